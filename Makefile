@@ -1,0 +1,61 @@
+CARGO ?= cargo
+CBINDGEN ?= cbindgen
+PYTHON ?= python3
+CFLAGS ?= -O2
+CXXFLAGS ?= -O2
+
+BUILD := target/release
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
+LINK := -L$(BUILD) -ldistkern -Wl,-rpath,$(abspath $(BUILD)) -lm -pthread
+
+.PHONY: library demo evaluate bench generated test test-rust test-c lint lint-rust lint-python clean
+
+library:
+	$(CARGO) build --release --locked
+
+$(BUILD)/c/%: %.c include/distkern.h library
+	@mkdir -p $(@D)
+	$(CC) -std=c11 $(WARNINGS) $(CFLAGS) -Iinclude $< -o $@ $(LINK)
+
+demo: $(BUILD)/c/examples/c/demo
+	$< $(BUILD)/demo.safetensors
+
+evaluate:
+	@test -n "$(DATA)" || { echo "usage: make evaluate DATA=folder" >&2; exit 2; }
+	$(CARGO) run --release --locked --quiet --example evaluate -- "$(DATA)"
+
+bench: library
+	$(PYTHON) benches/compare.py $(if $(DATA),--data "$(DATA)") $(ARGS)
+
+# Rewrites the committed files that are made from the source. A context is never const in the C ABI,
+# which cbindgen cannot be told.
+generated:
+	$(CBINDGEN) --quiet --config cbindgen.toml --output include/distkern.h src/lib.rs
+	sed 's/const dk_context/dk_context/' include/distkern.h > include/distkern.h.new
+	mv include/distkern.h.new include/distkern.h
+	$(CARGO) run --release --locked --quiet --example print_options > docs/options.md
+
+test: test-rust test-c demo
+
+test-rust:
+	$(CARGO) test --release --locked
+
+test-c: $(patsubst %.c,$(BUILD)/c/%,$(wildcard tests/c/*.c))
+	@set -e; for suite in $^; do $$suite $(BUILD); done
+
+lint: lint-rust lint-python
+
+lint-rust:
+	$(CARGO) fmt --check
+	$(CARGO) clippy --release --locked --workspace --all-targets -- -D warnings
+
+lint-python:
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+
+clean:
+	$(CARGO) clean
+
+# Each part adds its own targets, and its own prerequisites of `test` and `lint`.
+include $(wildcard bindings/*/rules.mk kernels/rules.mk packaging/rules.mk)

@@ -1,0 +1,661 @@
+/* distkern: learning from bags of samples. Generated from src/ffi by `make generated`; do not edit.
+ *
+ * Failure   A function that returns dk_status leaves its inputs usable and its output matrices unchanged when
+ *           it fails, and sets a new handle to NULL. dk_last_error() then names the cause.
+ * Pointers  Each is NULL, or is valid for the extent that its function states until the call returns; the
+ *           library keeps none. An output overlaps no other argument. Text is UTF-8 and ends in NUL.
+ *           NULL for dk_options means the defaults.
+ * Handles   Each has a _free function, which accepts NULL. Handles may be freed in any order.
+ * Threads   Any handle may be used by many threads at once, except while a _set_ function changes it.
+ * Callbacks They run on the calling thread only, must stay valid as long as the options that hold them,
+ *           and must return normally: no exception or longjmp may leave them.
+ */
+
+#ifndef DISTKERN_H
+#define DISTKERN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * Rises when functions are added. None is ever changed or removed.
+ */
+#define DK_ABI_VERSION 1
+
+/**
+ * `double`.
+ */
+#define DK_F64 1
+
+/**
+ * `float`.
+ */
+#define DK_F32 2
+
+/**
+ * IEEE half precision. Input only.
+ */
+#define DK_F16 3
+
+/**
+ * bfloat16. Input only.
+ */
+#define DK_BF16 4
+
+/**
+ * Bags of weighted points. They are immutable, and clones and subsets share their storage.
+ */
+typedef struct dk_bags dk_bags;
+
+/**
+ * Threads and a device. Calls from several threads may share one context, and it survives a fork.
+ */
+typedef struct dk_context dk_context;
+
+/**
+ * A fitted encoder, with the transform that precedes it and the kernel that it was trained for.
+ */
+typedef struct dk_encoder dk_encoder;
+
+/**
+ * A kernel between two points, or between two bags.
+ */
+typedef struct dk_kernel dk_kernel;
+
+/**
+ * An outcome for each bag: by position, or by id with [`Self::with_ids`].
+ */
+typedef struct dk_labels dk_labels;
+
+/**
+ * A fitted classifier or regression. It holds its training points, encoded if it has an encoder.
+ */
+typedef struct dk_model dk_model;
+
+/**
+ * Named settings and callbacks for a call. `docs/options.md` lists the names.
+ */
+typedef struct dk_options dk_options;
+
+/**
+ * The saved form of a model, an encoder or bags.
+ */
+typedef struct dk_bytes dk_bytes;
+
+/**
+ * Named facts about a call or a handle. `docs/c-abi.md` lists the entries.
+ */
+typedef struct dk_report dk_report;
+
+/**
+ * `DK_OK`, or the class of a failure. `dk_last_error` has its message.
+ */
+typedef int32_t dk_status;
+
+/**
+ * An input matrix. Element (i, j) is `data[i * row_stride + j * col_stride]`: strides count elements,
+ * and may be negative.
+ */
+typedef struct {
+  const void *data;
+  int32_t dtype;
+  size_t rows;
+  size_t cols;
+  ptrdiff_t row_stride;
+  ptrdiff_t col_stride;
+} dk_matrix;
+
+/**
+ * An output matrix of `DK_F64` or `DK_F32`, laid out like `dk_matrix`. A failed call leaves it unchanged.
+ */
+typedef struct {
+  void *data;
+  int32_t dtype;
+  size_t rows;
+  size_t cols;
+  ptrdiff_t row_stride;
+  ptrdiff_t col_stride;
+} dk_matrix_mut;
+
+/**
+ * Told what a call is doing and what share of it is done, at its start and then about 20 times a second.
+ * Returning anything but 0 cancels the call.
+ */
+typedef int32_t (*dk_progress_callback)(void *user_data, const char *stage, double fraction);
+
+/**
+ * Told of something that did not stop the call, but that its user should know.
+ */
+typedef void (*dk_warning_callback)(void *user_data, const char *message);
+
+/**
+ * One entry of a report: `count` numbers, or `count` texts. The other pointer is NULL.
+ * Everything that it points to lives as long as the report.
+ */
+typedef struct {
+  const char *name;
+  const double *numbers;
+  const char *const *texts;
+  size_t count;
+} dk_entry;
+
+/**
+ * Success.
+ */
+#define DK_OK 0
+
+/**
+ * A null pointer, a wrong shape, or arguments that do not belong together.
+ */
+#define DK_ERROR_ARGUMENT 1
+
+/**
+ * An unknown option, one that the call does not use, or a bad value.
+ */
+#define DK_ERROR_OPTION 2
+
+/**
+ * Points, weights, ids or labels that cannot be used.
+ */
+#define DK_ERROR_DATA 3
+
+/**
+ * The work needs more memory than there is, or exceeds a stated limit.
+ */
+#define DK_ERROR_MEMORY 4
+
+/**
+ * The progress callback asked to stop.
+ */
+#define DK_ERROR_CANCELLED 5
+
+/**
+ * A file could not be read or written.
+ */
+#define DK_ERROR_IO 6
+
+/**
+ * Saved bytes are damaged, of another kind, or from a newer version.
+ */
+#define DK_ERROR_FORMAT 7
+
+/**
+ * The requested device or instruction set is missing or failed.
+ */
+#define DK_ERROR_DEVICE 8
+
+/**
+ * A factorisation failed, or training diverged.
+ */
+#define DK_ERROR_NUMERICAL 9
+
+/**
+ * A bug in distkern. The handles are still usable.
+ */
+#define DK_ERROR_INTERNAL 10
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * Copies points, one in each row, into bags. Bag i is the rows from `offsets[i]` up to `offsets[i + 1]`, so
+ * `offsets` has `n_bags + 1` entries. `weights` is NULL or has one for each row; each bag's are scaled to
+ * sum to 1. Takes the options of `bags`, such as "feature_names".
+ */
+dk_status dk_bags_new(dk_context *context,
+                      const dk_matrix *points,
+                      const uint64_t *offsets,
+                      size_t n_bags,
+                      const double *weights,
+                      const dk_options *options,
+                      dk_bags **out);
+
+/**
+ * Like `dk_bags_new`, with a bag id for each row. Rows may be interleaved. Bags come in order of first
+ * appearance and are named by their ids, so their labels need ids too.
+ */
+dk_status dk_bags_from_text_ids(dk_context *context,
+                                const dk_matrix *points,
+                                const char *const *ids,
+                                const double *weights,
+                                const dk_options *options,
+                                dk_bags **out);
+
+/**
+ * Like `dk_bags_from_text_ids`, with numbers as ids. The bags' names are those numbers in decimal.
+ */
+dk_status dk_bags_from_number_ids(dk_context *context,
+                                  const dk_matrix *points,
+                                  const double *ids,
+                                  const double *weights,
+                                  const dk_options *options,
+                                  dk_bags **out);
+
+/**
+ * Like `dk_bags_new`, with one matrix for each bag, all of one dtype. `weights` runs through their rows in turn.
+ */
+dk_status dk_bags_from_matrices(dk_context *context,
+                                const dk_matrix *matrices,
+                                size_t n_bags,
+                                const double *weights,
+                                const dk_options *options,
+                                dk_bags **out);
+
+/**
+ * The bags at `n` zero-based positions, which may repeat. They share the points, and may outlive `bags`.
+ */
+dk_status dk_bags_subset(dk_context *context,
+                         const dk_bags *bags,
+                         const size_t *positions,
+                         size_t n,
+                         dk_bags **out);
+
+/**
+ * The number of bags; 0 for NULL.
+ */
+size_t dk_bags_count(const dk_bags *bags);
+
+/**
+ * The number of points in all bags together; 0 for NULL.
+ */
+size_t dk_bags_point_count(const dk_bags *bags);
+
+/**
+ * The number of features; 0 for NULL.
+ */
+size_t dk_bags_dim(const dk_bags *bags);
+
+/**
+ * Reports the bags' sizes, names and features.
+ */
+dk_status dk_bags_describe(const dk_bags *bags, dk_report **out);
+
+/**
+ * Copies the points to `out`, points x features: in the rows that they came in, or bag after bag for a subset.
+ */
+dk_status dk_bags_points(const dk_bags *bags,
+                         const dk_matrix_mut *out);
+
+/**
+ * Frees bags.
+ */
+void dk_bags_free(dk_bags *bags);
+
+/**
+ * Makes a context, with the options of `context`: "threads", "device" and others.
+ */
+dk_status dk_context_new(const dk_options *options, dk_context **out);
+
+/**
+ * Reports the device and the threads that a context uses.
+ */
+dk_status dk_context_describe(dk_context *context, dk_report **out);
+
+/**
+ * Frees a context. Handles that were made with it stay usable with any other.
+ */
+void dk_context_free(dk_context *context);
+
+/**
+ * Learns, without labels, a map of the points to the unit sphere under which the bags are as distinct as
+ * they can be. Takes the options of `fit_encoder`.
+ */
+dk_status dk_fit_encoder(dk_context *context,
+                         const dk_bags *bags,
+                         const dk_options *options,
+                         dk_encoder **out);
+
+/**
+ * The same bags with their points encoded.
+ */
+dk_status dk_encode(dk_context *context,
+                    const dk_encoder *encoder,
+                    const dk_bags *bags,
+                    const dk_options *options,
+                    dk_bags **out);
+
+/**
+ * The kernel between encoded points that the encoder was trained for.
+ */
+dk_status dk_encoder_kernel(const dk_encoder *encoder, dk_kernel **out);
+
+/**
+ * Reports an encoder's shape, and the "loss" and "entropy" of each training step.
+ */
+dk_status dk_encoder_describe(const dk_encoder *encoder, dk_report **out);
+
+/**
+ * Frees an encoder. A model keeps its own copy.
+ */
+void dk_encoder_free(dk_encoder *encoder);
+
+/**
+ * The kernel exp(-r^2 / (2 bandwidth^2)) at distance r. The bandwidth is from 1e-100 to 1e100.
+ */
+dk_status dk_kernel_gaussian(double bandwidth, dk_kernel **out);
+
+/**
+ * A Gaussian kernel whose bandwidth is half the median distance between the distinct points of `bags`.
+ * Fit it to the training bags, and use the same one for new bags.
+ */
+dk_status dk_fit_kernel(dk_context *context,
+                        const dk_bags *bags,
+                        const dk_options *options,
+                        dk_kernel **out);
+
+/**
+ * Reports a kernel's family and bandwidth.
+ */
+dk_status dk_kernel_describe(const dk_kernel *kernel, dk_report **out);
+
+/**
+ * Frees a kernel.
+ */
+void dk_kernel_free(dk_kernel *kernel);
+
+/**
+ * G between the bags of `a` (rows) and of `b` (columns): the weighted mean of the kernel over their pairs of
+ * points. NULL for `b` means `a`, and halves the work. Named features of `a` are matched to those of `b`.
+ * Takes the options of `gram`. `report` may be NULL.
+ */
+dk_status dk_gram(dk_context *context,
+                  const dk_kernel *kernel,
+                  const dk_bags *a,
+                  const dk_bags *b,
+                  const dk_options *options,
+                  const dk_matrix_mut *out,
+                  dk_report **report);
+
+/**
+ * `dk_gram` for 1 to 64 kernels in one pass over the pairs. `outs` has a matrix for each kernel.
+ */
+dk_status dk_grams(dk_context *context,
+                   const dk_kernel *const *kernels,
+                   size_t n_kernels,
+                   const dk_bags *a,
+                   const dk_bags *b,
+                   const dk_options *options,
+                   const dk_matrix_mut *outs,
+                   dk_report **report);
+
+/**
+ * The diagonal of `dk_gram` of `bags`, without the rest. `out` is bags x 1. Takes the options of `gram`.
+ */
+dk_status dk_self_terms(dk_context *context,
+                        const dk_kernel *kernel,
+                        const dk_bags *bags,
+                        const dk_options *options,
+                        const dk_matrix_mut *out,
+                        dk_report **report);
+
+/**
+ * Like `dk_gram`, but the distance sqrt(G_ii + G_jj - 2 G_ij), the maximum mean discrepancy.
+ * Takes the options of `distance`.
+ */
+dk_status dk_distances(dk_context *context,
+                       const dk_kernel *kernel,
+                       const dk_bags *a,
+                       const dk_bags *b,
+                       const dk_options *options,
+                       const dk_matrix_mut *out,
+                       dk_report **report);
+
+/**
+ * The gradient of sum(upstream * G) in the points, where G is what `dk_gram` gives for the same arguments.
+ * Each gradient is laid out like `dk_bags_points`. `gradient_b` may be NULL, and must be if `b` is.
+ * Takes the options of `gram`.
+ */
+dk_status dk_gram_backward(dk_context *context,
+                           const dk_kernel *kernel,
+                           const dk_bags *a,
+                           const dk_bags *b,
+                           const dk_matrix *upstream,
+                           const dk_options *options,
+                           const dk_matrix_mut *gradient_a,
+                           const dk_matrix_mut *gradient_b,
+                           dk_report **report);
+
+/**
+ * The training loss of the points as given, with `inner` between points and `outer` between bags.
+ * `gradient` is NULL, or is laid out like `dk_bags_points`. Takes the options of `entropy_loss`, where
+ * "logdet" is 0 by default. The report has the "entropy" of the bags.
+ */
+dk_status dk_entropy_loss(dk_context *context,
+                          const dk_kernel *inner,
+                          const dk_kernel *outer,
+                          const dk_bags *bags,
+                          const dk_options *options,
+                          double *loss,
+                          const dk_matrix_mut *gradient,
+                          dk_report **report);
+
+/**
+ * The `DK_ABI_VERSION` of the library that is loaded.
+ */
+uint32_t dk_abi_version(void);
+
+/**
+ * The library's release, such as "0.1.0".
+ */
+const char *dk_version(void);
+
+/**
+ * The message of this thread's latest failure, valid until its next one. Never NULL.
+ */
+const char *dk_last_error(void);
+
+/**
+ * Numeric labels: a row for each bag and a column for each output. NaN is a missing value.
+ */
+dk_status dk_labels_numbers(const dk_matrix *values, dk_labels **out);
+
+/**
+ * `n` class names. NULL or empty text is a missing value.
+ */
+dk_status dk_labels_texts(const char *const *values, size_t n, dk_labels **out);
+
+/**
+ * `n` logical labels: 0 is the class "false", above 0 is "true", and below 0 is a missing value.
+ */
+dk_status dk_labels_flags(const int32_t *values, size_t n, dk_labels **out);
+
+/**
+ * Gives each of the `n` labels its bag's id. They are then joined to named bags by id, so they may be in
+ * any order, repeat, and cover other bags too. Ids that spell the same number match.
+ */
+dk_status dk_labels_set_ids(dk_labels *labels, const char *const *ids, size_t n);
+
+/**
+ * Names the `n` columns of numeric labels.
+ */
+dk_status dk_labels_set_output_names(dk_labels *labels, const char *const *names, size_t n);
+
+/**
+ * Gives each bag a group, such as its patient. No split inside a fit separates a group. `groups` is another
+ * handle, which is copied, and is matched to the bags as labels are.
+ */
+dk_status dk_labels_set_groups(dk_labels *labels, const dk_labels *groups);
+
+/**
+ * Frees labels.
+ */
+void dk_labels_free(dk_labels *labels);
+
+/**
+ * Fits a classifier or a regression, choosing its settings from these bags alone. `encoder` may be NULL.
+ * Takes the options of `fit_model`.
+ */
+dk_status dk_fit_model(dk_context *context,
+                       const dk_bags *bags,
+                       const dk_labels *labels,
+                       const dk_encoder *encoder,
+                       const dk_options *options,
+                       dk_model **out);
+
+/**
+ * The number of columns that `dk_predict` writes under these options.
+ */
+dk_status dk_prediction_width(const dk_model *model, const dk_options *options, size_t *out);
+
+/**
+ * Writes a row for each bag. By default it holds the outputs of a regression, or the class as a zero-based
+ * index into the "classes" of `dk_model_describe`, which are sorted. With the option "type" set to "prob"
+ * or "score", it holds a value for each class.
+ */
+dk_status dk_predict(dk_context *context,
+                     const dk_model *model,
+                     const dk_bags *bags,
+                     const dk_options *options,
+                     const dk_matrix_mut *out);
+
+/**
+ * What `dk_predict` would write for the training bags, without computing it again.
+ */
+dk_status dk_model_fitted(const dk_model *model, const dk_options *options, const dk_matrix_mut *out);
+
+/**
+ * Reports what a model was fitted to, its classes, and what was chosen.
+ */
+dk_status dk_model_describe(const dk_model *model, dk_report **out);
+
+/**
+ * A copy of a model's encoder. It is an error if it has none.
+ */
+dk_status dk_model_encoder(const dk_model *model, dk_encoder **out);
+
+/**
+ * Frees a model.
+ */
+void dk_model_free(dk_model *model);
+
+/**
+ * Makes a set of options that holds the defaults. `docs/options.md` lists the names.
+ */
+dk_status dk_options_new(dk_options **out);
+
+/**
+ * Sets an option to one number. Flags are 0 or 1.
+ */
+dk_status dk_options_set_number(dk_options *options, const char *name, double value);
+
+/**
+ * Sets an option to a list of `n` numbers.
+ */
+dk_status dk_options_set_numbers(dk_options *options, const char *name, const double *values, size_t n);
+
+/**
+ * Sets an option to text.
+ */
+dk_status dk_options_set_text(dk_options *options, const char *name, const char *value);
+
+/**
+ * Sets an option to a list of `n` texts.
+ */
+dk_status dk_options_set_texts(dk_options *options, const char *name, const char *const *values, size_t n);
+
+/**
+ * Sets the progress callback of every call that is given these options. NULL removes it.
+ */
+dk_status dk_options_set_progress(dk_options *options, dk_progress_callback callback, void *user_data);
+
+/**
+ * Sets the warning callback of every call that is given these options. NULL removes it.
+ */
+dk_status dk_options_set_warning(dk_options *options, dk_warning_callback callback, void *user_data);
+
+/**
+ * Frees options.
+ */
+void dk_options_free(dk_options *options);
+
+/**
+ * The number of entries; 0 for NULL.
+ */
+size_t dk_report_count(const dk_report *report);
+
+/**
+ * The entry at a zero-based index.
+ */
+dk_status dk_report_entry(const dk_report *report, size_t index, dk_entry *out);
+
+/**
+ * The entry with this name. It is an error if there is none.
+ */
+dk_status dk_report_find(const dk_report *report, const char *name, dk_entry *out);
+
+/**
+ * Frees a report.
+ */
+void dk_report_free(dk_report *report);
+
+/**
+ * The first byte, valid as long as the handle; NULL for NULL.
+ */
+const void *dk_bytes_data(const dk_bytes *bytes);
+
+/**
+ * The number of bytes; 0 for NULL.
+ */
+size_t dk_bytes_size(const dk_bytes *bytes);
+
+/**
+ * Frees bytes.
+ */
+void dk_bytes_free(dk_bytes *bytes);
+
+/**
+ * Saves a model to a file, whole or not at all: after a failure, an earlier file is intact.
+ */
+dk_status dk_model_save(const dk_model *model, const char *path);
+
+/**
+ * Loads a model from a file.
+ */
+dk_status dk_model_load(const char *path, dk_model **out);
+
+/**
+ * Saves a model to memory.
+ */
+dk_status dk_model_to_bytes(const dk_model *model, dk_bytes **out);
+
+/**
+ * Loads a model from `size` bytes of memory.
+ */
+dk_status dk_model_from_bytes(const void *data, size_t size, dk_model **out);
+
+/**
+ * Saves an encoder to a file, whole or not at all: after a failure, an earlier file is intact.
+ */
+dk_status dk_encoder_save(const dk_encoder *encoder, const char *path);
+
+/**
+ * Loads an encoder from a file.
+ */
+dk_status dk_encoder_load(const char *path, dk_encoder **out);
+
+/**
+ * Saves an encoder to memory.
+ */
+dk_status dk_encoder_to_bytes(const dk_encoder *encoder, dk_bytes **out);
+
+/**
+ * Loads an encoder from `size` bytes of memory.
+ */
+dk_status dk_encoder_from_bytes(const void *data, size_t size, dk_encoder **out);
+
+/**
+ * Saves bags to memory.
+ */
+dk_status dk_bags_to_bytes(const dk_bags *bags, dk_bytes **out);
+
+/**
+ * Loads bags from `size` bytes of memory.
+ */
+dk_status dk_bags_from_bytes(const void *data, size_t size, dk_bags **out);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* DISTKERN_H */

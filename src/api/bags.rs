@@ -1,0 +1,40 @@
+use super::Context;
+use crate::bags::{Bags, Grouping, Points, build};
+use crate::runtime::{Call, Options, Result};
+
+impl Context {
+    /// Copies the rows of one matrix into bags. `weights` has one for each row, and is normalised by bag.
+    pub fn bags<'a>(
+        &self,
+        points: impl Into<Points<'a>>,
+        grouping: Grouping,
+        weights: Option<&[f64]>,
+        options: &Options,
+    ) -> Result<Bags> {
+        let blocks = [points.into()];
+        self.run(Call::Bags, options, |engine, settings| {
+            build(engine.job, &blocks, grouping, weights, settings)
+        })
+    }
+
+    /// Copies each matrix into a bag. `weights` has one for each row, matrix after matrix.
+    pub fn bags_from_matrices(
+        &self,
+        matrices: &[Points],
+        weights: Option<&[f64]>,
+        options: &Options,
+    ) -> Result<Bags> {
+        let mut offsets = vec![0_usize];
+        for matrix in matrices {
+            offsets.push(offsets[offsets.len() - 1].saturating_add(matrix.shape().0));
+        }
+        self.run(Call::Bags, options, |engine, settings| {
+            build(engine.job, matrices, Grouping::Offsets(&offsets), weights, settings)
+        })
+    }
+
+    /// The bags at these zero-based positions, which may repeat. Nothing is copied.
+    pub fn subset(&self, bags: &Bags, positions: &[usize]) -> Result<Bags> {
+        self.run(Call::Bags, &Options::new(), |engine, _| bags.subset(engine.job, positions))
+    }
+}

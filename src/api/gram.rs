@@ -1,0 +1,166 @@
+use ndarray::{Array2, ArrayView2};
+
+use super::Context;
+use crate::bags::Bags;
+use crate::encoder::Objective;
+use crate::gram::{kernels_at, squared_distances};
+use crate::kernel::Kernel;
+use crate::runtime::{Call, Options, Reported, Result, ensure, error, memory};
+
+/// The gradient of a function of a Gram matrix, shaped like the points that the bags were made from.
+#[derive(Clone, Debug)]
+pub struct Gradients {
+    /// In the points of `a`.
+    pub a: Array2<f64>,
+    /// In the points of `b`, if there was one.
+    pub b: Option<Array2<f64>>,
+}
+
+/// The result of [`Context::entropy_loss`].
+#[derive(Clone, Debug)]
+pub struct EntropyLoss {
+    /// The objective's value.
+    pub loss: f64,
+    /// Its gradient in the points, if it was asked for.
+    pub gradient: Option<Array2<f64>>,
+}
+
+/// The columns of `a` that hold the features of `b`.
+fn shared_columns(a: &Bags, b: Option<&Bags>) -> Result<Vec<usize>> {
+    let b = b.unwrap_or(a);
+    a.find_features(b.feature_names(), b.dim(), "the other bags")
+}
+
+fn aligned(a: &Bags, b: Option<&Bags>) -> Result<Bags> {
+    a.select_features(&shared_columns(a, b)?)
+}
+
+impl Context {
+    /// A Gaussian kernel whose bandwidth is half the median distance between the distinct points of `bags`.
+    pub fn fit_kernel(&self, bags: &Bags, options: &Options) -> Result<Kernel> {
+        self.run(Call::FitKernel, options, |engine, _| Ok(kernels_at(engine.job, bags, &[0.5])?[0]))
+    }
+
+    /// G_ij = Σ w w k between the bags of `a` and those of `b`, or of `a` again.
+    /// Named features of `a` are matched to those of `b`.
+    pub fn gram(&self, kernel: &Kernel, a: &Bags, b: Option<&Bags>, options: &Options) -> Result<Reported> {
+        let Reported { mut value, report } = self.grams(&[*kernel], a, b, options)?;
+        Ok(Reported { value: value.remove(0), report })
+    }
+
+    /// [`Self::gram`] for each of several kernels, in one pass over the pairs of points.
+    pub fn grams(
+        &self,
+        kernels: &[Kernel],
+        a: &Bags,
+        b: Option<&Bags>,
+        options: &Options,
+    ) -> Result<Reported<Vec<Array2<f64>>>> {
+        ensure!(
+            (1..=64).contains(&kernels.len()),
+            Argument,
+            "one pass takes 1 to 64 kernels, not {}",
+            kernels.len()
+        );
+        self.run_reported(Call::Gram, options, |engine, _, _| {
+            engine.pack(kernels, &aligned(a, b)?, b)?.grams()
+        })
+    }
+
+    /// G_ii for each bag, without the rest of the matrix.
+    pub fn self_terms(&self, kernel: &Kernel, bags: &Bags, options: &Options) -> Result<Reported<Vec<f64>>> {
+        self.run_reported(Call::Gram, options, |engine, _, _| {
+            Ok(engine.pack(&[*kernel], bags, None)?.self_terms()?.remove(0))
+        })
+    }
+
+    /// The maximum mean discrepancy √(G_ii + G_jj − 2G_ij) between the bags of `a` and those of `b`, or of `a`.
+    pub fn distances(
+        &self,
+        kernel: &Kernel,
+        a: &Bags,
+        b: Option<&Bags>,
+        options: &Options,
+    ) -> Result<Reported> {
+        self.run_reported(Call::Distance, options, |engine, settings, _| {
+            let squared = squared_distances(engine, *kernel, &aligned(a, b)?, b, settings.flag("debiased"))?;
+            Ok(if settings.flag("squared") {
+                squared
+            } else {
+                squared.mapv_into(|value| value.max(0.0).sqrt())
+            })
+        })
+    }
+
+    /// The gradient of Σ_ij upstream_ij G_ij in the points, where G is what [`Self::gram`] returns.
+    pub fn gram_backward(
+        &self,
+        kernel: &Kernel,
+        a: &Bags,
+        b: Option<&Bags>,
+        upstream: ArrayView2<f64>,
+        options: &Options,
+    ) -> Result<Reported<Gradients>> {
+        let (shape, (rows, columns)) = ((a.len(), b.unwrap_or(a).len()), upstream.dim());
+        ensure!(
+            (rows, columns) == shape,
+            Argument,
+            "the upstream gradient is {rows} x {columns}, but the Gram is {} x {}",
+            shape.0,
+            shape.1
+        );
+        self.run_reported(Call::Gram, options, |engine, _, _| {
+            if let Some(((row, column), _)) = upstream.indexed_iter().find(|(_, value)| !value.is_finite()) {
+                let (row, column) = (engine.job.position(row), engine.job.position(column));
+                return Err(error!(
+                    Data,
+                    "the upstream gradient at row {row}, column {column} is not finite"
+                ));
+            }
+            let used = shared_columns(a, b)?;
+            let mut gradients =
+                engine.pack(&[*kernel], &a.select_features(&used)?, b)?.gradients(upstream)?;
+            Ok(Gradients {
+                b: b.map(|b| b.in_caller_order(gradients.remove(1))).transpose()?,
+                a: a.in_caller_order(spread_columns(gradients.remove(0), &used, a.dim())?)?,
+            })
+        })
+    }
+
+    /// The training objective of the points as given, with its gradient in them if `with_gradient`.
+    /// The report has the `entropy` of the bags.
+    pub fn entropy_loss(
+        &self,
+        inner: &Kernel,
+        outer: &Kernel,
+        bags: &Bags,
+        with_gradient: bool,
+        options: &Options,
+    ) -> Result<Reported<EntropyLoss>> {
+        self.run_reported(Call::EntropyLoss, options, |engine, settings, report| {
+            let (objective, kernels) = (Objective::new(*outer, settings)?, [*inner]);
+            let operands = engine.pack(&kernels, bags, None)?;
+            let forward_share = if with_gradient { 0.3 } else { 1.0 };
+            let evaluation =
+                objective.evaluate(&engine.job.part(0.0, forward_share, || operands.grams())?[0])?;
+            report.add_numbers("entropy", [evaluation.entropy]);
+            let backward = || bags.in_caller_order(operands.gradients(evaluation.upstream.view())?.remove(0));
+            let gradient =
+                with_gradient.then(|| engine.job.part(forward_share, 1.0, backward)).transpose()?;
+            Ok(EntropyLoss { loss: evaluation.loss, gradient })
+        })
+    }
+}
+
+/// Undoes a selection of features. Those left out get zeros.
+fn spread_columns(selected: Array2<f64>, columns: &[usize], dim: usize) -> Result<Array2<f64>> {
+    if columns.iter().copied().eq(0..dim) {
+        return Ok(selected);
+    }
+    let mut spread = memory::matrix(selected.nrows(), dim, "the gradient")?;
+    columns
+        .iter()
+        .zip(selected.columns())
+        .for_each(|(&column, values)| spread.column_mut(column).assign(&values));
+    Ok(spread)
+}

@@ -1,0 +1,167 @@
+//! Copies and checks the caller's points and weights.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use half::{bf16, f16};
+use ndarray::{ArrayView2, ArrayViewMut2, s};
+
+use super::{Bags, Element, Grouping, Naming, Points, ROWS_PER_TASK, Values, features, mention};
+use crate::runtime::{Job, Result, Settings, ensure, error, memory};
+
+/// Bags from the rows of `blocks`, taken as one stacked matrix.
+pub(crate) fn build(
+    job: &Job,
+    blocks: &[Points],
+    grouping: Grouping,
+    weights: Option<&[f64]>,
+    settings: Settings,
+) -> Result<Bags> {
+    let rows = blocks
+        .iter()
+        .try_fold(0_usize, |rows, block| rows.checked_add(block.shape().0))
+        .ok_or_else(|| error!(Memory, "the number of points overflows"))?;
+    let (offsets, mut naming) = grouping.resolve(job, rows, settings.texts("bag_names"))?;
+    let dim = blocks[0].shape().1;
+    ensure!(dim > 0, Data, "the points have no features");
+    naming.features =
+        settings.texts("feature_names").map(|names| features::check_names(names, dim)).transpose()?;
+
+    let source = Source { job, blocks, dim, offsets: &offsets, naming: &naming };
+    let values = match blocks[0] {
+        Points::F64(_) => source.copy::<f64>(),
+        Points::F32(_) => source.copy::<f32>(),
+        Points::F16(_) => source.copy::<f16>(),
+        Points::BF16(_) => source.copy::<bf16>(),
+    }?;
+    let weights = weights.map(|weights| source.normalise(weights)).transpose()?;
+    let bags = Bags::assemble(values, dim, &offsets, weights, naming);
+    if settings.choice("bag_level_features") == "drop" {
+        bags.without_bag_level_features(job)
+    } else {
+        Ok(bags)
+    }
+}
+
+struct Source<'a, 'p> {
+    job: &'a Job<'a>,
+    blocks: &'a [Points<'p>],
+    dim: usize,
+    offsets: &'a [usize],
+    naming: &'a Naming,
+}
+
+impl<'p> Source<'_, 'p> {
+    fn rows(&self) -> usize {
+        self.offsets[self.offsets.len() - 1]
+    }
+
+    fn caller_row(&self, point: usize) -> usize {
+        self.naming.caller_rows.as_ref().map_or(point, |rows| rows[point])
+    }
+
+    fn bag(&self, bag: usize) -> String {
+        format!("bag {}", mention(self.job, self.naming.names.as_deref(), bag))
+    }
+
+    /// The bag and row of a point, as the caller would look it up.
+    fn place(&self, point: usize) -> String {
+        let bag = self.offsets.partition_point(|&offset| offset <= point) - 1;
+        let row = if self.blocks.len() > 1 { point - self.offsets[bag] } else { self.caller_row(point) };
+        format!("{}, row {}", self.bag(bag), self.job.position(row))
+    }
+
+    fn views<T: Element>(&self) -> Result<Vec<ArrayView2<'p, T>>> {
+        let view = |(bag, block)| {
+            let view = T::view_of(block).ok_or_else(|| {
+                error!(Argument, "{} has another element type than the first bag", self.bag(bag))
+            })?;
+            let (columns, dim) = (view.ncols(), self.dim);
+            ensure!(
+                columns == dim,
+                Data,
+                "{} has {columns} features, but the first bag has {dim}",
+                self.bag(bag)
+            );
+            Ok(view)
+        };
+        self.blocks.iter().enumerate().map(view).collect()
+    }
+
+    fn copy<T: Element>(&self) -> Result<Values> {
+        let (views, dim) = (self.views::<T>()?, self.dim);
+        let mut values = memory::zeros::<T>(self.rows(), dim, "the points")?;
+        let block_starts: &[usize] = if views.len() > 1 { self.offsets } else { &[0] };
+        let caller_rows = self.naming.caller_rows.as_deref();
+        let first_bad = AtomicUsize::new(usize::MAX);
+        self.job.for_each(values.chunks_mut(ROWS_PER_TASK * dim).enumerate(), |(task, chunk)| {
+            let first = task * ROWS_PER_TASK;
+            let out = ArrayViewMut2::from_shape((chunk.len() / dim, dim), &mut *chunk)
+                .expect("chunks hold whole rows");
+            match caller_rows {
+                Some(rows) => gather(views[0], &rows[first..], out),
+                None => copy_stacked(&views, block_starts, first, out),
+            }
+            // No early exit, so that the usual case vectorises.
+            if !chunk.iter().fold(true, |finite, value| finite & value.widen().is_finite()) {
+                let bad = chunk.iter().take_while(|value| value.widen().is_finite()).count();
+                first_bad.fetch_min(first * dim + bad, Ordering::Relaxed);
+            }
+        })?;
+        let bad = first_bad.into_inner();
+        if let Some(value) = values.get(bad) {
+            let what = if value.widen().is_nan() { "missing (NaN or NA)" } else { "infinite" };
+            let column = mention(self.job, self.naming.features.as_deref(), bad % dim);
+            return Err(error!(Data, "the value at {}, column {column} is {what}", self.place(bad / dim)));
+        }
+        Ok(T::into_values(values))
+    }
+
+    fn normalise(&self, given: &[f64]) -> Result<Vec<f64>> {
+        ensure!(
+            given.len() == self.rows(),
+            Argument,
+            "there are {} weights for {} points",
+            given.len(),
+            self.rows()
+        );
+        let mut weights = memory::reserved(given.len(), "the weights")?;
+        for point in 0..given.len() {
+            let weight = given[self.caller_row(point)];
+            ensure!(
+                weight.is_finite() && weight >= 0.0,
+                Data,
+                "the weight at {} is {weight}; weights must be finite and not negative",
+                self.place(point)
+            );
+            weights.push(weight);
+        }
+        for (bag, ends) in self.offsets.windows(2).enumerate() {
+            let weights = &mut weights[ends[0]..ends[1]];
+            // Dividing by the largest first keeps the sum from overflowing.
+            let largest = weights.iter().copied().fold(0.0, f64::max);
+            ensure!(largest > 0.0, Data, "all weights of {} are zero", self.bag(bag));
+            let total: f64 = weights.iter().map(|weight| weight / largest).sum();
+            weights.iter_mut().for_each(|weight| *weight = *weight / largest / total);
+        }
+        Ok(weights)
+    }
+}
+
+fn gather<T: Copy>(from: ArrayView2<T>, rows: &[usize], mut out: ArrayViewMut2<T>) {
+    for (mut out, &row) in out.rows_mut().into_iter().zip(rows) {
+        out.assign(&from.row(row));
+    }
+}
+
+/// Fills `out` with the stacked views' rows from `first` on.
+fn copy_stacked<T: Copy>(views: &[ArrayView2<T>], starts: &[usize], first: usize, mut out: ArrayViewMut2<T>) {
+    let mut block = starts.partition_point(|&start| start <= first) - 1;
+    let mut done = 0;
+    while done < out.nrows() {
+        let from = first + done - starts[block];
+        let count = (views[block].nrows() - from).min(out.nrows() - done);
+        out.slice_mut(s![done..done + count, ..]).assign(&views[block].slice(s![from..from + count, ..]));
+        done += count;
+        block += 1;
+    }
+}

@@ -1,0 +1,94 @@
+//! Features by name: matching, selecting, and telling which ones describe the whole bag.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Bags, Element, Values, for_values, mention};
+use crate::runtime::{Job, Result, ensure, listing, memory};
+
+pub(super) fn check_names(names: &[String], dim: usize) -> Result<Vec<String>> {
+    ensure!(names.len() == dim, Argument, "there are {} feature names for {dim} columns", names.len());
+    let mut seen = HashSet::new();
+    let repeated: Vec<&String> = names.iter().filter(|name| !seen.insert(*name)).collect();
+    ensure!(
+        repeated.is_empty(),
+        Data,
+        "feature names must differ, but these are repeated: {}",
+        listing(repeated)
+    );
+    Ok(names.to_vec())
+}
+
+impl Bags {
+    /// The columns that hold the `dim` features which `owner` expects: by name if both sides have names.
+    pub(crate) fn find_features(
+        &self,
+        names: Option<&[String]>,
+        dim: usize,
+        owner: &str,
+    ) -> Result<Vec<usize>> {
+        let (Some(wanted), Some(present)) = (names, self.feature_names()) else {
+            ensure!(self.dim == dim, Data, "the bags have {} features, not the {dim} of {owner}", self.dim);
+            return Ok((0..dim).collect());
+        };
+        let column_of: HashMap<&String, usize> = present.iter().zip(0..).collect();
+        let missing: Vec<&String> = wanted.iter().filter(|name| !column_of.contains_key(name)).collect();
+        ensure!(missing.is_empty(), Data, "the bags lack these features of {owner}: {}", listing(missing));
+        Ok(wanted.iter().map(|name| column_of[name]).collect())
+    }
+
+    /// These bags with just the features that `owner` expects, in its order.
+    pub(crate) fn matched(&self, names: Option<&[String]>, dim: usize, owner: &str) -> Result<Self> {
+        self.select_features(&self.find_features(names, dim, owner)?)
+    }
+
+    pub(crate) fn select_features(&self, columns: &[usize]) -> Result<Self> {
+        if columns.iter().copied().eq(0..self.dim) {
+            return Ok(self.clone());
+        }
+        let names =
+            self.feature_names().map(|names| columns.iter().map(|&column| names[column].clone()).collect());
+        self.with_values(self.copy_values(columns)?, columns.len(), names)
+    }
+
+    /// These columns of the points, bag after bag, in their own type.
+    pub(crate) fn copy_values(&self, columns: &[usize]) -> Result<Values> {
+        for_values!(self.values(), values => {
+            let mut copy = memory::zeros(self.point_count(), columns.len(), "the points")?;
+            for (out, row) in copy.chunks_mut(columns.len()).zip(self.rows()) {
+                for (out, column) in out.iter_mut().zip(columns) {
+                    *out = values[row.stored * self.dim + column];
+                }
+            }
+            Ok(Element::into_values(copy))
+        })
+    }
+
+    /// Each bag's value of a feature, if that never varies within a bag.
+    pub(crate) fn bag_level_values(&self, feature: usize) -> Option<Vec<f64>> {
+        (0..self.len())
+            .map(|bag| {
+                let mut values = self.rows_of(bag).map(|row| self.value(row.stored, feature));
+                values.next().filter(|&first| values.all(|value| value == first))
+            })
+            .collect()
+    }
+
+    /// Leaves out columns that look like the outcome or a batch.
+    pub(super) fn without_bag_level_features(self, job: &Job) -> Result<Self> {
+        let levels: Vec<Option<Vec<f64>>> =
+            (0..self.dim).map(|feature| self.bag_level_values(feature)).collect();
+        let differs_by_bag = |values: &Vec<f64>| values.iter().any(|&value| value != values[0]);
+        let (dropped, kept): (Vec<usize>, Vec<usize>) =
+            (0..self.dim).partition(|&feature| levels[feature].as_ref().is_some_and(differs_by_bag));
+        if dropped.is_empty() || levels.iter().all(Option::is_some) {
+            return Ok(self);
+        }
+        let names: Vec<String> =
+            dropped.iter().map(|&column| mention(job, self.feature_names(), column)).collect();
+        job.warn(&format!(
+            "left out the columns that vary between bags but never within one: {}; name the features to keep them",
+            names.join(", ")
+        ));
+        self.select_features(&kept)
+    }
+}

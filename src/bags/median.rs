@@ -1,0 +1,75 @@
+//! The median distance between points, from which automatic bandwidths are taken.
+
+use std::collections::BTreeMap;
+
+use super::Bags;
+use crate::runtime::{Job, Result, ensure};
+
+const SAMPLE_SIZE: usize = 512;
+
+/// The upper median. Reorders `values`, which must not be empty.
+pub(crate) fn median(values: &mut [f64]) -> f64 {
+    *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
+}
+
+/// The median distance between distinct points. Repeated rows count once, so they cannot drag it to zero.
+///
+/// The sample is the points with the smallest fingerprints, so the order of rows and columns does not matter.
+pub(crate) fn median_distance(job: &Job, bags: &Bags) -> Result<f64> {
+    let mut points = sample(job, bags, ROUNDED_BITS)?;
+    if points.len() < SAMPLE_SIZE {
+        // Rounding may have merged points that lie far from the origin.
+        points = sample(job, bags, 0)?;
+    }
+    ensure!(
+        points.len() > 1,
+        Data,
+        "all points are identical, so no bandwidth can be chosen from their distances"
+    );
+    let rows = job.map(points.len(), |first, _| {
+        Ok(points[..first].iter().map(|second| distance(&points[first], second)).collect::<Vec<f64>>())
+    })?;
+    Ok(median(&mut rows.concat()))
+}
+
+/// Fingerprints ignore this many low bits, which a round trip through decimal text can change.
+const ROUNDED_BITS: u32 = 22;
+
+fn sample(job: &Job, bags: &Bags, rounded_bits: u32) -> Result<Vec<Vec<f64>>> {
+    let prints =
+        bags.map_points(job, 1, |point, print: &mut [u64]| print[0] = fingerprint(point, rounded_bits))?;
+    let mut smallest = BTreeMap::new();
+    let mut bar = u64::MAX;
+    for row in bags.rows().filter(|row| row.weight > 0.0) {
+        if prints[row.point] <= bar {
+            smallest.entry(prints[row.point]).or_insert(row.stored);
+            if smallest.len() > SAMPLE_SIZE {
+                bar = smallest.pop_last().map_or(bar, |(print, _)| print);
+            }
+        }
+    }
+    let read = |stored| (0..bags.dim()).map(|feature| bags.value(stored, feature)).collect();
+    Ok(smallest.into_values().map(read).collect())
+}
+
+/// With rounding, a sum over the features, which ignores their order. Without, it tells all points apart.
+fn fingerprint(point: &[f64], rounded_bits: u32) -> u64 {
+    let bits = point.iter().map(|value| (value + 0.0).to_bits());
+    if rounded_bits == 0 {
+        return bits.fold(0, |print, bits| scramble(print ^ bits));
+    }
+    let half = 1 << (rounded_bits - 1);
+    bits.fold(0, |print, bits| print.wrapping_add(scramble((bits + half) >> rounded_bits)))
+}
+
+/// One step of the SplitMix64 generator.
+fn scramble(bits: u64) -> u64 {
+    let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}
+
+fn distance(first: &[f64], second: &[f64]) -> f64 {
+    first.iter().zip(second).map(|(x, y)| (x - y) * (x - y)).sum::<f64>().sqrt()
+}

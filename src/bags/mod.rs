@@ -1,0 +1,300 @@
+//! Ragged, weighted sets of points, and the transforms fitted to them.
+
+mod build;
+mod features;
+mod grouping;
+mod median;
+mod points;
+mod transform;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+pub(crate) use build::build;
+pub use grouping::Grouping;
+pub(crate) use grouping::number_text;
+pub(crate) use median::{median, median_distance};
+pub use points::Points;
+pub(crate) use points::{Element, Values, for_values};
+pub(crate) use transform::Transform;
+
+use crate::runtime::{Job, Report, Result, ensure, memory};
+
+/// Rows in one parallel task of a pass over points.
+pub(crate) const ROWS_PER_TASK: usize = 1024;
+
+/// Bags of weighted points. They are immutable, and clones and subsets share their storage.
+#[derive(Clone, Debug)]
+pub struct Bags {
+    values: Arc<Values>,
+    /// By stored row. They sum to 1 within each bag; `None` means equal weights.
+    weights: Option<Arc<Vec<f64>>>,
+    dim: usize,
+    /// The stored row at which each bag starts.
+    starts: Arc<[usize]>,
+    /// Bag `i` holds the points `offsets[i]..offsets[i + 1]`.
+    offsets: Arc<[usize]>,
+    names: Option<Arc<[String]>>,
+    features: Option<Arc<[String]>>,
+    /// The caller never put these bags in an order, so nothing may be matched to them by position.
+    grouped_by_id: bool,
+    /// The caller's row of each point, where grouping moved it.
+    caller_rows: Option<Arc<Vec<usize>>>,
+}
+
+/// What [`Bags`] know besides their points.
+#[derive(Default)]
+pub(crate) struct Naming {
+    pub(crate) names: Option<Vec<String>>,
+    pub(crate) features: Option<Vec<String>>,
+    pub(crate) grouped_by_id: bool,
+    pub(crate) caller_rows: Option<Vec<usize>>,
+}
+
+impl Bags {
+    /// Takes finite, row-major values and normalised weights as they are.
+    pub(crate) fn assemble(
+        values: Values,
+        dim: usize,
+        offsets: &[usize],
+        weights: Option<Vec<f64>>,
+        naming: Naming,
+    ) -> Self {
+        Self {
+            values: Arc::new(values),
+            weights: weights.map(Arc::new),
+            dim,
+            starts: offsets[..offsets.len() - 1].into(),
+            offsets: offsets.into(),
+            names: naming.names.map(Arc::from),
+            features: naming.features.map(Arc::from),
+            grouped_by_id: naming.grouped_by_id,
+            caller_rows: naming.caller_rows.map(Arc::new),
+        }
+    }
+
+    /// The number of bags, which is at least one.
+    #[expect(clippy::len_without_is_empty, reason = "bags are never empty")]
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// The number of features.
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// The number of points in all bags together.
+    pub fn point_count(&self) -> usize {
+        self.offsets[self.len()]
+    }
+
+    /// The number of points in each bag.
+    pub fn sizes(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.offsets.windows(2).map(|ends| ends[1] - ends[0])
+    }
+
+    /// The bags' names or ids.
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+
+    /// The features' names.
+    pub fn feature_names(&self) -> Option<&[String]> {
+        self.features.as_deref()
+    }
+
+    /// The sizes, names and element type.
+    pub fn describe(&self) -> Report {
+        let mut report = Report::default();
+        report.add_count("bags", self.len());
+        report.add_count("points", self.point_count());
+        report.add_count("dim", self.dim);
+        report.add_numbers("sizes", self.sizes().map(|size| size as f64));
+        report.add_texts("dtype", [self.values.type_name()]);
+        report.add_count("weighted", self.is_weighted().into());
+        report.add_count("grouped_by_id", self.grouped_by_id.into());
+        report.add_names("names", self.names());
+        report.add_names("features", self.feature_names());
+        report
+    }
+
+    /// A copy of the points: in the caller's row order, or bag after bag for a subset.
+    pub fn to_points(&self) -> Result<Array2<f64>> {
+        let mut points = memory::matrix(self.point_count(), self.dim, "the points")?;
+        for (point, row) in memory::flat_mut(&mut points).chunks_mut(self.dim).zip(self.rows()) {
+            self.read(row.stored, point);
+        }
+        self.in_caller_order(points)
+    }
+
+    pub(crate) fn subset(&self, job: &Job, chosen: &[usize]) -> Result<Self> {
+        ensure!(!chosen.is_empty(), Argument, "a subset needs at least one bag");
+        let mut offsets = vec![0];
+        for &bag in chosen {
+            ensure!(
+                bag < self.len(),
+                Argument,
+                "there is no bag {} among {} bags",
+                job.position(bag),
+                self.len()
+            );
+            offsets.push(offsets[offsets.len() - 1] + self.size(bag));
+        }
+        Ok(Self {
+            starts: chosen.iter().map(|&bag| self.starts[bag]).collect(),
+            offsets: offsets.into(),
+            names: self.names().map(|names| chosen.iter().map(|&bag| names[bag].clone()).collect()),
+            caller_rows: None,
+            ..self.clone()
+        })
+    }
+
+    /// The same bags with new points, given bag after bag.
+    pub(crate) fn with_values(
+        &self,
+        values: Values,
+        dim: usize,
+        features: Option<Arc<[String]>>,
+    ) -> Result<Self> {
+        Ok(Self {
+            values: Arc::new(values),
+            weights: self.point_weights()?.map(Arc::new),
+            dim,
+            starts: self.offsets[..self.len()].into(),
+            features,
+            ..self.clone()
+        })
+    }
+
+    /// The weight of each point, bag after bag, unless all are equal within their bags.
+    pub(crate) fn point_weights(&self) -> Result<Option<Vec<f64>>> {
+        if !self.is_weighted() {
+            return Ok(None);
+        }
+        let mut weights = memory::reserved(self.point_count(), "the weights")?;
+        weights.extend(self.rows().map(|row| row.weight));
+        Ok(Some(weights))
+    }
+
+    /// Reorders a matrix that has a row for each point, bag after bag, to the caller's rows.
+    pub(crate) fn in_caller_order(&self, by_point: Array2<f64>) -> Result<Array2<f64>> {
+        let Some(caller_rows) = &self.caller_rows else { return Ok(by_point) };
+        let mut by_row =
+            memory::matrix(by_point.nrows(), by_point.ncols(), "a copy in the caller's row order")?;
+        for (point, &row) in by_point.rows().into_iter().zip(caller_rows.iter()) {
+            by_row.row_mut(row).assign(&point);
+        }
+        Ok(by_row)
+    }
+
+    pub(crate) fn size(&self, bag: usize) -> usize {
+        self.offsets[bag + 1] - self.offsets[bag]
+    }
+
+    pub(crate) fn offsets(&self) -> &[usize] {
+        &self.offsets
+    }
+
+    pub(crate) fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    pub(crate) fn is_grouped_by_id(&self) -> bool {
+        self.grouped_by_id
+    }
+
+    pub(crate) fn caller_rows(&self) -> Option<&[usize]> {
+        self.caller_rows.as_deref().map(Vec::as_slice)
+    }
+
+    /// The storage, indexed by [`Row::stored`].
+    pub(crate) fn values(&self) -> &Values {
+        &self.values
+    }
+
+    /// Point number `point`, which lies in `bag`.
+    #[inline]
+    pub(crate) fn row(&self, bag: usize, point: usize) -> Row {
+        let stored = self.starts[bag] + point - self.offsets[bag];
+        let weight =
+            self.weights.as_ref().map_or_else(|| 1.0 / self.size(bag) as f64, |weights| weights[stored]);
+        Row { point, stored, weight }
+    }
+
+    /// Every point, bag after bag.
+    pub(crate) fn rows(&self) -> impl Iterator<Item = Row> {
+        self.rows_in(0..self.point_count())
+    }
+
+    pub(crate) fn rows_of(&self, bag: usize) -> impl Iterator<Item = Row> {
+        (self.offsets[bag]..self.offsets[bag + 1]).map(move |point| self.row(bag, point))
+    }
+
+    /// The points with these rising numbers.
+    pub(crate) fn rows_in(&self, points: Range<usize>) -> impl Iterator<Item = Row> {
+        let mut bag = self.bag_of(points.start);
+        points.map(move |point| {
+            bag += usize::from(point == self.offsets[bag + 1]);
+            self.row(bag, point)
+        })
+    }
+
+    pub(crate) fn bag_of(&self, point: usize) -> usize {
+        self.offsets.partition_point(|&offset| offset <= point) - 1
+    }
+
+    #[inline]
+    pub(crate) fn read(&self, stored: usize, point: &mut [f64]) {
+        for_values!(&*self.values, values => {
+            for (out, value) in point.iter_mut().zip(&values[stored * self.dim..][..self.dim]) {
+                *out = value.widen();
+            }
+        });
+    }
+
+    pub(crate) fn value(&self, stored: usize, feature: usize) -> f64 {
+        for_values!(&*self.values, values => values[stored * self.dim + feature].widen())
+    }
+
+    /// A new row of `width` values for each point, computed in parallel from its coordinates.
+    pub(crate) fn map_points<T: bytemuck::Zeroable + Send>(
+        &self,
+        job: &Job,
+        width: usize,
+        map: impl Fn(&[f64], &mut [T]) + Sync,
+    ) -> Result<Vec<T>> {
+        let mut mapped = memory::zeros(self.point_count(), width, "the points")?;
+        job.for_each(mapped.chunks_mut(ROWS_PER_TASK * width).enumerate(), |(task, out)| {
+            let mut point = vec![0.0; self.dim];
+            let rows = self.rows_in(task * ROWS_PER_TASK..self.point_count());
+            for (out, row) in out.chunks_mut(width).zip(rows) {
+                self.read(row.stored, &mut point);
+                map(&point, out);
+            }
+        })?;
+        Ok(mapped)
+    }
+
+    /// Σ w² for each bag: the reciprocal of its effective size.
+    pub(crate) fn weight_concentrations(&self) -> Vec<f64> {
+        (0..self.len()).map(|bag| self.rows_of(bag).map(|row| row.weight * row.weight).sum()).collect()
+    }
+}
+
+/// Where one point is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Row {
+    /// Its number among all points, counted bag after bag.
+    pub(crate) point: usize,
+    /// Its row in the storage, which subsets share.
+    pub(crate) stored: usize,
+    pub(crate) weight: f64,
+}
+
+/// How a message refers to a bag or a column: by name if it has one, else by position.
+pub(crate) fn mention(job: &Job, names: Option<&[String]>, index: usize) -> String {
+    names.map_or_else(|| job.position(index).to_string(), |names| format!("\"{}\"", names[index]))
+}

@@ -1,0 +1,117 @@
+//! The element types that points can have.
+
+use half::{bf16, f16};
+use ndarray::{Array2, ArrayView2};
+
+/// A borrowed matrix with one point in each row, in any supported type and with any strides.
+#[derive(Clone, Copy, Debug)]
+pub enum Points<'a> {
+    /// IEEE double precision.
+    F64(ArrayView2<'a, f64>),
+    /// IEEE single precision.
+    F32(ArrayView2<'a, f32>),
+    /// IEEE half precision.
+    F16(ArrayView2<'a, f16>),
+    /// bfloat16.
+    BF16(ArrayView2<'a, bf16>),
+}
+
+/// Owned points, row after row.
+#[derive(Debug)]
+pub(crate) enum Values {
+    F64(Vec<f64>),
+    F32(Vec<f32>),
+    F16(Vec<f16>),
+    BF16(Vec<bf16>),
+}
+
+pub(crate) trait Element: bytemuck::Pod + Send + Sync {
+    fn widen(self) -> f64;
+    fn into_values(values: Vec<Self>) -> Values;
+    /// The view, if the points have this type.
+    fn view_of<'a>(points: &Points<'a>) -> Option<ArrayView2<'a, Self>>;
+}
+
+macro_rules! elements {
+    ($($type:ty => $variant:ident),+) => {$(
+        impl Element for $type {
+            #[inline]
+            fn widen(self) -> f64 {
+                self.into()
+            }
+
+            fn into_values(values: Vec<Self>) -> Values {
+                Values::$variant(values)
+            }
+
+            fn view_of<'a>(points: &Points<'a>) -> Option<ArrayView2<'a, Self>> {
+                if let Points::$variant(view) = points { Some(*view) } else { None }
+            }
+        }
+
+        impl<'a> From<ArrayView2<'a, $type>> for Points<'a> {
+            fn from(view: ArrayView2<'a, $type>) -> Self {
+                Self::$variant(view)
+            }
+        }
+
+        impl<'a> From<&'a Array2<$type>> for Points<'a> {
+            fn from(array: &'a Array2<$type>) -> Self {
+                Self::$variant(array.view())
+            }
+        }
+    )+};
+}
+
+elements!(f64 => F64, f32 => F32, f16 => F16, bf16 => BF16);
+
+/// Evaluates `$body` with `$inner` bound to the typed vector.
+macro_rules! for_values {
+    ($values:expr, $inner:ident => $body:expr) => {
+        match $values {
+            $crate::bags::Values::F64($inner) => $body,
+            $crate::bags::Values::F32($inner) => $body,
+            $crate::bags::Values::F16($inner) => $body,
+            $crate::bags::Values::BF16($inner) => $body,
+        }
+    };
+}
+
+pub(crate) use for_values;
+
+impl Values {
+    pub(crate) fn type_name(&self) -> &'static str {
+        match self {
+            Self::F64(_) => "f64",
+            Self::F32(_) => "f32",
+            Self::F16(_) => "f16",
+            Self::BF16(_) => "bf16",
+        }
+    }
+}
+
+impl Points<'_> {
+    /// The numbers of rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        match self {
+            Self::F64(view) => view.dim(),
+            Self::F32(view) => view.dim(),
+            Self::F16(view) => view.dim(),
+            Self::BF16(view) => view.dim(),
+        }
+    }
+
+    pub(crate) fn to_f64(self, what: &str) -> crate::Result<Array2<f64>> {
+        fn widen<T: Element>(from: ArrayView2<T>, to: &mut Array2<f64>) {
+            to.zip_mut_with(&from, |wide, value| *wide = value.widen());
+        }
+        let mut wide = crate::runtime::memory::matrix(self.shape().0, self.shape().1, what)?;
+        match self {
+            Self::F64(view) => widen(view, &mut wide),
+            Self::F32(view) => widen(view, &mut wide),
+            Self::F16(view) => widen(view, &mut wide),
+            Self::BF16(view) => widen(view, &mut wide),
+        }
+        Ok(wide)
+    }
+}

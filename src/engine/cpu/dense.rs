@@ -1,0 +1,194 @@
+//! The network's layers on the CPU.
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+use ndarray::{Array2, Zip};
+
+use super::Cpu;
+use crate::bags::{Bags, Naming, Values};
+use crate::engine::layers::SHORTEST_ROW;
+use crate::engine::{AdamStep, Batch, Engine, Layers};
+use crate::kernel::Kernel;
+use crate::runtime::memory::{self, flat, flat_mut};
+use crate::runtime::{Job, Result, ensure};
+
+type Matrix = Array2<f32>;
+
+/// Rows in one task. It is fixed, because it decides the order of the weight gradient's sum.
+const ROWS_PER_TASK: usize = 256;
+
+fn reshape(buffer: &mut Matrix, rows: usize, cols: usize) -> Result<&mut [f32]> {
+    if buffer.dim() != (rows, cols) {
+        *buffer = memory::matrix(rows, cols, "a layer of the network")?;
+    }
+    Ok(flat_mut(buffer))
+}
+
+fn rows(values: &[f32], cols: usize) -> MatRef<'_, f32> {
+    MatRef::from_row_major_slice(values, values.len() / cols, cols)
+}
+
+fn multiply(out: &mut [f32], accumulate: Accum, left: MatRef<f32>, right: MatRef<f32>) {
+    let out = MatMut::from_row_major_slice_mut(out, left.nrows(), right.ncols());
+    matmul(out, accumulate, left, right, 1.0, Par::Seq);
+}
+
+fn dot(first: &[f32], second: &[f32]) -> f64 {
+    first.iter().zip(second).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+}
+
+impl Layers for Cpu {
+    type Buffer = Matrix;
+
+    fn upload(&self, values: Matrix) -> Result<Matrix> {
+        Ok(values)
+    }
+
+    fn download(&self, buffer: &Matrix) -> Result<Matrix> {
+        Ok(buffer.clone())
+    }
+
+    fn gather_rows(&self, source: &Matrix, rows: &[usize], output: &mut Matrix) -> Result<()> {
+        let (cols, source) = (source.ncols(), flat(source));
+        for (out, row) in reshape(output, rows.len(), cols)?.chunks_mut(cols).zip(rows) {
+            out.copy_from_slice(&source[row * cols..][..cols]);
+        }
+        Ok(())
+    }
+
+    fn dense(
+        &self,
+        job: &Job,
+        input: &Matrix,
+        weights: &Matrix,
+        rectify: bool,
+        output: &mut Matrix,
+    ) -> Result<()> {
+        let (inputs, outputs) = (input.ncols(), weights.ncols());
+        let (weights, bias) = flat(weights).split_at(inputs * outputs);
+        let output = reshape(output, input.nrows(), outputs)?.chunks_mut(ROWS_PER_TASK * outputs);
+        job.for_each(flat(input).chunks(ROWS_PER_TASK * inputs).zip(output), |(input, output)| {
+            multiply(output, Accum::Replace, rows(input, inputs), rows(weights, outputs));
+            let floor = if rectify { 0.0 } else { f32::NEG_INFINITY };
+            for row in output.chunks_mut(outputs) {
+                for (value, bias) in row.iter_mut().zip(bias) {
+                    *value = if *value + bias < floor { floor } else { *value + bias };
+                }
+            }
+        })
+    }
+
+    fn dense_backward(
+        &self,
+        job: &Job,
+        input: &Matrix,
+        weights: &Matrix,
+        output_gradient: &Matrix,
+        weight_gradient: &mut Matrix,
+        input_gradient: Option<&mut Matrix>,
+    ) -> Result<()> {
+        let (count, inputs, outputs) = (input.nrows(), input.ncols(), weights.ncols());
+        let mut partials =
+            memory::zeros::<f32>(count.div_ceil(ROWS_PER_TASK), weights.len(), "a layer's gradient")?;
+        let input_gradient = input_gradient.map(|buffer| reshape(buffer, count, inputs)).transpose()?;
+        let mut input_gradients = input_gradient.map(|values| values.chunks_mut(ROWS_PER_TASK * inputs));
+        let tasks = (flat(input).chunks(ROWS_PER_TASK * inputs))
+            .zip(flat(output_gradient).chunks(ROWS_PER_TASK * outputs))
+            .zip(partials.chunks_mut(weights.len()))
+            .map(|task| (task, input_gradients.as_mut().and_then(Iterator::next)));
+        job.for_each(tasks, |(((input, upstream), partial), input_gradient)| {
+            let (partial, bias) = partial.split_at_mut(inputs * outputs);
+            multiply(partial, Accum::Replace, rows(input, inputs).transpose(), rows(upstream, outputs));
+            for row in upstream.chunks(outputs) {
+                bias.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+            }
+            if let Some(gradient) = input_gradient {
+                let weights = rows(&flat(weights)[..inputs * outputs], outputs);
+                multiply(gradient, Accum::Replace, rows(upstream, outputs), weights.transpose());
+                gradient
+                    .iter_mut()
+                    .zip(input)
+                    .for_each(|(value, &input)| *value = if input > 0.0 { *value } else { 0.0 });
+            }
+        })?;
+        let total = reshape(weight_gradient, inputs + 1, outputs)?;
+        total.fill(0.0);
+        for partial in partials.chunks(total.len()) {
+            total.iter_mut().zip(partial).for_each(|(sum, value)| *sum += value);
+        }
+        Ok(())
+    }
+
+    fn normalise(&self, input: &Matrix, output: &mut Matrix) -> Result<()> {
+        let cols = input.ncols();
+        for (out, row) in reshape(output, input.nrows(), cols)?.chunks_mut(cols).zip(flat(input).chunks(cols))
+        {
+            let shrink = dot(row, row).sqrt().max(SHORTEST_ROW).recip();
+            out.iter_mut().zip(row).for_each(|(out, &value)| *out = (f64::from(value) * shrink) as f32);
+        }
+        Ok(())
+    }
+
+    fn normalise_backward(&self, input: &Matrix, gradient: &mut Matrix) -> Result<()> {
+        let cols = input.ncols();
+        for (gradient, row) in flat_mut(gradient).chunks_mut(cols).zip(flat(input).chunks(cols)) {
+            let length = dot(row, row).sqrt();
+            let shrink = length.max(SHORTEST_ROW).recip();
+            let radial = if length > SHORTEST_ROW { dot(gradient, row) * shrink * shrink } else { 0.0 };
+            for (gradient, &value) in gradient.iter_mut().zip(row) {
+                *gradient = ((f64::from(*gradient) - radial * f64::from(value)) * shrink) as f32;
+            }
+        }
+        Ok(())
+    }
+
+    fn gram_pullback(
+        &self,
+        engine: Engine,
+        kernel: Kernel,
+        points: &Matrix,
+        batch: &Batch,
+        upstream: &mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>,
+        gradient: &mut Matrix,
+    ) -> Result<()> {
+        let values = flat(points).to_vec();
+        let finite = values.iter().fold(true, |finite, value| finite & value.is_finite());
+        ensure!(
+            finite,
+            Numerical,
+            "the network's output is not finite; use a transform or a lower learning_rate"
+        );
+        let bags = Bags::assemble(
+            Values::F32(values),
+            points.ncols(),
+            &batch.offsets,
+            batch.weights.clone(),
+            Naming::default(),
+        );
+        let kernels = [kernel];
+        let operands = engine.pack(&kernels, &bags, None)?;
+        let upstream = upstream(&engine.job.part(0.0, 0.3, || operands.grams())?[0])?;
+        let (gradients, _) = engine.job.part(0.3, 1.0, || operands.gradients_once(upstream.view()))?;
+        let narrow = reshape(gradient, points.nrows(), points.ncols())?;
+        narrow.iter_mut().zip(flat(&gradients[0])).for_each(|(narrow, &wide)| *narrow = wide as f32);
+        Ok(())
+    }
+
+    fn adam(
+        &self,
+        step: AdamStep,
+        gradient: &Matrix,
+        moments: &mut [Matrix; 2],
+        weights: &mut Matrix,
+    ) -> Result<()> {
+        let [means, squares] = moments;
+        Zip::from(weights).and(gradient).and(means).and(squares).for_each(
+            |weight, &gradient, mean, square| {
+                *mean = step.mean_decay * *mean + (1.0 - step.mean_decay) * gradient;
+                *square = step.square_decay * *square + (1.0 - step.square_decay) * gradient * gradient;
+                *weight -= step.rate * *mean / (square.sqrt() + step.epsilon);
+            },
+        );
+        Ok(())
+    }
+}

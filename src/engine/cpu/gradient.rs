@@ -1,0 +1,157 @@
+//! The gradient of the pair sum on the CPU. One pass over a tile feeds the points on both of its sides.
+
+use bytemuck::Zeroable;
+use ndarray::ArrayView2;
+
+use super::micro::{Rows, Tile};
+use super::waves::{carve, for_each_wave};
+use super::{Cpu, Path};
+use crate::engine::packing::Form;
+use crate::engine::panels::{Line, Panels, Real};
+use crate::engine::tiling::{Block, Shape, Task};
+use crate::engine::{Pairs, Pulls};
+use crate::kernel::Kernel;
+use crate::runtime::{Job, Result};
+
+/// Panels that one thread adds a wave's results to.
+const BAND: usize = 8;
+
+/// A task's pulls on its row panels and then on its column panels.
+enum BlockPulls<'a> {
+    Narrow(&'a mut [Line<f32>]),
+    Wide(&'a mut [Line<f64>]),
+}
+
+pub(super) fn gradient(
+    cpu: &Cpu,
+    job: &Job,
+    pairs: Pairs,
+    kernel: &Kernel,
+    upstream: ArrayView2<f64>,
+) -> Result<Pulls> {
+    let dim = pairs.rows.frame.dim();
+    let mut pulls = Pulls { sides: vec![Panels::zeros(pairs.rows.layout.len(), dim)?], mass: 0.0 };
+    if pairs.shape == Shape::Rectangle {
+        pulls.sides.push(Panels::zeros(pairs.columns.layout.len(), dim)?);
+    }
+    let lines = |task: &Task| (task.rows.panels.len() + task.columns.panels.len()) * dim;
+    let pass = Pass { pairs, kernel, upstream };
+    let (mut narrow_storage, mut wide_storage) = (Vec::new(), Vec::new());
+    for_each_wave(
+        job,
+        pairs,
+        |task| lines(task) * size_of::<Line<f32>>(),
+        |wave| {
+            let lengths = |wide| {
+                wave.iter().map(move |task| if (task.form() == Form::Wide) == wide { lines(task) } else { 0 })
+            };
+            let pieces = carve(&mut narrow_storage, lengths(false))?
+                .into_iter()
+                .zip(carve(&mut wide_storage, lengths(true))?);
+            let mut results: Vec<(BlockPulls, f64)> = pieces
+                .map(|(narrow, wide)| {
+                    (if wide.is_empty() { BlockPulls::Narrow(narrow) } else { BlockPulls::Wide(wide) }, 0.0)
+                })
+                .collect();
+            job.for_each(wave.iter().zip(&mut results), |(task, (result, mass))| {
+                *mass = match result {
+                    BlockPulls::Narrow(lines) => pass.block(task, &cpu.narrow_path(task.form()), lines),
+                    BlockPulls::Wide(lines) => pass.block(task, &cpu.wide_path(pairs), lines),
+                };
+            })?;
+            results.iter().for_each(|(_, mass)| pulls.mass += mass);
+            add_wave(cpu, job, pairs, wave, &results, &mut pulls.sides)
+        },
+    )?;
+    Ok(pulls)
+}
+
+struct Pass<'a, 'b> {
+    pairs: Pairs<'a>,
+    kernel: &'a Kernel,
+    upstream: ArrayView2<'b, f64>,
+}
+
+impl Pass<'_, '_> {
+    /// Writes a task's pulls and returns their mass.
+    #[inline(never)]
+    fn block<T: Real>(&self, task: &Task, path: &Path<T>, pulls: &mut [Line<T>]) -> f64 {
+        let Pairs { rows, columns, .. } = self.pairs;
+        let dim = rows.frame.dim();
+        let mut tile: Tile<T> = Zeroable::zeroed();
+        let mut mass = Line::zeroed();
+        pulls.fill(Line::zeroed());
+        let (row_pulls, column_pulls) = pulls.split_at_mut(task.rows.panels.len() * dim);
+        for (column_panel, column_pulls) in task.columns.panels.clone().zip(column_pulls.chunks_mut(dim)) {
+            let y = (path.panel)(columns, column_panel);
+            for (row_panel, row_pulls) in task.rows.panels.clone().zip(row_pulls.chunks_mut(dim)) {
+                let share = self.pairs.tile_share(row_panel, column_panel);
+                if share == 0.0 {
+                    continue;
+                }
+                let x = (path.panel)(rows, row_panel);
+                path.micro.exponents(path.dot, path.unit, x, y, &mut tile);
+                for run in rows.runs(row_panel) {
+                    let factors = self.column_factors(rows.segments[run.segment], column_panel, y.weights);
+                    let run = Rows { range: run.lanes.clone(), weights: x.weights, kernel: self.kernel };
+                    path.micro.weigh(&mut tile, run, &factors, &mut mass);
+                }
+                path.micro.pull(path.dot, &tile, x, y, column_pulls);
+                // A panel with itself has already met each of its pairs from both sides.
+                if share == 1.0 {
+                    tile[x.len..].fill(Line::zeroed());
+                    path.micro.transpose(&mut tile);
+                    path.micro.pull(path.dot, &tile, y, x, row_pulls);
+                }
+            }
+        }
+        mass.0.iter().map(|&lane| lane.into()).sum()
+    }
+
+    /// Each column point's weight times the upstream between its bag and `row_bag`.
+    fn column_factors<T: Real>(&self, row_bag: usize, column_panel: usize, weights: &Line<T>) -> Line<T> {
+        let (columns, mut factors) = (self.pairs.columns, *weights);
+        for run in columns.runs(column_panel) {
+            let upstream = T::round_from(self.upstream[(row_bag, columns.segments[run.segment])]);
+            factors.0[run.lanes.clone()].iter_mut().for_each(|factor| *factor = *factor * upstream);
+        }
+        factors
+    }
+}
+
+fn add_wave(
+    cpu: &Cpu,
+    job: &Job,
+    pairs: Pairs,
+    wave: &[Task],
+    results: &[(BlockPulls, f64)],
+    sides: &mut [Panels<f64>],
+) -> Result<()> {
+    let (dim, column_side, wide_unit) = (pairs.rows.frame.dim(), sides.len() - 1, cpu.wide_path(pairs).unit);
+    let bands = sides.iter_mut().enumerate().flat_map(|(side, panels)| {
+        panels.groups_mut(BAND).enumerate().map(move |(index, band)| (side, index * BAND, band))
+    });
+    job.for_each(bands, |(side, first, band)| {
+        let end = first + band.len() / dim;
+        for (task, (result, _)) in wave.iter().zip(results) {
+            let mut add = |block: &Block, panels_before: usize| {
+                let shared = block.panels.start.max(first)..block.panels.end.min(end);
+                if shared.is_empty() {
+                    return;
+                }
+                let from = (panels_before + shared.start - block.panels.start) * dim;
+                let totals = &mut band[(shared.start - first) * dim..(shared.end - first) * dim];
+                match result {
+                    BlockPulls::Narrow(lines) => cpu.narrow.accumulate(&lines[from..], 1.0, totals),
+                    BlockPulls::Wide(lines) => cpu.wide.accumulate(&lines[from..], wide_unit, totals),
+                }
+            };
+            if side == 0 {
+                add(task.rows, 0);
+            }
+            if side == column_side {
+                add(task.columns, task.rows.panels.len());
+            }
+        }
+    })
+}

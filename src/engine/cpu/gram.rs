@@ -1,0 +1,161 @@
+//! The pooled pair sum on the CPU.
+
+use bytemuck::Zeroable;
+use ndarray::Array2;
+
+use super::micro::{Rows, Tile};
+use super::waves::{carve, for_each_wave};
+use super::{Cpu, Path};
+use crate::engine::Pairs;
+use crate::engine::packing::Form;
+use crate::engine::panels::{Line, Real};
+use crate::engine::tiling::{Shape, Task};
+use crate::kernel::Kernel;
+use crate::runtime::{Job, Result, memory};
+
+/// Rows of G that one thread adds a wave's results to.
+const BAND: usize = 16;
+/// Fewer results than this are quicker to add on one thread.
+const FEWEST_SHARED_RESULTS: usize = 1 << 15;
+
+pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, kernels: &[Kernel]) -> Result<Vec<Array2<f64>>> {
+    let width = if pairs.shape == Shape::Diagonal { 1 } else { pairs.columns.bag_count };
+    let mut grams = kernels
+        .iter()
+        .map(|_| memory::matrix(pairs.rows.bag_count, width, "the Gram matrix"))
+        .collect::<Result<Vec<_>>>()?;
+    let result_len = |task: &Task| kernels.len() * task.rows.segments.len() * task.columns.segments.len();
+    let mut storage = Vec::new();
+    for_each_wave(
+        job,
+        pairs,
+        |task| result_len(task) * size_of::<f64>(),
+        |wave| {
+            let mut results = carve(&mut storage, wave.iter().map(result_len))?;
+            job.for_each_with(
+                wave.iter().zip(&mut results),
+                || vec![Line::zeroed(); kernels.len()],
+                |pooled, (&task, sums)| {
+                    let mut block = BlockSums { pairs, task, kernels, pooled, sums };
+                    match task.form() {
+                        Form::Wide => block.compute(&cpu.wide_path(pairs)),
+                        form => block.compute(&cpu.narrow_path(form)),
+                    }
+                },
+            )?;
+            grams
+                .iter_mut()
+                .enumerate()
+                .try_for_each(|(kernel, gram)| add_wave(job, pairs, wave, &results, kernel, gram))
+        },
+    )?;
+    Ok(grams)
+}
+
+/// One task's sums, by kernel, row segment and column segment.
+struct BlockSums<'a> {
+    pairs: Pairs<'a>,
+    task: Task<'a>,
+    kernels: &'a [Kernel],
+    /// For each kernel, the current row segment's sum against each point of the current column panel.
+    pooled: &'a mut [Line<f64>],
+    sums: &'a mut [f64],
+}
+
+impl BlockSums<'_> {
+    #[inline(never)]
+    fn compute<T: Real>(&mut self, path: &Path<T>) {
+        let Pairs { rows, columns, .. } = self.pairs;
+        let mut tile: Tile<T> = Zeroable::zeroed();
+        self.sums.fill(0.0);
+        for column_panel in self.task.columns.panels.clone() {
+            let y = (path.panel)(columns, column_panel);
+            let mut open_segment = None;
+            for row_panel in self.task.rows.panels.clone() {
+                let share = self.pairs.tile_share(row_panel, column_panel);
+                if share == 0.0 {
+                    continue;
+                }
+                let x = (path.panel)(rows, row_panel);
+                path.micro.exponents(path.dot, path.unit, x, y, &mut tile);
+                for run in rows.runs(row_panel) {
+                    if let Some(finished) =
+                        open_segment.replace(run.segment).filter(|&open| open != run.segment)
+                    {
+                        self.close(finished, column_panel, y.weights);
+                    }
+                    for (kernel, pooled) in self.kernels.iter().zip(&mut *self.pooled) {
+                        let run = Rows { range: run.lanes.clone(), weights: x.weights, kernel };
+                        path.micro.pool(&tile, run, rows.frame.exponent_factor(kernel), share, pooled);
+                    }
+                }
+            }
+            if let Some(finished) = open_segment {
+                self.close(finished, column_panel, y.weights);
+            }
+        }
+    }
+
+    /// Pools over the column points too, and clears the pooled lines.
+    fn close<T: Real>(&mut self, row_segment: usize, column_panel: usize, weights: &Line<T>) {
+        let (rows, columns) = (&self.task.rows.segments, &self.task.columns.segments);
+        for (kernel, pooled) in self.pooled.iter_mut().enumerate() {
+            let sums = &mut self.sums[(kernel * rows.len() + row_segment - rows.start) * columns.len()..];
+            for (pooled, &weight) in pooled.0.iter_mut().zip(&weights.0) {
+                *pooled *= weight.into();
+            }
+            for run in self.pairs.columns.runs(column_panel) {
+                sums[run.segment - columns.start] += sum(&pooled.0[run.lanes.clone()]);
+            }
+            *pooled = Line::zeroed();
+        }
+    }
+}
+
+/// A sum in four independent chains.
+#[inline]
+fn sum(values: &[f64]) -> f64 {
+    if let [single] = values {
+        return *single;
+    }
+    let (fours, rest) = values.as_chunks::<4>();
+    let chains =
+        fours.iter().fold([0.0; 4], |chains, four| std::array::from_fn(|lane| chains[lane] + four[lane]));
+    (chains[0] + chains[2]) + (chains[1] + chains[3]) + rest.iter().sum::<f64>()
+}
+
+fn add_wave(
+    job: &Job,
+    pairs: Pairs,
+    wave: &[Task],
+    results: &[&mut [f64]],
+    kernel: usize,
+    gram: &mut Array2<f64>,
+) -> Result<()> {
+    let width = gram.ncols();
+    let row_bags = |task: &Task| &pairs.rows.segments[task.rows.segments.clone()];
+    let add_band = |first: usize, band: &mut [f64]| {
+        let end = first + band.len() / width;
+        for (task, result) in wave.iter().zip(results) {
+            let (rows, columns) = (row_bags(task), &pairs.columns.segments[task.columns.segments.clone()]);
+            for row in rows.partition_point(|&bag| bag < first)..rows.partition_point(|&bag| bag < end) {
+                let sums = &result[(kernel * rows.len() + row) * columns.len()..][..columns.len()];
+                let out = &mut band[(rows[row] - first) * width..][..width];
+                if pairs.shape != Shape::Diagonal {
+                    columns.iter().zip(sums).for_each(|(&bag, sum)| out[bag] += sum);
+                } else if let Ok(column) = columns.binary_search(&rows[row]) {
+                    out[0] += sums[column];
+                }
+            }
+        }
+    };
+    let gram = memory::flat_mut(gram);
+    if results.iter().map(|result| result.len()).sum::<usize>() < FEWEST_SHARED_RESULTS {
+        add_band(0, gram);
+        return Ok(());
+    }
+    let first = wave.iter().map(|task| row_bags(task)[0]).min().unwrap_or(0);
+    let last = wave.iter().filter_map(|task| row_bags(task).last()).max().unwrap_or(&0);
+    let bands = gram[first * width..(last + 1) * width].chunks_mut(BAND * width);
+    job.for_each(bands.enumerate(), |(index, band)| add_band(first + index * BAND, band))
+}

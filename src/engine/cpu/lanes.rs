@@ -1,0 +1,146 @@
+//! The few vector operations that the micro-kernels are written in, and 2^x built from them.
+
+use bytemuck::Pod;
+
+use crate::engine::panels::{Line, Real};
+use crate::kernel::Arithmetic;
+
+/// Vectors of one type on one instruction set. Holding a value proves that the CPU has that set.
+pub(crate) trait Lanes: Copy + Send + Sync {
+    type Real: Real + Exponential;
+    type Vector: Pod;
+
+    const WIDTH: usize = size_of::<Self::Vector>() / size_of::<Self::Real>();
+    /// Vectors across a register tile: 2 or 4, as many as four rows of them leave registers for.
+    const STRIP: usize;
+
+    /// Runs `code`, which must be `#[inline(always)]`, compiled for this instruction set.
+    fn enable<R>(self, code: impl FnOnce() -> R) -> R;
+
+    fn splat(self, value: Self::Real) -> Self::Vector;
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// a · b + c, fused where the instruction set can.
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    /// a0 b0 a1 b1 …, across two vectors.
+    fn zip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+
+    /// x − n in [0, 1] for a whole n, and n in the form that [`Self::times_power`] takes.
+    /// By default n sits in the low bits of a sum with [`Exponential::ROUNDER`].
+    #[inline(always)]
+    fn split(self, x: Self::Vector) -> (Self::Vector, Self::Vector) {
+        let rounder = self.constant(Self::Real::ROUNDER);
+        let whole = self.add(self.sub(x, self.constant(0.5)), rounder);
+        (self.sub(x, self.sub(whole, rounder)), whole)
+    }
+
+    /// value · 2^n, or 0 unless x is above [`Exponential::LOWEST`].
+    fn times_power(self, value: Self::Vector, whole: Self::Vector, x: Self::Vector) -> Self::Vector;
+
+    #[inline(always)]
+    fn constant(self, value: f64) -> Self::Vector {
+        self.splat(Real::round_from(value))
+    }
+
+    /// Vector number `index` of a line.
+    #[inline(always)]
+    fn load(self, line: &Line<Self::Real>, index: usize) -> Self::Vector {
+        bytemuck::pod_read_unaligned(bytemuck::cast_slice(&line.0[index * Self::WIDTH..][..Self::WIDTH]))
+    }
+
+    #[inline(always)]
+    fn store(self, line: &mut Line<Self::Real>, index: usize, vector: Self::Vector) {
+        bytemuck::cast_slice_mut(&mut line.0[index * Self::WIDTH..][..Self::WIDTH])
+            .copy_from_slice(bytemuck::bytes_of(&vector));
+    }
+}
+
+/// The constants of 2^x in one type.
+pub(crate) trait Exponential: Sized {
+    /// q in 2^f ≈ 1 + f q(f) on [0, 1], highest power first.
+    const POLYNOMIAL: &[f64];
+    /// Results below 2 to this power are 0, so that their products never become slow subnormals.
+    const LOWEST: Self;
+    /// Adding this rounds to a whole number.
+    const ROUNDER: f64;
+}
+
+impl Exponential for f32 {
+    /// Minimax, with a relative error of 8.3e-8.
+    const POLYNOMIAL: &[f64] = &[0.001_867_13, 0.009_017_031, 0.055_799_913, 0.240_164_44, 0.693_151_3];
+    const LOWEST: Self = -64.0;
+    const ROUNDER: f64 = 1.5 * (1_u64 << 23) as f64;
+}
+
+impl Exponential for f64 {
+    /// Chebyshev, with a relative error of 1.3e-15.
+    #[expect(clippy::approx_constant, reason = "the fitted coefficient is not quite ln 2")]
+    const POLYNOMIAL: &[f64] = &[
+        9.693777298298426e-9,
+        9.586441203295087e-8,
+        1.3286935541919544e-6,
+        1.5247576328225964e-5,
+        1.5403759532094086e-4,
+        1.3333551969191356e-3,
+        9.618129203070183e-3,
+        5.5504108657345015e-2,
+        0.2402265069593276,
+        0.6931471805599442,
+    ];
+    const LOWEST: Self = -960.0;
+    const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
+}
+
+impl<L: Lanes> Arithmetic for L {
+    type Number = L::Vector;
+
+    #[inline(always)]
+    fn exp2(self, x: L::Vector) -> L::Vector {
+        let (fraction, whole) = self.split(x);
+        let mut sum = self.constant(L::Real::POLYNOMIAL[0]);
+        for &coefficient in &L::Real::POLYNOMIAL[1..] {
+            sum = self.mul_add(sum, fraction, self.constant(coefficient));
+        }
+        self.times_power(self.mul_add(sum, fraction, self.constant(1.0)), whole, x)
+    }
+}
+
+/// Declares a [`Lanes`] type over a pulp token, from pulp's names for its arithmetic and the other methods.
+macro_rules! lanes {
+    (
+        $name:ident($token:ty): $real:ty, $vector:ty, strip $strip:literal,
+        [$splat:ident, $add:ident, $sub:ident, $mul:ident, $mul_add:ident], $($methods:item)+
+    ) => {
+        #[derive(Clone, Copy)]
+        pub(super) struct $name(pub(super) $token);
+
+        impl Lanes for $name {
+            type Real = $real;
+            type Vector = $vector;
+            const STRIP: usize = $strip;
+
+            #[inline(always)]
+            fn enable<R>(self, code: impl FnOnce() -> R) -> R {
+                self.0.vectorize(code)
+            }
+
+            #[inline(always)]
+            fn splat(self, value: $real) -> $vector {
+                bytemuck::cast(pulp::Simd::$splat(self.0, value))
+            }
+
+            $crate::engine::cpu::lanes::lanes!(@forward $vector, add $add(a, b), sub $sub(a, b), mul $mul(a, b), mul_add $mul_add(a, b, c));
+            $(#[inline(always)] $methods)+
+        }
+    };
+    (@forward $vector:ty, $($method:ident $pulp:ident($($operand:ident),+)),+) => {$(
+        #[inline(always)]
+        fn $method(self, $($operand: $vector),+) -> $vector {
+            bytemuck::cast(pulp::Simd::$pulp(self.0, $(bytemuck::cast($operand)),+))
+        }
+    )+};
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub(super) use lanes;

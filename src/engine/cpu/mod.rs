@@ -1,0 +1,98 @@
+//! The CPU back end: portable loops around a few vector micro-kernels, chosen at run time.
+
+mod dense;
+mod gradient;
+mod gram;
+mod lanes;
+mod micro;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod portable;
+mod waves;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use ndarray::{Array2, ArrayView2};
+
+use super::packing::{Form, Packed};
+use super::panels::{PointPanel, Real};
+use super::{PairSums, Pairs, Pulls};
+use crate::kernel::Kernel;
+use crate::runtime::{Job, Report, Result, error};
+use micro::MicroKernels;
+
+pub(crate) struct Cpu {
+    instruction_set: &'static str,
+    narrow: Box<dyn MicroKernels<f32>>,
+    wide: Box<dyn MicroKernels<f64>>,
+}
+
+impl Cpu {
+    /// `instruction_set` is a value of the option of that name.
+    pub(crate) fn new(instruction_set: &str) -> Result<Self> {
+        let mut available = Self::available();
+        let chosen = available
+            .iter()
+            .position(|cpu| instruction_set == "auto" || cpu.instruction_set == instruction_set);
+        chosen.map(|index| available.swap_remove(index)).ok_or_else(|| {
+            let names: Vec<&str> = available.iter().map(|cpu| cpu.instruction_set).collect();
+            error!(Device, "this CPU cannot run {instruction_set}; it can run {}", names.join(", "))
+        })
+    }
+
+    /// The instruction sets of this CPU, widest first.
+    fn available() -> Vec<Self> {
+        let sets = [
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V4::try_new()
+                .map(|simd| Self::with("avx512", x86::Avx512F32(simd), x86::Avx512F64(simd))),
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V3::try_new().map(|simd| Self::with("avx2", x86::Avx2F32(simd), x86::Avx2F64(simd))),
+            #[cfg(target_arch = "aarch64")]
+            pulp::aarch64::Neon::try_new()
+                .map(|simd| Self::with("neon", neon::NeonF32(simd), neon::NeonF64(simd))),
+            Some(Self::with("portable", portable::PortableF32, portable::PortableF64)),
+        ];
+        sets.into_iter().flatten().collect()
+    }
+
+    fn with(
+        instruction_set: &'static str,
+        narrow: impl MicroKernels<f32> + 'static,
+        wide: impl MicroKernels<f64> + 'static,
+    ) -> Self {
+        Self { instruction_set, narrow: Box::new(narrow), wide: Box::new(wide) }
+    }
+
+    pub(crate) fn describe(&self, report: &mut Report) {
+        report.add_texts("device", ["cpu"]);
+        report.add_texts("instruction_set", [self.instruction_set]);
+    }
+
+    fn narrow_path(&self, form: Form) -> Path<'_, f32> {
+        Path { micro: &*self.narrow, panel: Packed::narrow, dot: form == Form::Dot, unit: 1.0 }
+    }
+
+    fn wide_path(&self, pairs: Pairs) -> Path<'_, f64> {
+        Path { micro: &*self.wide, panel: Packed::wide, dot: false, unit: 2.0 * pairs.rows.frame.scale }
+    }
+}
+
+/// The arithmetic of one [`Form`].
+struct Path<'a, T: Real> {
+    micro: &'a dyn MicroKernels<T>,
+    panel: fn(&Packed, usize) -> PointPanel<'_, T>,
+    dot: bool,
+    /// One unit of the panels' coordinates, in the frame's.
+    unit: f64,
+}
+
+impl PairSums for Cpu {
+    fn gram(&self, job: &Job, pairs: Pairs, kernels: &[Kernel]) -> Result<Vec<Array2<f64>>> {
+        gram::gram(self, job, pairs, kernels)
+    }
+
+    fn gradient(&self, job: &Job, pairs: Pairs, kernel: &Kernel, upstream: ArrayView2<f64>) -> Result<Pulls> {
+        gradient::gradient(self, job, pairs, kernel, upstream)
+    }
+}

@@ -1,0 +1,69 @@
+//! Tasks run in waves. Each writes its own result, and the results of a wave are then added in task order,
+//! so no sum depends on which thread ran what.
+
+use crate::engine::Pairs;
+use crate::engine::tiling::{BlockSize, Shape, Task, Tiling};
+use crate::runtime::{Job, Result};
+
+/// A wave ends when each thread's results take about this much, so that they stay in cache.
+const BYTES_PER_THREAD: usize = 1 << 19;
+/// It also ends, to report progress, after about this many tiles for each thread.
+const TILES_PER_THREAD: usize = 1 << 14;
+/// Fewer tasks for each thread would leave threads idle at the end of each wave.
+const FEWEST_TASKS_PER_THREAD: usize = 8;
+
+fn block_size(pairs: Pairs) -> BlockSize {
+    /// A block of this many lines stays in the L2 cache.
+    const LINES_IN_CACHE: usize = 1024;
+    /// Enough to keep many threads busy on a small input.
+    const FEWEST_TASKS: usize = 256;
+    let balanced = (pairs.rows.layout.len() * pairs.columns.layout.len() / FEWEST_TASKS).isqrt();
+    BlockSize { panels: balanced.min(LINES_IN_CACHE / pairs.rows.frame.dim()).clamp(2, 16), segments: 128 }
+}
+
+/// Calls `run` on each wave of tasks. `result_bytes` is the size of a task's result.
+pub(super) fn for_each_wave(
+    job: &Job,
+    pairs: Pairs,
+    result_bytes: impl Fn(&Task) -> usize,
+    mut run: impl FnMut(&[Task]) -> Result<()>,
+) -> Result<()> {
+    let tiling = Tiling::new(pairs, block_size(pairs));
+    let total = match pairs.shape {
+        Shape::Rectangle => pairs.rows.layout.len() * pairs.columns.layout.len(),
+        Shape::Triangle | Shape::Diagonal => tiling.tasks().map(|task| task.tile_count()).sum(),
+    };
+    let (mut tasks, mut wave, mut done) = (tiling.tasks(), Vec::new(), 0);
+    let threads = job.threads();
+    loop {
+        let (mut bytes, mut tiles) = (0, 0);
+        wave.clear();
+        while wave.len() < threads * FEWEST_TASKS_PER_THREAD
+            || (bytes < threads * BYTES_PER_THREAD && tiles < threads * TILES_PER_THREAD)
+        {
+            let Some(task) = tasks.next() else { break };
+            bytes += result_bytes(&task);
+            tiles += task.tile_count();
+            wave.push(task);
+        }
+        if wave.is_empty() {
+            return Ok(());
+        }
+        run(&wave)?;
+        done += tiles;
+        job.advance(done as f64 / total as f64)?;
+    }
+}
+
+/// Cuts `storage` into consecutive pieces of these lengths, first growing it if need be.
+pub(super) fn carve<'a, T: bytemuck::Zeroable>(
+    storage: &'a mut Vec<T>,
+    lengths: impl Iterator<Item = usize> + Clone,
+) -> Result<Vec<&'a mut [T]>> {
+    let total: usize = lengths.clone().sum();
+    if storage.len() < total {
+        *storage = crate::runtime::memory::zeros(total + total / 8, 1, "partial sums")?;
+    }
+    let mut rest = &mut storage[..];
+    Ok(lengths.filter_map(|length| rest.split_off_mut(..length)).collect())
+}

@@ -1,0 +1,87 @@
+//! What a back end supplies so that training can stay in its memory.
+
+use ndarray::Array2;
+
+use super::Engine;
+use crate::kernel::Kernel;
+use crate::runtime::{Job, Result};
+
+/// How the rows of a buffer divide into bags.
+pub(crate) struct Batch {
+    pub(crate) offsets: Vec<usize>,
+    /// By row, summing to 1 within each bag; `None` means equal weights.
+    pub(crate) weights: Option<Vec<f64>>,
+}
+
+/// The constants of one Adam update.
+#[derive(Clone, Copy)]
+pub(crate) struct AdamStep {
+    /// The learning rate, with both moments' bias corrections folded in.
+    pub(crate) rate: f32,
+    pub(crate) mean_decay: f32,
+    pub(crate) square_decay: f32,
+    pub(crate) epsilon: f32,
+}
+
+/// Operations on row-major f32 matrices in a back end's own memory. Each reshapes its outputs as needed,
+/// and sums in a fixed order.
+pub(crate) trait Layers {
+    /// The default is an empty matrix.
+    type Buffer: Default;
+
+    fn upload(&self, values: Array2<f32>) -> Result<Self::Buffer>;
+
+    fn download(&self, buffer: &Self::Buffer) -> Result<Array2<f32>>;
+
+    fn gather_rows(&self, source: &Self::Buffer, rows: &[usize], output: &mut Self::Buffer) -> Result<()>;
+
+    /// output = input · W + b, rectified if asked. `weights` is W with b as one more row.
+    fn dense(
+        &self,
+        job: &Job,
+        input: &Self::Buffer,
+        weights: &Self::Buffer,
+        rectify: bool,
+        output: &mut Self::Buffer,
+    ) -> Result<()>;
+
+    /// The gradient in `weights`, and if asked in what `input` was before it was rectified.
+    fn dense_backward(
+        &self,
+        job: &Job,
+        input: &Self::Buffer,
+        weights: &Self::Buffer,
+        output_gradient: &Self::Buffer,
+        weight_gradient: &mut Self::Buffer,
+        input_gradient: Option<&mut Self::Buffer>,
+    ) -> Result<()>;
+
+    /// Divides each row by its length, or by [`SHORTEST_ROW`] if that is more.
+    fn normalise(&self, input: &Self::Buffer, output: &mut Self::Buffer) -> Result<()>;
+
+    /// Turns the gradient in the normalised rows into the gradient in `input`.
+    fn normalise_backward(&self, input: &Self::Buffer, gradient: &mut Self::Buffer) -> Result<()>;
+
+    /// Computes the symmetric Gram of `points`, asks `upstream` for Ḡ, and writes the gradient in the points.
+    fn gram_pullback(
+        &self,
+        engine: Engine,
+        kernel: Kernel,
+        points: &Self::Buffer,
+        batch: &Batch,
+        upstream: &mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>,
+        gradient: &mut Self::Buffer,
+    ) -> Result<()>;
+
+    /// Updates the running mean and mean square of the gradient in `moments`, and then `weights`.
+    fn adam(
+        &self,
+        step: AdamStep,
+        gradient: &Self::Buffer,
+        moments: &mut [Self::Buffer; 2],
+        weights: &mut Self::Buffer,
+    ) -> Result<()>;
+}
+
+/// Keeps a zero vector, and the gradient through it, finite on the way to the sphere.
+pub(super) const SHORTEST_ROW: f64 = 1e-6;

@@ -1,0 +1,79 @@
+//! The packed layout that every back end reads: 64 points side by side, one feature to a line.
+
+use std::ops::{AddAssign, Mul};
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::runtime::{Result, memory};
+
+/// Points in a panel. A tile is the pairs between two panels.
+pub(super) const PANEL: usize = 64;
+
+/// f32 or f64.
+pub(crate) trait Real: Pod + Send + Sync + Into<f64> + AddAssign + Mul<Output = Self> {
+    fn round_from(value: f64) -> Self;
+
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        Self::round_from(self.into().abs())
+    }
+}
+
+impl Real for f32 {
+    #[inline(always)]
+    fn round_from(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Real for f64 {
+    #[inline(always)]
+    fn round_from(value: f64) -> Self {
+        value
+    }
+}
+
+/// One value for each point of a panel.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Line<T>(pub(super) [T; PANEL]);
+
+/// Panels of equally many lines.
+pub(super) struct Panels<T> {
+    lines: Vec<Line<T>>,
+    height: usize,
+}
+
+impl<T: Real> Panels<T> {
+    pub(super) fn zeros(count: usize, height: usize) -> Result<Self> {
+        Ok(Self { lines: memory::zeros(count, height, "the packed points")?, height })
+    }
+
+    pub(super) fn panel(&self, index: usize) -> &[Line<T>] {
+        &self.lines[index * self.height..][..self.height]
+    }
+
+    /// Consecutive groups of `count` panels.
+    pub(super) fn groups_mut(&mut self, count: usize) -> std::slice::ChunksMut<'_, Line<T>> {
+        self.lines.chunks_mut(count * self.height)
+    }
+}
+
+/// A panel of points: the coordinates, then −|x|²/2, then the weights. Unused lanes hold zeros.
+#[derive(Clone, Copy)]
+pub(super) struct PointPanel<'a, T> {
+    pub(super) coordinates: &'a [Line<T>],
+    pub(super) half_norms: &'a Line<T>,
+    pub(super) weights: &'a Line<T>,
+    pub(super) len: usize,
+}
+
+impl<'a, T> PointPanel<'a, T> {
+    /// The lines that follow the coordinates.
+    pub(super) const EXTRA_LINES: usize = 2;
+
+    pub(super) fn new(lines: &'a [Line<T>], len: usize) -> Self {
+        let dim = lines.len() - Self::EXTRA_LINES;
+        Self { coordinates: &lines[..dim], half_norms: &lines[dim], weights: &lines[dim + 1], len }
+    }
+}

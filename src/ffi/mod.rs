@@ -1,0 +1,18 @@
+//! The C ABI. It converts arguments and has no logic of its own. cbindgen makes `include/distkern.h` from it.
+//!
+//! Handles cross as `Option<&T>` and `Option<Box<T>>`, which are nullable pointers. The header's preamble
+//! states what callers promise about every pointer; `pointers.rs` holds every cast that relies on it.
+#![allow(non_camel_case_types, clippy::missing_safety_doc)]
+
+mod bags;
+mod context;
+mod encoder;
+mod gram;
+mod guard;
+mod labels;
+mod matrix;
+mod model;
+mod options;
+mod pointers;
+mod report;
+mod saving;

@@ -1,0 +1,145 @@
+//! Every cast from a C pointer.
+//!
+//! Each function is sound if its pointer is NULL or valid, for the stated extent, until the export returns.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::path::Path;
+
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, RawArrayViewMut, ShapeBuilder};
+
+use super::matrix::dk_matrix;
+use crate::runtime::{Result, ensure, error, memory};
+
+fn check<T>(pointer: *const T, extent: Option<usize>, name: &str) -> Result<()> {
+    let fits = extent
+        .and_then(|extent| extent.checked_mul(size_of::<T>()))
+        .is_some_and(|bytes| bytes <= isize::MAX as usize);
+    ensure!(fits, Argument, "the size of {name} overflows");
+    ensure!(!pointer.is_null(), Argument, "{name} is NULL");
+    ensure!(pointer.is_aligned(), Argument, "{name} is not aligned to its {} bytes", align_of::<T>());
+    Ok(())
+}
+
+/// An empty array may be NULL.
+pub(super) unsafe fn array<'a, T>(pointer: *const T, len: usize, name: &str) -> Result<&'a [T]> {
+    if len == 0 {
+        return Ok(&[]);
+    }
+    check(pointer, Some(len), name)?;
+    // SAFETY: the pointer is aligned and not NULL, the size fits an isize, and the caller vouches for the rest.
+    Ok(unsafe { std::slice::from_raw_parts(pointer, len) })
+}
+
+pub(super) unsafe fn optional_array<'a, T>(
+    pointer: *const T,
+    len: usize,
+    name: &str,
+) -> Result<Option<&'a [T]>> {
+    // SAFETY: passed on from the caller.
+    (!pointer.is_null()).then(|| unsafe { array(pointer, len, name) }).transpose()
+}
+
+unsafe fn c_string<'a>(pointer: *const c_char, name: &str) -> Result<&'a CStr> {
+    check(pointer, Some(1), name)?;
+    // SAFETY: the pointer is not NULL, and the caller vouches for its terminator.
+    Ok(unsafe { CStr::from_ptr(pointer) })
+}
+
+pub(super) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
+    // SAFETY: passed on from the caller.
+    let text = unsafe { c_string(pointer, name) }?;
+    text.to_str().map_err(|_| error!(Argument, "{name} must be UTF-8, but {text:?} is not"))
+}
+
+/// A NULL among the texts becomes empty text, which means a missing value.
+pub(super) unsafe fn texts<'a>(
+    pointers: *const *const c_char,
+    len: usize,
+    name: &str,
+) -> Result<Vec<&'a str>> {
+    // SAFETY: passed on from the caller.
+    let pointers = unsafe { array(pointers, len, name) }?;
+    let mut texts = memory::reserved(len, name)?;
+    // Interned ids, as R's are, come in long runs of one pointer.
+    for run in pointers.chunk_by(|first, second| first == second) {
+        // SAFETY: the caller vouches for each text.
+        let text = if run[0].is_null() { "" } else { unsafe { text(run[0], name) }? };
+        texts.resize(texts.len() + run.len(), text);
+    }
+    Ok(texts)
+}
+
+/// Any bytes on Unix, where file names need not be UTF-8.
+pub(super) unsafe fn path<'a>(pointer: *const c_char) -> Result<&'a Path> {
+    #[cfg(unix)]
+    // SAFETY: passed on from the caller.
+    let path: &std::ffi::OsStr =
+        std::os::unix::ffi::OsStrExt::from_bytes(unsafe { c_string(pointer, "path") }?.to_bytes());
+    #[cfg(not(unix))]
+    // SAFETY: passed on from the caller.
+    let path = unsafe { text(pointer, "path") }?;
+    Ok(Path::new(path))
+}
+
+/// The elements of a matrix whose dtype is `T`, not yet borrowed.
+unsafe fn raw_view<T>(matrix: &dk_matrix, name: &str) -> Result<RawArrayViewMut<T, ndarray::Ix2>> {
+    let &dk_matrix { data, rows, cols, row_stride, col_stride, .. } = matrix;
+    let elements = rows.max(1).checked_mul(cols.max(1)).filter(|&elements| elements <= isize::MAX as usize);
+    ensure!(elements.is_some(), Argument, "the size of {name} overflows");
+    if rows == 0 || cols == 0 {
+        // SAFETY: an empty view with zero strides never moves or reads its aligned pointer.
+        return Ok(unsafe { RawArrayViewMut::from_shape_ptr((rows, cols), std::ptr::dangling_mut()) });
+    }
+    // The stride of an axis of length 1 is never used, and may be anything.
+    let axes = [(rows, row_stride), (cols, col_stride)]
+        .map(|(len, stride)| (len, if len == 1 { 1 } else { stride }));
+    let reach = |(len, stride): (usize, isize)| (len - 1).checked_mul(stride.unsigned_abs());
+    let extent = reach(axes[0])
+        .zip(reach(axes[1]))
+        .and_then(|(down, across)| down.checked_add(across)?.checked_add(1));
+    check(data.cast::<T>(), extent, &format!("{name}->data"))?;
+    let lowest: isize = axes.iter().map(|&(len, stride)| (len as isize - 1) * stride.min(0)).sum();
+    let shape = (rows, cols).strides(axes.map(|(_, stride)| stride.unsigned_abs()).into());
+    // SAFETY: the extent fits an isize, and the caller vouches that it lies in one allocation. ndarray takes
+    // only rising strides, so the view starts at the lowest address, and falling axes are turned round below.
+    let mut view =
+        unsafe { RawArrayViewMut::from_shape_ptr(shape, data.cast::<T>().cast_mut().offset(lowest)) };
+    (0..2).filter(|&axis| axes[axis].1 < 0).for_each(|axis| view.invert_axis(Axis(axis)));
+    Ok(view)
+}
+
+pub(super) unsafe fn view<'a, T>(matrix: &dk_matrix, name: &str) -> Result<ArrayView2<'a, T>> {
+    // SAFETY: the caller vouches that the elements are initialised and stay unchanged.
+    Ok(unsafe { raw_view(matrix, name)?.deref_into_view() })
+}
+
+pub(super) unsafe fn view_mut<'a, T>(
+    matrix: &dk_matrix,
+    name: &str,
+) -> Result<ArrayViewMut2<'a, std::mem::MaybeUninit<T>>> {
+    let mut axes =
+        [(matrix.row_stride.unsigned_abs(), matrix.rows), (matrix.col_stride.unsigned_abs(), matrix.cols)];
+    axes.sort_unstable();
+    let mut covered = 0_usize;
+    for (stride, len) in axes.into_iter().filter(|&(_, len)| len > 1) {
+        ensure!(stride > covered, Argument, "the strides of {name} make its elements overlap");
+        covered = stride.saturating_mul(len - 1);
+    }
+    // SAFETY: no two elements overlap, they need not be initialised, and the caller vouches that nothing
+    // else uses them.
+    Ok(unsafe { raw_view(matrix, name)?.deref_into_view_mut() })
+}
+
+/// The caller's pointer for a callback. The library never reads through it.
+#[derive(Clone, Copy)]
+pub(super) struct UserData(usize);
+
+impl UserData {
+    pub(super) fn new(pointer: *mut c_void) -> Self {
+        Self(pointer.expose_provenance())
+    }
+
+    pub(super) fn pointer(self) -> *mut c_void {
+        std::ptr::with_exposed_provenance_mut(self.0)
+    }
+}

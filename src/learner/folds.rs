@@ -1,0 +1,33 @@
+//! Folds for the search inside a fit.
+
+const FOLDS: usize = 5;
+
+/// Deals whole groups to folds so that each class is spread evenly, and so is in every training set if it
+/// has two groups. Groups are dealt in the order of `keys`, one for each example; keys that come from the
+/// data make the folds independent of the order of the examples. Each fold is sorted.
+pub(crate) fn deal_folds(groups: &[Vec<usize>], classes: &[usize], keys: &[f64]) -> Vec<Vec<usize>> {
+    let class_count = classes.iter().max().map_or(0, |last| last + 1);
+    let key = |group: &[usize]| group.iter().map(|&example| keys[example]).fold(f64::INFINITY, f64::min);
+    let mut order: Vec<&Vec<usize>> = groups.iter().collect();
+    order.sort_by(|first, second| key(first).total_cmp(&key(second)));
+
+    let mut totals = vec![0.0; class_count];
+    classes.iter().for_each(|&class| totals[class] += 1.0);
+    let mut folds = vec![Vec::new(); FOLDS.min(groups.len())];
+    let mut shares = vec![vec![0.0; class_count]; folds.len()];
+    for group in order {
+        let crowding = |fold: usize| {
+            let fullest = group.iter().map(|&example| shares[fold][classes[example]]).fold(0.0, f64::max);
+            (fullest, folds[fold].len())
+        };
+        let emptier = |first: &usize, second: &usize| {
+            crowding(*first).partial_cmp(&crowding(*second)).expect("shares are finite")
+        };
+        let fold = (0..folds.len()).min_by(emptier).unwrap_or(0);
+        group.iter().for_each(|&example| shares[fold][classes[example]] += 1.0 / totals[classes[example]]);
+        folds[fold].extend(group);
+    }
+    folds.retain(|fold| !fold.is_empty());
+    folds.iter_mut().for_each(|fold| fold.sort_unstable());
+    folds
+}

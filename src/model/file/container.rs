@@ -1,0 +1,204 @@
+//! Named arrays and texts in a safetensors file, whose last four bytes are a CRC-32 of all before them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use half::{bf16, f16};
+use ndarray::Array2;
+use safetensors::tensor::{Dtype, SafeTensors, TensorView};
+use serde::{Deserialize, Serialize};
+
+use crate::runtime::{Error, Result, ensure, error, memory};
+
+const FORMAT_VERSION: u32 = 1;
+const HEADER_KEY: &str = "distkern";
+/// As the only array of bytes, it is stored last.
+const CHECKSUM: &str = "checksum";
+
+const _: () = assert!(cfg!(target_endian = "little"), "safetensors stores little-endian values");
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    version: u32,
+    kind: String,
+    texts: BTreeMap<String, Vec<String>>,
+}
+
+/// The one field that every version's header has.
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+pub(super) trait Stored: bytemuck::Pod {
+    const DTYPE: Dtype;
+
+    fn is_sound(self) -> bool;
+}
+
+macro_rules! stored {
+    ($($type:ty => $dtype:ident, $sound:expr);+) => {$(
+        impl Stored for $type {
+            const DTYPE: Dtype = Dtype::$dtype;
+
+            fn is_sound(self) -> bool {
+                $sound(self)
+            }
+        }
+    )+};
+}
+
+stored!(
+    f64 => F64, f64::is_finite;
+    f32 => F32, f32::is_finite;
+    f16 => F16, f16::is_finite;
+    bf16 => BF16, bf16::is_finite;
+    u64 => U64, |index| usize::try_from(index).is_ok()
+);
+
+/// Every array is a matrix; a list is one column.
+#[derive(Default)]
+pub(super) struct Writer {
+    arrays: Vec<(String, Dtype, Vec<usize>, Vec<u8>)>,
+    texts: BTreeMap<String, Vec<String>>,
+}
+
+impl Writer {
+    pub(super) fn matrix<T: Stored>(&mut self, name: String, columns: usize, values: &[T]) -> Result<()> {
+        let mut bytes = memory::reserved(size_of_val(values), "the saved form")?;
+        bytes.extend_from_slice(bytemuck::cast_slice(values));
+        self.arrays.push((name, T::DTYPE, vec![values.len() / columns, columns], bytes));
+        Ok(())
+    }
+
+    pub(super) fn list(&mut self, name: String, values: &[f64]) -> Result<()> {
+        self.matrix(name, 1, values)
+    }
+
+    pub(super) fn indices(&mut self, name: String, indices: impl IntoIterator<Item = usize>) -> Result<()> {
+        self.matrix(name, 1, &indices.into_iter().map(|index| index as u64).collect::<Vec<u64>>())
+    }
+
+    pub(super) fn text(&mut self, name: String, text: &str) {
+        self.texts.insert(name, vec![text.to_owned()]);
+    }
+
+    pub(super) fn names(&mut self, name: String, names: Option<&[String]>) {
+        self.texts.extend(names.map(|names| (name, names.to_vec())));
+    }
+
+    pub(super) fn finish(mut self, kind: &str) -> Result<Vec<u8>> {
+        fn failure(cause: impl std::fmt::Display) -> Error {
+            error!(Format, "cannot write the saved form: {cause}")
+        }
+        self.arrays.push((CHECKSUM.to_owned(), Dtype::U8, vec![4], vec![0; 4]));
+        let header = Header { version: FORMAT_VERSION, kind: kind.to_owned(), texts: self.texts };
+        let metadata =
+            HashMap::from([(HEADER_KEY.to_owned(), serde_json::to_string(&header).map_err(failure)?)]);
+        let views = (self.arrays.iter())
+            .map(|(name, dtype, shape, bytes)| {
+                TensorView::new(*dtype, shape.clone(), bytes).map(|view| (name, view))
+            })
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(failure)?;
+        memory::probe::<u8>(self.arrays.iter().map(|array| array.3.len()).sum(), 1, "the saved form")?;
+        let mut bytes = safetensors::serialize(views, Some(metadata)).map_err(failure)?;
+        let (content, checksum) = bytes.split_last_chunk_mut().expect("the checksum was just added");
+        *checksum = crc32fast::hash(content).to_le_bytes();
+        Ok(bytes)
+    }
+}
+
+pub(super) struct Reader<'a> {
+    arrays: SafeTensors<'a>,
+    texts: BTreeMap<String, Vec<String>>,
+}
+
+/// For a file whose checksum is right but whose content is not.
+pub(super) fn malformed(name: &str) -> Error {
+    error!(Format, "the saved entry \"{name}\" is missing or malformed")
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn open(bytes: &'a [u8], kind: &str) -> Result<Self> {
+        fn damaged(cause: impl std::fmt::Display) -> Error {
+            error!(Format, "the data is cut short, damaged, or was not saved by distkern ({cause})")
+        }
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+        let header = metadata.metadata().as_ref().and_then(|entries| entries.get(HEADER_KEY));
+        let header = header.ok_or_else(|| damaged("it has no distkern header"))?;
+        let Versioned { version } = serde_json::from_str(header).map_err(damaged)?;
+        ensure!(
+            version <= FORMAT_VERSION,
+            Format,
+            "the data has format version {version}, but this distkern reads up to {FORMAT_VERSION}; use a newer one"
+        );
+        let intact = bytes
+            .split_last_chunk()
+            .is_some_and(|(content, sum)| crc32fast::hash(content).to_le_bytes() == *sum);
+        ensure!(intact, Format, "the data is damaged: its checksum does not match");
+        let header: Header = serde_json::from_str(header).map_err(damaged)?;
+        ensure!(header.kind == kind, Format, "the data is of kind \"{}\", not \"{kind}\"", header.kind);
+        Ok(Self { arrays: SafeTensors::deserialize(bytes).map_err(damaged)?, texts: header.texts })
+    }
+
+    pub(super) fn dtype(&self, name: &str) -> Option<Dtype> {
+        self.arrays.tensor(name).ok().map(|view| view.dtype())
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.dtype(name).is_some()
+    }
+
+    /// A matrix of finite values with at least one column. `None` accepts any size.
+    pub(super) fn matrix<T: Stored>(
+        &self,
+        name: &str,
+        rows: Option<usize>,
+        columns: Option<usize>,
+    ) -> Result<Array2<T>> {
+        let view = self.arrays.tensor(name).map_err(|_| malformed(name))?;
+        let &[height, width] = view.shape() else { return Err(malformed(name)) };
+        let expected =
+            rows.is_none_or(|rows| rows == height) && columns.is_none_or(|columns| columns == width);
+        if view.dtype() != T::DTYPE || width == 0 || !expected {
+            return Err(malformed(name));
+        }
+        let mut matrix = memory::matrix::<T>(height, width, "the saved values")?;
+        bytemuck::cast_slice_mut(memory::flat_mut(&mut matrix)).copy_from_slice(view.data());
+        if matrix.iter().all(|value| value.is_sound()) { Ok(matrix) } else { Err(malformed(name)) }
+    }
+
+    pub(super) fn list(&self, name: &str, len: Option<usize>) -> Result<Vec<f64>> {
+        Ok(self.matrix(name, len, Some(1))?.into_raw_vec_and_offset().0)
+    }
+
+    pub(super) fn number(&self, name: &str) -> Result<f64> {
+        Ok(self.list(name, Some(1))?[0])
+    }
+
+    pub(super) fn pairs(&self, name: &str) -> Result<Vec<[f64; 2]>> {
+        Ok(memory::flat(&self.matrix(name, None, Some(2))?).as_chunks().0.to_vec())
+    }
+
+    /// Indices below `bound`.
+    pub(super) fn indices(&self, name: &str, len: Option<usize>, bound: usize) -> Result<Vec<usize>> {
+        let indices: Vec<usize> =
+            self.matrix::<u64>(name, len, Some(1))?.iter().map(|&index| index as usize).collect();
+        if indices.iter().all(|&index| index < bound) { Ok(indices) } else { Err(malformed(name)) }
+    }
+
+    pub(super) fn text(&self, name: &str) -> Result<&str> {
+        match self.texts.get(name).map(Vec::as_slice) {
+            Some([text]) => Ok(text),
+            _ => Err(malformed(name)),
+        }
+    }
+
+    /// Names that may be absent, but otherwise number `len`.
+    pub(super) fn names(&self, name: &str, len: Option<usize>) -> Result<Option<Vec<String>>> {
+        match self.texts.get(name) {
+            Some(names) if len.is_some_and(|len| len != names.len()) => Err(malformed(name)),
+            names => Ok(names.cloned()),
+        }
+    }
+}

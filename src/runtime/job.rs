@@ -1,0 +1,200 @@
+use std::cell::{Cell, OnceCell};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon::ThreadPool;
+
+use super::{Error, Options, Progress, Result, Workers, error};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// Sleeping and waking cost about this much, so the caller first waits awake for the last task.
+const SPIN_LIMIT: Duration = Duration::from_micros(200);
+
+/// Returns false once the call is cancelled.
+pub(crate) type GoOn<'a> = &'a dyn Fn() -> bool;
+
+/// One call in progress. It stays on the calling thread, and with it the caller's callbacks.
+pub(crate) struct Job<'a> {
+    workers: &'a Workers,
+    options: &'a Options,
+    index_base: usize,
+    pool: OnceCell<Arc<ThreadPool>>,
+    stage: Cell<&'static str>,
+    /// The start and length of the current step's share of the whole call.
+    span: Cell<(f64, f64)>,
+    fraction: Cell<f64>,
+    last_poll: Cell<Option<Instant>>,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(
+        workers: &'a Workers,
+        options: &'a Options,
+        index_base: usize,
+        stage: &'static str,
+    ) -> Self {
+        Self {
+            workers,
+            options,
+            index_base,
+            pool: OnceCell::new(),
+            stage: Cell::new(stage),
+            span: Cell::new((0.0, 1.0)),
+            fraction: Cell::new(0.0),
+            last_poll: Cell::new(None),
+        }
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.workers.threads()
+    }
+
+    /// A zero-based index as the caller's language counts it.
+    pub(crate) fn position(&self, index: usize) -> usize {
+        index.saturating_add(self.index_base)
+    }
+
+    pub(crate) fn warn(&self, message: &str) {
+        if let Some(callback) = &self.options.warning {
+            callback(message);
+        }
+    }
+
+    pub(crate) fn set_stage(&self, stage: &'static str) {
+        self.stage.set(stage);
+    }
+
+    /// Runs `step` as the part of the current step between the fractions `from` and `to`.
+    pub(crate) fn part<T>(&self, from: f64, to: f64, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (start, length) = self.span.get();
+        self.span.set((start + from * length, (to - from) * length));
+        let result = self.advance(0.0).and_then(|()| step());
+        self.span.set((start, length));
+        result
+    }
+
+    /// Runs `step` as number `index` of `count` equal parts.
+    pub(crate) fn nth_part<T>(
+        &self,
+        index: usize,
+        count: usize,
+        step: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.part(index as f64 / count as f64, (index + 1) as f64 / count as f64, step)
+    }
+
+    /// Records how much of the current step is done, and fails if the caller has cancelled.
+    pub(crate) fn advance(&self, done: f64) -> Result<()> {
+        let (start, length) = self.span.get();
+        self.fraction.set((start + done * length).clamp(self.fraction.get(), 1.0));
+        self.poll()
+    }
+
+    /// Fails if the caller has cancelled. Cheap enough for any loop whose turns take a microsecond.
+    pub(crate) fn poll(&self) -> Result<()> {
+        let Some(callback) = &self.options.progress else { return Ok(()) };
+        if self.last_poll.get().is_some_and(|last| last.elapsed() < POLL_INTERVAL) {
+            return Ok(());
+        }
+        let answer = callback(Progress { stage: self.stage.get(), fraction: self.fraction.get() });
+        self.last_poll.set(Some(Instant::now()));
+        if answer.is_continue() { Ok(()) } else { Err(cancellation()) }
+    }
+
+    /// Runs `work` on every task, on all threads. Tasks must be short: cancelling waits for them.
+    pub(crate) fn for_each<T>(
+        &self,
+        tasks: impl Iterator<Item = T> + Send,
+        work: impl Fn(T) + Sync,
+    ) -> Result<()> {
+        self.for_each_with(tasks, || (), |(), task| work(task))
+    }
+
+    /// Like [`Self::for_each`], with scratch space for each thread.
+    pub(crate) fn for_each_with<T, S>(
+        &self,
+        tasks: impl Iterator<Item = T> + Send,
+        scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, T) + Sync,
+    ) -> Result<()> {
+        self.run_tasks(tasks, scratch, |space, task, _| work(space, task))
+    }
+
+    /// The results of `work` on `0..count`, in order, or the first of its errors.
+    /// Long work should stop early, with any result, once its second argument returns false.
+    pub(crate) fn map<T: Send>(
+        &self,
+        count: usize,
+        work: impl Fn(usize, GoOn) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let mut results: Vec<Option<Result<T>>> = (0..count).map(|_| None).collect();
+        let slots = results.iter_mut().enumerate();
+        self.run_tasks(slots, || (), |(), (index, slot), go_on| *slot = Some(work(index, go_on)))?;
+        results.into_iter().flatten().collect()
+    }
+
+    fn run_tasks<T, S>(
+        &self,
+        tasks: impl Iterator<Item = T> + Send,
+        scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, T, GoOn) + Sync,
+    ) -> Result<()> {
+        let helpers = self.threads().min(tasks.size_hint().1.unwrap_or(usize::MAX)).saturating_sub(1);
+        let tasks = Mutex::new(tasks);
+        self.share(helpers, &|go_on| {
+            let mut space = None;
+            while go_on() {
+                let Some(task) = tasks.lock().unwrap_or_else(PoisonError::into_inner).next() else { break };
+                work(space.get_or_insert_with(&scratch), task, go_on);
+            }
+        })
+    }
+
+    /// Runs `drain` here and on `helpers` pool threads.
+    fn share(&self, helpers: usize, drain: &(dyn Fn(GoOn) + Sync)) -> Result<()> {
+        let cancelled = AtomicBool::new(false);
+        let go_on_there = || !cancelled.load(Ordering::Relaxed);
+        let go_on_here = || {
+            if go_on_there() && self.poll().is_err() {
+                cancelled.store(true, Ordering::Relaxed);
+            }
+            go_on_there()
+        };
+        if helpers == 0 {
+            drain(&go_on_here);
+        } else {
+            // Each helper holds a sender, so the channel closes when the last has finished or panicked.
+            let (working, finished) = mpsc::channel::<()>();
+            self.pool()?.in_place_scope(|scope| {
+                for working in std::iter::repeat_n(working, helpers) {
+                    scope.spawn(move |_| {
+                        drain(&go_on_there);
+                        drop(working);
+                    });
+                }
+                drain(&go_on_here);
+                let since = Instant::now();
+                while finished.try_recv() == Err(TryRecvError::Empty) && since.elapsed() < SPIN_LIMIT {
+                    std::thread::yield_now();
+                }
+                while go_on_here() && finished.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                }
+            });
+        }
+        if go_on_there() { Ok(()) } else { Err(cancellation()) }
+    }
+
+    fn pool(&self) -> Result<&ThreadPool> {
+        if let Some(pool) = self.pool.get() {
+            return Ok(pool);
+        }
+        let pool = self.workers.pool()?;
+        Ok(self.pool.get_or_init(|| pool))
+    }
+}
+
+fn cancellation() -> Error {
+    error!(Cancelled, "cancelled by the caller")
+}

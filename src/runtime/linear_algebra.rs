@@ -1,0 +1,73 @@
+//! Dense algebra on ndarray's matrices, through faer, on the calling thread.
+
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Accum, MatMut, MatRef, Par, Side};
+use ndarray::{Array2, ArrayViewMut2};
+
+use super::memory::{self, flat, flat_mut};
+use super::{Result, error};
+
+fn borrow(matrix: &Array2<f64>) -> MatRef<'_, f64> {
+    MatRef::from_row_major_slice(flat(matrix), matrix.nrows(), matrix.ncols())
+}
+
+fn owned(matrix: MatRef<f64>) -> Array2<f64> {
+    Array2::from_shape_fn(matrix.shape(), |index| matrix[index])
+}
+
+fn multiply(left: MatRef<f64>, right: MatRef<f64>) -> Result<Array2<f64>> {
+    let mut product = memory::matrix(left.nrows(), right.ncols(), "a matrix product")?;
+    let out = MatMut::from_row_major_slice_mut(flat_mut(&mut product), left.nrows(), right.ncols());
+    faer::linalg::matmul::matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
+    Ok(product)
+}
+
+/// left · right.
+pub(crate) fn product(left: &Array2<f64>, right: &Array2<f64>) -> Result<Array2<f64>> {
+    multiply(borrow(left), borrow(right))
+}
+
+/// leftᵀ · right.
+pub(crate) fn transposed_product(left: &Array2<f64>, right: &Array2<f64>) -> Result<Array2<f64>> {
+    multiply(borrow(left).transpose(), borrow(right))
+}
+
+/// vectors · diag(values) · vectorsᵀ.
+pub(crate) fn compose(vectors: &Array2<f64>, values: &[f64]) -> Result<Array2<f64>> {
+    memory::probe::<f64>(vectors.nrows(), vectors.ncols(), "a matrix product")?;
+    multiply(borrow(&(vectors * &ndarray::aview1(values))), borrow(vectors).transpose())
+}
+
+/// The eigenvalues of a symmetric matrix, rising, and its eigenvectors as columns.
+pub(crate) fn eigen(matrix: &Array2<f64>) -> Result<(Vec<f64>, Array2<f64>)> {
+    memory::probe::<f64>(6 * matrix.nrows(), matrix.ncols(), "an eigendecomposition")?;
+    let eigen = borrow(matrix)
+        .self_adjoint_eigen(Side::Lower)
+        .map_err(|_| error!(Numerical, "the eigendecomposition of the kernel matrix did not converge"))?;
+    Ok((eigen.S().column_vector().iter().copied().collect(), owned(eigen.U())))
+}
+
+/// The inverse and the log-determinant of matrix + shift · I, for a matrix that is positive semi-definite
+/// but for rounding. Eigenvalues that rounding made negative count as zero.
+pub(crate) fn shifted_inverse(matrix: &Array2<f64>, shift: f64) -> Result<(Array2<f64>, f64)> {
+    memory::probe::<f64>(4 * matrix.nrows(), matrix.ncols(), "a matrix inverse")?;
+    let mut shifted = matrix.clone();
+    shifted.diag_mut().mapv_inplace(|value| value + shift);
+    if let Ok(cholesky) = borrow(&shifted).llt(Side::Lower) {
+        let pivots: Vec<f64> =
+            cholesky.L().diagonal().column_vector().iter().map(|root| root * root).collect();
+        if pivots.iter().all(|&pivot| pivot >= shift) {
+            return Ok((owned(cholesky.inverse().as_ref()), pivots.iter().map(|pivot| pivot.ln()).sum()));
+        }
+    }
+    let (values, vectors) = eigen(matrix)?;
+    let reciprocals: Vec<f64> = values.iter().map(|value| (value.max(0.0) + shift).recip()).collect();
+    Ok((compose(&vectors, &reciprocals)?, -reciprocals.iter().map(|value| value.ln()).sum::<f64>()))
+}
+
+/// Subtracts each column's mean, and returns the means.
+pub(crate) fn centre_columns(mut matrix: ArrayViewMut2<f64>) -> ndarray::Array1<f64> {
+    let means = matrix.sum_axis(ndarray::Axis(0)) / matrix.nrows() as f64;
+    matrix -= &means;
+    means
+}

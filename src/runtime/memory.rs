@@ -1,0 +1,45 @@
+//! Allocations that fail with an error, where Rust's own would abort the host.
+
+use bytemuck::Zeroable;
+use ndarray::Array2;
+
+use super::{Error, Result, error};
+
+fn refusal<T>(rows: usize, cols: usize, what: &str) -> Error {
+    let gigabytes = rows as f64 * cols as f64 * size_of::<T>() as f64 / 1e9;
+    error!(Memory, "not enough memory for {what}: {rows} x {cols} values need {gigabytes:.3} GB")
+}
+
+/// `rows * cols` zeros. `what` names them in the error.
+pub(crate) fn zeros<T: Zeroable>(rows: usize, cols: usize, what: &str) -> Result<Vec<T>> {
+    rows.checked_mul(cols)
+        .and_then(|len| bytemuck::allocation::try_zeroed_vec(len).ok())
+        .ok_or_else(|| refusal::<T>(rows, cols, what))
+}
+
+/// A row-major matrix of zeros.
+pub(crate) fn matrix<T: Zeroable>(rows: usize, cols: usize, what: &str) -> Result<Array2<T>> {
+    Array2::from_shape_vec((rows, cols), zeros(rows, cols, what)?).map_err(|_| refusal::<T>(rows, cols, what))
+}
+
+/// An empty vector with room for `len` items.
+pub(crate) fn reserved<T>(len: usize, what: &str) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(len).map_err(|_| refusal::<T>(len, 1, what))?;
+    Ok(vector)
+}
+
+/// Checks that a library which aborts on failure will find room for `rows * cols` values.
+pub(crate) fn probe<T: Zeroable>(rows: usize, cols: usize, what: &str) -> Result<()> {
+    zeros::<T>(rows, cols, what).map(|room| drop(std::hint::black_box(room)))
+}
+
+/// The elements of a matrix made by [`matrix`], row after row.
+pub(crate) fn flat_mut<T>(matrix: &mut Array2<T>) -> &mut [T] {
+    matrix.as_slice_mut().expect("the library's own matrices are row-major")
+}
+
+/// The shared counterpart of [`flat_mut`].
+pub(crate) fn flat<T>(matrix: &Array2<T>) -> &[T] {
+    matrix.as_slice().expect("the library's own matrices are row-major")
+}

@@ -1,0 +1,20 @@
+//! What every call needs: errors, options, threads, progress, cancelling and reports.
+
+mod error;
+mod job;
+pub(crate) mod linear_algebra;
+pub(crate) mod memory;
+mod option_table;
+mod options;
+mod report;
+mod workers;
+
+pub use error::{Error, ErrorKind, Result};
+pub(crate) use error::{ensure, error, listing};
+pub(crate) use job::{GoOn, Job};
+pub(crate) use option_table::Call;
+pub use option_table::options_manual;
+pub(crate) use options::Settings;
+pub use options::{Options, Progress};
+pub use report::{Report, Reported, Value};
+pub(crate) use workers::Workers;

@@ -1,0 +1,280 @@
+//! Every option: its name, range, default and documentation. `docs/options.md` is printed from here.
+
+use std::fmt::Write;
+
+use super::{Result, Value, ensure, error};
+
+/// A group of calls that take the same options.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Call {
+    Context,
+    Bags,
+    FitKernel,
+    Gram,
+    Distance,
+    EntropyLoss,
+    FitEncoder,
+    Encode,
+    FitModel,
+    Predict,
+}
+
+const CALLS: [Call; 10] = [
+    Call::Context,
+    Call::Bags,
+    Call::FitKernel,
+    Call::Gram,
+    Call::Distance,
+    Call::EntropyLoss,
+    Call::FitEncoder,
+    Call::Encode,
+    Call::FitModel,
+    Call::Predict,
+];
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Choice(&'static [&'static str]),
+    Flag,
+    Whole(f64, f64),
+    Real(f64, f64),
+    /// Up to [`LONGEST_LIST`] values, or none.
+    Wholes(f64, f64),
+    /// One to [`LONGEST_LIST`] values.
+    Reals(f64, f64),
+    Names,
+}
+
+use Kind::{Choice, Flag, Names, Real, Reals, Whole, Wholes};
+
+const LONGEST_LIST: usize = 64;
+
+pub(super) struct Spec {
+    name: &'static str,
+    kind: Kind,
+    pub(super) default: &'static str,
+    doc: &'static str,
+}
+
+const fn spec(name: &'static str, kind: Kind, default: &'static str, doc: &'static str) -> Spec {
+    Spec { name, kind, default, doc }
+}
+
+const PRECISION: Spec = spec(
+    "precision",
+    Choice(&["auto", "double", "fast"]),
+    "auto",
+    "The error allowed in pair sums: 2e-6, 1e-12 or 1e-3.",
+);
+const OBJECTIVE: Spec = spec(
+    "objective",
+    Choice(&["mdke", "variance"]),
+    "mdke",
+    "Maximise the kernel entropy of the bags, or their distributional variance.",
+);
+const LOGDET_DOC: &str = "The weight ε of the log-determinant term. Above 0, `mdke` is MDKE-R.";
+
+#[rustfmt::skip]
+const CONTEXT: &[Spec] = &[
+    spec("threads", Whole(0.0, 1024.0), "0", "Threads, the caller's included. 0 is one for each available core."),
+    spec("device", Choice(&["auto", "cpu", "cuda"]), "auto", "Where pair sums and training run. `auto` is the CPU."),
+    spec("instruction_set", Choice(&["auto", "avx512", "avx2", "neon", "portable"]), "auto",
+         "The CPU's vector code. `auto` is the widest that it has."),
+    spec("index_base", Whole(0.0, 1.0), "0", "The number that messages give to the first bag, row or column."),
+];
+
+#[rustfmt::skip]
+const BAGS: &[Spec] = &[
+    spec("feature_names", Names, "none", "One name for each column. Named features are matched by name."),
+    spec("bag_names", Names, "none", "One name for each bag. Bags grouped by id are named by their ids."),
+    spec("bag_level_features", Choice(&["keep", "drop"]), "keep",
+         "`drop` leaves out, with a warning, columns that vary between bags but never within one, while others do."),
+];
+
+#[rustfmt::skip]
+const DISTANCE: &[Spec] = &[
+    PRECISION,
+    spec("squared", Flag, "0", "Return D, the squared distance, instead of its root."),
+    spec("debiased", Flag, "0", "Remove the part of D that comes from bag size. D can then be negative; its root is clamped at 0."),
+];
+
+const ENTROPY_LOSS: &[Spec] = &[PRECISION, OBJECTIVE, spec("logdet", Real(0.0, 1e6), "0", LOGDET_DOC)];
+
+#[rustfmt::skip]
+const FIT_ENCODER: &[Spec] = &[
+    PRECISION,
+    OBJECTIVE,
+    spec("logdet", Real(0.0, 1e6), "0.01", LOGDET_DOC),
+    spec("transform", Choice(&["rank", "standardise", "none"]), "rank", "How features are scaled before the network."),
+    spec("hidden", Wholes(1.0, 4096.0), "64", "The width of each hidden ReLU layer. An empty list gives a linear map."),
+    spec("outputs", Whole(2.0, 1024.0), "10", "The dimension of the encoded points."),
+    spec("bandwidth", Real(1e-3, 1e3), "1", "σ of the Gaussian kernel between encoded points."),
+    spec("outer_bandwidth", Real(1e-3, 1e3), "0.316", "σ of the Gaussian kernel between bags."),
+    spec("steps", Whole(0.0, 1e7), "200", "Adam steps."),
+    spec("learning_rate", Real(1e-9, 10.0), "0.002", "Adam's step size."),
+    spec("batch_bags", Whole(2.0, 4096.0), "32", "Bags in each step, or all of them if there are fewer."),
+    spec("batch_points", Whole(1.0, 1e6), "200", "Points drawn from each bag in each step, or all of them if it has fewer."),
+    spec("seed", Whole(0.0, 9_007_199_254_740_991.0), "0", "Seeds the initial weights and the batches."),
+];
+
+#[rustfmt::skip]
+const FIT_MODEL: &[Spec] = &[
+    PRECISION,
+    spec("task", Choice(&["auto", "classify", "regress"]), "auto",
+         "`auto` classifies text, logical labels and numbers that are all 0 or 1, and regresses other numbers."),
+    spec("learner", Choice(&["auto", "svm", "ridge"]), "auto", "`auto` is the SVM for classes and ridge for numbers."),
+    spec("transform", Choice(&["auto", "rank", "standardise", "none"]), "auto",
+         "How features are scaled. `auto` sums the kernels of `standardise` and `rank`, or is `none` if `bandwidth` is set. \
+          An encoder brings its own."),
+    spec("bandwidth", Reals(1e-100, 1e100), "auto",
+         "σ of each Gaussian kernel between points, after the transform or encoder; their Grams are summed. \
+          `auto` is 1, 1/2, 1/4 and 1/8 of the median distance."),
+    spec("debiased", Flag, "1", "Keep bag size out of the distances between bags."),
+    spec("outer", Choice(&["auto", "gaussian", "linear"]), "auto", "The kernel between bags. `auto` tries both."),
+    spec("outer_bandwidth", Reals(1e-100, 1e100), "auto",
+         "The values of σ to try for the Gaussian kernel between bags, in units of their median distance."),
+    spec("penalty", Reals(0.0, 1e100), "auto", "The ridge penalties λ to try, in (K + lλI)⁻¹ for l bags."),
+    spec("cost", Reals(1e-100, 1e100), "auto", "The SVM costs C to try."),
+];
+
+#[rustfmt::skip]
+const PREDICT: &[Spec] = &[
+    PRECISION,
+    spec("type", Choice(&["response", "prob", "score"]), "response",
+         "Predicted values or the class; a probability for each class; or a decision value for each class."),
+];
+
+impl Call {
+    fn row(self) -> (&'static str, &'static [Spec]) {
+        match self {
+            Self::Context => ("context", CONTEXT),
+            Self::Bags => ("bags", BAGS),
+            Self::FitKernel => ("fit_kernel", &[]),
+            Self::Gram => ("gram", &[PRECISION]),
+            Self::Distance => ("distance", DISTANCE),
+            Self::EntropyLoss => ("entropy_loss", ENTROPY_LOSS),
+            Self::FitEncoder => ("fit_encoder", FIT_ENCODER),
+            Self::Encode => ("encode", &[]),
+            Self::FitModel => ("fit_model", FIT_MODEL),
+            Self::Predict => ("predict", PREDICT),
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.row().0
+    }
+
+    pub(super) fn option(self, name: &str) -> Option<&'static Spec> {
+        self.row().1.iter().find(|spec| spec.name == name)
+    }
+
+    pub(super) fn usage(self) -> String {
+        let names: Vec<&str> = self.row().1.iter().map(|spec| spec.name).collect();
+        format!(
+            "{} takes {}",
+            self.name(),
+            if names.is_empty() { "no options".into() } else { names.join(", ") }
+        )
+    }
+}
+
+pub(super) fn is_auto(value: &Value) -> bool {
+    matches!(value, Value::Texts(texts) if texts == &["auto"])
+}
+
+fn brief(number: f64) -> String {
+    let (plain, scientific) = (number.to_string(), format!("{number:e}"));
+    if plain.len() > scientific.len() + 2 { scientific } else { plain }
+}
+
+impl Spec {
+    fn valid_values(&self) -> String {
+        let range = |what: &str, low, high| format!("{what} from {} to {}", brief(low), brief(high));
+        match self.kind {
+            Choice(choices) => format!("one of {}", choices.join(", ")),
+            Flag => "0 or 1".into(),
+            Whole(low, high) => range("a whole number", low, high),
+            Real(low, high) => range("a number", low, high),
+            Wholes(low, high) => range(&format!("up to {LONGEST_LIST} whole numbers"), low, high),
+            Reals(low, high) => range(&format!("1 to {LONGEST_LIST} numbers"), low, high),
+            Names => "a list of names".into(),
+        }
+    }
+
+    pub(super) fn check(&self, value: &Value) -> Result<()> {
+        let fit = |numbers: &[f64], count: std::ops::RangeInclusive<usize>, low, high, whole: bool| {
+            count.contains(&numbers.len())
+                && numbers
+                    .iter()
+                    .all(|number| (low..=high).contains(number) && (!whole || number.fract() == 0.0))
+        };
+        let valid = match (self.kind, value) {
+            (Choice(choices), Value::Texts(texts)) => {
+                texts.len() == 1 && choices.contains(&texts[0].as_str())
+            }
+            (Names, Value::Texts(_)) => true,
+            (Flag, Value::Numbers(numbers)) => fit(numbers, 1..=1, 0.0, 1.0, true),
+            (Whole(low, high), Value::Numbers(numbers)) => fit(numbers, 1..=1, low, high, true),
+            (Real(low, high), Value::Numbers(numbers)) => fit(numbers, 1..=1, low, high, false),
+            (Wholes(low, high), Value::Numbers(numbers)) => fit(numbers, 0..=LONGEST_LIST, low, high, true),
+            (Reals(low, high), Value::Numbers(numbers)) => fit(numbers, 1..=LONGEST_LIST, low, high, false),
+            _ => self.default == "auto" && is_auto(value),
+        };
+        let given = || match value {
+            Value::Numbers(numbers) if numbers.len() == 1 => brief(numbers[0]),
+            Value::Numbers(numbers) if numbers.is_empty() => "an empty list".into(),
+            Value::Numbers(numbers) => super::listing(numbers).replace('"', ""),
+            Value::Texts(texts) => format!("the text {}", super::listing(texts)),
+        };
+        ensure!(
+            valid,
+            Option,
+            "the option \"{}\" must be {}, not {}",
+            self.name,
+            self.valid_values(),
+            given()
+        );
+        Ok(())
+    }
+}
+
+/// The table's own copy of `name`, if some call accepts `value` under it.
+pub(super) fn admit(name: &str, value: &Value) -> Result<&'static str> {
+    let mut refusal = None;
+    for spec in CALLS.iter().filter_map(|call| call.option(name)) {
+        match spec.check(value) {
+            Ok(()) => return Ok(spec.name),
+            Err(error) => refusal = Some(error),
+        }
+    }
+    Err(refusal.unwrap_or_else(|| {
+        let usage: Vec<String> =
+            CALLS.iter().filter(|call| !call.row().1.is_empty()).map(|call| call.usage()).collect();
+        error!(Option, "there is no option \"{name}\"; {}", usage.join("; "))
+    }))
+}
+
+/// The manual's page of options, as Markdown.
+pub fn options_manual() -> String {
+    let mut page = String::from(
+        "# Options\n\nEvery interface passes settings by these names. A bad value, or a name that the call does not use, \
+         is an error.\n`make generated` prints this page from `src/runtime/option_table.rs`.\n",
+    );
+    for (call, specs) in CALLS.iter().map(|call| call.row()).filter(|(_, specs)| !specs.is_empty()) {
+        let _ = write!(
+            page,
+            "\n## {call}\n\n| option | values | default | meaning |\n| --- | --- | --- | --- |\n"
+        );
+        for spec in specs {
+            let _ = writeln!(
+                page,
+                "| `{}` | {} | {} | {} |",
+                spec.name,
+                spec.valid_values(),
+                spec.default,
+                spec.doc
+            );
+        }
+    }
+    page
+}
