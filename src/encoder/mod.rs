@@ -3,6 +3,8 @@
 mod network;
 mod objective;
 mod sampling;
+#[cfg(test)]
+mod tests;
 mod training;
 
 use ndarray::{Array2, s};

@@ -7,8 +7,6 @@ mod gradient;
 mod layers;
 mod packing;
 mod panels;
-#[cfg(test)]
-pub(crate) mod reference;
 mod tiling;
 
 use ndarray::{Array2, ArrayView2};

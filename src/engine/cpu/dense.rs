@@ -28,13 +28,13 @@ fn rows(values: &[f32], cols: usize) -> MatRef<'_, f32> {
     MatRef::from_row_major_slice(values, values.len() / cols, cols)
 }
 
-fn multiply(out: &mut [f32], accumulate: Accum, left: MatRef<f32>, right: MatRef<f32>) {
+fn multiply(out: &mut [f32], left: MatRef<f32>, right: MatRef<f32>) {
     let out = MatMut::from_row_major_slice_mut(out, left.nrows(), right.ncols());
-    matmul(out, accumulate, left, right, 1.0, Par::Seq);
+    matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
 }
 
 fn dot(first: &[f32], second: &[f32]) -> f64 {
-    first.iter().zip(second).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+    first.iter().zip(second).fold(0.0, |sum, (&a, &b)| sum + f64::from(a) * f64::from(b))
 }
 
 impl Layers for Cpu {
@@ -68,7 +68,7 @@ impl Layers for Cpu {
         let (weights, bias) = flat(weights).split_at(inputs * outputs);
         let output = reshape(output, input.nrows(), outputs)?.chunks_mut(ROWS_PER_TASK * outputs);
         job.for_each(flat(input).chunks(ROWS_PER_TASK * inputs).zip(output), |(input, output)| {
-            multiply(output, Accum::Replace, rows(input, inputs), rows(weights, outputs));
+            multiply(output, rows(input, inputs), rows(weights, outputs));
             let floor = if rectify { 0.0 } else { f32::NEG_INFINITY };
             for row in output.chunks_mut(outputs) {
                 for (value, bias) in row.iter_mut().zip(bias) {
@@ -98,13 +98,13 @@ impl Layers for Cpu {
             .map(|task| (task, input_gradients.as_mut().and_then(Iterator::next)));
         job.for_each(tasks, |(((input, upstream), partial), input_gradient)| {
             let (partial, bias) = partial.split_at_mut(inputs * outputs);
-            multiply(partial, Accum::Replace, rows(input, inputs).transpose(), rows(upstream, outputs));
+            multiply(partial, rows(input, inputs).transpose(), rows(upstream, outputs));
             for row in upstream.chunks(outputs) {
                 bias.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
             }
             if let Some(gradient) = input_gradient {
                 let weights = rows(&flat(weights)[..inputs * outputs], outputs);
-                multiply(gradient, Accum::Replace, rows(upstream, outputs), weights.transpose());
+                multiply(gradient, rows(upstream, outputs), weights.transpose());
                 gradient
                     .iter_mut()
                     .zip(input)

@@ -25,7 +25,12 @@ pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, kernels: &[Kernel]) -> Re
         .map(|_| memory::matrix(pairs.rows.bag_count, width, "the Gram matrix"))
         .collect::<Result<Vec<_>>>()?;
     let result_len = |task: &Task| kernels.len() * task.rows.segments.len() * task.columns.segments.len();
+    let factors: Vec<f64> = kernels.iter().map(|kernel| pairs.rows.frame.exponent_factor(kernel)).collect();
     let mut storage = Vec::new();
+    for gram in &mut grams {
+        // Fresh pages that are first read and then written would fault twice.
+        job.for_each(memory::flat_mut(gram).chunks_mut(1 << 16), |values| values.fill(0.0))?;
+    }
     for_each_wave(
         job,
         pairs,
@@ -36,7 +41,7 @@ pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, kernels: &[Kernel]) -> Re
                 wave.iter().zip(&mut results),
                 || vec![Line::zeroed(); kernels.len()],
                 |pooled, (&task, sums)| {
-                    let mut block = BlockSums { pairs, task, kernels, pooled, sums };
+                    let mut block = BlockSums { pairs, task, kernels, factors: &factors, pooled, sums };
                     match task.form() {
                         Form::Wide => block.compute(&cpu.wide_path(pairs)),
                         form => block.compute(&cpu.narrow_path(form)),
@@ -57,6 +62,8 @@ struct BlockSums<'a> {
     pairs: Pairs<'a>,
     task: Task<'a>,
     kernels: &'a [Kernel],
+    /// What turns the tile's exponents into each kernel's.
+    factors: &'a [f64],
     /// For each kernel, the current row segment's sum against each point of the current column panel.
     pooled: &'a mut [Line<f64>],
     sums: &'a mut [f64],
@@ -82,46 +89,31 @@ impl BlockSums<'_> {
                     if let Some(finished) =
                         open_segment.replace(run.segment).filter(|&open| open != run.segment)
                     {
-                        self.close(finished, column_panel, y.weights);
+                        self.close(path, finished, column_panel, y.weights);
                     }
-                    for (kernel, pooled) in self.kernels.iter().zip(&mut *self.pooled) {
+                    for ((kernel, &factor), pooled) in
+                        self.kernels.iter().zip(self.factors).zip(&mut *self.pooled)
+                    {
                         let run = Rows { range: run.lanes.clone(), weights: x.weights, kernel };
-                        path.micro.pool(&tile, run, rows.frame.exponent_factor(kernel), share, pooled);
+                        path.micro.pool(&tile, run, factor, share, pooled);
                     }
                 }
             }
             if let Some(finished) = open_segment {
-                self.close(finished, column_panel, y.weights);
+                self.close(path, finished, column_panel, y.weights);
             }
         }
     }
 
     /// Pools over the column points too, and clears the pooled lines.
-    fn close<T: Real>(&mut self, row_segment: usize, column_panel: usize, weights: &Line<T>) {
+    fn close<T: Real>(&mut self, path: &Path<T>, row_segment: usize, column_panel: usize, weights: &Line<T>) {
         let (rows, columns) = (&self.task.rows.segments, &self.task.columns.segments);
+        let runs = self.pairs.columns.runs(column_panel);
         for (kernel, pooled) in self.pooled.iter_mut().enumerate() {
-            let sums = &mut self.sums[(kernel * rows.len() + row_segment - rows.start) * columns.len()..];
-            for (pooled, &weight) in pooled.0.iter_mut().zip(&weights.0) {
-                *pooled *= weight.into();
-            }
-            for run in self.pairs.columns.runs(column_panel) {
-                sums[run.segment - columns.start] += sum(&pooled.0[run.lanes.clone()]);
-            }
-            *pooled = Line::zeroed();
+            let row = (kernel * rows.len() + row_segment - rows.start) * columns.len();
+            path.micro.drain(pooled, weights, runs, &mut self.sums[row + runs[0].segment - columns.start..]);
         }
     }
-}
-
-/// A sum in four independent chains.
-#[inline]
-fn sum(values: &[f64]) -> f64 {
-    if let [single] = values {
-        return *single;
-    }
-    let (fours, rest) = values.as_chunks::<4>();
-    let chains =
-        fours.iter().fold([0.0; 4], |chains, four| std::array::from_fn(|lane| chains[lane] + four[lane]));
-    (chains[0] + chains[2]) + (chains[1] + chains[3]) + rest.iter().sum::<f64>()
 }
 
 fn add_wave(

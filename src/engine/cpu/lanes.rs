@@ -26,17 +26,26 @@ pub(crate) trait Lanes: Copy + Send + Sync {
     /// a0 b0 a1 b1 …, across two vectors.
     fn zip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
 
-    /// x − n in [0, 1] for a whole n, and n in the form that [`Self::times_power`] takes.
-    /// By default n sits in the low bits of a sum with [`Exponential::ROUNDER`].
+    /// 2^x, or 0 unless x is above [`Exponential::LOWEST`].
+    fn power_of_two(self, x: Self::Vector) -> Self::Vector;
+
+    /// 2^f for f in [0, 1].
     #[inline(always)]
-    fn split(self, x: Self::Vector) -> (Self::Vector, Self::Vector) {
-        let rounder = self.constant(Self::Real::ROUNDER);
-        let whole = self.add(self.sub(x, self.constant(0.5)), rounder);
-        (self.sub(x, self.sub(whole, rounder)), whole)
+    fn power_of_fraction(self, fraction: Self::Vector) -> Self::Vector {
+        let mut sum = self.constant(Self::Real::POLYNOMIAL[0]);
+        for &coefficient in &Self::Real::POLYNOMIAL[1..] {
+            sum = self.mul_add(sum, fraction, self.constant(coefficient));
+        }
+        self.mul_add(sum, fraction, self.constant(1.0))
     }
 
-    /// value · 2^n, or 0 unless x is above [`Exponential::LOWEST`].
-    fn times_power(self, value: Self::Vector, whole: Self::Vector, x: Self::Vector) -> Self::Vector;
+    /// 2^(x − n) for a whole n, and a vector whose low bits are n, ready to be shifted into the exponent.
+    #[inline(always)]
+    fn split_power(self, x: Self::Vector) -> (Self::Vector, Self::Vector) {
+        let rounder = self.constant(Self::Real::ROUNDER);
+        let whole = self.add(self.sub(x, self.constant(0.5)), rounder);
+        (self.power_of_fraction(self.sub(x, self.sub(whole, rounder))), whole)
+    }
 
     #[inline(always)]
     fn constant(self, value: f64) -> Self::Vector {
@@ -97,12 +106,7 @@ impl<L: Lanes> Arithmetic for L {
 
     #[inline(always)]
     fn exp2(self, x: L::Vector) -> L::Vector {
-        let (fraction, whole) = self.split(x);
-        let mut sum = self.constant(L::Real::POLYNOMIAL[0]);
-        for &coefficient in &L::Real::POLYNOMIAL[1..] {
-            sum = self.mul_add(sum, fraction, self.constant(coefficient));
-        }
-        self.times_power(self.mul_add(sum, fraction, self.constant(1.0)), whole, x)
+        self.power_of_two(x)
     }
 }
 

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::lanes::Lanes;
-use crate::engine::packing::FEATURES_PER_SUM;
+use crate::engine::packing::{FEATURES_PER_SUM, Run};
 use crate::engine::panels::{Line, PANEL, PointPanel, Real};
 use crate::kernel::{Formula, Kernel, for_formula};
 
@@ -39,6 +39,9 @@ pub(super) trait MicroKernels<T: Real>: Send + Sync {
 
     /// pooled[b] += share · Σ_a w_a value(factor · tile[a][b]).
     fn pool(&self, tile: &Tile<T>, rows: Rows<T>, factor: f64, share: f64, pooled: &mut Line<f64>);
+
+    /// sums[r] += Σ w_b pooled[b] over the lanes of run r, and pooled ← 0.
+    fn drain(&self, pooled: &mut Line<f64>, weights: &Line<T>, runs: &[Run], sums: &mut [f64]);
 
     /// tile[a][b] ← w_a · column_factors[b] · slope(tile[a][b]), and mass[b] += Σ_a |tile[a][b]|.
     fn weigh(&self, tile: &mut Tile<T>, rows: Rows<T>, column_factors: &Line<T>, mass: &mut Line<T>);
@@ -93,6 +96,35 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         } else {
             pool::<L, true>(*self, formula, tile, rows, factor, share, pooled);
         });
+    }
+
+    fn drain(&self, pooled: &mut Line<f64>, weights: &Line<L::Real>, runs: &[Run], sums: &mut [f64]) {
+        self.enable(
+            #[inline(always)]
+            move || {
+                // The padding lets each run be read in whole vectors, with the lanes past its end masked.
+                const CHUNK: usize = 8;
+                let mut terms = [0.0; PANEL + CHUNK];
+                for lane in 0..PANEL {
+                    terms[lane] = std::mem::take(&mut pooled.0[lane]) * weights.0[lane].into();
+                }
+                if runs.len() == PANEL {
+                    return sums.iter_mut().zip(&terms[..PANEL]).for_each(|(sum, term)| *sum += term);
+                }
+                for (run, sum) in runs.iter().zip(sums) {
+                    let (mut chains, mut first) = ([0.0; CHUNK], run.lanes.start);
+                    while first < run.lanes.end.min(PANEL) {
+                        let (chunk, left) = (&terms[first..first + CHUNK], (run.lanes.end - first) as f64);
+                        for lane in 0..CHUNK {
+                            chains[lane] += if (lane as f64) < left { chunk[lane] } else { 0.0 };
+                        }
+                        first += CHUNK;
+                    }
+                    let [a, b, c, d, e, f, g, h] = chains;
+                    *sum += ((a + e) + (c + g)) + ((b + f) + (d + h));
+                }
+            },
+        );
     }
 
     fn weigh(

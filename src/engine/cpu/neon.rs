@@ -14,7 +14,8 @@ lanes! {
         [self.0.neon.vzip1q_f32(a, b), self.0.neon.vzip2q_f32(a, b)]
     }
 
-    fn times_power(self, value: float32x4_t, whole: float32x4_t, x: float32x4_t) -> float32x4_t {
+    fn power_of_two(self, x: float32x4_t) -> float32x4_t {
+        let (value, whole) = self.split_power(x);
         let neon = self.0.neon;
         let scaled = neon.vaddq_u32(cast(value), neon.vshlq_n_u32::<23>(cast(whole)));
         cast(neon.vandq_u32(scaled, neon.vcgtq_f32(x, self.splat(f32::LOWEST))))
@@ -28,7 +29,8 @@ lanes! {
         [self.0.neon.vzip1q_f64(a, b), self.0.neon.vzip2q_f64(a, b)]
     }
 
-    fn times_power(self, value: float64x2_t, whole: float64x2_t, x: float64x2_t) -> float64x2_t {
+    fn power_of_two(self, x: float64x2_t) -> float64x2_t {
+        let (value, whole) = self.split_power(x);
         let neon = self.0.neon;
         let scaled = neon.vaddq_u64(cast(value), neon.vshlq_n_u64::<52>(cast(whole)));
         cast(neon.vandq_u64(scaled, neon.vcgtq_f64(x, self.splat(f64::LOWEST))))

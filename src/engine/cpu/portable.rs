@@ -50,7 +50,8 @@ macro_rules! portable {
             }
 
             #[inline(always)]
-            fn times_power(self, value: Self::Vector, whole: Self::Vector, x: Self::Vector) -> Self::Vector {
+            fn power_of_two(self, x: Self::Vector) -> Self::Vector {
+                let (value, whole) = self.split_power(x);
                 from_fn(|lane| {
                     let power = whole[lane].to_bits() << (<$real>::MANTISSA_DIGITS - 1);
                     let keep = if x[lane] > <$real>::LOWEST { !0 } else { 0 };

@@ -9,7 +9,24 @@ use pulp::x86::{V3, V4};
 
 use super::lanes::{Exponential, Lanes, lanes};
 
-const FLOOR: i32 = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+/// Adding this rounds to a multiple of 1/32, and leaves the number of those steps in the low bits.
+const STEP_ROUNDER: f32 = 1.5 * (1 << STEP_SHIFT) as f32;
+/// Moves a number of steps to where its whole part lies on the exponent.
+const STEP_SHIFT: u32 = 18;
+/// For |f| ≤ 1/64, 2^f is proportional to (f + VERTEX)² + LIFT within 1.6e-7. VERTEX is a whole number of steps.
+const VERTEX: f32 = 1.4375;
+const LIFT: f32 = 2.081_260_4;
+/// The bits of 2^(j/32) over the quadratic at 0, less the j that the shift adds back.
+const POWERS: [[u32; 16]; 2] = {
+    const STEP: f64 = 1.021_897_148_654_116_6;
+    let (mut table, mut power, mut j) = ([[0; 16]; 2], 1.0 / (VERTEX * VERTEX + LIFT) as f64, 0);
+    while j < 32 {
+        table[j / 16][j % 16] = (power as f32).to_bits() - ((j as u32) << STEP_SHIFT);
+        power *= STEP;
+        j += 1;
+    }
+    table
+};
 
 lanes! {
     Avx512F32(V4): f32, __m512, strip 4, [splat_f32s, add_f32s, sub_f32s, mul_f32s, mul_add_f32s],
@@ -21,13 +38,16 @@ lanes! {
         [simd._mm512_permutex2var_ps(a, cast(low), b), simd._mm512_permutex2var_ps(a, cast(high), b)]
     }
 
-    fn split(self, x: __m512) -> (__m512, __m512) {
-        (self.0.avx512dq._mm512_reduce_ps::<FLOOR>(x), x)
-    }
-
-    fn times_power(self, value: __m512, whole: __m512, x: __m512) -> __m512 {
+    // A table of 32 powers leaves a quadratic that is one multiply-add. All else can run on the adders,
+    // which the inner products leave idle.
+    fn power_of_two(self, x: __m512) -> __m512 {
         let simd = self.0.avx512f;
-        simd._mm512_maskz_scalef_ps(simd._mm512_cmp_ps_mask::<_CMP_GT_OQ>(x, self.splat(f32::LOWEST)), value, whole)
+        let steps = self.add(x, self.splat(STEP_ROUNDER));
+        let offset = self.sub(x, self.sub(steps, self.splat(STEP_ROUNDER + VERTEX)));
+        let entry = simd._mm512_permutex2var_ps(cast(POWERS[0]), cast(steps), cast(POWERS[1]));
+        let power = simd._mm512_add_epi32(cast(entry), simd._mm512_slli_epi32::<STEP_SHIFT>(cast(steps)));
+        let above = simd._mm512_cmp_ps_mask::<_CMP_GT_OQ>(x, self.splat(f32::LOWEST));
+        simd._mm512_maskz_mul_ps(above, cast(power), self.mul_add(offset, offset, self.splat(LIFT)))
     }
 }
 
@@ -41,13 +61,11 @@ lanes! {
         [simd._mm512_permutex2var_pd(a, cast(low), b), simd._mm512_permutex2var_pd(a, cast(high), b)]
     }
 
-    fn split(self, x: __m512d) -> (__m512d, __m512d) {
-        (self.0.avx512dq._mm512_reduce_pd::<FLOOR>(x), x)
-    }
-
-    fn times_power(self, value: __m512d, whole: __m512d, x: __m512d) -> __m512d {
+    fn power_of_two(self, x: __m512d) -> __m512d {
         let simd = self.0.avx512f;
-        simd._mm512_maskz_scalef_pd(simd._mm512_cmp_pd_mask::<_CMP_GT_OQ>(x, self.splat(f64::LOWEST)), value, whole)
+        let fraction = self.0.avx512dq._mm512_reduce_pd::<{ _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC }>(x);
+        let above = simd._mm512_cmp_pd_mask::<_CMP_GT_OQ>(x, self.splat(f64::LOWEST));
+        simd._mm512_maskz_scalef_pd(above, self.power_of_fraction(fraction), x)
     }
 }
 
@@ -60,7 +78,8 @@ lanes! {
         [avx._mm256_permute2f128_ps::<0x20>(low, high), avx._mm256_permute2f128_ps::<0x31>(low, high)]
     }
 
-    fn times_power(self, value: __m256, whole: __m256, x: __m256) -> __m256 {
+    fn power_of_two(self, x: __m256) -> __m256 {
+        let (value, whole) = self.split_power(x);
         let (avx, avx2) = (self.0.avx, self.0.avx2);
         let scaled: __m256i = avx2._mm256_add_epi32(cast(value), avx2._mm256_slli_epi32::<23>(cast(whole)));
         avx._mm256_and_ps(cast(scaled), avx._mm256_cmp_ps::<_CMP_GT_OQ>(x, self.splat(f32::LOWEST)))
@@ -76,7 +95,8 @@ lanes! {
         [avx._mm256_permute2f128_pd::<0x20>(low, high), avx._mm256_permute2f128_pd::<0x31>(low, high)]
     }
 
-    fn times_power(self, value: __m256d, whole: __m256d, x: __m256d) -> __m256d {
+    fn power_of_two(self, x: __m256d) -> __m256d {
+        let (value, whole) = self.split_power(x);
         let (avx, avx2) = (self.0.avx, self.0.avx2);
         let scaled: __m256i = avx2._mm256_add_epi64(cast(value), avx2._mm256_slli_epi64::<52>(cast(whole)));
         avx._mm256_and_pd(cast(scaled), avx._mm256_cmp_pd::<_CMP_GT_OQ>(x, self.splat(f64::LOWEST)))

@@ -1,0 +1,10 @@
+//! The numerical contract, on every instruction set, or on the device that `DISTKERN_TEST_DEVICE` names.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod contract;
+mod hard_inputs;
+mod invariance;
+mod loss;
+mod reference;
+mod shapes;
