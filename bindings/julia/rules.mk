@@ -1,0 +1,33 @@
+JULIA ?= julia
+
+# A depot of our own, whose empty registry keeps Pkg off the network. The package needs only standard libraries.
+JULIA_DEPOT := $(abspath target/julia)
+JULIA_REGISTRY := $(JULIA_DEPOT)/registries/Empty/Registry.toml
+RUN_JULIA := JULIA_DEPOT_PATH="$(JULIA_DEPOT):" JULIA_PKG_OFFLINE=true JULIA_PKG_PRECOMPILE_AUTO=0 $(JULIA) --startup-file=no
+
+.PHONY: test-julia test-julia-install test-julia-source bench-julia
+
+$(JULIA_REGISTRY):
+	@mkdir -p $(@D)
+	@printf 'name = "Empty"\nuuid = "6d1b0c0e-52a7-4b53-9d57-3f6f0a1c7e42"\n[packages]\n' > $@
+
+test: test-julia
+
+ifeq ($(shell command -v $(JULIA)),)
+test-julia test-julia-install test-julia-source bench-julia:
+	@echo "$@: skipped, since $(JULIA) is not installed"; test "$(REQUIRE_ALL)" != 1
+else
+test-julia: library $(JULIA_REGISTRY)
+	$(RUN_JULIA) -e 'using Pkg; Pkg.activate(temp = true); Pkg.develop(path = "bindings/julia"); Pkg.test("DistKern")'
+
+# Pkg.add from a local git URL, with the library installed under a temporary prefix.
+test-julia-install: library $(JULIA_REGISTRY)
+	JULIA="$(JULIA)" MAKE="$(MAKE)" bindings/julia/test/install.sh installed $(JULIA_REGISTRY)
+
+# The same with no library, so that the package compiles one. A cold Rust build is too slow for `make test`.
+test-julia-source: $(JULIA_REGISTRY)
+	JULIA="$(JULIA)" bindings/julia/test/install.sh source $(JULIA_REGISTRY)
+
+bench-julia: $(BUILD)/c/benches/julia/gram $(JULIA_REGISTRY)
+	$(RUN_JULIA) --project=bindings/julia benches/julia/gram.jl $<
+endif

@@ -1,0 +1,54 @@
+# Reports as Julia values.
+
+"`dk_entry`."
+struct CEntry
+    name::Cstring
+    numbers::Ptr{Float64}
+    texts::Ptr{Cstring}
+    count::Csize_t
+end
+
+# A report holds only lists of doubles or of text. These say which entries are more than a Float64 or a String.
+const LIST_ENTRIES = (:sizes, :names, :features, :classes, :output_names, :observed, :hidden, :loss, :kernel_weight)
+const COUNT_ENTRIES = (:bags, :points, :dim, :sizes, :hidden, :outputs, :threads)
+const FLAG_ENTRIES = (:weighted, :grouped_by_id, :encoder, :debiased)
+
+function decode(entry::CEntry)
+    name = Symbol(unsafe_string(entry.name))
+    values = if entry.texts != C_NULL
+        String[unsafe_string(unsafe_load(entry.texts, index)) for index in 1:Int(entry.count)]
+    else
+        doubles = Float64[unsafe_load(entry.numbers, index) for index in 1:Int(entry.count)]
+        name in COUNT_ENTRIES ? Vector{Int}(doubles) : name in FLAG_ENTRIES ? Vector{Bool}(doubles) : doubles
+    end
+    return Pair{Symbol,Any}(name, entry.count == 1 && !(name in LIST_ENTRIES) ? values[1] : values)
+end
+
+function read_entry(report::Handle, name::Symbol, key)
+    found = Ref{CEntry}()
+    call(name, report, key, found)
+    return GC.@preserve report decode(found[])
+end
+
+describe(handle::Handle) = create(:report, Symbol(:dk_, handle.kind, :_describe), handle)
+
+"One entry, which the report must have."
+entry(report::Handle, name::Symbol) = last(read_entry(report, :dk_report_find, String(name)))
+
+entries(report::Handle) =
+    Pair{Symbol,Any}[read_entry(report, :dk_report_entry, index - 1) for index in 1:count_of(:dk_report_count, report)]
+
+facts_of(handle::Handle) = Dict{Symbol,Any}(entries(describe(handle)))
+facts_of(value::Native) = facts_of(value.handle)
+
+"""
+    details(x) -> NamedTuple
+
+What the library knows about bags, a kernel, an encoder, a model or a context.
+
+```julia
+details(fit_kernel(x)).bandwidth
+details(fit_encoder(x)).loss    # at each step of training
+```
+"""
+details(value::Native) = (; entries(describe(value.handle))...)

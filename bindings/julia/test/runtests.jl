@@ -1,0 +1,15 @@
+using DistKern
+using LinearAlgebra
+using Random
+using Serialization
+using Test
+
+include("support.jl")
+
+@testset "DistKern" begin
+    for suite in ("bags", "gram", "model", "saving", "runtime")
+        @testset "$suite" begin
+            include("$suite.jl")
+        end
+    end
+end

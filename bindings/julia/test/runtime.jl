@@ -1,0 +1,50 @@
+@testset "progress" begin
+    x = Bags(ragged(19))
+    seen = Tuple{String,Float64}[]
+    gram(x; kernel = KERNEL, progress = (stage, fraction) -> push!(seen, (stage, fraction)))
+    @test first(seen) == ("gram", 0.0)
+    stop(stage, fraction) = fraction > 0 && error("enough")
+    @test_throws "enough" fit_encoder(x; steps = 1e6, progress = stop)
+    @test gram(x; progress = (_, _) -> (yield(); GC.gc(false); gram(x))) == gram(x)
+end
+
+@testset "an output that cannot fit is refused" begin
+    x = Bags([ones(1, 1)])[ones(Int, 3_000_000)]
+    @test_throws Union{OutOfMemoryError,DistKernError} gram(x; kernel = KERNEL)
+end
+
+@testset "tasks on several threads share bags and a context" begin
+    @test readchomp(julia_process("threads.jl"; threads = 3)) == "same"
+end
+
+@testset "large bags made in a loop are reclaimed" begin
+    made, grown = parse.(Float64, split(readchomp(julia_process("memory.jl"))))
+    @test made > 2e9
+    @test grown < made / 4
+end
+
+# Each call in this process would take hours, so it answers only if it was cancelled.
+Sys.isunix() && @testset "Ctrl-C" begin
+    errors = IOBuffer()
+    process = open(pipeline(julia_process("interrupted.jl"); stderr = errors))
+    watchdog = Timer(_ -> kill(process, Base.SIGKILL), 120)
+    function press()
+        @test readline(process) == "working"
+        sleep(0.2)
+        kill(process, Base.SIGINT)
+    end
+    for _ in ("one huge pair", "training")
+        press()
+        @test readline(process) == "interrupted, and the next call works"
+    end
+    # A script ends at Ctrl-C, and must not free bags under the workers on its way out.
+    press()
+    wait(process)
+    close(watchdog)
+    @test process.termsignal == Base.SIGINT || process.exitcode == 130
+    @test !contains(String(take!(errors)), "Segmentation")
+end
+
+Sys.islinux() && @testset "Ctrl-C held down does not jump out of native code" begin
+    @test readchomp(julia_process("hammered.jl")) == "finished, then interrupted"
+end
