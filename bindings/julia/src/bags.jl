@@ -109,7 +109,7 @@ feature_names(x::Native) = get(facts_of(x), :features, nothing)
 function similar_points(x::Bags)
     T = entry(describe(x.handle), :dtype) == "f64" ? Float64 : Float32
     shape = (point_count(x), feature_count(x))
-    return Matrix{T}(undef, x.dims == 1 ? shape : reverse(shape))
+    return output_matrix(T, (x.dims == 1 ? shape : reverse(shape))...)
 end
 
 by_rows(matrix::AbstractMatrix, dims::Int) = dims == 1 ? matrix : transpose(matrix)

@@ -13,7 +13,7 @@ function kernel_for(kernel, x::Bags, other::OtherBags, @nospecialize(keywords))
     return Kernel(compute_new(:kernel, :dk_fit_kernel, (x,), settings))
 end
 
-matrix_between(x::Bags, other::OtherBags) = Matrix{Float64}(undef, length(x), length(something(other, x)))
+matrix_between(x::Bags, other::OtherBags) = output_matrix(Float64, length(x), length(something(other, x)))
 
 function fill_between!(out, name::Symbol, x::Bags, other::OtherBags, kernel, @nospecialize(keywords))
     compute(name, (kernel_for(kernel, x, other, keywords)::Kernel, x, other), keywords, writable(out), Reported())
@@ -71,7 +71,7 @@ distances!(out::AbstractMatrix, x::Bags, other::OtherBags = nothing; kernel = no
 The diagonal of [`gram`](@ref), without the work for the rest.
 """
 function self_terms(x::Bags; kernel = nothing, options...)
-    out = Matrix{Float64}(undef, length(x), 1)
+    out = output_matrix(Float64, length(x), 1)
     compute(:dk_self_terms, (kernel_for(kernel, x, nothing, options)::Kernel, x), options, out, Reported())
     return vec(out)
 end

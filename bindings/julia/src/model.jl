@@ -52,7 +52,7 @@ Encoder(model::Model) = Encoder(create(:encoder, :dk_model_encoder, model))
 function prediction_matrix(model::Model, rows::Int, options::Handle)
     width = Ref{Csize_t}(0)
     call(:dk_prediction_width, model, options, width)
-    return Matrix{Float64}(undef, rows, width[])
+    return output_matrix(Float64, rows, width[])
 end
 
 function present(model::Model, values::Matrix{Float64})

@@ -10,7 +10,7 @@ end
 
 @testset "an output that cannot fit is refused" begin
     x = Bags([ones(1, 1)])[ones(Int, 3_000_000)]
-    @test_throws Union{OutOfMemoryError,DistKernError} gram(x; kernel = KERNEL)
+    @test_throws "3000000 x 3000000" gram(x; kernel = KERNEL)
 end
 
 @testset "tasks on several threads share bags and a context" begin

@@ -83,6 +83,17 @@ readable(::Type{T}, matrix::AbstractMatrix, what) where {T} =
     matrix isa InPlace{T} ? matrix : copy_numbers!(Matrix{T}(undef, size(matrix)), matrix, what)
 readable(matrix::AbstractMatrix, what) = readable(float_type(eltype(matrix)), matrix, what)
 
+"Room for a result. Julia's own refusal would not say how large that is."
+function output_matrix(::Type{T}, rows::Integer, columns::Integer) where {T}
+    try
+        return Matrix{T}(undef, rows, columns)
+    catch failure
+        failure isa OutOfMemoryError || rethrow()
+    end
+    needed = Base.format_bytes(sizeof(T) * rows * columns)
+    throw(DistKernError(:memory, "a result of $rows x $columns needs $needed, which is more memory than there is"))
+end
+
 function writable(matrix::AbstractMatrix)
     matrix isa Union{InPlace{Float64},InPlace{Float32}} && return matrix
     throw(ArgumentError("the output must be a strided matrix of Float64 or Float32, not a $(typeof(matrix))"))
