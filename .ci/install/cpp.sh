@@ -1,0 +1,1 @@
+apt_install cmake pkg-config libeigen3-dev

@@ -1,0 +1,40 @@
+CPP_HEADER := bindings/cpp/include/distkern.hpp
+EIGEN := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags eigen3 2>/dev/null))
+CPP_SUITES := $(BUILD)/cpp/bindings/cpp/tests/binding $(if $(EIGEN),$(BUILD)/cpp/bindings/cpp/tests/eigen)
+QUICK_C_SUITES := $(addprefix $(BUILD)/c/tests/c/,bad_calls bad_data files layouts)
+
+# In a recipe: $(call skip,SUITE,TOOL) says that a tool is missing, and fails under REQUIRE_ALL=1.
+skip = { echo "$(1): skipped, because $(2) is missing"; test "$(REQUIRE_ALL)" != 1; }
+
+.PHONY: demo-cpp test-cpp test-valgrind lint-cpp
+
+# These link to the shared library, so a new build of it needs no new link.
+$(BUILD)/cpp/%: %.cpp $(CPP_HEADER) include/distkern.h bindings/cpp/tests/support.hpp | library
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(WARNINGS) $(CXXFLAGS) -Iinclude -I$(dir $(CPP_HEADER)) $(EIGEN) $< -o $@ $(LINK)
+
+# Optimising a suite takes far longer than running it.
+$(CPP_SUITES): private CXXFLAGS += -O0 -g1
+
+demo-cpp: $(BUILD)/cpp/bindings/cpp/example/main
+	$< $(BUILD)/demo-cpp.safetensors
+
+test: test-cpp
+test-cpp: $(CPP_SUITES)
+	@set -e; for suite in $^; do $$suite $(BUILD); done
+	@test -n "$(EIGEN)" || $(call skip,eigen,Eigen 3.4)
+
+# Blocks that are only possibly lost belong to threads that are still ending when the process exits.
+test-valgrind: $(QUICK_C_SUITES) $(CPP_SUITES)
+	@set -e; for suite in $^; do \
+	    valgrind --quiet --error-exitcode=1 --fair-sched=try --leak-check=full \
+	        --show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect $$suite $(BUILD); \
+	done
+
+lint: lint-cpp
+lint-cpp:
+	@missing=$$(for name in $$(sed -n 's/^[a-z].*[ *]\(dk_[a-z0-9_]*\)(.*/\1/p' include/distkern.h); do \
+	    grep -qw $$name $(CPP_HEADER) || echo $$name; done); \
+	test -z "$$missing" || { echo "$(CPP_HEADER) does not wrap:" $$missing >&2; exit 1; }
+	$(CXX) -std=c++20 $(WARNINGS) -Wconversion -Wold-style-cast -fsyntax-only -Iinclude -I$(dir $(CPP_HEADER)) \
+	    bindings/cpp/tests/binding.cpp
