@@ -1,0 +1,20 @@
+PREFIX ?= /usr/local
+LIBDIR ?= lib
+
+.PHONY: install uninstall test-install test-exchange
+
+# Under sudo, cargo is often not on the path; what `make` built is installed then.
+install: $(if $(shell command -v $(CARGO)),library)
+	CC="$(CC)" LDFLAGS="$(LDFLAGS)" DESTDIR="$(DESTDIR)" packaging/install.sh $(BUILD) "$(PREFIX)" "$(LIBDIR)"
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -f include/distkern.h include/distkern.hpp share/licenses/distkern/LICENSE \
+	    $(addprefix "$(LIBDIR)"/,libdistkern.a libdistkern.so libdistkern.so.1 pkgconfig/distkern.pc \
+	        cmake/distkern/distkern-config.cmake cmake/distkern/distkern-config-version.cmake)
+
+test: test-install
+test-install: library
+	@if [ "$$(uname)" = Darwin ]; then $(call skip,install,an ELF linker); \
+	elif ! command -v pkg-config >/dev/null; then $(call skip,install,pkg-config); \
+	elif ! command -v cmake >/dev/null; then $(call skip,install,CMake); \
+	else CC="$(CC)" CXX="$(CXX)" packaging/tests/install.sh; fi
