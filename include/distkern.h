@@ -58,7 +58,10 @@ typedef struct dk_context dk_context;
 typedef struct dk_encoder dk_encoder;
 
 /**
- * A kernel between two points, or between two bags.
+ * A kernel between two points, or between two bags: one formula, or a weighted sum of them.
+ *
+ * It is made from text such as `"matern52(bandwidth=2)"` or `"0.5*gaussian(1) + linear"` with [`str::parse`],
+ * and displays as such text. `docs/kernels.md` lists the families.
  */
 typedef struct dk_kernel dk_kernel;
 
@@ -331,30 +334,6 @@ dk_status dk_encoder_describe(const dk_encoder *encoder, dk_report **out);
 void dk_encoder_free(dk_encoder *encoder);
 
 /**
- * The kernel exp(-r^2 / (2 bandwidth^2)) at distance r. The bandwidth is from 1e-100 to 1e100.
- */
-dk_status dk_kernel_gaussian(double bandwidth, dk_kernel **out);
-
-/**
- * A Gaussian kernel whose bandwidth is half the median distance between the distinct points of `bags`.
- * Fit it to the training bags, and use the same one for new bags.
- */
-dk_status dk_fit_kernel(dk_context *context,
-                        const dk_bags *bags,
-                        const dk_options *options,
-                        dk_kernel **out);
-
-/**
- * Reports a kernel's family and bandwidth.
- */
-dk_status dk_kernel_describe(const dk_kernel *kernel, dk_report **out);
-
-/**
- * Frees a kernel.
- */
-void dk_kernel_free(dk_kernel *kernel);
-
-/**
  * G between the bags of `a` (rows) and of `b` (columns): the weighted mean of the kernel over their pairs of
  * points. NULL for `b` means `a`, and halves the work. Named features of `a` are matched to those of `b`.
  * Takes the options of `gram`. `report` may be NULL.
@@ -444,6 +423,42 @@ const char *dk_version(void);
  * The message of this thread's latest failure, valid until its next one. Never NULL.
  */
 const char *dk_last_error(void);
+
+/**
+ * The kernel exp(-r^2 / (2 bandwidth^2)) at distance r. The bandwidth is from 1e-100 to 1e100.
+ */
+dk_status dk_kernel_gaussian(double bandwidth, dk_kernel **out);
+
+/**
+ * A kernel from text such as "matern52(bandwidth=2)", "gaussian(bandwidth=1 2 4)" with a bandwidth for each
+ * feature, or "0.5*cauchy(1) + linear". `docs/kernels.md` lists the families. A kernel whose bandwidth is
+ * left out is for `dk_fit_kernel` and `dk_fit_model`, which choose one.
+ */
+dk_status dk_kernel_parse(const char *notation, dk_kernel **out);
+
+/**
+ * The sum of `n` kernels, times `weights`, which are not negative. NULL weights are all 1.
+ */
+dk_status dk_kernel_sum(const dk_kernel *const *kernels, const double *weights, size_t n, dk_kernel **out);
+
+/**
+ * The option "kernel", Gaussian by default, with any bandwidth that it lacks set to half the median distance
+ * between the distinct points of `bags`. Fit it to the training bags, and use the same one for new bags.
+ */
+dk_status dk_fit_kernel(dk_context *context,
+                        const dk_bags *bags,
+                        const dk_options *options,
+                        dk_kernel **out);
+
+/**
+ * Reports the "kernel" as text, which `dk_kernel_parse` reads back exactly and options take, and its terms.
+ */
+dk_status dk_kernel_describe(const dk_kernel *kernel, dk_report **out);
+
+/**
+ * Frees a kernel.
+ */
+void dk_kernel_free(dk_kernel *kernel);
 
 /**
  * Numeric labels: a row for each bag and a column for each output. NaN is a missing value.

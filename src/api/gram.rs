@@ -3,7 +3,7 @@ use ndarray::{Array2, ArrayView2};
 use super::Context;
 use crate::bags::Bags;
 use crate::encoder::Objective;
-use crate::gram::{kernels_at, squared_distances};
+use crate::gram::{PairSums, kernels_at, squared_distances};
 use crate::kernel::Kernel;
 use crate::runtime::{Call, Options, Reported, Result, ensure, error, memory};
 
@@ -36,15 +36,18 @@ fn aligned(a: &Bags, b: Option<&Bags>) -> Result<Bags> {
 }
 
 impl Context {
-    /// A Gaussian kernel whose bandwidth is half the median distance between the distinct points of `bags`.
+    /// The option `kernel`, Gaussian by default, with any bandwidth that it lacks set to half
+    /// the median distance between the distinct points of `bags`.
     pub fn fit_kernel(&self, bags: &Bags, options: &Options) -> Result<Kernel> {
-        self.run(Call::FitKernel, options, |engine, _| Ok(kernels_at(engine.job, bags, &[0.5])?[0]))
+        self.run(Call::FitKernel, options, |engine, settings| {
+            Ok(kernels_at(engine.job, &settings.choice("kernel").parse()?, bags, &[0.5])?.remove(0))
+        })
     }
 
     /// G_ij = Σ w w k between the bags of `a` and those of `b`, or of `a` again.
     /// Named features of `a` are matched to those of `b`.
     pub fn gram(&self, kernel: &Kernel, a: &Bags, b: Option<&Bags>, options: &Options) -> Result<Reported> {
-        let Reported { mut value, report } = self.grams(&[*kernel], a, b, options)?;
+        let Reported { mut value, report } = self.grams(std::slice::from_ref(kernel), a, b, options)?;
         Ok(Reported { value: value.remove(0), report })
     }
 
@@ -63,14 +66,14 @@ impl Context {
             kernels.len()
         );
         self.run_reported(Call::Gram, options, |engine, _, _| {
-            engine.pack(kernels, &aligned(a, b)?, b)?.grams()
+            PairSums::new(engine, kernels, &aligned(a, b)?, b)?.grams()
         })
     }
 
     /// G_ii for each bag, without the rest of the matrix.
     pub fn self_terms(&self, kernel: &Kernel, bags: &Bags, options: &Options) -> Result<Reported<Vec<f64>>> {
         self.run_reported(Call::Gram, options, |engine, _, _| {
-            Ok(engine.pack(&[*kernel], bags, None)?.self_terms()?.remove(0))
+            Ok(PairSums::new(engine, std::slice::from_ref(kernel), bags, None)?.self_terms()?.remove(0))
         })
     }
 
@@ -83,7 +86,7 @@ impl Context {
         options: &Options,
     ) -> Result<Reported> {
         self.run_reported(Call::Distance, options, |engine, settings, _| {
-            let squared = squared_distances(engine, *kernel, &aligned(a, b)?, b, settings.flag("debiased"))?;
+            let squared = squared_distances(engine, kernel, &aligned(a, b)?, b, settings.flag("debiased"))?;
             Ok(if settings.flag("squared") {
                 squared
             } else {
@@ -119,7 +122,8 @@ impl Context {
             }
             let used = shared_columns(a, b)?;
             let mut gradients =
-                engine.pack(&[*kernel], &a.select_features(&used)?, b)?.gradients(upstream)?;
+                PairSums::new(engine, std::slice::from_ref(kernel), &a.select_features(&used)?, b)?
+                    .gradients(upstream)?;
             Ok(Gradients {
                 b: b.map(|b| b.in_caller_order(gradients.remove(1))).transpose()?,
                 a: a.in_caller_order(spread_columns(gradients.remove(0), &used, a.dim())?)?,
@@ -138,11 +142,10 @@ impl Context {
         options: &Options,
     ) -> Result<Reported<EntropyLoss>> {
         self.run_reported(Call::EntropyLoss, options, |engine, settings, report| {
-            let (objective, kernels) = (Objective::new(*outer, settings)?, [*inner]);
-            let operands = engine.pack(&kernels, bags, None)?;
+            let (objective, kernels) = (Objective::new(outer.clone(), settings)?, [inner.clone()]);
+            let operands = PairSums::new(engine, &kernels, bags, None)?;
             let forward_share = if with_gradient { 0.3 } else { 1.0 };
-            let evaluation =
-                objective.evaluate(&engine.job.part(0.0, forward_share, || operands.grams())?[0])?;
+            let evaluation = objective.evaluate(&engine.job.part(0.0, forward_share, || operands.gram())?)?;
             report.add_numbers("entropy", [evaluation.entropy]);
             let backward = || bags.in_caller_order(operands.gradients(evaluation.upstream.view())?.remove(0));
             let gradient =

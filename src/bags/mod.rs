@@ -5,6 +5,7 @@ mod features;
 mod grouping;
 mod median;
 mod points;
+mod summaries;
 mod transform;
 
 use std::ops::Range;
@@ -276,11 +277,6 @@ impl Bags {
             }
         })?;
         Ok(mapped)
-    }
-
-    /// Σ w² for each bag: the reciprocal of its effective size.
-    pub(crate) fn weight_concentrations(&self) -> Vec<f64> {
-        (0..self.len()).map(|bag| self.rows_of(bag).map(|row| row.weight * row.weight).sum()).collect()
     }
 }
 

@@ -35,8 +35,8 @@ pub struct Encoder {
 
 impl Encoder {
     /// The kernel between encoded points.
-    pub fn kernel(&self) -> Kernel {
-        self.kernel
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
     }
 
     /// The number of features that it takes.

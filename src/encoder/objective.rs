@@ -11,7 +11,7 @@ use crate::runtime::{Result, Settings, ensure, memory};
 /// δ, added to the diagonal of K/M so that duplicate bags leave its determinant above zero.
 const DETERMINANT_SHIFT: f64 = 1e-9;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Objective {
     loss: Loss,
     outer: Kernel,
@@ -37,6 +37,8 @@ pub(crate) struct Evaluation {
 
 impl Objective {
     pub(crate) fn new(outer: Kernel, settings: Settings) -> Result<Self> {
+        outer.check_fitted()?;
+        outer.check_outer()?;
         let logdet = settings.number("logdet");
         let loss = if settings.choice("objective") == "variance" {
             ensure!(
@@ -57,8 +59,17 @@ impl Objective {
         let bags = gram.nrows() as f64;
         let self_terms = gram.diag().to_vec();
         let distances = into_distances(gram.clone(), &self_terms, &self_terms, 0.0);
-        let trace = bags * self.outer.value(0.0);
-        let density = distances.mapv(|distance| self.outer.value(distance) / trace);
+        let mut density = Zip::from(&distances)
+            .and(gram)
+            .map_collect(|&distance, &product| self.outer.between(distance, product));
+        let trace = density.diag().sum();
+        ensure!(
+            trace > 0.0 && trace.is_finite(),
+            Data,
+            "the kernel {} is zero or not finite between these bags",
+            self.outer
+        );
+        density /= trace;
         let purity = density.fold(0.0, |sum, value| sum + value * value);
         let entropy = -purity.ln();
 
@@ -69,21 +80,28 @@ impl Objective {
         };
         let mut loss = -entropy;
         let mut by_density = &density * (2.0 / purity);
+        let mut inverse = Array2::zeros(gram.dim());
         if logdet > 0.0 {
-            let (inverse, log_determinant) = shifted_inverse(&density, DETERMINANT_SHIFT)?;
+            let log_determinant;
+            (inverse, log_determinant) = shifted_inverse(&density, DETERMINANT_SHIFT)?;
             loss -= logdet * log_determinant;
+            inverse *= logdet;
+        }
+        let through_trace = Zip::from(&by_density)
+            .and(&inverse)
+            .and(&density)
+            .fold(0.0, |sum, a, b, value| sum + (a - b) * value);
+        let mut by_product = Array2::zeros(gram.dim());
+        for (((i, j), slope), by_product) in by_density.indexed_iter_mut().zip(&mut by_product) {
+            let [per_distance, per_product] = self.outer.slopes(distances[(i, j)], gram[(i, j)]);
+            let by_kernel = (*slope - inverse[(i, j)] - if i == j { through_trace } else { 0.0 }) / trace;
             // The distance between duplicates is at its minimum, with no gradient. Their entries of the
             // inverse are near 1/δ, and would only magnify rounding.
-            Zip::indexed(&mut by_density).and(&inverse).and(&distances).for_each(
-                |(i, j), slope, inverse, &distance| {
-                    if distance > self.resolution * (self_terms[i] + self_terms[j]) {
-                        *slope -= logdet * inverse;
-                    }
-                },
-            );
+            let resolved = distances[(i, j)] > self.resolution * (self_terms[i] + self_terms[j]);
+            *slope = per_distance * if resolved { by_kernel } else { *slope / trace };
+            *by_product = per_product * by_kernel;
         }
-        by_density.zip_mut_with(&distances, |slope, &distance| *slope *= self.outer.slope(distance) / trace);
-        Ok(Evaluation { loss, entropy, upstream: pull_back_distances(by_density) })
+        Ok(Evaluation { loss, entropy, upstream: pull_back_distances(by_density) + by_product })
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{Kernel, Options};
 
 const OFFSETS: [usize; 5] = [0, 1, 8, 30, 300];
 
-fn naive_loss(objective: Objective, layers: &[Array2<f64>], inputs: &Array2<f64>) -> f64 {
+fn naive_loss(objective: &Objective, layers: &[Array2<f64>], inputs: &Array2<f64>) -> f64 {
     let mut points = inputs.clone();
     for (index, layer) in layers.iter().enumerate() {
         points = points.dot(&layer.slice(s![..-1, ..])) + layer.row(layer.nrows() - 1);
@@ -30,13 +30,17 @@ fn naive_loss(objective: Objective, layers: &[Array2<f64>], inputs: &Array2<f64>
 }
 
 /// The loss and the gradient in each layer, from the device that `DISTKERN_TEST_DEVICE` names.
-fn analytic(objective: Objective, layers: &[Array2<f32>], inputs: &Array2<f32>) -> (f64, Vec<Array2<f32>>) {
+fn analytic(objective: &Objective, layers: &[Array2<f32>], inputs: &Array2<f32>) -> (f64, Vec<Array2<f32>>) {
     let device = std::env::var("DISTKERN_TEST_DEVICE").unwrap_or_else(|_| "cpu".to_owned());
     let (options, workers) = (Options::new().with("device", device.as_str()).unwrap(), Workers::new(2));
     let backend = Backend::new(options.settings(Call::Context).unwrap()).unwrap();
     let job = Job::new(&workers, &options, 0, "test");
     let engine = Engine { job: &job, backend: &backend, precision: Precision::Auto };
-    let trainer = Trainer { engine, kernel: Kernel::gaussian(1.0).unwrap(), objective };
+    let trainer = Trainer {
+        engine,
+        terms: Kernel::gaussian(1.0).unwrap().terms().copied().collect(),
+        objective: objective.clone(),
+    };
     for_backend!(&backend, device => {
         let mut network = Network::upload(device, layers).unwrap();
         *network.input_mut() = device.upload(inputs.clone()).unwrap();
@@ -60,11 +64,11 @@ fn weight_gradients_match_finite_differences() {
         (&[3, 4], objective("variance", 0.0)),
     ] {
         let layers = initial_layers(widths, &mut random).unwrap();
-        let (loss, gradients) = analytic(objective, &layers, &inputs);
+        let (loss, gradients) = analytic(&objective, &layers, &inputs);
         let moved = |layer: usize, index, by: f64| {
             let mut layers: Vec<Array2<f64>> = layers.iter().map(|layer| layer.mapv(f64::from)).collect();
             layers[layer][index] += by;
-            naive_loss(objective, &layers, &inputs.mapv(f64::from))
+            naive_loss(&objective, &layers, &inputs.mapv(f64::from))
         };
         assert!((loss - moved(0, (0, 0), 0.0)).abs() < 1e-5);
         for (layer, gradient) in gradients.iter().enumerate() {
@@ -84,6 +88,6 @@ fn weight_gradients_match_finite_differences() {
 fn a_zero_vector_reaches_the_sphere_with_finite_gradients() {
     let inputs = Array2::from_shape_fn((300, 2), |(row, column)| (row % 5 * (column + 1)) as f32);
     let (loss, gradients) =
-        analytic(objective("mdke", 0.01), &[ndarray::array![[1.0, -2.0], [0.5, 1.0], [0.0, 0.0]]], &inputs);
+        analytic(&objective("mdke", 0.01), &[ndarray::array![[1.0, -2.0], [0.5, 1.0], [0.0, 0.0]]], &inputs);
     assert!(loss.is_finite() && gradients[0].iter().all(|value| value.is_finite()));
 }

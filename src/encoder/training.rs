@@ -9,7 +9,7 @@ use super::sampling::Sampler;
 use super::{Encoder, Objective, network_inputs};
 use crate::bags::{Bags, Transform};
 use crate::engine::{AdamStep, Batch, Engine, Layers, for_backend};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Term};
 use crate::runtime::{Result, Settings, ensure, memory};
 
 const MEAN_DECAY: f64 = 0.9;
@@ -30,7 +30,7 @@ pub(crate) fn fit(engine: Engine, bags: &Bags, settings: Settings) -> Result<Enc
         kernel: Kernel::gaussian(settings.number("bandwidth"))?,
         history: Vec::new(),
     };
-    let trainer = Trainer { engine, kernel: encoder.kernel, objective };
+    let trainer = Trainer { engine, terms: encoder.kernel.terms().copied().collect(), objective };
     for_backend!(engine.backend, device => trainer.train(device, &mut encoder, bags, settings, &mut random))?;
     let finite = encoder.layers.iter().flatten().all(|weight| weight.is_finite());
     ensure!(finite, Numerical, "training diverged; use a transform or a lower learning_rate");
@@ -39,7 +39,7 @@ pub(crate) fn fit(engine: Engine, bags: &Bags, settings: Settings) -> Result<Enc
 
 pub(super) struct Trainer<'a> {
     pub(super) engine: Engine<'a>,
-    pub(super) kernel: Kernel,
+    pub(super) terms: Vec<Term>,
     pub(super) objective: Objective,
 }
 
@@ -92,7 +92,7 @@ impl Trainer<'_> {
         };
         network.forward(self.engine.job)?;
         network.backward(self.engine.job, |encoded, gradient| {
-            device.gram_pullback(self.engine, self.kernel, encoded, batch, &mut upstream, gradient)
+            device.gram_pullback(self.engine, &self.terms, encoded, batch, &mut upstream, gradient)
         })?;
         Ok(record)
     }

@@ -4,29 +4,36 @@ use ndarray::{Array2, ArrayView2};
 
 use super::packing::Packed;
 use super::panels::{PANEL, Panels};
-use super::{Engine, Operands, PairSums, Precision, add_transpose, for_backend};
-use crate::kernel::{Formula, for_formula};
+use super::{Operands, PairSums, add_transpose, for_backend};
+use crate::kernel::Term;
 use crate::runtime::{Result, memory};
 
 /// Pulls below this may be made of kernel values that f32 lanes flush to zero.
 const SMALLEST_NARROW_PULL: f64 = 1e-12;
 
 impl Operands<'_> {
-    /// The gradient of Σ upstream · G under the first kernel, for `a` and then for `b` if there is one.
+    /// The gradient of Σ upstream · G under the weighted sum of the terms, for `a` and then for `b` if there is one.
     /// Rows are points, bag after bag. A gradient that f32 lanes cannot resolve is computed again in f64.
     pub(crate) fn gradients(&self, upstream: ArrayView2<f64>) -> Result<Vec<Array2<f64>>> {
-        let (gradients, resolved) = self.gradients_once(upstream)?;
-        if resolved || self.engine.precision == Precision::Double {
+        if !self.a.1.frame.is_narrow() {
+            return Ok(self.gradients_once(upstream)?.0);
+        }
+        // At a cusp, close points pull at full strength along a direction that f32 coordinates have lost.
+        if !self.terms.iter().any(|term| term.family.has_cusp())
+            && let (gradients, true) = self.gradients_once(upstream)?
+        {
             return Ok(gradients);
         }
-        drop(gradients);
-        let engine = Engine { precision: Precision::Double, ..self.engine };
-        engine.pack(self.kernels, self.a.0, self.b.as_ref().map(|b| b.0))?.gradients(upstream)
+        self.in_double()?.gradients(upstream)
     }
 
     /// One pass, and whether its largest entry stands clear of the rounding errors.
     pub(crate) fn gradients_once(&self, upstream: ArrayView2<f64>) -> Result<(Vec<Array2<f64>>, bool)> {
-        let (job, kernel, pairs) = (self.engine.job, &self.kernels[0], self.pairs());
+        let (job, pairs, frame) = (self.engine.job, self.pairs(), &self.a.1.frame);
+        let strength = |term: &Term| term.weight * term.slope_factor() * frame.argument_factor(term);
+        let strongest = self.terms.iter().map(|term| strength(term).abs()).fold(f64::MIN_POSITIVE, f64::max);
+        let terms: Vec<Term> =
+            self.terms.iter().map(|term| Term { weight: strength(term) / strongest, ..*term }).collect();
         let mut unit = upstream.fold(0.0, |largest: f64, value| largest.max(value.abs()));
         let mut scaled = memory::matrix(upstream.nrows(), upstream.ncols(), "the upstream gradient")?;
         if unit > 0.0 {
@@ -38,11 +45,11 @@ impl Operands<'_> {
             add_transpose(job, &mut scaled)?;
         }
         let pulls =
-            for_backend!(self.engine.backend, device => device.gradient(job, pairs, kernel, scaled.view()))?;
+            for_backend!(self.engine.backend, device => device.gradient(job, pairs, &terms, scaled.view()))?;
 
-        let factor = unit * pairs.rows.frame.scale * for_formula!(kernel, formula => formula.slope_factor());
+        let factor = unit * frame.scale * strongest;
         let (mut gradients, mut resolved) = (Vec::new(), true);
-        for ((bags, packed), panels) in std::iter::once(&self.a).chain(&self.b).zip(&pulls.sides) {
+        for ((bags, packed), panels) in self.sides().zip(&pulls.sides) {
             let mut gradient = memory::matrix(bags.point_count(), bags.dim(), "the gradient")?;
             let largest = unpack(packed, panels, factor, &mut gradient);
             // A point's pulls cancel, but their errors only average out, the more so in larger bags.

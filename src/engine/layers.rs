@@ -3,7 +3,7 @@
 use ndarray::Array2;
 
 use super::Engine;
-use crate::kernel::Kernel;
+use crate::kernel::Term;
 use crate::runtime::{Job, Result};
 
 /// How the rows of a buffer divide into bags.
@@ -62,11 +62,12 @@ pub(crate) trait Layers {
     /// Turns the gradient in the normalised rows into the gradient in `input`.
     fn normalise_backward(&self, input: &Self::Buffer, gradient: &mut Self::Buffer) -> Result<()>;
 
-    /// Computes the symmetric Gram of `points`, asks `upstream` for Ḡ, and writes the gradient in the points.
+    /// Computes the symmetric Gram of `points` under the weighted sum of `terms`, which share a pass, asks
+    /// `upstream` for Ḡ, and writes the gradient in the points.
     fn gram_pullback(
         &self,
         engine: Engine,
-        kernel: Kernel,
+        terms: &[Term],
         points: &Self::Buffer,
         batch: &Batch,
         upstream: &mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>,

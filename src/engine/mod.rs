@@ -3,6 +3,7 @@
 //! This level packs points and decides precision. A back end supplies [`PairSums`] and [`Layers`].
 
 mod cpu;
+mod frame;
 mod gradient;
 mod layers;
 mod packing;
@@ -12,14 +13,15 @@ mod tiling;
 use ndarray::{Array2, ArrayView2};
 
 pub(crate) use cpu::Cpu;
+use frame::Frame;
 pub(crate) use layers::{AdamStep, Batch, Layers};
-use packing::{Frame, Packed};
+use packing::Packed;
 use panels::Panels;
 use tiling::Shape;
 
 use crate::bags::Bags;
-use crate::kernel::Kernel;
-use crate::runtime::{Job, Report, Result, Settings, ensure, error};
+use crate::kernel::{Family, Term};
+use crate::runtime::{Job, Report, Result, Settings, error};
 
 /// The error allowed in a pair sum. `docs/accuracy.md` states the contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,12 +73,13 @@ impl Backend {
 
 /// Pair sums over packed points. The caller completes the symmetry and undoes the packing.
 trait PairSums {
-    /// For each kernel, Σ w w k by bag of `rows` and bag of `columns`, over the pairs that `shape` covers.
-    fn gram(&self, job: &Job, pairs: Pairs, kernels: &[Kernel]) -> Result<Vec<Array2<f64>>>;
+    /// For each term, without its weight, Σ w w k by bag of `rows` and bag of `columns`, over the pairs that `shape` covers.
+    fn gram(&self, job: &Job, pairs: Pairs, terms: &[Term]) -> Result<Vec<Array2<f64>>>;
 
-    /// The gradient of Σ_ij upstream_ij G_ij, with upstream in [−1, 1]. For a triangle, `upstream` is
+    /// The pulls under the slope Σ weight · `Formula::slope` of the terms, with weights and upstream in [−1, 1].
+    /// For a triangle, `upstream` is
     /// symmetric and each unordered pair of points counts once.
-    fn gradient(&self, job: &Job, pairs: Pairs, kernel: &Kernel, upstream: ArrayView2<f64>) -> Result<Pulls>;
+    fn gradient(&self, job: &Job, pairs: Pairs, terms: &[Term], upstream: ArrayView2<f64>) -> Result<Pulls>;
 }
 
 /// The pairs of points that one pass visits. Both sides were packed in the same frame.
@@ -88,6 +91,7 @@ struct Pairs<'a> {
 }
 
 /// For each packed point y, Σ_x upstream · w_x w_y · slope · (x − y), in the frame's coordinates.
+/// If the frame is not radial, x stands for x − y.
 struct Pulls {
     /// The side of `rows`, then of `columns` unless the shape is a triangle.
     sides: Vec<Panels<f64>>,
@@ -103,38 +107,47 @@ pub(crate) struct Engine<'a> {
     pub(crate) precision: Precision,
 }
 
-/// One or two sets of bags, packed for some kernels.
+/// The terms of one pass share the narrowest one's coordinates, which f32 must hold for the widest too.
+pub(crate) const WIDEST_BANDWIDTH_RATIO: f64 = 1e6;
+
+/// One or two sets of bags, packed for some terms.
 pub(crate) struct Operands<'a> {
     engine: Engine<'a>,
-    kernels: &'a [Kernel],
-    a: (&'a Bags, Packed),
-    b: Option<(&'a Bags, Packed)>,
+    terms: Vec<Term>,
+    a: (Bags, Packed),
+    b: Option<(Bags, Packed)>,
 }
 
 impl<'a> Engine<'a> {
-    /// `a` against `b`, or against itself. Both have the same features.
-    pub(crate) fn pack(
-        self,
-        kernels: &'a [Kernel],
-        a: &'a Bags,
-        b: Option<&'a Bags>,
-    ) -> Result<Operands<'a>> {
-        // All kernels share the narrowest one's coordinates, which f32 must hold for the widest too.
-        let within =
-            |wide: &Kernel| kernels.iter().all(|narrow| wide.bandwidth() <= 1e6 * narrow.bandwidth());
-        ensure!(
-            kernels.iter().all(within),
-            Argument,
-            "bandwidths that share a pass must be within a factor of 1e6"
-        );
-        // Centring on `b` keeps a new bag's rounding independent of the bags predicted with it.
-        let frame = Frame::new(b.unwrap_or(a), kernels, self.precision);
-        let pack = |bags| Packed::new(self.job, bags, &frame).map(|packed| (bags, packed));
-        Ok(Operands { engine: self, kernels, a: pack(a)?, b: b.map(pack).transpose()? })
+    /// `a` against `b`, or against itself. Both have the same features. All terms are radial, or none is.
+    pub(crate) fn pack(self, terms: &[Term], a: &Bags, b: Option<&Bags>) -> Result<Operands<'a>> {
+        let frame = Frame::new(self.job, a, b, terms, self.precision)?;
+        let pack = |bags: &Bags| Packed::new(self.job, bags, &frame).map(|packed| (bags.clone(), packed));
+        let operands =
+            Operands { engine: self, terms: terms.to_vec(), a: pack(a)?, b: b.map(pack).transpose()? };
+        // The energy kernel grows with distance, so there a remote point matters to the near ones too.
+        let remote = frame.is_narrow() && operands.sides().any(|(_, packed)| packed.has_wide_panels());
+        if remote && terms.iter().any(|term| term.family == Family::Energy) {
+            return operands.in_double();
+        }
+        Ok(operands)
     }
 }
 
 impl Operands<'_> {
+    pub(crate) fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+
+    fn sides(&self) -> impl Iterator<Item = &(Bags, Packed)> {
+        std::iter::once(&self.a).chain(&self.b)
+    }
+
+    fn in_double(&self) -> Result<Self> {
+        let engine = Engine { precision: Precision::Double, ..self.engine };
+        engine.pack(&self.terms, &self.a.0, self.b.as_ref().map(|b| &b.0))
+    }
+
     fn pairs(&self) -> Pairs<'_> {
         match &self.b {
             Some((_, columns)) => Pairs { rows: &self.a.1, columns, shape: Shape::Rectangle },
@@ -143,10 +156,10 @@ impl Operands<'_> {
     }
 
     fn sums(&self, pairs: Pairs) -> Result<Vec<Array2<f64>>> {
-        for_backend!(self.engine.backend, device => device.gram(self.engine.job, pairs, self.kernels))
+        for_backend!(self.engine.backend, device => device.gram(self.engine.job, pairs, &self.terms))
     }
 
-    /// G for each kernel, from one pass over the pairs.
+    /// G for each term, without its weight, from one pass over the pairs.
     pub(crate) fn grams(&self) -> Result<Vec<Array2<f64>>> {
         let mut grams = self.sums(self.pairs())?;
         if self.b.is_none() {
@@ -155,10 +168,10 @@ impl Operands<'_> {
         Ok(grams)
     }
 
-    /// G_ii of the bags of `a`, for each kernel.
-    pub(crate) fn self_terms(&self) -> Result<Vec<Vec<f64>>> {
+    /// The same for G_ii of the bags of `a`, as one column.
+    pub(crate) fn self_terms(&self) -> Result<Vec<Array2<f64>>> {
         let halves = self.sums(Pairs { rows: &self.a.1, columns: &self.a.1, shape: Shape::Diagonal })?;
-        Ok(halves.iter().map(|half| half.iter().map(|value| 2.0 * value).collect()).collect())
+        Ok(halves.into_iter().map(|half| half * 2.0).collect())
     }
 }
 

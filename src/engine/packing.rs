@@ -1,93 +1,11 @@
 //! Sorts points by the arithmetic that they need, and packs them into panels.
-//!
-//! The rounding error of a pair's exponent grows with the points' distance from the centre. But a pair
-//! only matters when its points are close to each other, so the nearer of the two decides the form.
 
 use std::ops::Range;
 
-use super::Precision;
+use super::frame::{FORMS, Form, Frame};
 use super::panels::{Line, PANEL, Panels, PointPanel, Real};
-use crate::bags::{Bags, ROWS_PER_TASK, median};
-use crate::kernel::Kernel;
+use crate::bags::{Bags, ROWS_PER_TASK};
 use crate::runtime::{Job, Result, memory};
-
-/// Sums over features restart after this many, which keeps their rounding error from growing with dim.
-pub(super) const FEATURES_PER_SUM: usize = 32;
-/// Beyond this many features even restarted f32 sums could break the contract.
-const MOST_NARROW_FEATURES: usize = 2048;
-/// The largest |x|² at which rounding x itself to f32 moves a kernel value by under 1e-6.
-const DIFFERENCE_REACH: f64 = 800.0;
-/// In f32, remote points are clamped here. They only meet near points there, at a kernel value of 0.
-const LARGEST_NARROW_COORDINATE: f64 = 1e15;
-const CENTRE_SAMPLE: usize = 127;
-
-/// How a tile computes its exponents, from cheapest to safest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Form {
-    /// x·y − |x|²/2 − |y|²/2 in f32.
-    Dot,
-    /// −|x − y|²/2 in f32.
-    Difference,
-    /// The same in f64, on halves of the original coordinates, which are exact and cannot overflow.
-    Wide,
-}
-
-pub(super) const FORMS: [Form; 3] = [Form::Dot, Form::Difference, Form::Wide];
-
-/// The coordinates of the f32 panels, scale · (x − centre), in which the narrowest kernel is 2^(−r²/2).
-#[derive(Clone)]
-pub(super) struct Frame {
-    centre: Vec<f64>,
-    pub(super) scale: f64,
-    /// The largest |x|² for the dot form, or `None` if nothing is computed in f32.
-    dot_reach: Option<f64>,
-}
-
-impl Frame {
-    pub(super) fn new(bags: &Bags, kernels: &[Kernel], precision: Precision) -> Self {
-        let (points, dim) = (bags.point_count(), bags.dim());
-        let count = points.min(CENTRE_SAMPLE);
-        let chosen = (0..count).map(|rank| (2 * rank + 1) * points / (2 * count));
-        let sample: Vec<usize> = chosen.map(|point| bags.row(bags.bag_of(point), point).stored).collect();
-        // A median, so that outliers cannot drag the centre away from the other points.
-        let middle =
-            |feature| median(&mut sample.iter().map(|&row| bags.value(row, feature)).collect::<Vec<_>>());
-        // The worst error of the dot form is about this many roundings at the size of |x|².
-        let roundings =
-            1.0 + dim.min(FEATURES_PER_SUM) as f64 / 4.0 + ((dim - 1) / FEATURES_PER_SUM) as f64 / 2.0;
-        let dot_reach = match precision {
-            Precision::Auto => Some(48.0 / roundings),
-            Precision::Fast => Some(DIFFERENCE_REACH),
-            Precision::Double => None,
-        };
-        Self {
-            centre: (0..dim).map(middle).collect(),
-            scale: kernels.iter().map(Kernel::scale).fold(0.0, f64::max),
-            dot_reach: dot_reach.filter(|_| dim <= MOST_NARROW_FEATURES),
-        }
-    }
-
-    pub(super) fn dim(&self) -> usize {
-        self.centre.len()
-    }
-
-    /// What turns the narrowest kernel's exponent into that of `kernel`.
-    pub(super) fn exponent_factor(&self, kernel: &Kernel) -> f64 {
-        (kernel.scale() / self.scale).powi(2)
-    }
-
-    fn squared_radius(&self, point: &[f64]) -> f64 {
-        point.iter().zip(&self.centre).map(|(value, centre)| ((value - centre) * self.scale).powi(2)).sum()
-    }
-
-    fn form(&self, squared_radius: f64) -> Form {
-        match self.dot_reach {
-            Some(reach) if squared_radius <= reach => Form::Dot,
-            Some(_) if squared_radius <= DIFFERENCE_REACH => Form::Difference,
-            _ => Form::Wide,
-        }
-    }
-}
 
 /// Neighbouring lanes of a panel that belong to one bag.
 #[derive(Clone, Debug)]
@@ -151,12 +69,10 @@ impl Packed {
 
         let count = packed.layout.len();
         packed.first_wide = packed.layout.partition_point(|panel| panel.form < Form::Wide);
-        if frame.dot_reach.is_some() {
-            packed.narrow = packed.fill(job, bags, 0..count, |value, centre| {
-                ((value - centre) * frame.scale).clamp(-LARGEST_NARROW_COORDINATE, LARGEST_NARROW_COORDINATE)
-            })?;
+        if frame.is_narrow() {
+            packed.narrow = packed.fill(job, bags, 0..count, |feature, value| frame.place(feature, value))?;
         }
-        packed.wide = packed.fill(job, bags, packed.first_wide..count, |value, _| 0.5 * value)?;
+        packed.wide = packed.fill(job, bags, packed.first_wide..count, |_, value| 0.5 * value)?;
         Ok(packed)
     }
 
@@ -184,13 +100,13 @@ impl Packed {
         self.points.resize(self.layout.len() * PANEL, 0);
     }
 
-    /// Packs `panels`, with each coordinate given by `place(value, centre)`.
+    /// Packs `panels`, with each coordinate given by `place(feature, value)`.
     fn fill<T: Real>(
         &self,
         job: &Job,
         bags: &Bags,
         panels: Range<usize>,
-        place: impl Fn(f64, f64) -> f64 + Sync,
+        place: impl Fn(usize, f64) -> f64 + Sync,
     ) -> Result<Panels<T>> {
         const PANELS_PER_TASK: usize = ROWS_PER_TASK / PANEL;
         let dim = bags.dim();
@@ -205,19 +121,23 @@ impl Packed {
                         for lane in run.lanes.clone() {
                             let row = bags.row(self.segments[run.segment], self.points[panel * PANEL + lane]);
                             bags.read(row.stored, &mut point);
-                            for ((line, &value), &centre) in
-                                lines.iter_mut().zip(&point).zip(&self.frame.centre)
-                            {
-                                line.0[lane] = T::round_from(place(value, centre));
+                            for (feature, (line, &value)) in lines.iter_mut().zip(&point).enumerate() {
+                                line.0[lane] = T::round_from(place(feature, value));
                             }
                             lines[dim + 1].0[lane] = T::round_from(row.weight);
                         }
                     }
-                    lines[dim] = half_norms(&lines[..dim]);
+                    if self.frame.radial {
+                        lines[dim] = half_norms(&lines[..dim]);
+                    }
                 }
             },
         )?;
         Ok(filled)
+    }
+
+    pub(super) fn has_wide_panels(&self) -> bool {
+        self.first_wide < self.layout.len()
     }
 
     pub(super) fn runs(&self, panel: usize) -> &[Run] {

@@ -4,7 +4,8 @@
 use std::ops::Range;
 
 use super::Pairs;
-use super::packing::{FORMS, Form, Packed};
+use super::frame::{FORMS, Form};
+use super::packing::Packed;
 
 /// Which pairs of points a pass covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -41,7 +41,7 @@ pub extern "C" fn dk_encoder_kernel(
     encoder: Option<&Encoder>,
     out: Option<&mut MaybeUninit<*mut Kernel>>,
 ) -> dk_status {
-    create(out, || Ok(required(encoder, "encoder")?.kernel()))
+    create(out, || Ok(required(encoder, "encoder")?.kernel().clone()))
 }
 
 /// Reports an encoder's shape, and the "loss" and "entropy" of each training step.

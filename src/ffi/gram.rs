@@ -3,7 +3,7 @@ use std::mem::MaybeUninit;
 use ndarray::{Axis, aview1};
 
 use super::bags::points_shape;
-use super::guard::{create, dk_status, required};
+use super::guard::{dk_status, required};
 use super::matrix::{Output, dk_matrix, dk_matrix_mut, input};
 use super::options::or_defaults;
 use super::pointers::array;
@@ -18,42 +18,6 @@ fn gram_shape(a: &Bags, b: Option<&Bags>) -> (usize, usize) {
 fn deliver<T>(result: Reported<T>, write: impl FnOnce(T)) -> Result<Reported<()>> {
     write(result.value);
     Ok(Reported { value: (), report: result.report })
-}
-
-/// The kernel exp(-r^2 / (2 bandwidth^2)) at distance r. The bandwidth is from 1e-100 to 1e100.
-#[unsafe(no_mangle)]
-pub extern "C" fn dk_kernel_gaussian(
-    bandwidth: f64,
-    out: Option<&mut MaybeUninit<*mut Kernel>>,
-) -> dk_status {
-    create(out, || Kernel::gaussian(bandwidth))
-}
-
-/// A Gaussian kernel whose bandwidth is half the median distance between the distinct points of `bags`.
-/// Fit it to the training bags, and use the same one for new bags.
-#[unsafe(no_mangle)]
-pub extern "C" fn dk_fit_kernel(
-    context: Option<&Context>,
-    bags: Option<&Bags>,
-    options: Option<&Options>,
-    out: Option<&mut MaybeUninit<*mut Kernel>>,
-) -> dk_status {
-    create(out, || required(context, "context")?.fit_kernel(required(bags, "bags")?, or_defaults(options)))
-}
-
-/// Reports a kernel's family and bandwidth.
-#[unsafe(no_mangle)]
-pub extern "C" fn dk_kernel_describe(
-    kernel: Option<&Kernel>,
-    out: Option<&mut MaybeUninit<*mut dk_report>>,
-) -> dk_status {
-    create(out, || Ok(required(kernel, "kernel")?.describe().into()))
-}
-
-/// Frees a kernel.
-#[unsafe(no_mangle)]
-pub extern "C" fn dk_kernel_free(kernel: Option<Box<Kernel>>) {
-    drop(kernel);
 }
 
 /// G between the bags of `a` (rows) and of `b` (columns): the weighted mean of the kernel over their pairs of
@@ -95,7 +59,7 @@ pub unsafe extern "C" fn dk_grams(
         let (context, a) = (required(context, "context")?, required(a, "a")?);
         let kernels = array(kernels, n_kernels, "kernels")?
             .iter()
-            .map(|kernel| required(kernel.copied(), "kernels[i]"));
+            .map(|kernel| required(kernel.cloned(), "kernels[i]"));
         let outs = array(outs, n_kernels, "outs")?
             .iter()
             .map(|out| Output::new(Some(out), gram_shape(a, b), "outs[i]"));

@@ -9,6 +9,7 @@ mod context;
 mod encoder;
 mod gram;
 mod guard;
+mod kernel;
 mod labels;
 mod matrix;
 mod model;

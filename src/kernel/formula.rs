@@ -1,11 +1,69 @@
-//! Each formula, written once for scalars and for vectors.
+//! Each formula and its derivative, written once for scalars and for vectors.
+
+use std::f64::consts::{LN_2, LOG2_E};
 
 /// The operations that formulas are made of, on one number or on a vector of them.
 pub(crate) trait Arithmetic: Copy {
     type Number: Copy;
 
+    fn number(self, value: f64) -> Self::Number;
+    fn times(self, a: Self::Number, b: Self::Number) -> Self::Number;
+    /// a · b + c.
+    fn times_plus(self, a: Self::Number, b: Self::Number, c: Self::Number) -> Self::Number;
+    fn over(self, a: Self::Number, b: Self::Number) -> Self::Number;
+    fn root(self, x: Self::Number) -> Self::Number;
     /// 2^x. Results too small to matter in a sum may be exactly 0.
     fn exp2(self, x: Self::Number) -> Self::Number;
+    /// For positive, normal x.
+    fn log2(self, x: Self::Number) -> Self::Number;
+    /// x, kept from 0 to a number so large that its kernel value is nothing, but still finite.
+    fn bounded(self, x: Self::Number) -> Self::Number;
+    /// `value` where x is positive and normal, and 0 elsewhere.
+    fn unless_zero(self, x: Self::Number, value: Self::Number) -> Self::Number;
+
+    #[inline(always)]
+    fn plus(self, x: Self::Number, constant: f64) -> Self::Number {
+        self.times_plus(x, self.number(1.0), self.number(constant))
+    }
+
+    #[inline(always)]
+    fn scaled(self, x: Self::Number, constant: f64) -> Self::Number {
+        self.times(x, self.number(constant))
+    }
+
+    #[inline(always)]
+    fn reciprocal(self, x: Self::Number) -> Self::Number {
+        self.over(self.number(1.0), x)
+    }
+
+    /// e^(−x).
+    #[inline(always)]
+    fn decay(self, x: Self::Number) -> Self::Number {
+        self.exp2(self.scaled(x, -LOG2_E))
+    }
+
+    /// For positive x.
+    #[inline(always)]
+    fn power(self, x: Self::Number, exponent: f64) -> Self::Number {
+        self.exp2(self.scaled(self.log2(x), exponent))
+    }
+
+    #[inline(always)]
+    fn whole_power(self, x: Self::Number, exponent: u32) -> Self::Number {
+        match exponent {
+            0 => self.number(1.0),
+            1 => x,
+            2 => self.times(x, x),
+            3 => self.times(self.times(x, x), x),
+            _ => {
+                let mut power = x;
+                for _ in 1..exponent {
+                    power = self.times(power, x);
+                }
+                power
+            }
+        }
+    }
 }
 
 /// Plain f64 arithmetic.
@@ -15,43 +73,164 @@ pub(crate) struct Scalar;
 impl Arithmetic for Scalar {
     type Number = f64;
 
+    fn number(self, value: f64) -> f64 {
+        value
+    }
+
+    fn times(self, a: f64, b: f64) -> f64 {
+        a * b
+    }
+
+    fn times_plus(self, a: f64, b: f64, c: f64) -> f64 {
+        a * b + c
+    }
+
+    fn over(self, a: f64, b: f64) -> f64 {
+        a / b
+    }
+
+    fn root(self, x: f64) -> f64 {
+        x.sqrt()
+    }
+
     fn exp2(self, x: f64) -> f64 {
         x.exp2()
     }
+
+    fn log2(self, x: f64) -> f64 {
+        x.log2()
+    }
+
+    fn bounded(self, x: f64) -> f64 {
+        x.clamp(0.0, 1e300)
+    }
+
+    fn unless_zero(self, x: f64, value: f64) -> f64 {
+        if x >= f64::MIN_POSITIVE { value } else { 0.0 }
+    }
 }
 
-/// A radial kernel as a function of the exponent e = −log₂e · r²/2σ², which is what a tile of pairs yields.
+/// A kernel as a function of one argument: the squared distance or the inner product, times its term's rate.
 pub(crate) trait Formula: Copy {
-    fn name(self) -> &'static str;
-
-    fn value<A: Arithmetic>(self, arithmetic: A, exponent: A::Number) -> A::Number;
-
-    /// The derivative in the exponent, divided by [`Self::slope_factor`].
-    fn slope<A: Arithmetic>(self, arithmetic: A, exponent: A::Number) -> A::Number;
-
     /// The constant that [`Self::slope`] leaves out, so that it is applied once and not to every pair.
     fn slope_factor(self) -> f64;
+
+    fn value<A: Arithmetic>(self, a: A, argument: A::Number) -> A::Number;
+
+    /// The derivative in the argument, divided by [`Self::slope_factor`]. At a cusp it is 0.
+    fn slope<A: Arithmetic>(self, a: A, argument: A::Number) -> A::Number;
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Gaussian;
+macro_rules! formula {
+    (
+        $(#[$doc:meta])* $name:ident { $($field:ident: $type:ty),* }, |$a:ident, $x:ident|
+        value: $value:expr, slope: $factor:expr, $slope:expr
+    ) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        pub(crate) struct $name { $(pub(crate) $field: $type),* }
 
-impl Formula for Gaussian {
-    fn name(self) -> &'static str {
-        "gaussian"
-    }
+        #[allow(unused_variables, reason = "not every part needs every parameter")]
+        impl Formula for $name {
+            fn slope_factor(self) -> f64 {
+                let Self { $($field),* } = self;
+                $factor
+            }
 
-    #[inline(always)]
-    fn value<A: Arithmetic>(self, arithmetic: A, exponent: A::Number) -> A::Number {
-        arithmetic.exp2(exponent)
-    }
+            #[inline(always)]
+            fn value<A: Arithmetic>(self, $a: A, $x: A::Number) -> A::Number {
+                let Self { $($field),* } = self;
+                $value
+            }
 
-    #[inline(always)]
-    fn slope<A: Arithmetic>(self, arithmetic: A, exponent: A::Number) -> A::Number {
-        arithmetic.exp2(exponent)
-    }
+            #[inline(always)]
+            fn slope<A: Arithmetic>(self, $a: A, $x: A::Number) -> A::Number {
+                let Self { $($field),* } = self;
+                $slope
+            }
+        }
+    };
+}
 
-    fn slope_factor(self) -> f64 {
-        std::f64::consts::LN_2
+formula! {
+    /// 2^x. Of −log₂e · r²/2σ² it is the Gaussian kernel, and of log₂e · βt the exponential one.
+    PowerOfTwo {}, |a, x|
+    value: a.exp2(x),
+    slope: LN_2, a.exp2(x)
+}
+
+formula! {
+    /// e^(−√u), of u = r²/σ².
+    Laplacian {}, |a, u|
+    value: a.decay(a.root(a.bounded(u))),
+    slope: -0.5, {
+        let r = a.root(a.bounded(u));
+        a.unless_zero(u, a.over(a.decay(r), r))
     }
+}
+
+formula! {
+    /// 1/(1 + u), of u = r²/σ².
+    Cauchy {}, |a, u|
+    value: a.reciprocal(a.plus(a.bounded(u), 1.0)),
+    slope: -1.0, a.whole_power(Cauchy {}.value(a, u), 2)
+}
+
+formula! {
+    /// 1/(1 + u^(p/2)), of u = r²/σ².
+    Student { power: f64 }, |a, u|
+    value: a.reciprocal(a.plus(a.unless_zero(u, a.power(a.bounded(u), 0.5 * power)), 1.0)),
+    slope: -0.5 * power, {
+        let (u, raised) = (a.bounded(u), a.power(a.bounded(u), 0.5 * power));
+        let value = a.reciprocal(a.plus(raised, 1.0));
+        a.unless_zero(u, a.over(a.times(a.times(raised, value), value), u))
+    }
+}
+
+formula! {
+    /// 1/√(1 + u), of u = r²/σ².
+    InverseMultiquadric {}, |a, u|
+    value: a.reciprocal(a.root(a.plus(a.bounded(u), 1.0))),
+    slope: -0.5, a.whole_power(InverseMultiquadric {}.value(a, u), 3)
+}
+
+formula! {
+    /// (1 + √u) e^(−√u), of u = 3r²/σ².
+    Matern32 {}, |a, u|
+    value: {
+        let s = a.root(a.bounded(u));
+        a.times(a.plus(s, 1.0), a.decay(s))
+    },
+    slope: -0.5, a.decay(a.root(a.bounded(u)))
+}
+
+formula! {
+    /// (1 + √u + u/3) e^(−√u), of u = 5r²/σ².
+    Matern52 {}, |a, u|
+    value: {
+        let (u, s) = (a.bounded(u), a.root(a.bounded(u)));
+        a.times(a.times_plus(u, a.number(1.0 / 3.0), a.plus(s, 1.0)), a.decay(s))
+    },
+    slope: -1.0 / 6.0, Matern32 {}.value(a, u)
+}
+
+formula! {
+    /// −√u, of u = r²/σ²: the part of the energy kernel that depends on both points.
+    MinusDistance {}, |a, u|
+    value: a.scaled(a.root(u), -1.0),
+    slope: -0.5, a.unless_zero(u, a.reciprocal(a.root(u)))
+}
+
+formula! {
+    /// (t + c)^p.
+    Polynomial { degree: u32, offset: f64 }, |a, t|
+    value: a.whole_power(a.plus(t, offset), degree),
+    slope: f64::from(degree), a.whole_power(a.plus(t, offset), degree - 1)
+}
+
+formula! {
+    /// (1 − x)^(−α), of x = βt.
+    Binomial { power: f64 }, |a, x|
+    value: a.power(a.plus(a.scaled(x, -1.0), 1.0), -power),
+    slope: power, Binomial { power: power + 1.0 }.value(a, x)
 }

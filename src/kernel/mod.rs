@@ -1,81 +1,185 @@
 //! Kernel formulas and their derivatives. One kernel type serves between points and between bags.
 
-mod formula;
+pub(crate) mod formula;
+mod notation;
+mod term;
 
-pub(crate) use formula::{Arithmetic, Formula, Gaussian, Scalar};
+use std::sync::Arc;
+
+pub(crate) use formula::{Arithmetic, Formula};
+pub(crate) use term::{Family, Term, for_formula};
 
 use crate::runtime::{Report, Result, ensure};
 
-/// Within these limits the square of a bandwidth, and of every distance that matters under it, fits an f64.
-const BANDWIDTHS: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
+const MOST_TERMS: usize = 64;
 
-/// A kernel between two points, or between two bags.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A kernel between two points, or between two bags: one formula, or a weighted sum of them.
+///
+/// It is made from text such as `"matern52(bandwidth=2)"` or `"0.5*gaussian(1) + linear"` with [`str::parse`],
+/// and displays as such text. `docs/kernels.md` lists the families.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Kernel {
-    pub(crate) family: Family,
-    bandwidth: f64,
+    parts: Arc<[Part]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Family {
-    Gaussian,
+/// One term of a kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Part {
+    pub(crate) term: Term,
+    pub(crate) bandwidths: Bandwidths,
 }
 
-/// Evaluates `$body` with `$formula` bound to the kernel's [`Formula`], so that it is compiled for each.
-macro_rules! for_formula {
-    ($kernel:expr, $formula:ident => $body:expr) => {
-        match $kernel.family {
-            $crate::kernel::Family::Gaussian => {
-                let $formula = $crate::kernel::Gaussian;
-                $body
-            }
-        }
-    };
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Bandwidths {
+    /// The term's own, if its family has one.
+    Shared,
+    /// One for each feature. The term's own is then 1.
+    ByFeature(Arc<[f64]>),
+    /// Still to be chosen from data.
+    Automatic,
 }
-
-pub(crate) use for_formula;
 
 impl Kernel {
     /// exp(−r² / 2σ²) at distance r, where σ is `bandwidth`, from 1e-100 to 1e100.
     pub fn gaussian(bandwidth: f64) -> Result<Self> {
-        ensure!(
-            BANDWIDTHS.contains(&bandwidth),
-            Argument,
-            "the bandwidth must be from 1e-100 to 1e100, not {bandwidth:e}"
-        );
-        Ok(Self { family: Family::Gaussian, bandwidth })
+        Self::new("gaussian", &[("bandwidth", &[bandwidth])])
     }
 
-    /// The length σ.
-    pub fn bandwidth(&self) -> f64 {
-        self.bandwidth
+    /// The inner product.
+    pub fn linear() -> Self {
+        let term = Term { family: Family::LINEAR, bandwidth: 1.0, weight: 1.0 };
+        Self { parts: [Part { term, bandwidths: Bandwidths::Shared }].into() }
     }
 
-    /// The family and its parameters.
+    /// A kernel of one family. Parameters that are left out have their defaults; a bandwidth that is left
+    /// out is chosen from data by [`crate::Context::fit_kernel`] or [`crate::Context::fit_model`].
+    pub fn new(family: &str, parameters: &[(&str, &[f64])]) -> Result<Self> {
+        Ok(Self { parts: [notation::part(family, parameters)?].into() })
+    }
+
+    /// Σ weight · kernel. No weight is negative; those that are 0 leave their kernel out.
+    pub fn sum<'a>(kernels: impl IntoIterator<Item = (f64, &'a Kernel)>) -> Result<Self> {
+        let mut parts = Vec::new();
+        for (weight, kernel) in kernels {
+            for part in kernel.parts().iter().filter(|_| weight != 0.0) {
+                let term = Term { weight: weight * part.term.weight, ..part.term };
+                notation::check_positive("weight", term.weight)?;
+                parts.push(Part { term, ..part.clone() });
+            }
+            ensure!(parts.len() <= MOST_TERMS, Argument, "a sum can have at most {MOST_TERMS} kernels");
+        }
+        ensure!(!parts.is_empty(), Argument, "a sum needs a kernel whose weight is above 0");
+        Ok(Self { parts: parts.into() })
+    }
+
+    /// σ, if the kernel has exactly one.
+    pub fn bandwidth(&self) -> Option<f64> {
+        match self.bandwidths()[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    /// The kernel as text, and the family, weight and bandwidths of each term.
     pub fn describe(&self) -> Report {
         let mut report = Report::default();
-        report.add_texts("kernel", [for_formula!(self, formula => formula.name())]);
-        report.add_numbers("bandwidth", [self.bandwidth]);
+        report.add_texts("kernel", [self]);
+        report.add_texts("family", self.parts.iter().map(|part| notation::name(part.term.family)));
+        report.add_numbers("weight", self.terms().map(|term| term.weight));
+        report.add_numbers("bandwidth", self.bandwidths());
+        report.add_count("fitted", self.is_fitted().into());
         report
     }
 
-    /// The factor α in the formula's argument, the exponent −(αr)²/2.
-    pub(crate) fn scale(&self) -> f64 {
-        std::f64::consts::LOG2_E.sqrt() / self.bandwidth
+    fn bandwidths(&self) -> Vec<f64> {
+        self.parts.iter().flat_map(Part::bandwidths).collect()
     }
 
-    fn exponent_per_squared_distance(&self) -> f64 {
-        -0.5 * self.scale() * self.scale()
+    pub(crate) fn parts(&self) -> &[Part] {
+        &self.parts
     }
 
-    pub(crate) fn value(&self, squared_distance: f64) -> f64 {
-        let exponent = self.exponent_per_squared_distance() * squared_distance;
-        for_formula!(self, formula => formula.value(Scalar, exponent))
+    pub(crate) fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.parts.iter().map(|part| &part.term)
     }
 
-    /// The derivative of [`Self::value`] in the squared distance.
-    pub(crate) fn slope(&self, squared_distance: f64) -> f64 {
-        let rate = self.exponent_per_squared_distance();
-        for_formula!(self, formula => rate * formula.slope_factor() * formula.slope(Scalar, rate * squared_distance))
+    /// Whether no bandwidth is still to be chosen.
+    pub(crate) fn is_fitted(&self) -> bool {
+        self.parts.iter().all(|part| part.bandwidths != Bandwidths::Automatic)
+    }
+
+    pub(crate) fn check_fitted(&self) -> Result<()> {
+        ensure!(
+            self.is_fitted(),
+            Argument,
+            "the kernel {self} has no bandwidth; give it one, or choose one with fit_kernel"
+        );
+        Ok(())
+    }
+
+    /// The kernel with `bandwidth` wherever one was still to be chosen.
+    pub(crate) fn fitted_with(&self, bandwidth: f64) -> Result<Self> {
+        notation::check_positive("bandwidth", bandwidth)?;
+        let fit = |part: &Part| match part.bandwidths {
+            Bandwidths::Automatic => {
+                Part { term: Term { bandwidth, ..part.term }, bandwidths: Bandwidths::Shared }
+            }
+            _ => part.clone(),
+        };
+        Ok(Self { parts: self.parts.iter().map(fit).collect() })
+    }
+
+    /// Checks that the kernel can be used between bags.
+    pub(crate) fn check_outer(&self) -> Result<()> {
+        ensure!(
+            self.terms().all(|term| term.family != Family::Energy),
+            Argument,
+            "the energy kernel is only for points, not for bags"
+        );
+        let shared = self.parts.iter().all(|part| !matches!(part.bandwidths, Bandwidths::ByFeature(_)));
+        ensure!(shared, Argument, "a kernel between bags has one bandwidth, not one for each feature");
+        Ok(())
+    }
+
+    /// The value between two bags at this squared distance and with this inner product.
+    pub(crate) fn between(&self, squared_distance: f64, product: f64) -> f64 {
+        self.terms()
+            .map(|term| {
+                term.weight * term.value(if term.family.is_radial() { squared_distance } else { product })
+            })
+            .sum()
+    }
+
+    /// The derivatives of [`Self::between`] in the squared distance and in the inner product.
+    pub(crate) fn slopes(&self, squared_distance: f64, product: f64) -> [f64; 2] {
+        let slope = |radial: bool, input: f64| {
+            self.terms()
+                .filter(|term| term.family.is_radial() == radial)
+                .map(|term| term.weight * term.slope(input))
+                .sum()
+        };
+        [slope(true, squared_distance), slope(false, product)]
+    }
+
+    /// The value between a point and itself, if it is the same for all points.
+    pub(crate) fn constant_diagonal(&self) -> Option<f64> {
+        self.terms().all(|term| term.family.has_bandwidth()).then(|| self.between(0.0, 0.0))
+    }
+
+    /// The value between a point of this squared norm and itself.
+    pub(crate) fn diagonal(&self, squared_norm: f64) -> f64 {
+        let energy = self.terms().filter(|term| term.family == Family::Energy).map(|term| term.weight);
+        self.between(0.0, squared_norm) + energy.map(|weight| 2.0 * weight * squared_norm.sqrt()).sum::<f64>()
+    }
+}
+
+impl Part {
+    /// Those that are known.
+    fn bandwidths(&self) -> Vec<f64> {
+        match &self.bandwidths {
+            Bandwidths::Shared if self.term.family.has_bandwidth() => vec![self.term.bandwidth],
+            Bandwidths::ByFeature(bandwidths) => bandwidths.to_vec(),
+            _ => Vec::new(),
+        }
     }
 }

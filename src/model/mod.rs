@@ -99,9 +99,9 @@ impl Model {
         let (count, mut scores) = (passes.len(), Array2::zeros((0, self.training_scores.ncols())));
         for (index, pass) in passes.enumerate() {
             let pass = bags.subset(engine.job, pass)?;
-            let kernel = engine
-                .job
-                .nth_part(index, count, || self.set_kernel.against(engine, &pass, self.choice.outer))?;
+            let kernel = engine.job.nth_part(index, count, || {
+                self.set_kernel.against(engine, &pass, self.choice.outer.as_ref())
+            })?;
             scores
                 .append(Axis(0), self.expansion.scores(&kernel)?.view())
                 .expect("every pass has the same outputs");

@@ -59,7 +59,7 @@ impl Learner {
 }
 
 /// What the search settled on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Choice {
     pub(super) learner: Learner,
     /// `None` is the linear kernel.
@@ -75,8 +75,8 @@ impl Choice {
     pub(super) fn describe(&self, report: &mut Report) {
         report.add_texts("learner", [self.learner.name()]);
         report.add_texts("outer", [if self.outer.is_some() { "gaussian" } else { "linear" }]);
-        if let Some(outer) = self.outer {
-            report.add_numbers("outer_bandwidth", [outer.bandwidth()]);
+        if let Some(outer) = &self.outer {
+            report.add_numbers("outer_bandwidth", outer.bandwidth());
         }
         report.add_numbers(self.learner.parameter(), [self.parameter]);
         report.add_numbers("selection_loss", [self.loss]);
@@ -98,15 +98,21 @@ impl Search<'_> {
     pub(super) fn run(&self) -> Result<(Choice, Expansion, Array2<f64>)> {
         let (outers, targets) = (self.outer_kernels()?, self.target.matrix());
         let (mut best, mut best_ridge_fit): (Option<Choice>, _) = (None, None);
-        for (index, &outer) in outers.iter().enumerate() {
+        for (index, outer) in outers.iter().enumerate() {
             self.job.advance(index as f64 / outers.len() as f64)?;
-            let kernel = self.kernel_matrix(outer)?;
+            let kernel = self.kernel_matrix(outer.as_ref())?;
             let mut offer = |parameter, scores| {
                 let (loss, sharpness) = self.target.judge(scores);
-                let better =
-                    loss.is_finite() && best.is_none_or(|best| loss < best.loss * (1.0 - LEAST_IMPROVEMENT));
+                let better = loss.is_finite()
+                    && best.as_ref().is_none_or(|best| loss < best.loss * (1.0 - LEAST_IMPROVEMENT));
                 if better {
-                    best = Some(Choice { learner: self.learner, outer, parameter, loss, sharpness });
+                    best = Some(Choice {
+                        learner: self.learner,
+                        outer: outer.clone(),
+                        parameter,
+                        loss,
+                        sharpness,
+                    });
                 }
                 self.job.poll().map(|()| better)
             };
@@ -130,7 +136,7 @@ impl Search<'_> {
             }
         }
         let choice = best.ok_or_else(|| error!(Numerical, "no candidate model gave finite predictions"))?;
-        let kernel = self.kernel_matrix(choice.outer)?;
+        let kernel = self.kernel_matrix(choice.outer.as_ref())?;
         let expansion =
             best_ridge_fit.map_or_else(|| self.fit_svm(&kernel, &targets, choice.parameter), Ok)?;
         let scores = expansion.scores(&kernel)?;
@@ -185,7 +191,7 @@ impl Search<'_> {
             .collect()
     }
 
-    fn kernel_matrix(&self, outer: Option<Kernel>) -> Result<Array2<f64>> {
+    fn kernel_matrix(&self, outer: Option<&Kernel>) -> Result<Array2<f64>> {
         let mut gram = memory::matrix(self.gram.nrows(), self.gram.ncols(), "the kernel matrix")?;
         gram.assign(self.gram);
         let kernel = self.set_kernel.apply_outer(gram, &self.set_kernel.self_terms, outer);

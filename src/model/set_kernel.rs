@@ -4,9 +4,9 @@ use ndarray::Array2;
 
 use crate::bags::{Bags, Transform, median};
 use crate::engine::Engine;
-use crate::gram::{into_distances, kernels_at, size_biases};
+use crate::gram::{PairSums, into_distances, kernels_at, size_biases};
 use crate::kernel::Kernel;
-use crate::runtime::{Report, Result, Settings, memory};
+use crate::runtime::{Job, Report, Result, Settings, memory};
 
 /// Multiples of the median distance. The median alone is too wide to see a small cluster.
 const DEFAULT_BANDWIDTHS: [f64; 4] = [1.0, 0.5, 0.25, 0.125];
@@ -47,14 +47,23 @@ impl SelfTerms {
         Self { plain: vec![0.0; bags], biases: vec![0.0; bags] }
     }
 
-    fn add(&mut self, bags: &Bags, kernel: &Kernel, weight: f64, terms: &[f64], debiased: bool) {
+    fn add(
+        &mut self,
+        job: &Job,
+        bags: &Bags,
+        kernel: &Kernel,
+        weight: f64,
+        terms: &[f64],
+        debiased: bool,
+    ) -> Result<()> {
         self.plain.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
         if debiased {
             self.biases
                 .iter_mut()
-                .zip(size_biases(bags, kernel, terms))
+                .zip(size_biases(job, bags, kernel, terms)?)
                 .for_each(|(sum, bias)| *sum += weight * bias);
         }
+        Ok(())
     }
 
     fn corrected(&self) -> Vec<f64> {
@@ -94,16 +103,17 @@ impl SetKernel {
             let points = transform.apply(job, &training)?;
             let kernels = match &bandwidths {
                 Some(bandwidths) => bandwidths.iter().copied().map(Kernel::gaussian).collect(),
-                None => kernels_at(job, &points, &DEFAULT_BANDWIDTHS),
+                None => kernels_at(job, &"gaussian".parse()?, &points, &DEFAULT_BANDWIDTHS),
             }?;
-            let parts =
-                job.nth_part(index, transforms.len(), || engine.pack(&kernels, &points, None)?.grams())?;
+            let parts = job.nth_part(index, transforms.len(), || {
+                PairSums::new(engine, &kernels, &points, None)?.grams()
+            })?;
             let mut weights = Vec::new();
             for (kernel, part) in kernels.iter().zip(parts) {
                 job.poll()?;
                 let weight = typical_distance(&part)?.recip();
                 gram.scaled_add(weight, &part);
-                terms.add(&points, kernel, weight, &part.diag().to_vec(), debiased);
+                terms.add(job, &points, kernel, weight, &part.diag().to_vec(), debiased)?;
                 weights.push(weight);
             }
             views.push(View { transform, kernels, weights, points: points.into() });
@@ -117,16 +127,16 @@ impl SetKernel {
         &self,
         gram: Array2<f64>,
         row_terms: &[f64],
-        outer: Option<Kernel>,
+        outer: Option<&Kernel>,
     ) -> Array2<f64> {
         let Some(outer) = outer else { return gram };
         // The floor keeps the noisy D of a bag smaller than any in training from making K huge.
         into_distances(gram, row_terms, &self.self_terms, -2.0 * self.largest_bias)
-            .mapv_into(|distance| outer.value(distance))
+            .mapv_into(|distance| outer.between(distance, 0.0))
     }
 
     /// K between new bags and the training bags.
-    pub(super) fn against(&self, engine: Engine, bags: &Bags, outer: Option<Kernel>) -> Result<Array2<f64>> {
+    pub(super) fn against(&self, engine: Engine, bags: &Bags, outer: Option<&Kernel>) -> Result<Array2<f64>> {
         let job = engine.job;
         let mut gram = memory::matrix::<f64>(bags.len(), self.training.len(), "the Gram matrix")?;
         let mut terms = SelfTerms::zeros(bags.len());
@@ -140,14 +150,14 @@ impl SetKernel {
             };
             let points = view.transform.apply(job, bags)?;
             job.nth_part(index, self.views.len(), || {
-                let operands = engine.pack(&view.kernels, &points, Some(training))?;
+                let operands = PairSums::new(engine, &view.kernels, &points, Some(training))?;
                 for (part, &weight) in job.part(0.0, 0.9, || operands.grams())?.iter().zip(&view.weights) {
                     gram.scaled_add(weight, part);
                 }
                 if outer.is_some() {
                     let own = job.part(0.9, 1.0, || operands.self_terms())?;
                     for ((own, kernel), &weight) in own.iter().zip(&view.kernels).zip(&view.weights) {
-                        terms.add(&points, kernel, weight, own, self.debiased);
+                        terms.add(job, &points, kernel, weight, own, self.debiased)?;
                     }
                 }
                 Ok(())
@@ -160,7 +170,7 @@ impl SetKernel {
         let kernels =
             || self.views.iter().flat_map(|view| view.kernels.iter().map(move |kernel| (view, kernel)));
         report.add_texts("transform", kernels().map(|(view, _)| view.transform.name()));
-        report.add_numbers("bandwidth", kernels().map(|(_, kernel)| kernel.bandwidth()));
+        report.add_numbers("bandwidth", kernels().filter_map(|(_, kernel)| kernel.bandwidth()));
         report.add_numbers("kernel_weight", self.views.iter().flat_map(|view| view.weights.iter().copied()));
         report.add_count("debiased", self.debiased.into());
     }

@@ -43,9 +43,11 @@ enum Kind {
     /// One to [`LONGEST_LIST`] values.
     Reals(f64, f64),
     Names,
+    /// One kernel, written as text.
+    Kernel,
 }
 
-use Kind::{Choice, Flag, Names, Real, Reals, Whole, Wholes};
+use Kind::{Choice, Flag, Kernel, Names, Real, Reals, Whole, Wholes};
 
 const LONGEST_LIST: usize = 64;
 
@@ -98,6 +100,9 @@ const DISTANCE: &[Spec] = &[
     spec("debiased", Flag, "0", "Remove the part of D that comes from bag size. D can then be negative; its root is clamped at 0."),
 ];
 
+const FIT_KERNEL: &[Spec] =
+    &[spec("kernel", Kernel, "gaussian", "The kernel whose missing bandwidths are chosen.")];
+
 const ENTROPY_LOSS: &[Spec] = &[PRECISION, OBJECTIVE, spec("logdet", Real(0.0, 1e6), "0", LOGDET_DOC)];
 
 #[rustfmt::skip]
@@ -149,7 +154,7 @@ impl Call {
         match self {
             Self::Context => ("context", CONTEXT),
             Self::Bags => ("bags", BAGS),
-            Self::FitKernel => ("fit_kernel", &[]),
+            Self::FitKernel => ("fit_kernel", FIT_KERNEL),
             Self::Gram => ("gram", &[PRECISION]),
             Self::Distance => ("distance", DISTANCE),
             Self::EntropyLoss => ("entropy_loss", ENTROPY_LOSS),
@@ -198,6 +203,7 @@ impl Spec {
             Wholes(low, high) => range(&format!("up to {LONGEST_LIST} whole numbers"), low, high),
             Reals(low, high) => range(&format!("1 to {LONGEST_LIST} numbers"), low, high),
             Names => "a list of names".into(),
+            Kernel => "a kernel as text".into(),
         }
     }
 
@@ -213,6 +219,7 @@ impl Spec {
                 texts.len() == 1 && choices.contains(&texts[0].as_str())
             }
             (Names, Value::Texts(_)) => true,
+            (Kernel, Value::Texts(texts)) => texts.len() == 1,
             (Flag, Value::Numbers(numbers)) => fit(numbers, 1..=1, 0.0, 1.0, true),
             (Whole(low, high), Value::Numbers(numbers)) => fit(numbers, 1..=1, low, high, true),
             (Real(low, high), Value::Numbers(numbers)) => fit(numbers, 1..=1, low, high, false),

@@ -4,26 +4,30 @@ use distkern::Kernel;
 use distkern::ndarray::Array2;
 
 use crate::common::{Cloud, Random, backends, gap, largest};
-use crate::{options, reference};
+use crate::options;
+use crate::reference::{self, Naive};
 
 pub const BOUNDS: [(&str, f64); 3] = [("auto", 2e-6), ("double", 1e-12), ("fast", 1e-3)];
 pub const GRADIENT_ALLOWANCE: f64 = 50.0;
 
 /// Checks the Gram, the self terms and the gradient of `a` against `b`, or against itself.
 #[track_caller]
-pub fn check(bandwidth: f64, a: &Cloud, b: Option<&Cloud>) {
-    let (kernel, other) = (Kernel::gaussian(bandwidth).unwrap(), b.unwrap_or(a));
-    let exact = reference::gram(bandwidth, a, other);
-    let own = b.map_or_else(|| exact.clone(), |_| reference::gram(bandwidth, a, a));
-    let scale = largest(own.view()).max(b.map_or(0.0, |b| largest(reference::gram(bandwidth, b, b).view())));
+pub fn check(naive: impl Into<Naive>, a: &Cloud, b: Option<&Cloud>) {
+    let naive = naive.into();
+    let (kernel, other) = (naive.notation.parse::<Kernel>().unwrap(), b.unwrap_or(a));
+    let exact = reference::gram(naive.clone(), a, other);
+    let own = b.map_or_else(|| exact.clone(), |_| reference::gram(naive.clone(), a, a));
+    let scale =
+        largest(own.view()).max(b.map_or(0.0, |b| largest(reference::gram(naive.clone(), b, b).view())));
     let upstream = Random::new(7).matrix(a.len(), other.len());
-    let [in_a, in_b] = reference::gradients(bandwidth, a, other, &upstream);
+    let in_a = reference::gradient(&naive, a, other, upstream.view());
+    let in_b = reference::gradient(&naive, other, a, upstream.t());
     let exact_gradients = if b.is_some() { vec![in_a, in_b] } else { vec![in_a + in_b] };
 
     for (name, context) in backends() {
         let (bags_a, bags_b) = (a.bags(&context), b.map(|b| b.bags(&context)));
         for (precision, bound) in BOUNDS {
-            let case = format!("{name}, {precision}, bandwidth {bandwidth}, {:?}", a.points.dim());
+            let case = format!("{name}, {precision}, {kernel}, {:?}", a.points.dim());
             let options = options!(precision = precision);
             let gram = context.gram(&kernel, &bags_a, bags_b.as_ref(), &options).unwrap().value;
             assert!(

@@ -5,6 +5,7 @@ mod common;
 mod contract;
 mod hard_inputs;
 mod invariance;
+mod kernels;
 mod loss;
 mod reference;
 mod shapes;

@@ -114,8 +114,8 @@ fn several_kernels_share_a_pass() {
             let grams =
                 context.grams(&kernels, &a.bags(&context), bags.as_ref(), &Options::new()).unwrap().value;
             for (kernel, gram) in kernels.iter().zip(&grams) {
-                let scale = largest(reference::gram(kernel.bandwidth(), &a, &a).view());
-                let exact = reference::gram(kernel.bandwidth(), &a, other.unwrap_or(&a));
+                let scale = largest(reference::gram(kernel.bandwidth().unwrap(), &a, &a).view());
+                let exact = reference::gram(kernel.bandwidth().unwrap(), &a, other.unwrap_or(&a));
                 assert!(gap(gram, &exact) <= 2e-6 * scale, "{name}, {kernel:?}");
             }
         }

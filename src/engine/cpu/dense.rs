@@ -8,7 +8,7 @@ use super::Cpu;
 use crate::bags::{Bags, Naming, Values};
 use crate::engine::layers::SHORTEST_ROW;
 use crate::engine::{AdamStep, Batch, Engine, Layers};
-use crate::kernel::Kernel;
+use crate::kernel::Term;
 use crate::runtime::memory::{self, flat, flat_mut};
 use crate::runtime::{Job, Result, ensure};
 
@@ -145,7 +145,7 @@ impl Layers for Cpu {
     fn gram_pullback(
         &self,
         engine: Engine,
-        kernel: Kernel,
+        terms: &[Term],
         points: &Matrix,
         batch: &Batch,
         upstream: &mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>,
@@ -165,9 +165,12 @@ impl Layers for Cpu {
             batch.weights.clone(),
             Naming::default(),
         );
-        let kernels = [kernel];
-        let operands = engine.pack(&kernels, &bags, None)?;
-        let upstream = upstream(&engine.job.part(0.0, 0.3, || operands.grams())?[0])?;
+        let operands = engine.pack(terms, &bags, None)?;
+        let mut gram = memory::matrix(bags.len(), bags.len(), "the Gram matrix")?;
+        for (part, term) in engine.job.part(0.0, 0.3, || operands.grams())?.iter().zip(terms) {
+            gram.scaled_add(term.weight, part);
+        }
+        let upstream = upstream(&gram)?;
         let (gradients, _) = engine.job.part(0.3, 1.0, || operands.gradients_once(upstream.view()))?;
         let narrow = reshape(gradient, points.nrows(), points.ncols())?;
         narrow.iter_mut().zip(flat(&gradients[0])).for_each(|(narrow, &wide)| *narrow = wide as f32);

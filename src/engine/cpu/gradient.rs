@@ -6,11 +6,11 @@ use ndarray::ArrayView2;
 use super::micro::{Rows, Tile};
 use super::waves::{carve, for_each_wave};
 use super::{Cpu, Path};
-use crate::engine::packing::Form;
-use crate::engine::panels::{Line, Panels, Real};
+use crate::engine::frame::Form;
+use crate::engine::panels::{Line, Panels, PointPanel, Real};
 use crate::engine::tiling::{Block, Shape, Task};
 use crate::engine::{Pairs, Pulls};
-use crate::kernel::Kernel;
+use crate::kernel::Term;
 use crate::runtime::{Job, Result};
 
 /// Panels that one thread adds a wave's results to.
@@ -26,7 +26,7 @@ pub(super) fn gradient(
     cpu: &Cpu,
     job: &Job,
     pairs: Pairs,
-    kernel: &Kernel,
+    terms: &[Term],
     upstream: ArrayView2<f64>,
 ) -> Result<Pulls> {
     let dim = pairs.rows.frame.dim();
@@ -35,7 +35,7 @@ pub(super) fn gradient(
         pulls.sides.push(Panels::zeros(pairs.columns.layout.len(), dim)?);
     }
     let lines = |task: &Task| (task.rows.panels.len() + task.columns.panels.len()) * dim;
-    let pass = Pass { pairs, kernel, upstream };
+    let pass = Pass { pairs, terms, upstream };
     let (mut narrow_storage, mut wide_storage) = (Vec::new(), Vec::new());
     for_each_wave(
         job,
@@ -55,7 +55,9 @@ pub(super) fn gradient(
                 .collect();
             job.for_each(wave.iter().zip(&mut results), |(task, (result, mass))| {
                 *mass = match result {
-                    BlockPulls::Narrow(lines) => pass.block(task, &cpu.narrow_path(task.form()), lines),
+                    BlockPulls::Narrow(lines) => {
+                        pass.block(task, &cpu.narrow_path(pairs, task.form()), lines)
+                    }
                     BlockPulls::Wide(lines) => pass.block(task, &cpu.wide_path(pairs), lines),
                 };
             })?;
@@ -68,7 +70,7 @@ pub(super) fn gradient(
 
 struct Pass<'a, 'b> {
     pairs: Pairs<'a>,
-    kernel: &'a Kernel,
+    terms: &'a [Term],
     upstream: ArrayView2<'b, f64>,
 }
 
@@ -79,6 +81,7 @@ impl Pass<'_, '_> {
         let Pairs { rows, columns, .. } = self.pairs;
         let dim = rows.frame.dim();
         let mut tile: Tile<T> = Zeroable::zeroed();
+        let mut spare: Option<Box<[Tile<T>; 2]>> = (self.terms.len() > 1).then(bytemuck::zeroed_box);
         let mut mass = Line::zeroed();
         pulls.fill(Line::zeroed());
         let (row_pulls, column_pulls) = pulls.split_at_mut(task.rows.panels.len() * dim);
@@ -90,32 +93,57 @@ impl Pass<'_, '_> {
                     continue;
                 }
                 let x = (path.panel)(rows, row_panel);
-                path.micro.exponents(path.dot, path.unit, x, y, &mut tile);
-                for run in rows.runs(row_panel) {
-                    let factors = self.column_factors(rows.segments[run.segment], column_panel, y.weights);
-                    let run = Rows { range: run.lanes.clone(), weights: x.weights, kernel: self.kernel };
-                    path.micro.weigh(&mut tile, run, &factors, &mut mass);
+                path.micro.exponents(path.product, path.unit, x, y, &mut tile);
+                let mut weigh = |term, tile: &mut Tile<T>| {
+                    self.weigh(path, term, [(row_panel, x), (column_panel, y)], tile, &mut mass)
+                };
+                if let Some([exponents, part]) = spare.as_deref_mut() {
+                    *exponents = tile;
+                    weigh(&self.terms[0], &mut tile);
+                    for term in &self.terms[1..] {
+                        *part = *exponents;
+                        weigh(term, part);
+                        path.micro.add_tile(part, &mut tile);
+                    }
+                } else {
+                    weigh(&self.terms[0], &mut tile);
                 }
-                path.micro.pull(path.dot, &tile, x, y, column_pulls);
+                path.micro.pull(path.product, &tile, x, y, column_pulls);
                 // A panel with itself has already met each of its pairs from both sides.
                 if share == 1.0 {
                     tile[x.len..].fill(Line::zeroed());
                     path.micro.transpose(&mut tile);
-                    path.micro.pull(path.dot, &tile, y, x, row_pulls);
+                    path.micro.pull(path.product, &tile, y, x, row_pulls);
                 }
             }
         }
         mass.0.iter().map(|&lane| lane.into()).sum()
     }
 
-    /// Each column point's weight times the upstream between its bag and `row_bag`.
-    fn column_factors<T: Real>(&self, row_bag: usize, column_panel: usize, weights: &Line<T>) -> Line<T> {
-        let (columns, mut factors) = (self.pairs.columns, *weights);
-        for run in columns.runs(column_panel) {
-            let upstream = T::round_from(self.upstream[(row_bag, columns.segments[run.segment])]);
-            factors.0[run.lanes.clone()].iter_mut().for_each(|factor| *factor = *factor * upstream);
+    /// Turns a tile of exponents into one term's share of upstream · w w · slope.
+    fn weigh<T: Real>(
+        &self,
+        path: &Path<T>,
+        term: &Term,
+        panels: [(usize, PointPanel<T>); 2],
+        tile: &mut Tile<T>,
+        mass: &mut Line<T>,
+    ) {
+        let (Pairs { rows, columns, .. }, [(row_panel, x), (column_panel, y)]) = (self.pairs, panels);
+        let factor = path.argument_factor(self.pairs, term);
+        for run in rows.runs(row_panel) {
+            let (upstream, mut factors) = (self.upstream.row(rows.segments[run.segment]), *y.weights);
+            for run in columns.runs(column_panel) {
+                let share = T::round_from(term.weight * upstream[columns.segments[run.segment]]);
+                factors.0[run.lanes.clone()].iter_mut().for_each(|factor| *factor = *factor * share);
+            }
+            path.micro.weigh(
+                tile,
+                Rows { range: run.lanes.clone(), weights: x.weights, term, factor },
+                &factors,
+                mass,
+            );
         }
-        factors
     }
 }
 

@@ -7,10 +7,10 @@ use super::micro::{Rows, Tile};
 use super::waves::{carve, for_each_wave};
 use super::{Cpu, Path};
 use crate::engine::Pairs;
-use crate::engine::packing::Form;
+use crate::engine::frame::Form;
 use crate::engine::panels::{Line, Real};
 use crate::engine::tiling::{Shape, Task};
-use crate::kernel::Kernel;
+use crate::kernel::Term;
 use crate::runtime::{Job, Result, memory};
 
 /// Rows of G that one thread adds a wave's results to.
@@ -18,14 +18,13 @@ const BAND: usize = 16;
 /// Fewer results than this are quicker to add on one thread.
 const FEWEST_SHARED_RESULTS: usize = 1 << 15;
 
-pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, kernels: &[Kernel]) -> Result<Vec<Array2<f64>>> {
+pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, terms: &[Term]) -> Result<Vec<Array2<f64>>> {
     let width = if pairs.shape == Shape::Diagonal { 1 } else { pairs.columns.bag_count };
-    let mut grams = kernels
+    let mut grams = terms
         .iter()
         .map(|_| memory::matrix(pairs.rows.bag_count, width, "the Gram matrix"))
         .collect::<Result<Vec<_>>>()?;
-    let result_len = |task: &Task| kernels.len() * task.rows.segments.len() * task.columns.segments.len();
-    let factors: Vec<f64> = kernels.iter().map(|kernel| pairs.rows.frame.exponent_factor(kernel)).collect();
+    let result_len = |task: &Task| terms.len() * task.rows.segments.len() * task.columns.segments.len();
     let mut storage = Vec::new();
     for gram in &mut grams {
         // Fresh pages that are first read and then written would fault twice.
@@ -39,32 +38,30 @@ pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, kernels: &[Kernel]) -> Re
             let mut results = carve(&mut storage, wave.iter().map(result_len))?;
             job.for_each_with(
                 wave.iter().zip(&mut results),
-                || vec![Line::zeroed(); kernels.len()],
+                || vec![Line::zeroed(); terms.len()],
                 |pooled, (&task, sums)| {
-                    let mut block = BlockSums { pairs, task, kernels, factors: &factors, pooled, sums };
+                    let mut block = BlockSums { pairs, task, terms, pooled, sums };
                     match task.form() {
                         Form::Wide => block.compute(&cpu.wide_path(pairs)),
-                        form => block.compute(&cpu.narrow_path(form)),
+                        form => block.compute(&cpu.narrow_path(pairs, form)),
                     }
                 },
             )?;
             grams
                 .iter_mut()
                 .enumerate()
-                .try_for_each(|(kernel, gram)| add_wave(job, pairs, wave, &results, kernel, gram))
+                .try_for_each(|(term, gram)| add_wave(job, pairs, wave, &results, term, gram))
         },
     )?;
     Ok(grams)
 }
 
-/// One task's sums, by kernel, row segment and column segment.
+/// One task's sums, by term, row segment and column segment.
 struct BlockSums<'a> {
     pairs: Pairs<'a>,
     task: Task<'a>,
-    kernels: &'a [Kernel],
-    /// What turns the tile's exponents into each kernel's.
-    factors: &'a [f64],
-    /// For each kernel, the current row segment's sum against each point of the current column panel.
+    terms: &'a [Term],
+    /// For each term, the current row segment's sum against each point of the current column panel.
     pooled: &'a mut [Line<f64>],
     sums: &'a mut [f64],
 }
@@ -74,6 +71,8 @@ impl BlockSums<'_> {
     fn compute<T: Real>(&mut self, path: &Path<T>) {
         let Pairs { rows, columns, .. } = self.pairs;
         let mut tile: Tile<T> = Zeroable::zeroed();
+        let factors: Vec<f64> =
+            self.terms.iter().map(|term| path.argument_factor(self.pairs, term)).collect();
         self.sums.fill(0.0);
         for column_panel in self.task.columns.panels.clone() {
             let y = (path.panel)(columns, column_panel);
@@ -84,18 +83,16 @@ impl BlockSums<'_> {
                     continue;
                 }
                 let x = (path.panel)(rows, row_panel);
-                path.micro.exponents(path.dot, path.unit, x, y, &mut tile);
+                path.micro.exponents(path.product, path.unit, x, y, &mut tile);
                 for run in rows.runs(row_panel) {
                     if let Some(finished) =
                         open_segment.replace(run.segment).filter(|&open| open != run.segment)
                     {
                         self.close(path, finished, column_panel, y.weights);
                     }
-                    for ((kernel, &factor), pooled) in
-                        self.kernels.iter().zip(self.factors).zip(&mut *self.pooled)
-                    {
-                        let run = Rows { range: run.lanes.clone(), weights: x.weights, kernel };
-                        path.micro.pool(&tile, run, factor, share, pooled);
+                    for ((term, &factor), pooled) in self.terms.iter().zip(&factors).zip(&mut *self.pooled) {
+                        let run = Rows { range: run.lanes.clone(), weights: x.weights, term, factor };
+                        path.micro.pool(&tile, run, share, pooled);
                     }
                 }
             }
@@ -109,8 +106,8 @@ impl BlockSums<'_> {
     fn close<T: Real>(&mut self, path: &Path<T>, row_segment: usize, column_panel: usize, weights: &Line<T>) {
         let (rows, columns) = (&self.task.rows.segments, &self.task.columns.segments);
         let runs = self.pairs.columns.runs(column_panel);
-        for (kernel, pooled) in self.pooled.iter_mut().enumerate() {
-            let row = (kernel * rows.len() + row_segment - rows.start) * columns.len();
+        for (term, pooled) in self.pooled.iter_mut().enumerate() {
+            let row = (term * rows.len() + row_segment - rows.start) * columns.len();
             path.micro.drain(pooled, weights, runs, &mut self.sums[row + runs[0].segment - columns.start..]);
         }
     }
@@ -121,7 +118,7 @@ fn add_wave(
     pairs: Pairs,
     wave: &[Task],
     results: &[&mut [f64]],
-    kernel: usize,
+    term: usize,
     gram: &mut Array2<f64>,
 ) -> Result<()> {
     let width = gram.ncols();
@@ -131,7 +128,7 @@ fn add_wave(
         for (task, result) in wave.iter().zip(results) {
             let (rows, columns) = (row_bags(task), &pairs.columns.segments[task.columns.segments.clone()]);
             for row in rows.partition_point(|&bag| bag < first)..rows.partition_point(|&bag| bag < end) {
-                let sums = &result[(kernel * rows.len() + row) * columns.len()..][..columns.len()];
+                let sums = &result[(term * rows.len() + row) * columns.len()..][..columns.len()];
                 let out = &mut band[(rows[row] - first) * width..][..width];
                 if pairs.shape != Shape::Diagonal {
                     columns.iter().zip(sums).for_each(|(&bag, sum)| out[bag] += sum);

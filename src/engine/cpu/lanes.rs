@@ -2,12 +2,12 @@
 
 use bytemuck::Pod;
 
+use super::arithmetic::Elementary;
 use crate::engine::panels::{Line, Real};
-use crate::kernel::Arithmetic;
 
 /// Vectors of one type on one instruction set. Holding a value proves that the CPU has that set.
 pub(crate) trait Lanes: Copy + Send + Sync {
-    type Real: Real + Exponential;
+    type Real: Real + Exponential + Elementary;
     type Vector: Pod;
 
     const WIDTH: usize = size_of::<Self::Vector>() / size_of::<Self::Real>();
@@ -99,15 +99,6 @@ impl Exponential for f64 {
     ];
     const LOWEST: Self = -960.0;
     const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
-}
-
-impl<L: Lanes> Arithmetic for L {
-    type Number = L::Vector;
-
-    #[inline(always)]
-    fn exp2(self, x: L::Vector) -> L::Vector {
-        self.power_of_two(x)
-    }
 }
 
 /// Declares a [`Lanes`] type over a pulp token, from pulp's names for its arithmetic and the other methods.

@@ -5,9 +5,11 @@
 use std::ops::Range;
 
 use super::lanes::Lanes;
-use crate::engine::packing::{FEATURES_PER_SUM, Run};
+use crate::engine::frame::FEATURES_PER_SUM;
+use crate::engine::packing::Run;
 use crate::engine::panels::{Line, PANEL, PointPanel, Real};
-use crate::kernel::{Formula, Kernel, for_formula};
+use crate::kernel::formula::PowerOfTwo;
+use crate::kernel::{Family, Formula, Term, for_formula};
 
 /// A value for each pair: a line for each row point, a lane for each column point.
 pub(super) type Tile<T> = [Line<T>; PANEL];
@@ -19,26 +21,37 @@ const WIDEST_STRIP: usize = 4;
 /// Sums over rows restart after this many, which bounds their rounding error even when all terms are equal.
 const ROWS_PER_SUM: usize = 16;
 
-/// Some rows of a tile of exponents, and the kernel to apply to them.
+/// What a tile holds for each pair.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Product {
+    /// −|x − y|²/2, from the inner product and the norms.
+    Dot,
+    /// −|unit · (x − y)|²/2.
+    Difference,
+    /// x·y. The panels' norms are zero.
+    Inner,
+}
+
+/// Some rows of a tile of exponents, and the formula to apply to `factor` times each.
 pub(super) struct Rows<'a, T> {
     pub(super) range: Range<usize>,
     pub(super) weights: &'a Line<T>,
-    pub(super) kernel: &'a Kernel,
+    pub(super) term: &'a Term,
+    pub(super) factor: f64,
 }
 
 pub(super) trait MicroKernels<T: Real>: Send + Sync {
-    /// tile[a][b] = −|unit · (x_a − y_b)|²/2. The dot form needs a unit of 1.
     fn exponents(
         &self,
-        dot: bool,
+        product: Product,
         unit: f64,
         rows: PointPanel<T>,
         columns: PointPanel<T>,
         tile: &mut Tile<T>,
     );
 
-    /// pooled[b] += share · Σ_a w_a value(factor · tile[a][b]).
-    fn pool(&self, tile: &Tile<T>, rows: Rows<T>, factor: f64, share: f64, pooled: &mut Line<f64>);
+    /// pooled[b] += share · Σ_a w_a value(tile[a][b]).
+    fn pool(&self, tile: &Tile<T>, rows: Rows<T>, share: f64, pooled: &mut Line<f64>);
 
     /// sums[r] += Σ w_b pooled[b] over the lanes of run r, and pooled ← 0.
     fn drain(&self, pooled: &mut Line<f64>, weights: &Line<T>, runs: &[Run], sums: &mut [f64]);
@@ -46,15 +59,19 @@ pub(super) trait MicroKernels<T: Real>: Send + Sync {
     /// tile[a][b] ← w_a · column_factors[b] · slope(tile[a][b]), and mass[b] += Σ_a |tile[a][b]|.
     fn weigh(&self, tile: &mut Tile<T>, rows: Rows<T>, column_factors: &Line<T>, mass: &mut Line<T>);
 
-    /// pulls[k][b] += Σ_a tile[a][b] · (x_ak − y_bk). The dot form subtracts once, after the sum.
+    /// pulls[k][b] += Σ_a tile[a][b] · (x_ak − y_bk), or · x_ak for inner products.
+    /// The dot form subtracts once, after the sum.
     fn pull(
         &self,
-        dot: bool,
+        product: Product,
         tile: &Tile<T>,
         rows: PointPanel<T>,
         columns: PointPanel<T>,
         pulls: &mut [Line<T>],
     );
+
+    /// tile += part.
+    fn add_tile(&self, part: &Tile<T>, tile: &mut Tile<T>);
 
     fn transpose(&self, tile: &mut Tile<T>);
 
@@ -65,7 +82,7 @@ pub(super) trait MicroKernels<T: Real>: Send + Sync {
 impl<L: Lanes> MicroKernels<L::Real> for L {
     fn exponents(
         &self,
-        dot: bool,
+        product: Product,
         unit: f64,
         rows: PointPanel<L::Real>,
         columns: PointPanel<L::Real>,
@@ -74,7 +91,7 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         let (lanes, dim) = (*self, rows.coordinates.len());
         for first in (0..dim).step_by(FEATURES_PER_SUM) {
             let features = first..dim.min(first + FEATURES_PER_SUM);
-            match (dot, first == 0) {
+            match (product != Product::Difference, first == 0) {
                 (true, true) => exponents::<L, true, true>(lanes, unit, features, rows, columns, tile),
                 (true, false) => exponents::<L, true, false>(lanes, unit, features, rows, columns, tile),
                 (false, true) => exponents::<L, false, true>(lanes, unit, features, rows, columns, tile),
@@ -83,19 +100,11 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         }
     }
 
-    fn pool(
-        &self,
-        tile: &Tile<L::Real>,
-        rows: Rows<L::Real>,
-        factor: f64,
-        share: f64,
-        pooled: &mut Line<f64>,
-    ) {
-        for_formula!(rows.kernel, formula => if factor == 1.0 {
-            pool::<L, false>(*self, formula, tile, rows, factor, share, pooled);
-        } else {
-            pool::<L, true>(*self, formula, tile, rows, factor, share, pooled);
-        });
+    fn pool(&self, tile: &Tile<L::Real>, rows: Rows<L::Real>, share: f64, pooled: &mut Line<f64>) {
+        if rows.term.family == Family::Gaussian && rows.factor == 1.0 {
+            return pool::<L, false>(*self, PowerOfTwo {}, tile, rows, share, pooled);
+        }
+        for_formula!(rows.term, formula => pool::<L, true>(*self, formula, tile, rows, share, pooled));
     }
 
     fn drain(&self, pooled: &mut Line<f64>, weights: &Line<L::Real>, runs: &[Run], sums: &mut [f64]) {
@@ -134,23 +143,33 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         column_factors: &Line<L::Real>,
         mass: &mut Line<L::Real>,
     ) {
-        for_formula!(rows.kernel, formula => weigh(*self, formula, tile, rows, column_factors, mass));
+        for_formula!(rows.term, formula => weigh(*self, formula, tile, rows, column_factors, mass));
     }
 
     fn pull(
         &self,
-        dot: bool,
+        product: Product,
         tile: &Tile<L::Real>,
         rows: PointPanel<L::Real>,
         columns: PointPanel<L::Real>,
         pulls: &mut [Line<L::Real>],
     ) {
         let (tile, x, y) = (&tile[..rows.len], rows.coordinates, columns.coordinates);
-        if dot {
-            pull::<L, true>(*self, tile, x, y, pulls)
-        } else {
-            pull::<L, false>(*self, tile, x, y, pulls)
+        match product {
+            Product::Difference => pull::<L, false>(*self, false, tile, x, y, pulls),
+            _ => pull::<L, true>(*self, product == Product::Dot, tile, x, y, pulls),
         }
+    }
+
+    fn add_tile(&self, part: &Tile<L::Real>, tile: &mut Tile<L::Real>) {
+        self.enable(
+            #[inline(always)]
+            move || {
+                for (part, line) in part.iter().zip(tile) {
+                    (0..PANEL).for_each(|lane| line.0[lane] += part.0[lane]);
+                }
+            },
+        );
     }
 
     fn transpose(&self, tile: &mut Tile<L::Real>) {
@@ -264,7 +283,6 @@ fn pool<L: Lanes, const SCALED: bool>(
     formula: impl Formula,
     tile: &Tile<L::Real>,
     rows: Rows<L::Real>,
-    factor: f64,
     share: f64,
     pooled: &mut Line<f64>,
 ) {
@@ -272,7 +290,7 @@ fn pool<L: Lanes, const SCALED: bool>(
     lanes.enable(
         #[inline(always)]
         move || {
-            let (zero, factor) = (lanes.constant(0.0), lanes.constant(factor));
+            let (zero, factor) = (lanes.constant(0.0), lanes.constant(rows.factor));
             let mut result: Line<L::Real> = bytemuck::Zeroable::zeroed();
             for strip in strips::<L>() {
                 let mut totals = [zero; WIDEST_STRIP];
@@ -312,6 +330,7 @@ fn weigh<L: Lanes>(
     lanes.enable(
         #[inline(always)]
         move || {
+            let factor = lanes.constant(rows.factor);
             let mut slope_sums: Line<L::Real> = bytemuck::Zeroable::zeroed();
             for strip in strips::<L>() {
                 let mut sums = [lanes.constant(0.0); WIDEST_STRIP];
@@ -321,8 +340,10 @@ fn weigh<L: Lanes>(
                 }
                 for (line, &weight) in lines.iter_mut().zip(weights) {
                     for v in 0..L::STRIP {
-                        let slope =
-                            lanes.mul(formula.slope(lanes, lanes.load(line, strip + v)), lanes.splat(weight));
+                        let slope = lanes.mul(
+                            formula.slope(lanes, lanes.mul(lanes.load(line, strip + v), factor)),
+                            lanes.splat(weight),
+                        );
                         sums[v] = lanes.add(sums[v], slope);
                         lanes.store(line, strip + v, lanes.mul(slope, factors[v]));
                     }
@@ -341,6 +362,7 @@ fn weigh<L: Lanes>(
 #[inline(never)]
 fn pull<L: Lanes, const DOT: bool>(
     lanes: L,
+    subtract_after: bool,
     tile: &[Line<L::Real>],
     x: &[Line<L::Real>],
     y: &[Line<L::Real>],
@@ -351,7 +373,7 @@ fn pull<L: Lanes, const DOT: bool>(
         move || {
             for strip in strips::<L>() {
                 let mut minus_sums = [lanes.constant(0.0); WIDEST_STRIP];
-                if DOT {
+                if subtract_after {
                     for line in tile {
                         for v in 0..L::STRIP {
                             minus_sums[v] = lanes.sub(minus_sums[v], lanes.load(line, strip + v));

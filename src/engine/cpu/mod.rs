@@ -1,5 +1,6 @@
 //! The CPU back end: portable loops around a few vector micro-kernels, chosen at run time.
 
+mod arithmetic;
 mod dense;
 mod gradient;
 mod gram;
@@ -14,12 +15,13 @@ mod x86;
 
 use ndarray::{Array2, ArrayView2};
 
-use super::packing::{Form, Packed};
+use super::frame::Form;
+use super::packing::Packed;
 use super::panels::{PointPanel, Real};
 use super::{PairSums, Pairs, Pulls};
-use crate::kernel::Kernel;
+use crate::kernel::Term;
 use crate::runtime::{Job, Report, Result, error};
-use micro::MicroKernels;
+use micro::{MicroKernels, Product};
 
 pub(crate) struct Cpu {
     instruction_set: &'static str,
@@ -69,12 +71,18 @@ impl Cpu {
         report.add_texts("instruction_set", [self.instruction_set]);
     }
 
-    fn narrow_path(&self, form: Form) -> Path<'_, f32> {
-        Path { micro: &*self.narrow, panel: Packed::narrow, dot: form == Form::Dot, unit: 1.0 }
+    fn narrow_path(&self, pairs: Pairs, form: Form) -> Path<'_, f32> {
+        let product = match form {
+            _ if !pairs.rows.frame.radial => Product::Inner,
+            Form::Dot => Product::Dot,
+            _ => Product::Difference,
+        };
+        Path { micro: &*self.narrow, panel: Packed::narrow, product, unit: 1.0 }
     }
 
     fn wide_path(&self, pairs: Pairs) -> Path<'_, f64> {
-        Path { micro: &*self.wide, panel: Packed::wide, dot: false, unit: 2.0 * pairs.rows.frame.scale }
+        let product = if pairs.rows.frame.radial { Product::Difference } else { Product::Inner };
+        Path { micro: &*self.wide, panel: Packed::wide, product, unit: 2.0 * pairs.rows.frame.scale }
     }
 }
 
@@ -82,17 +90,25 @@ impl Cpu {
 struct Path<'a, T: Real> {
     micro: &'a dyn MicroKernels<T>,
     panel: fn(&Packed, usize) -> PointPanel<'_, T>,
-    dot: bool,
+    product: Product,
     /// One unit of the panels' coordinates, in the frame's.
     unit: f64,
 }
 
+impl<T: Real> Path<'_, T> {
+    /// What turns this path's tiles into the argument of a term's formula.
+    fn argument_factor(&self, pairs: Pairs, term: &Term) -> f64 {
+        let squared_unit = if self.product == Product::Difference { 1.0 } else { self.unit * self.unit };
+        pairs.rows.frame.argument_factor(term) * squared_unit
+    }
+}
+
 impl PairSums for Cpu {
-    fn gram(&self, job: &Job, pairs: Pairs, kernels: &[Kernel]) -> Result<Vec<Array2<f64>>> {
-        gram::gram(self, job, pairs, kernels)
+    fn gram(&self, job: &Job, pairs: Pairs, terms: &[Term]) -> Result<Vec<Array2<f64>>> {
+        gram::gram(self, job, pairs, terms)
     }
 
-    fn gradient(&self, job: &Job, pairs: Pairs, kernel: &Kernel, upstream: ArrayView2<f64>) -> Result<Pulls> {
-        gradient::gradient(self, job, pairs, kernel, upstream)
+    fn gradient(&self, job: &Job, pairs: Pairs, terms: &[Term], upstream: ArrayView2<f64>) -> Result<Pulls> {
+        gradient::gradient(self, job, pairs, terms, upstream)
     }
 }

@@ -25,17 +25,19 @@ fn write_matrix<T: Stored>(writer: &mut Writer, name: String, matrix: &Array2<T>
     writer.matrix(name, matrix.ncols(), flat(matrix))
 }
 
-fn write_kernels(writer: &mut Writer, at: &str, kernels: &[Kernel]) -> Result<()> {
-    writer.list(format!("{at}bandwidths"), &kernels.iter().map(Kernel::bandwidth).collect::<Vec<f64>>())
+fn write_kernels(writer: &mut Writer, at: &str, kernels: &[Kernel]) {
+    writer.names(format!("{at}kernels"), Some(&kernels.iter().map(Kernel::to_string).collect::<Vec<_>>()));
 }
 
 fn read_kernels(reader: &Reader, at: &str, count: std::ops::RangeInclusive<usize>) -> Result<Vec<Kernel>> {
-    let name = format!("{at}bandwidths");
-    let bandwidths = reader.list(&name, None)?;
-    require(count.contains(&bandwidths.len()), &name)?;
-    bandwidths
-        .into_iter()
-        .map(|bandwidth| Kernel::gaussian(bandwidth).map_err(|_| malformed(&name)))
+    let name = format!("{at}kernels");
+    let texts = reader
+        .names(&name, None)?
+        .filter(|texts| count.contains(&texts.len()))
+        .ok_or_else(|| malformed(&name))?;
+    texts
+        .iter()
+        .map(|text| text.parse().ok().filter(Kernel::is_fitted).ok_or_else(|| malformed(&name)))
         .collect()
 }
 
@@ -137,7 +139,7 @@ impl Part for Encoder {
         }
         writer.names(format!("{at}features"), self.features.as_deref());
         write_transform(writer, at, &self.transform)?;
-        write_kernels(writer, at, &[self.kernel])?;
+        write_kernels(writer, at, std::slice::from_ref(&self.kernel));
         writer.matrix(format!("{at}history"), 2, self.history.as_flattened())
     }
 
@@ -153,7 +155,7 @@ impl Part for Encoder {
             features: reader.names(&format!("{at}features"), Some(dim))?,
             transform: read_transform(reader, at, dim)?,
             layers,
-            kernel: read_kernels(reader, at, 1..=1)?[0],
+            kernel: read_kernels(reader, at, 1..=1)?.remove(0),
             history: reader.pairs(&format!("{at}history"))?,
         })
     }
@@ -167,7 +169,7 @@ impl Part for SetKernel {
         for (index, view) in self.views.iter().enumerate() {
             let at = format!("{at}view{index}.");
             write_transform(writer, &at, &view.transform)?;
-            write_kernels(writer, &at, &view.kernels)?;
+            write_kernels(writer, &at, &view.kernels);
             writer.list(format!("{at}weights"), &view.weights)?;
         }
         writer.text(format!("{at}estimator"), if self.debiased { "debiased" } else { "plain" });
@@ -235,9 +237,9 @@ impl Part for Model {
             encoder.write_part(writer, &format!("{at}encoder."))?;
         }
         self.set_kernel.write_part(writer, at)?;
-        let Choice { learner, outer, parameter, loss, sharpness } = self.choice;
+        let Choice { learner, ref outer, parameter, loss, sharpness } = self.choice;
         writer.text(format!("{at}learner"), learner.name());
-        write_kernels(writer, &format!("{at}outer."), outer.as_slice())?;
+        write_kernels(writer, &format!("{at}outer."), outer.as_slice());
         for (name, value) in [("parameter", parameter), ("selection_loss", loss), ("sharpness", sharpness)] {
             writer.list(format!("{at}{name}"), &[value])?;
         }

@@ -1,0 +1,56 @@
+//! Simple statistics of the points.
+
+use super::{Bags, Naming, Values, median};
+use crate::runtime::{Job, Result, memory};
+
+const CENTRE_SAMPLE: usize = 127;
+
+impl Bags {
+    /// The stored rows of up to `most` points, evenly spaced through the bags.
+    pub(crate) fn spaced_rows(&self, most: usize) -> Vec<usize> {
+        let (points, count) = (self.point_count(), self.point_count().min(most));
+        let chosen = (0..count).map(|rank| (2 * rank + 1) * points / (2 * count));
+        chosen.map(|point| self.row(self.bag_of(point), point).stored).collect()
+    }
+
+    /// Each feature's median over some of the points. Outliers cannot drag it away from the others.
+    pub(crate) fn rough_centre(&self) -> Vec<f64> {
+        let sample = self.spaced_rows(CENTRE_SAMPLE);
+        (0..self.dim())
+            .map(|feature| {
+                median(&mut sample.iter().map(|&row| self.value(row, feature)).collect::<Vec<_>>())
+            })
+            .collect()
+    }
+
+    /// |x|² of each point, bag after bag.
+    pub(crate) fn squared_norms(&self, job: &Job) -> Result<Vec<f64>> {
+        self.map_points(job, 1, |point, norm| norm[0] = point.iter().map(|value| value * value).sum())
+    }
+
+    /// The same bags, each reduced to one point at its weighted mean.
+    pub(crate) fn means(&self, job: &Job) -> Result<Self> {
+        let dim = self.dim();
+        let mut means = memory::zeros::<f64>(self.len(), dim, "the bags' means")?;
+        job.for_each_with(
+            means.chunks_mut(dim).enumerate(),
+            || vec![0.0; dim],
+            |point, (bag, mean)| {
+                for row in self.rows_of(bag) {
+                    self.read(row.stored, point);
+                    mean.iter_mut().zip(&*point).for_each(|(mean, value)| *mean += row.weight * value);
+                }
+            },
+        )?;
+        let offsets: Vec<usize> = (0..=self.len()).collect();
+        let points = Self::assemble(Values::F64(means), dim, &offsets, None, Naming::default());
+        Ok(Self {
+            values: points.values,
+            weights: None,
+            starts: points.starts,
+            offsets: points.offsets,
+            caller_rows: None,
+            ..self.clone()
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! The coordinates in which a pass works, and the arithmetic that each point needs.
+//!
+//! The rounding error of a squared distance grows with the points' distance from the centre. But a pair
+//! only matters when its points are close to each other, so the nearer of the two decides the form.
+
+use super::Precision;
+use crate::bags::Bags;
+use crate::kernel::{Family, Term};
+use crate::runtime::{Job, Result, ensure};
+
+/// Sums over features restart after this many, which keeps their rounding error from growing with dim.
+pub(super) const FEATURES_PER_SUM: usize = 32;
+/// Beyond this many features even restarted f32 sums could break the contract.
+const MOST_NARROW_FEATURES: usize = 2048;
+/// The largest |x|² at which rounding x itself to f32 moves a kernel value by under 1e-6.
+const DIFFERENCE_REACH: f64 = 800.0;
+/// In f32, remote points are clamped here. They only meet near points there, at a kernel value of 0.
+const LARGEST_NARROW_COORDINATE: f64 = 1e15;
+
+/// How a tile computes its exponents, from cheapest to safest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Form {
+    /// x·y − |x|²/2 − |y|²/2 in f32.
+    Dot,
+    /// −|x − y|²/2 in f32.
+    Difference,
+    /// The same in f64, on halves of the original coordinates, which are exact and cannot overflow.
+    Wide,
+}
+
+pub(super) const FORMS: [Form; 3] = [Form::Dot, Form::Difference, Form::Wide];
+
+/// The coordinates of the f32 panels, scale · (x − centre). A pair's *exponent* is −r²/2 in them, or x·y if
+/// the frame is not radial; there, all points are of the dot form or all are wide, and no norms are packed.
+#[derive(Clone)]
+pub(super) struct Frame {
+    centre: Vec<f64>,
+    pub(super) scale: f64,
+    pub(super) radial: bool,
+    /// The largest |x|² for the dot form, or `None` if nothing is computed in f32.
+    dot_reach: Option<f64>,
+}
+
+impl Frame {
+    /// The terms are all radial, or none is.
+    pub(super) fn new(
+        job: &Job,
+        a: &Bags,
+        b: Option<&Bags>,
+        terms: &[Term],
+        precision: Precision,
+    ) -> Result<Self> {
+        let dim = a.dim();
+        // The worst error of the dot form is about this many roundings at the size of |x|².
+        let roundings =
+            1.0 + dim.min(FEATURES_PER_SUM) as f64 / 4.0 + ((dim - 1) / FEATURES_PER_SUM) as f64 / 2.0;
+        let narrow = precision != Precision::Double && dim <= MOST_NARROW_FEATURES;
+        let allowance = if precision == Precision::Fast { DIFFERENCE_REACH } else { 48.0 / roundings };
+        if !terms[0].family.is_radial() {
+            let most =
+                largest_squared_norm(job, a)?.max(b.map_or(Ok(0.0), |b| largest_squared_norm(job, b))?);
+            return Self::for_products(dim, most, terms, narrow.then_some(0.6 * allowance));
+        }
+        // Below a power of 1 a Student kernel is infinitely steep at 0, so no rounding of x is harmless.
+        let too_steep =
+            terms.iter().any(|term| matches!(term.family, Family::Student { power } if power < 1.0));
+        let cusp = terms.iter().any(|term| term.family.has_cusp());
+        Ok(Self {
+            // Centring on `b` keeps a new bag's rounding independent of the bags predicted with it.
+            centre: b.unwrap_or(a).rough_centre(),
+            scale: terms.iter().map(Term::scale).fold(0.0, f64::max),
+            radial: true,
+            dot_reach: (narrow && !too_steep).then_some(if cusp { -1.0 } else { allowance }),
+        })
+    }
+
+    /// `most` is the largest inner product. f32 serves terms whose condition is within `allowance`.
+    fn for_products(dim: usize, most: f64, terms: &[Term], allowance: Option<f64>) -> Result<Self> {
+        for term in terms {
+            if let Family::Binomial { rate, .. } = term.family {
+                ensure!(
+                    rate * most < 1.0,
+                    Data,
+                    "a binomial kernel needs rate · |x|² below 1 for every point, but it reaches {:.4}",
+                    rate * most
+                );
+            }
+            ensure!(
+                term.value(most) < 1e280 && most < 1e200,
+                Data,
+                "the kernel overflows on a point with |x|² = {most:.3e}; rescale the points"
+            );
+        }
+        let moderate = |value: f64| (1e-12..1e12).contains(&value);
+        let suits = |term: &Term, allowance| {
+            term.condition(most) <= allowance && moderate(term.value(most)) && moderate(term.rate() * most)
+        };
+        let narrow = allowance.is_some_and(|allowance| terms.iter().all(|term| suits(term, allowance)));
+        Ok(Self {
+            centre: vec![0.0; dim],
+            scale: most.max(1e-200).sqrt().recip(),
+            radial: false,
+            dot_reach: narrow.then_some(f64::MAX),
+        })
+    }
+
+    pub(super) fn dim(&self) -> usize {
+        self.centre.len()
+    }
+
+    /// Whether anything is computed in f32.
+    pub(super) fn is_narrow(&self) -> bool {
+        self.dot_reach.is_some()
+    }
+
+    /// What turns an exponent into the argument of a term's formula.
+    pub(super) fn argument_factor(&self, term: &Term) -> f64 {
+        let factor = term.rate() / (self.scale * self.scale) * if self.radial { -2.0 } else { 1.0 };
+        // The narrowest Gaussian's is 1 but for rounding, and at exactly 1 the multiplication is skipped.
+        if (factor - 1.0).abs() < 1e-15 { 1.0 } else { factor }
+    }
+
+    /// A coordinate of the f32 panels.
+    #[inline]
+    pub(super) fn place(&self, feature: usize, value: f64) -> f64 {
+        ((value - self.centre[feature]) * self.scale)
+            .clamp(-LARGEST_NARROW_COORDINATE, LARGEST_NARROW_COORDINATE)
+    }
+
+    pub(super) fn squared_radius(&self, point: &[f64]) -> f64 {
+        point.iter().zip(&self.centre).map(|(value, centre)| ((value - centre) * self.scale).powi(2)).sum()
+    }
+
+    pub(super) fn form(&self, squared_radius: f64) -> Form {
+        match self.dot_reach {
+            Some(reach) if squared_radius <= reach => Form::Dot,
+            Some(_) if squared_radius <= DIFFERENCE_REACH => Form::Difference,
+            _ => Form::Wide,
+        }
+    }
+}
+
+fn largest_squared_norm(job: &Job, bags: &Bags) -> Result<f64> {
+    let norms = bags.squared_norms(job)?;
+    Ok(bags.rows().filter(|row| row.weight > 0.0).map(|row| norms[row.point]).fold(0.0, f64::max))
+}

@@ -1,0 +1,261 @@
+//! Any kernels between two sets of bags, as the fewest passes of the engine.
+
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+
+use crate::bags::{Bags, Values, median};
+use crate::engine::{Engine, Operands, Precision, WIDEST_BANDWIDTH_RATIO};
+use crate::kernel::{Bandwidths, Family, Kernel, Part, Term};
+use crate::runtime::{Job, Result, ensure, memory};
+
+/// `a` against `b`, or against itself, packed for some kernels. Both have the same features.
+pub(crate) struct PairSums<'a> {
+    job: &'a Job<'a>,
+    kernel_count: usize,
+    sides: Vec<Bags>,
+    passes: Vec<Pass<'a>>,
+}
+
+/// Terms that see the points in the same way, and so share one visit to each pair.
+struct Pass<'a> {
+    route: Route,
+    /// Each term's kernel.
+    owners: Vec<usize>,
+    operands: Operands<'a>,
+}
+
+#[derive(Clone, PartialEq)]
+enum Route {
+    Distances(Bandwidths),
+    /// The engine sums −r; the norms are added here.
+    Energy,
+    Products,
+    /// A kernel of degree 1 sees only the bags' means.
+    Means,
+}
+
+impl Route {
+    fn of(part: &Part) -> Self {
+        match part.term.family {
+            Family::Energy => Self::Energy,
+            Family::Polynomial { degree: 1, .. } => Self::Means,
+            family if family.is_radial() => Self::Distances(part.bandwidths.clone()),
+            _ => Self::Products,
+        }
+    }
+}
+
+impl<'a> PairSums<'a> {
+    pub(crate) fn new(engine: Engine<'a>, kernels: &[Kernel], a: &Bags, b: Option<&Bags>) -> Result<Self> {
+        let mut groups: Vec<(Route, Vec<usize>, Vec<Term>)> = Vec::new();
+        for (owner, kernel) in kernels.iter().enumerate() {
+            kernel.check_fitted()?;
+            for part in kernel.parts() {
+                let (route, bandwidth) = (Route::of(part), part.term.bandwidth);
+                let near = |other: &Term| {
+                    (other.bandwidth / bandwidth).max(bandwidth / other.bandwidth) <= WIDEST_BANDWIDTH_RATIO
+                };
+                match groups.iter_mut().find(|(known, _, terms)| *known == route && terms.iter().all(near)) {
+                    Some((_, owners, terms)) => {
+                        owners.push(owner);
+                        terms.push(part.term);
+                    }
+                    None => groups.push((route, vec![owner], vec![part.term])),
+                }
+            }
+        }
+        let sides: Vec<Bags> = std::iter::once(a).chain(b).cloned().collect();
+        let pass = |(route, owners, terms)| {
+            Ok(Pass { operands: pack(engine, &route, terms, &sides)?, route, owners })
+        };
+        let passes = groups.into_iter().map(pass).collect::<Result<_>>()?;
+        Ok(Self { job: engine.job, kernel_count: kernels.len(), sides, passes })
+    }
+
+    /// G for each kernel.
+    pub(crate) fn grams(&self) -> Result<Vec<Array2<f64>>> {
+        self.by_kernel(Operands::grams, |gram, weight| {
+            let (rows, columns) = (
+                mean_norms(self.job, &self.sides[0])?,
+                mean_norms(self.job, &self.sides[self.sides.len() - 1])?,
+            );
+            gram.indexed_iter_mut()
+                .for_each(|((row, column), value)| *value += weight * (rows[row] + columns[column]));
+            Ok(())
+        })
+    }
+
+    /// G of the only kernel.
+    pub(crate) fn gram(&self) -> Result<Array2<f64>> {
+        Ok(self.grams()?.swap_remove(0))
+    }
+
+    /// G_ii of the bags of `a`, for each kernel.
+    pub(crate) fn self_terms(&self) -> Result<Vec<Vec<f64>>> {
+        let add_norms = |terms: &mut Array2<f64>, weight: f64| {
+            terms.column_mut(0).scaled_add(2.0 * weight, &mean_norms(self.job, &self.sides[0])?);
+            Ok(())
+        };
+        Ok(self
+            .by_kernel(Operands::self_terms, add_norms)?
+            .iter()
+            .map(|terms| terms.column(0).to_vec())
+            .collect())
+    }
+
+    /// Sums each kernel's weighted terms. `add_norms` completes an energy term of the given weight.
+    fn by_kernel(
+        &self,
+        compute: impl Fn(&Operands<'a>) -> Result<Vec<Array2<f64>>>,
+        add_norms: impl Fn(&mut Array2<f64>, f64) -> Result<()>,
+    ) -> Result<Vec<Array2<f64>>> {
+        let mut totals: Vec<Option<Array2<f64>>> = vec![None; self.kernel_count];
+        for (index, pass) in self.passes.iter().enumerate() {
+            let sums = self.job.nth_part(index, self.passes.len(), || compute(&pass.operands))?;
+            for ((mut sum, term), &owner) in sums.into_iter().zip(pass.operands.terms()).zip(&pass.owners) {
+                if term.weight != 1.0 {
+                    sum *= term.weight;
+                }
+                if pass.route == Route::Energy {
+                    add_norms(&mut sum, term.weight / term.bandwidth)?;
+                }
+                let bounded = matches!(pass.route, Route::Distances(_));
+                ensure!(
+                    bounded || sum.iter().all(|value| value.is_finite()),
+                    Data,
+                    "the kernel overflows on these points; rescale them"
+                );
+                match &mut totals[owner] {
+                    Some(total) => *total += &sum,
+                    empty => *empty = Some(sum),
+                }
+            }
+        }
+        Ok(totals.into_iter().flatten().collect())
+    }
+
+    /// The gradient of Σ upstream · G of the only kernel, for `a` and then for `b` if there is one.
+    /// Rows are points, bag after bag.
+    pub(crate) fn gradients(&self, upstream: ArrayView2<f64>) -> Result<Vec<Array2<f64>>> {
+        let mut totals: Vec<Array2<f64>> = Vec::new();
+        for (index, pass) in self.passes.iter().enumerate() {
+            let found = self.job.nth_part(index, self.passes.len(), || pass.operands.gradients(upstream))?;
+            for (side, (gradient, bags)) in found.into_iter().zip(&self.sides).enumerate() {
+                let gradient = self.in_original_points(pass, side, bags, upstream, gradient)?;
+                match totals.get_mut(side) {
+                    Some(total) => *total += &gradient,
+                    None => totals.push(gradient),
+                }
+            }
+        }
+        Ok(totals)
+    }
+
+    fn in_original_points(
+        &self,
+        pass: &Pass,
+        side: usize,
+        bags: &Bags,
+        upstream: ArrayView2<f64>,
+        mut gradient: Array2<f64>,
+    ) -> Result<Array2<f64>> {
+        match &pass.route {
+            Route::Distances(Bandwidths::ByFeature(bandwidths)) => gradient /= &ndarray::aview1(bandwidths),
+            Route::Means => {
+                let by_bag = std::mem::replace(
+                    &mut gradient,
+                    memory::matrix(bags.point_count(), bags.dim(), "the gradient")?,
+                );
+                for (bag, pull) in by_bag.rows().into_iter().enumerate() {
+                    bags.rows_of(bag)
+                        .for_each(|row| gradient.row_mut(row.point).scaled_add(row.weight, &pull));
+                }
+            }
+            Route::Energy => {
+                let weight: f64 = pass.operands.terms().iter().map(|term| term.weight / term.bandwidth).sum();
+                let mut by_bag = upstream.sum_axis(Axis(1 - side));
+                if self.sides.len() == 1 {
+                    by_bag += &upstream.sum_axis(Axis(0));
+                }
+                let (norms, mut point) = (bags.squared_norms(self.job)?, vec![0.0; bags.dim()]);
+                for (bag, pull) in by_bag.iter().enumerate() {
+                    for row in bags.rows_of(bag).filter(|row| norms[row.point] > 0.0) {
+                        bags.read(row.stored, &mut point);
+                        let along = weight * pull * row.weight / norms[row.point].sqrt();
+                        gradient.row_mut(row.point).scaled_add(along, &ndarray::aview1(&point));
+                    }
+                }
+            }
+            Route::Distances(_) | Route::Products => {}
+        }
+        Ok(gradient)
+    }
+}
+
+fn pack<'a>(
+    mut engine: Engine<'a>,
+    route: &Route,
+    mut terms: Vec<Term>,
+    sides: &[Bags],
+) -> Result<Operands<'a>> {
+    let last = &sides[sides.len() - 1];
+    let sides: Vec<Bags> = match route {
+        Route::Distances(Bandwidths::ByFeature(bandwidths)) => {
+            let (given, dim) = (bandwidths.len(), last.dim());
+            ensure!(
+                given == dim,
+                Argument,
+                "the kernel has {given} bandwidths, but the bags have {dim} features"
+            );
+            sides.iter().map(|bags| divided(engine.job, bags, last, bandwidths)).collect::<Result<_>>()?
+        }
+        Route::Means => {
+            engine.precision = Precision::Double;
+            sides.iter().map(|bags| bags.means(engine.job)).collect::<Result<_>>()?
+        }
+        Route::Energy => {
+            // Any unit of length gives the same sum. One near the usual distance lets most data use f32.
+            let unit = usual_distance(last).filter(|distance| (1e-50..1e50).contains(distance));
+            if unit.is_none() {
+                engine.precision = Precision::Double;
+            }
+            let bandwidth = unit.unwrap_or(1.0);
+            terms
+                .iter_mut()
+                .for_each(|term| *term = Term { bandwidth, weight: term.weight * bandwidth, ..*term });
+            sides.to_vec()
+        }
+        Route::Distances(_) | Route::Products => sides.to_vec(),
+    };
+    engine.pack(&terms, &sides[0], sides.get(1))
+}
+
+/// The points in units of the bandwidths, measured from among `reference` so that dividing loses no digits.
+fn divided(job: &Job, bags: &Bags, reference: &Bags, bandwidths: &[f64]) -> Result<Bags> {
+    let centre = reference.rough_centre();
+    let values = bags.map_points(job, bags.dim(), |point, out| {
+        for (feature, out) in out.iter_mut().enumerate() {
+            *out = ((point[feature] - centre[feature]) / bandwidths[feature]).clamp(f64::MIN, f64::MAX);
+        }
+    })?;
+    bags.with_values(Values::F64(values), bags.dim(), None)
+}
+
+fn usual_distance(bags: &Bags) -> Option<f64> {
+    let distance = |pair: &[usize]| {
+        (0..bags.dim())
+            .map(|feature| (bags.value(pair[0], feature) - bags.value(pair[1], feature)).powi(2))
+            .sum::<f64>()
+            .sqrt()
+    };
+    let mut distances: Vec<f64> = bags.spaced_rows(128).windows(2).map(distance).collect();
+    (!distances.is_empty()).then(|| median(&mut distances))
+}
+
+/// Σ w |x| for each bag.
+fn mean_norms(job: &Job, bags: &Bags) -> Result<Array1<f64>> {
+    let norms = bags.squared_norms(job)?;
+    let mean = |bag| {
+        bags.rows_of(bag).filter(|row| row.weight > 0.0).map(|row| row.weight * norms[row.point].sqrt()).sum()
+    };
+    Ok((0..bags.len()).map(mean).collect())
+}
