@@ -1,7 +1,10 @@
 //! Saving and loading. `docs/file-format.md` describes the bytes.
 
+mod bags;
 mod container;
-mod parts;
+mod encoder;
+mod model;
+mod pieces;
 
 use std::io::Write;
 use std::path::Path;

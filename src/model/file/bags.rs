@@ -1,0 +1,69 @@
+//! The entries of saved bags.
+
+use half::{bf16, f16};
+use safetensors::tensor::Dtype;
+
+use super::Part;
+use super::container::{Reader, Stored, Writer};
+use super::pieces::require;
+use crate::bags::{Bags, Element, Naming, Values, for_values};
+use crate::runtime::Result;
+
+impl Part for Bags {
+    const KIND: &str = "bags";
+
+    fn write_part(&self, writer: &mut Writer, at: &str) -> Result<()> {
+        let values = self.copy_values(&(0..self.dim()).collect::<Vec<usize>>())?;
+        for_values!(&values, values => writer.matrix(format!("{at}points"), self.dim(), values))?;
+        writer.indices(format!("{at}offsets"), self.offsets().iter().copied())?;
+        if let Some(weights) = self.point_weights()? {
+            writer.list(format!("{at}weights"), &weights)?;
+        }
+        if let Some(rows) = self.caller_rows() {
+            writer.indices(format!("{at}caller_rows"), rows.iter().copied())?;
+        }
+        writer.names(format!("{at}names"), self.names());
+        writer.names(format!("{at}features"), self.feature_names());
+        writer.text(format!("{at}grouping"), if self.is_grouped_by_id() { "id" } else { "position" });
+        Ok(())
+    }
+
+    fn read_part(reader: &Reader, at: &str) -> Result<Self> {
+        fn points<T: Element + Stored>(reader: &Reader, name: &str) -> Result<((usize, usize), Values)> {
+            let matrix = reader.matrix::<T>(name, None, None)?;
+            Ok((matrix.dim(), T::into_values(matrix.into_raw_vec_and_offset().0)))
+        }
+        let name = format!("{at}points");
+        let ((rows, dim), values) = match reader.dtype(&name) {
+            Some(Dtype::F32) => points::<f32>(reader, &name),
+            Some(Dtype::F16) => points::<f16>(reader, &name),
+            Some(Dtype::BF16) => points::<bf16>(reader, &name),
+            _ => points::<f64>(reader, &name),
+        }?;
+        let name = format!("{at}offsets");
+        let offsets = reader.indices(&name, None, rows + 1)?;
+        require(
+            matches!(offsets[..], [0, .., end] if end == rows) && offsets.is_sorted_by(|a, b| a < b),
+            &name,
+        )?;
+
+        let name = format!("{at}weights");
+        let weights = reader.has(&name).then(|| reader.list(&name, Some(rows))).transpose()?;
+        let normalised = |bag: &[f64]| {
+            bag.iter().all(|&weight| weight >= 0.0) && (bag.iter().sum::<f64>() - 1.0).abs() < 1e-6
+        };
+        require(
+            weights.iter().all(|all| offsets.windows(2).all(|ends| normalised(&all[ends[0]..ends[1]]))),
+            &name,
+        )?;
+
+        let name = format!("{at}caller_rows");
+        let naming = Naming {
+            names: reader.names(&format!("{at}names"), Some(offsets.len() - 1))?,
+            features: reader.names(&format!("{at}features"), Some(dim))?,
+            grouped_by_id: reader.text(&format!("{at}grouping"))? == "id",
+            caller_rows: reader.has(&name).then(|| reader.indices(&name, Some(rows), rows)).transpose()?,
+        };
+        Ok(Self::assemble(values, dim, &offsets, weights, naming))
+    }
+}
