@@ -1,0 +1,214 @@
+#' Make bags
+#'
+#' Copies points into bags, from a long data frame, a matrix with an id for each row, or a list with one
+#' matrix or data frame for each bag.
+#'
+#' Rows may be interleaved: bags come in order of first appearance, and are named by their ids. Since you did
+#' not choose that order, their labels need ids too (see [fit_model()]).
+#'
+#' Without `features`, every other column is one, except that a data frame's columns which never vary within
+#' a bag are left out with a warning: they are usually the outcome or a batch. Named columns are matched by
+#' name, within a list and in every later call.
+#'
+#' @param x A data frame or matrix with a row for each point, a vector of points with one feature, or a list
+#'   of these.
+#' @param bag Each row's bag: the name of a column, or a vector of ids. Text, factors, numbers and dates work.
+#' @param features The names of the columns to use. They must be numeric or logical.
+#' @param weights The points' weights, which are scaled to sum to 1 in each bag: the name of a column or a
+#'   vector. For a list, the name of a column or a list of vectors.
+#' @param sizes Instead of `bag`, the number of consecutive rows in each bag. Its names name the bags.
+#' @param ... Settings, such as `bag_level_features = "keep"`.
+#' @return Bags, of class `distkern_bags`. See [bags-methods] for what they do.
+#' @examples
+#' as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))
+#' as_bags(as.matrix(iris[1:4]), bag = iris$Species)
+#' as_bags(split(iris[1:4], iris$Species))
+#' @export
+as_bags <- function(x, ...) {
+  UseMethod("as_bags")
+}
+
+#' @export
+as_bags.distkern_bags <- function(x, ...) {
+  if (...length() > 0L) {
+    fail("these are bags already, so they take no other arguments")
+  }
+  x
+}
+
+#' @rdname as_bags
+#' @export
+as_bags.data.frame <- function(x, bag, features = NULL, weights = NULL, ...) {
+  if (missing(bag) || is.null(bag)) {
+    fail("a data frame needs the column of its bag ids: as_bags(data, bag = \"id\")")
+  }
+  ids <- per_row(bag, x, "bag")
+  source <- list(bag = column_name(bag), weights = column_name(weights))
+  settings <- list(...)
+  if (is.null(check_features(features))) {
+    settings <- dropping_bag_level(settings)
+    features <- setdiff(names(x), unlist(source))
+    features <- setdiff(features, bag_level_text(columns_of(x, features), ids))
+  }
+  bags_by_id(as_points(x, features), ids, per_row(weights, x, "weights"), settings, source)
+}
+
+#' @rdname as_bags
+#' @export
+as_bags.default <- function(x, bag = NULL, features = NULL, weights = NULL, sizes = NULL, ...) {
+  if (is.list(x)) {
+    return(as_bags(lapply(x, identity), features, weights, bag = bag, sizes = sizes, ...))
+  }
+  points <- as_points(x, check_features(features))
+  if (is.null(bag) == is.null(sizes)) {
+    fail("a matrix needs either `bag`, an id for each row, or `sizes`; one bag alone is list(x)")
+  }
+  if (is_string(bag) && bag %in% colnames(x)) {
+    return(as_bags(as.data.frame(as_points(x)), bag, features, weights, ...))
+  }
+  weights <- per_row(weights, points, "weights")
+  if (is.null(sizes)) {
+    return(bags_by_id(points, per_row(bag, points, "bag"), weights, list(...)))
+  }
+  check_sizes(sizes, nrow(points))
+  settings <- with_names(list(...), colnames(points), names(sizes))
+  new_bags("bags_new", settings, points = points, sizes = as.integer(sizes), weights = as_weights(weights))
+}
+
+#' @rdname as_bags
+#' @export
+as_bags.list <- function(x, features = NULL, weights = NULL, ...) {
+  if (length(x) == 0L) {
+    fail("there are no bags")
+  }
+  owners <- paste("bag", if (is.null(names(x))) seq_along(x) else dQuote(names(x), FALSE))
+  source <- list(weights = column_name(weights))
+  settings <- list(...)
+  if (!is.null(settings[["bag"]] %||% settings[["sizes"]])) {
+    fail("each element of a list is a bag already, so it takes no `bag` or `sizes`")
+  }
+  if (is.null(check_features(features))) {
+    features <- shared_features(x, owners, source$weights)
+    if (all(vapply(x, is.data.frame, NA))) {
+      settings <- dropping_bag_level(settings)
+      features <- setdiff(features, bag_level_text_in_list(x, features, owners))
+    }
+  }
+  points <- Map(as_points, x, list(features), owners)
+  settings <- with_names(settings, colnames(points[[1L]]), names(x))
+  weights <- list_weights(weights, x, owners)
+  new_bags("bags_from_matrices", settings, points = points, weights = weights, source = source)
+}
+
+# `source` holds the names of the id and weight columns, so that new data can be read in the same way.
+new_bags <- function(constructor, settings, ..., source = NULL) {
+  new_object("bags", native(constructor, ..., .settings = settings)$value, source = source)
+}
+
+source_of <- function(x) {
+  .subset2(x, "source")
+}
+
+bags_by_id <- function(points, ids, weights, settings, source = NULL) {
+  numbers <- is_plain_number(ids)
+  new_bags(
+    if (numbers) "bags_from_number_ids" else "bags_from_text_ids", with_names(settings, colnames(points)),
+    points = points, ids = if (numbers) as.double(ids) else id_text(ids), weights = as_weights(weights),
+    source = source
+  )
+}
+
+with_names <- function(settings, features, bags = NULL) {
+  settings[["feature_names"]] <- settings[["feature_names"]] %||% features
+  settings[["bag_names"]] <- settings[["bag_names"]] %||% bags
+  settings
+}
+
+dropping_bag_level <- function(settings) {
+  settings[["bag_level_features"]] <- settings[["bag_level_features"]] %||% "drop"
+  settings
+}
+
+check_features <- function(features) {
+  if (!is.null(features) && !is.character(features)) {
+    fail("`features` must be the names of columns, not ", class(features)[1L])
+  }
+  features
+}
+
+check_sizes <- function(sizes, rows) {
+  if (!is.numeric(sizes) || anyNA(sizes) || any(sizes < 0 | sizes != trunc(sizes))) {
+    fail("`sizes` must be whole numbers that are not negative")
+  }
+  if (sum(sizes) != rows) {
+    fail("`sizes` add up to ", sum(sizes), ", but there are ", rows, " rows")
+  }
+}
+
+as_weights <- function(weights) {
+  if (!is.null(weights) && !is_number(weights)) {
+    fail("weights must be numbers, not ", class(weights)[1L], kind = "data")
+  }
+  if (!is.null(weights)) as_numbers(weights)
+}
+
+list_weights <- function(weights, x, owners) {
+  if (is.null(weights)) {
+    return(NULL)
+  }
+  if (is_string(weights)) {
+    return(unlist(Map(as_points, x, weights, owners), use.names = FALSE))
+  }
+  weights <- weights_by_bag(weights, x)
+  rows <- vapply(x, NROW, 0)
+  for (bag in which(lengths(weights) != rows)) {
+    fail(owners[bag], " has ", length(weights[[bag]]), " weights for ", rows[bag], " rows")
+  }
+  unlist(lapply(weights, as_weights), use.names = FALSE)
+}
+
+weights_by_bag <- function(weights, x) {
+  if (!is.list(weights) || length(weights) != length(x)) {
+    fail("`weights` must be the name of a column, or a list with a vector for each of the ", length(x), " bags")
+  }
+  by_name <- !is.null(names(weights)) && !is.null(names(x)) && !anyDuplicated(names(x))
+  if (by_name) weights[names(x)] else weights
+}
+
+# The columns of a list's elements, all of which must have the same ones. NULL if they have no names.
+shared_features <- function(x, owners, excluded) {
+  columns <- lapply(x, function(bag) if (length(dim(bag)) == 2L) colnames(bag))
+  wanted <- unique(unlist(columns, use.names = FALSE))
+  for (bag in which(lengths(columns) != length(wanted))) {
+    find_columns(wanted, columns[[bag]], owners[bag])
+  }
+  if (!is.null(wanted)) setdiff(wanted, excluded)
+}
+
+# The library leaves out numeric columns that describe the whole bag. Text columns never reach it.
+leave_out_text <- function(names) {
+  if (length(names) > 0L) {
+    warn(paste("left out the columns that are not numbers and never vary within a bag:", listing(names)))
+  }
+  names
+}
+
+bag_level_text <- function(columns, ids) {
+  text <- columns[!vapply(columns, is_number, NA)]
+  if (length(text) == 0L) {
+    return(NULL)
+  }
+  ids <- id_text(ids)
+  first <- match(ids, ids)
+  steady <- function(column) is.atomic(column) && identical(unname(column[first]), unname(column[TRUE]))
+  leave_out_text(names(text)[vapply(text, steady, NA)])
+}
+
+bag_level_text_in_list <- function(x, features, owners) {
+  steady <- function(column) !is_number(column) && length(unique(column)) <= 1L
+  for (bag in seq_along(x)) {
+    features <- features[vapply(columns_of(x[[bag]], features, owners[bag]), steady, NA)]
+    if (length(features) == 0L) break
+  }
+  leave_out_text(features)
+}

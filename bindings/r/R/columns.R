@@ -1,0 +1,153 @@
+# R's many column types as the numbers and text that the library takes.
+
+is_number <- function(x) {
+  is.numeric(x) || is.logical(x)
+}
+
+is_string <- function(x) {
+  is.character(x) && length(x) == 1L && !is.na(x)
+}
+
+# Without bit64's methods, which readRDS() does not load, an integer64 would pass for a tiny double.
+with_methods <- function(x) {
+  if (inherits(x, "integer64")) {
+    loadNamespace("bit64")
+  }
+  x
+}
+
+as_numbers <- function(x) {
+  as.double(with_methods(x))
+}
+
+# Text that reads back as the same number, which as.character() does not promise.
+number_text <- function(x) {
+  text <- sprintf(ifelse(is.finite(x) & x == trunc(x), "%.0f", "%.15g"), x)
+  text[is.na(x)] <- NA
+  inexact <- which(as.double(text) != x)
+  text[inexact] <- sprintf("%.17g", x[inexact])
+  text
+}
+
+is_plain_number <- function(x) {
+  is.numeric(x) && all(oldClass(x) == "AsIs")
+}
+
+# Ids of any type as text. NA stays NA.
+id_text <- function(ids, what = "bag ids") {
+  if (is.character(ids) || is.factor(ids)) {
+    return(as.character(ids))
+  }
+  if (inherits(ids, "POSIXlt")) {
+    ids <- as.POSIXct(ids)
+  }
+  if (!is.atomic(ids) || NCOL(ids) != 1L) {
+    fail("the ", what, " must be one vector, not ", class(ids)[1L])
+  }
+  if (inherits(with_methods(ids), "integer64")) {
+    return(as.character(ids))
+  }
+  values <- as.vector(unclass(ids))
+  first <- which(!duplicated(values))
+  text <- if (is_plain_number(ids)) number_text(as.double(values[first])) else as.character(ids[first])
+  repeated <- text[duplicated(text, incomparables = NA)]
+  if (length(repeated) > 0L) {
+    fail("different ", what, " print as ", listing(repeated), "; give them as text", kind = "data")
+  }
+  text[match(values, values[first])]
+}
+
+# The positions of named columns, each of which must be there once.
+find_columns <- function(wanted, present, owner = "the data") {
+  absent <- setdiff(wanted, present)
+  if (length(absent) > 0L) {
+    fail("these columns are missing from ", owner, ": ", listing(absent), kind = "data")
+  }
+  repeated <- intersect(wanted, present[duplicated(present)])
+  if (length(repeated) > 0L) {
+    fail("these column names are repeated in ", owner, ": ", listing(repeated), kind = "data")
+  }
+  match(wanted, present)
+}
+
+# Some columns as a plain list, which every kind of data frame gives in the same way.
+columns_of <- function(table, wanted, owner = "the data") {
+  lapply(.subset(table, find_columns(wanted, names(table), owner)), with_methods)
+}
+
+# The name, if `value` names a column instead of holding values.
+column_name <- function(value) {
+  if (is_string(value)) value
+}
+
+# An argument that is a column's name or has a value for each row.
+per_row <- function(value, table, argument) {
+  if (is.data.frame(table) && is_string(value)) {
+    return(columns_of(table, value)[[1L]])
+  }
+  if (!is.null(value) && length(with_methods(value)) != NROW(table)) {
+    fail("`", argument, "` has ", length(value), " values for ", NROW(table), " rows")
+  }
+  value
+}
+
+check_numeric <- function(columns, owner = "the data") {
+  others <- names(columns)[!vapply(columns, is_number, NA)]
+  if (length(others) > 0L) {
+    fail("features must be numbers or logical, but these columns of ", owner, " are not: ", listing(others),
+         "; recode them, or name the features to use", kind = "data")
+  }
+}
+
+# A column that is a matrix gives several features, named as as.matrix() names them.
+feature_names <- function(columns) {
+  names <- as.list(names(columns))
+  for (wide in which(vapply(columns, NCOL, 0) != 1)) {
+    parts <- colnames(columns[[wide]]) %||% seq_len(ncol(columns[[wide]]))
+    names[[wide]] <- paste(names[[wide]], parts, sep = ".")
+  }
+  unlist(names)
+}
+
+bind_columns <- function(columns, rows, owner = "the data") {
+  check_numeric(columns, owner)
+  names <- feature_names(columns)
+  points <- as.double(unlist(lapply(columns, as_numbers), use.names = FALSE))
+  dim(points) <- c(rows, length(names))
+  dimnames(points) <- list(NULL, names)
+  points
+}
+
+# A data frame, matrix or vector as a matrix of doubles. One that already is such a matrix is not copied.
+as_points <- function(x, features = NULL, owner = "the data") {
+  if (is.data.frame(x)) {
+    # A data frame's matrix column is selected by its own name, or by the names of its parts.
+    wide <- names(x)[vapply(x, NCOL, 0) != 1]
+    if (length(wide) == 0L || all(features %in% names(x))) {
+      return(bind_columns(columns_of(x, features %||% names(x), owner), nrow(x), owner))
+    }
+    x <- as_points(x, union(intersect(features, names(x)), wide), owner)
+  }
+  x <- double_matrix(x, owner)
+  if (is.null(features) || identical(features, colnames(x))) {
+    return(x)
+  }
+  x[, find_columns(features, colnames(x), owner), drop = FALSE]
+}
+
+double_matrix <- function(x, owner) {
+  if (isS4(x)) {
+    x <- as.matrix(x)
+  }
+  if (!is_number(x) || length(dim(x)) > 2L) {
+    fail(owner, " must be a numeric matrix, vector or data frame, not ", type_text(x), kind = "data")
+  }
+  if (is.double(x) && is.matrix(x) && !is.object(x)) {
+    return(x)
+  }
+  matrix(as_numbers(x), NROW(x), NCOL(x), dimnames = list(NULL, if (is.matrix(x)) colnames(x)))
+}
+
+type_text <- function(x) {
+  if (is.array(x)) paste(typeof(x), class(x)[1L]) else class(x)[1L]
+}

@@ -1,0 +1,135 @@
+#' Compare bags
+#'
+#' `gram()` gives the weighted mean of the kernel over all pairs of points, for each pair of bags.
+#' `self_terms()` gives just its diagonal. `distances()` gives the maximum mean discrepancy,
+#' \eqn{\sqrt{G_{ii} + G_{jj} - 2 G_{ij}}}{sqrt(G[i, i] + G[j, j] - 2 G[i, j])}.
+#'
+#' @param x,other Bags, or lists that [as_bags()] takes: `x` for the rows, and `other` for the columns.
+#'   Without `other`, `x` is compared with itself in half the time.
+#' @param kernel A [kernel][gaussian_kernel]. `gram()` also takes a list of them, which share one pass over
+#'   the points. Without one, [fit_kernel()] is applied to `x`, and the result has it as the attribute
+#'   `"kernel"`. With `other` it must be given, so that training and test matrices cannot disagree.
+#' @param ... Settings: `precision`, and for `distances()` also `squared` and `debiased`.
+#' @param report Whether to add the attribute `"report"`, a list that says how the work was done.
+#' @return `gram()` gives a matrix, or a list of them for a list of kernels; `kernlab::as.kernelMatrix()`
+#'   takes it as it is. `distances()` gives a [dist] object, or a matrix with `other`. `self_terms()` gives
+#'   a vector. All carry the bags' names.
+#' @examples
+#' x <- as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))
+#' training <- gram(x[1:40])
+#' gram(x[41:42], x[1:40], kernel = attr(training, "kernel"))[, 1:4]
+#' self_terms(x[1:4], gaussian_kernel(50))
+#' plot(hclust(distances(x)))
+#' @export
+gram <- function(x, other = NULL, kernel = NULL, ..., report = FALSE) {
+  pair <- bag_pair(x, other, kernel)
+  if (is.list(kernel) && !is.object(kernel)) {
+    results <- native_pair("grams", pair, list(...), kernels = lapply(kernel, kernel_handle))
+    grams <- lapply(results$value, function(value) annotate(named_by_pair(value, pair), pair, results, report))
+    return(stats::setNames(grams, names(kernel)))
+  }
+  results <- native_pair("gram", pair, list(...), kernel = kernel_handle(pair$kernel))
+  annotate(named_by_pair(results$value, pair), pair, results, report)
+}
+
+#' @rdname gram
+#' @export
+distances <- function(x, other = NULL, kernel = NULL, ..., report = FALSE) {
+  pair <- bag_pair(x, other, kernel)
+  results <- native_pair("distances", pair, list(...), kernel = kernel_handle(pair$kernel))
+  value <- named_by_pair(results$value, pair)
+  if (is.null(other)) {
+    value <- structure(stats::as.dist(value), call = NULL, method = "maximum mean discrepancy")
+  }
+  annotate(value, pair, results, report)
+}
+
+#' @rdname gram
+#' @export
+self_terms <- function(x, kernel = NULL, ..., report = FALSE) {
+  pair <- bag_pair(x, NULL, kernel)
+  shapes <- list(value = c(length(pair$x), 1))
+  results <- native_pair("self_terms", pair, list(...), kernel = kernel_handle(pair$kernel), shapes = shapes)
+  annotate(stats::setNames(results$value[, 1L], names(pair$x)), pair, results, report)
+}
+
+bag_pair <- function(x, other, kernel) {
+  if (inherits(other, "distkern_kernel")) {
+    fail("the second argument is the other bags; give the kernel by name, as `kernel = `")
+  }
+  if (is.null(kernel) && !is.null(other)) {
+    fail("two sets of bags need a `kernel`, so that training and test matrices agree: use ",
+         "kernel = fit_kernel(training_bags) for both, or attr(training_gram, \"kernel\")")
+  }
+  x <- as_bags(x)
+  other <- if (!is.null(other)) as_bags(other)
+  list(x = x, other = other, kernel = kernel %||% fit_kernel(x), fitted = is.null(kernel))
+}
+
+native_pair <- function(name, pair, settings, ...,
+                        shapes = list(value = c(fact(pair$x, "bags"), fact(pair$other %||% pair$x, "bags")))) {
+  native(name, a = bags_handle(pair$x), b = bags_handle(pair$other), shapes = shapes, ..., .settings = settings)
+}
+
+named_by_pair <- function(value, pair) {
+  names <- list(names(pair$x), names(pair$other %||% pair$x))
+  if (any(lengths(names) > 0L)) {
+    dimnames(value) <- names
+  }
+  value
+}
+
+annotate <- function(value, pair, results, report) {
+  if (pair$fitted) {
+    attr(value, "kernel") <- pair$kernel
+  }
+  if (report) {
+    attr(value, "report") <- results$report
+  }
+  value
+}
+
+#' Gradients in the points
+#'
+#' `gram_backward()` gives the gradient of `sum(upstream * gram(x, other, kernel))`. `entropy_loss()` gives
+#' the loss that [fit_encoder()] minimises, for the points as they are. With them you can train an encoder of
+#' your own.
+#'
+#' @inheritParams gram
+#' @param kernel,inner The [kernel][gaussian_kernel] between points.
+#' @param upstream A matrix shaped like the Gram.
+#' @param outer The kernel between bags.
+#' @param gradient Whether to compute the gradient too.
+#' @param ... Settings: `precision`, and for `entropy_loss()` also `objective` and `logdet`.
+#' @return A list. From `gram_backward()` it has the gradients `x` and `other`; from `entropy_loss()`, the
+#'   `loss`, the `entropy` and the `gradient`. Each gradient is laid out like `as.matrix()` of its bags.
+#' @examples
+#' x <- as_bags(iris, bag = "Species")
+#' head(gram_backward(x, kernel = gaussian_kernel(1), upstream = diag(3))$x)
+#' str(entropy_loss(x, inner = gaussian_kernel(1), outer = gaussian_kernel(0.5)))
+#' @export
+gram_backward <- function(x, other = NULL, kernel, upstream, ..., report = FALSE) {
+  pair <- bag_pair(x, other, kernel)
+  results <- native_pair(
+    "gram_backward", pair, list(...),
+    kernel = kernel_handle(kernel), upstream = as_points(upstream, owner = "`upstream`"),
+    shapes = list(x = points_shape(pair$x), other = points_shape(pair$other))
+  )
+  gradients <- list(x = with_features(results$x, pair$x), other = with_features(results$other, pair$other))
+  annotate(gradients, pair, results, report)
+}
+
+#' @rdname gram_backward
+#' @export
+entropy_loss <- function(x, inner, outer, gradient = TRUE, ..., report = FALSE) {
+  x <- as_bags(x)
+  results <- native(
+    "entropy_loss",
+    inner = kernel_handle(inner, "inner"), outer = kernel_handle(outer, "outer"), x = bags_handle(x),
+    shapes = list(gradient = if (gradient) points_shape(x)), .settings = list(...)
+  )
+  structure(
+    list(loss = results$loss, entropy = results$report[["entropy"]], gradient = with_features(results$gradient, x)),
+    report = if (report) results$report
+  )
+}

@@ -1,0 +1,38 @@
+# New data as bags, read in the way that a model's or an encoder's training data was.
+new_bags_for <- function(fit, data, bag = NULL, weights = NULL) {
+  if (inherits(data, "distkern_bags")) {
+    return(do.call(as_bags, c(list(data), bag = bag, weights = weights)))
+  }
+  source <- source_of(fit)
+  weights <- weights %||% source[["weights"]]
+  if (is.list(data) && !is.data.frame(data)) {
+    return(list_bags_for(fit, data, bag, weights))
+  }
+  if (is.data.frame(data)) {
+    bag <- bag %||% source[["bag"]]
+  }
+  if (is.null(bag)) {
+    fail("new data needs the bag of each row: give `bag = `, a list of bags, or the result of as_bags()")
+  }
+  if (is.null(source[["terms"]])) {
+    return(as_bags(data, bag, features = features_for(fit, data), weights = weights))
+  }
+  data <- as.data.frame(data)
+  bags_by_id(formula_points(data, source), per_row(bag, data, "bag"), per_row(weights, data, "weights"), list())
+}
+
+list_bags_for <- function(fit, data, bag, weights) {
+  if (is.null(source_of(fit)[["terms"]])) {
+    features <- if (length(data) > 0L) features_for(fit, data[[1L]])
+    return(as_bags(data, features = features, weights = weights, bag = bag))
+  }
+  if (is_string(weights)) {
+    weights <- lapply(data, as_points, weights)
+  }
+  as_bags(lapply(data, formula_points, source_of(fit)), weights = weights, bag = bag)
+}
+
+# Columns without names go by position.
+features_for <- function(fit, points) {
+  if (length(dim(points)) == 2L && !is.null(colnames(points))) fact(fit, "features")
+}

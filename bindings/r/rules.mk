@@ -1,0 +1,53 @@
+R_PACKAGE := bindings/r
+R_BUILD := $(abspath $(BUILD))/r
+R_TARBALL := $(R_BUILD)/distkern_$(shell sed -n 's/^Version: //p' $(R_PACKAGE)/DESCRIPTION).tar.gz
+RSCRIPT := R_LIBS="$(R_BUILD)/library" Rscript
+# Spares R CMD build and R CMD check a cold build of the Rust source.
+R_PREBUILT := DISTKERN_STATIC_LIBRARY="$(abspath $(BUILD))/libdistkern.a"
+
+# $(call with_r,PACKAGES,TARGET) makes TARGET if R has the packages.
+with_r = if Rscript -e 'for (name in commandArgs(TRUE)) find.package(name)' $(1) >/dev/null 2>&1; then \
+	$(MAKE) --no-print-directory $(2); \
+	else echo "$@: skipped, since it needs R with $(1)"; test "$(REQUIRE_ALL)" != 1; fi
+
+.PHONY: r-library r-manual r-tarball r-check r-lint test-r lint-r test-r-install bench-r
+
+test: test-r
+lint: lint-r
+
+test-r:
+	+@$(call with_r,testthat knitr rmarkdown kernlab nlme bit64 data.table tibble,r-check)
+
+lint-r:
+	+@$(call with_r,lintr,r-lint)
+
+# Installs the package into the build folder.
+r-library: library
+	@mkdir -p "$(R_BUILD)/library"
+	R CMD INSTALL --library="$(R_BUILD)/library" $(R_PACKAGE)
+
+# Rewrites NAMESPACE and man/ from the comments in R/.
+r-manual:
+	Rscript -e 'roxygen2::roxygenise("$(R_PACKAGE)", load_code = "source")'
+
+r-tarball: library
+	@mkdir -p "$(R_BUILD)"
+	cd "$(R_BUILD)" && $(R_PREBUILT) R CMD build "$(abspath $(R_PACKAGE))"
+
+r-check: r-tarball
+	$(R_PREBUILT) sh $(R_PACKAGE)/tools/check-tarball.sh "$(R_TARBALL)" $(BUILD)/libdistkern.d
+
+# lintr looks names up in the installed package.
+r-lint: r-library
+	$(CC) -std=c11 $(WARNINGS) -fsyntax-only -DR_NO_REMAP -Iinclude \
+		-isystem "$$(Rscript -e 'cat(R.home("include"))')" $(R_PACKAGE)/src/*.c
+	$(RSCRIPT) -e 'options(lintr.linter_file = normalizePath("$(R_PACKAGE)/.lintr"))' \
+		-e 'found <- c(lintr::lint_package("$(R_PACKAGE)"), lintr::lint_dir("benches/r"))' \
+		-e 'for (lint in found) print(lint); quit(status = length(found) > 0)'
+
+# Installs from the tarball and from the last commit's git URL: two cold builds of the Rust source.
+test-r-install: r-tarball
+	sh $(R_PACKAGE)/tools/check-installs.sh "$(R_TARBALL)" "$(CURDIR)"
+
+bench-r: r-library $(BUILD)/c/benches/r/gram
+	$(RSCRIPT) benches/r/gram.R $(BUILD)/c/benches/r/gram

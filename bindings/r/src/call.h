@@ -1,0 +1,58 @@
+/* One call of the C ABI: its named R arguments, and everything that it makes. */
+#ifndef DISTKERN_R_CALL_H
+#define DISTKERN_R_CALL_H
+
+#include <stdbool.h>
+
+#include "handles.h"
+
+enum { MOST_OBJECTS = 8 };
+
+/* Freed when the call ends, however it ends, unless R has adopted it as the result `name`. */
+typedef struct {
+    const char *name;
+    kind of;
+    native object;
+} owned;
+
+typedef struct call {
+    dk_status (*function)(struct call *);
+    SEXP arguments, settings, context, on_progress, on_warning;
+    /* An environment, which takes the results by name. */
+    SEXP results;
+    /* A jump that R began inside a callback. It goes on once the library has returned. */
+    SEXP jump;
+    bool jump_pending;
+    owned objects[MOST_OBJECTS];
+    int object_count;
+    /* A size_t result, which R takes as a number once the call has written it. */
+    const char *count_name;
+    size_t count;
+} call;
+
+/* call.c */
+SEXP call_run(call *);
+native *call_own(call *, kind of, const char *name);
+void call_return(call *, const char *name, SEXP value);
+const dk_options *call_options(call *);
+
+/* convert.c. Memory comes from R_alloc, and lasts until the call ends. */
+SEXP argument(const call *, const char *name);
+size_t row_count(SEXP matrix_or_list);
+native optional_handle(SEXP value, kind of);
+const dk_kernel *const *kernel_array(SEXP handles);
+const dk_matrix *matrix_view(SEXP matrix);
+const dk_matrix *matrix_views(SEXP list);
+const double *number_array(SEXP value, size_t count);
+const int32_t *flag_array(SEXP value);
+const size_t *position_array(SEXP value);
+const uint64_t *offset_array(SEXP sizes);
+const char *const *text_array(SEXP value, size_t count);
+const char *path_text(SEXP value);
+const dk_matrix_mut *new_matrices(call *, const char *name, size_t count);
+const dk_matrix_mut *new_matrix(call *, const char *name);
+double *new_number(call *, const char *name);
+size_t *new_count(call *, const char *name);
+SEXP report_list(const dk_report *);
+
+#endif

@@ -1,0 +1,165 @@
+/* R values as the C ABI takes them, and back. The R code coerces; the checks here keep memory safe. */
+#include <limits.h>
+#include <string.h>
+
+#include "call.h"
+
+/* R_alloc gives NULL for nothing, which the library would take for a missing argument. */
+#define ALLOCATE(type, count) ((type *)R_alloc((count) + 1, sizeof(type)))
+
+static size_t checked_length(SEXP value, int type) {
+    if (TYPEOF(value) != type)
+        Rf_error("expected %s, not %s", Rf_type2char((SEXPTYPE)type), Rf_type2char((SEXPTYPE)TYPEOF(value)));
+    return (size_t)XLENGTH(value);
+}
+
+static void check_length(SEXP value, int type, size_t count) {
+    size_t length = checked_length(value, type);
+    if (length != count) Rf_error("expected %.0f values, not %.0f", (double)count, (double)length);
+}
+
+static SEXP entry(SEXP list, const char *name) {
+    SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+    for (R_xlen_t i = 0; i < Rf_xlength(names); i++)
+        if (strcmp(CHAR(STRING_ELT(names, i)), name) == 0) return VECTOR_ELT(list, i);
+    return R_NilValue;
+}
+
+SEXP argument(const call *self, const char *name) { return entry(self->arguments, name); }
+
+size_t row_count(SEXP value) {
+    if (TYPEOF(value) != VECSXP) return (size_t)Rf_nrows(value);
+    size_t rows = 0;
+    for (R_xlen_t i = 0; i < XLENGTH(value); i++) rows += (size_t)Rf_nrows(VECTOR_ELT(value, i));
+    return rows;
+}
+
+native optional_handle(SEXP value, kind of) {
+    return value == R_NilValue ? (native){NULL} : handle_get(value, of);
+}
+
+const dk_kernel *const *kernel_array(SEXP handles) {
+    size_t count = checked_length(handles, VECSXP);
+    const dk_kernel **kernels = ALLOCATE(const dk_kernel *, count);
+    for (size_t i = 0; i < count; i++) kernels[i] = handle_get(VECTOR_ELT(handles, (R_xlen_t)i), KIND_kernel).kernel;
+    return kernels;
+}
+
+static dk_matrix view(SEXP matrix) {
+    size_t rows = (size_t)Rf_nrows(matrix), cols = (size_t)Rf_ncols(matrix);
+    check_length(matrix, REALSXP, rows * cols);
+    return (dk_matrix){rows && cols ? REAL_RO(matrix) : ALLOCATE(double, 0), DK_F64, rows, cols, 1, (ptrdiff_t)rows};
+}
+
+const dk_matrix *matrix_view(SEXP matrix) {
+    dk_matrix *out = ALLOCATE(dk_matrix, 1);
+    *out = view(matrix);
+    return out;
+}
+
+const dk_matrix *matrix_views(SEXP list) {
+    size_t count = checked_length(list, VECSXP);
+    dk_matrix *views = ALLOCATE(dk_matrix, count);
+    for (size_t i = 0; i < count; i++) views[i] = view(VECTOR_ELT(list, (R_xlen_t)i));
+    return views;
+}
+
+const double *number_array(SEXP value, size_t count) {
+    if (value == R_NilValue) return NULL;
+    check_length(value, REALSXP, count);
+    return count ? REAL_RO(value) : ALLOCATE(double, 0);
+}
+
+/* NA is negative, which the library reads as missing. */
+const int32_t *flag_array(SEXP value) {
+    return checked_length(value, LGLSXP) ? LOGICAL_RO(value) : ALLOCATE(int32_t, 0);
+}
+
+const size_t *position_array(SEXP value) {
+    size_t count = checked_length(value, INTSXP), *positions = ALLOCATE(size_t, count);
+    for (size_t i = 0; i < count; i++) positions[i] = (size_t)INTEGER_ELT(value, (R_xlen_t)i) - 1;
+    return positions;
+}
+
+const uint64_t *offset_array(SEXP sizes) {
+    size_t count = checked_length(sizes, INTSXP);
+    uint64_t *offsets = ALLOCATE(uint64_t, count + 1);
+    offsets[0] = 0;
+    for (size_t i = 0; i < count; i++) offsets[i + 1] = offsets[i] + (uint64_t)INTEGER_ELT(sizes, (R_xlen_t)i);
+    return offsets;
+}
+
+/* NA becomes empty text, which the library reads as missing. */
+const char *const *text_array(SEXP value, size_t count) {
+    check_length(value, STRSXP, count);
+    const char **texts = ALLOCATE(const char *, count);
+    SEXP previous = NULL;
+    for (size_t i = 0; i < count; i++) {
+        SEXP text = STRING_ELT(value, (R_xlen_t)i);
+        texts[i] = text == previous ? texts[i - 1] : text == NA_STRING ? "" : Rf_translateCharUTF8(text);
+        previous = text;
+    }
+    return texts;
+}
+
+const char *path_text(SEXP value) {
+    check_length(value, STRSXP, 1);
+    return Rf_translateChar(STRING_ELT(value, 0));
+}
+
+static SEXP allocate_matrix(SEXP shape, dk_matrix_mut *out) {
+    check_length(shape, REALSXP, 2);
+    double rows = REAL_ELT(shape, 0), cols = REAL_ELT(shape, 1);
+    if (!(rows <= INT_MAX && cols <= INT_MAX)) Rf_error("an R matrix cannot be %.0f x %.0f", rows, cols);
+    SEXP matrix = Rf_allocMatrix(REALSXP, (int)rows, (int)cols);
+    *out = (dk_matrix_mut){REAL(matrix), DK_F64, (size_t)rows, (size_t)cols, 1, (ptrdiff_t)rows};
+    return matrix;
+}
+
+const dk_matrix_mut *new_matrix(call *self, const char *name) {
+    SEXP shape = entry(argument(self, "shapes"), name);
+    if (shape == R_NilValue) return NULL;
+    dk_matrix_mut *out = ALLOCATE(dk_matrix_mut, 1);
+    call_return(self, name, allocate_matrix(shape, out));
+    return out;
+}
+
+const dk_matrix_mut *new_matrices(call *self, const char *name, size_t count) {
+    dk_matrix_mut *outs = ALLOCATE(dk_matrix_mut, count);
+    SEXP shape = entry(argument(self, "shapes"), name), list = PROTECT(Rf_allocVector(VECSXP, (R_xlen_t)count));
+    for (size_t i = 0; i < count; i++) SET_VECTOR_ELT(list, (R_xlen_t)i, allocate_matrix(shape, &outs[i]));
+    call_return(self, name, list);
+    UNPROTECT(1);
+    return outs;
+}
+
+double *new_number(call *self, const char *name) {
+    SEXP number = Rf_allocVector(REALSXP, 1);
+    call_return(self, name, number);
+    return REAL(number);
+}
+
+size_t *new_count(call *self, const char *name) {
+    self->count_name = name;
+    return &self->count;
+}
+
+SEXP report_list(const dk_report *report) {
+    R_xlen_t count = (R_xlen_t)dk_report_count(report);
+    SEXP list = PROTECT(Rf_allocVector(VECSXP, count)), names = PROTECT(Rf_allocVector(STRSXP, count));
+    for (R_xlen_t i = 0; i < count; i++) {
+        dk_entry fact;
+        if (dk_report_entry(report, (size_t)i, &fact) != DK_OK) Rf_error("%s", dk_last_error());
+        SET_STRING_ELT(names, i, Rf_mkCharCE(fact.name, CE_UTF8));
+        SEXP values = SET_VECTOR_ELT(list, i, Rf_allocVector(fact.texts ? STRSXP : REALSXP, (R_xlen_t)fact.count));
+        for (size_t j = 0; j < fact.count; j++) {
+            if (fact.texts)
+                SET_STRING_ELT(values, (R_xlen_t)j, Rf_mkCharCE(fact.texts[j], CE_UTF8));
+            else
+                REAL(values)[j] = fact.numbers[j];
+        }
+    }
+    Rf_setAttrib(list, R_NamesSymbol, names);
+    UNPROTECT(2);
+    return list;
+}

@@ -1,0 +1,55 @@
+/* What R can call: `native("gram", kernel = , a = , ...)` runs BIND(gram, ...), which is dk_gram with these
+ * arguments. init.c defines the macros, and includes this table twice. */
+
+BIND(context_new, OPTIONS, NEW(context, value))
+BIND(context_describe, CONTEXT, NEW(report, value))
+
+BIND(bags_new, CONTEXT, MATRIX(points), OFFSETS(sizes), COUNT(sizes), NUMBERS(weights, ROWS(points)), OPTIONS,
+     NEW(bags, value))
+BIND(bags_from_text_ids, CONTEXT, MATRIX(points), TEXTS(ids, ROWS(points)), NUMBERS(weights, ROWS(points)),
+     OPTIONS, NEW(bags, value))
+BIND(bags_from_number_ids, CONTEXT, MATRIX(points), NUMBERS(ids, ROWS(points)), NUMBERS(weights, ROWS(points)),
+     OPTIONS, NEW(bags, value))
+BIND(bags_from_matrices, CONTEXT, MATRICES(points), COUNT(points), NUMBERS(weights, ROWS(points)), OPTIONS,
+     NEW(bags, value))
+BIND(bags_subset, CONTEXT, IN(bags, x), POSITIONS(positions), COUNT(positions), NEW(bags, value))
+BIND(bags_describe, IN(bags, x), NEW(report, value))
+BIND(bags_points, IN(bags, x), NEW_MATRIX(value))
+
+BIND(kernel_gaussian, NUMBER(bandwidth), NEW(kernel, value))
+BIND(fit_kernel, CONTEXT, IN(bags, x), OPTIONS, NEW(kernel, value))
+BIND(kernel_describe, IN(kernel, x), NEW(report, value))
+
+BIND(gram, CONTEXT, IN(kernel, kernel), IN(bags, a), IN(bags, b), OPTIONS, NEW_MATRIX(value), NEW(report, report))
+BIND(grams, CONTEXT, KERNELS(kernels), COUNT(kernels), IN(bags, a), IN(bags, b), OPTIONS,
+     NEW_MATRICES(value, COUNT(kernels)), NEW(report, report))
+BIND(self_terms, CONTEXT, IN(kernel, kernel), IN(bags, a), OPTIONS, NEW_MATRIX(value), NEW(report, report))
+BIND(distances, CONTEXT, IN(kernel, kernel), IN(bags, a), IN(bags, b), OPTIONS, NEW_MATRIX(value),
+     NEW(report, report))
+BIND(gram_backward, CONTEXT, IN(kernel, kernel), IN(bags, a), IN(bags, b), MATRIX(upstream), OPTIONS,
+     NEW_MATRIX(x), NEW_MATRIX(other), NEW(report, report))
+BIND(entropy_loss, CONTEXT, IN(kernel, inner), IN(kernel, outer), IN(bags, x), OPTIONS, NEW_NUMBER(loss),
+     NEW_MATRIX(gradient), NEW(report, report))
+
+BIND(fit_encoder, CONTEXT, IN(bags, x), OPTIONS, NEW(encoder, value))
+BIND(encode, CONTEXT, IN(encoder, encoder), IN(bags, x), OPTIONS, NEW(bags, value))
+BIND(encoder_kernel, IN(encoder, x), NEW(kernel, value))
+BIND(encoder_describe, IN(encoder, x), NEW(report, value))
+BIND(encoder_save, IN(encoder, x), PATH(file))
+BIND(encoder_load, PATH(file), NEW(encoder, value))
+
+BIND(labels_numbers, MATRIX(values), NEW(labels, value))
+BIND(labels_texts, TEXTS(values, COUNT(values)), COUNT(values), NEW(labels, value))
+BIND(labels_flags, FLAGS(values), COUNT(values), NEW(labels, value))
+BIND(labels_set_ids, IN(labels, x), TEXTS(ids, COUNT(ids)), COUNT(ids))
+BIND(labels_set_output_names, IN(labels, x), TEXTS(names, COUNT(names)), COUNT(names))
+BIND(labels_set_groups, IN(labels, x), IN(labels, groups))
+
+BIND(fit_model, CONTEXT, IN(bags, x), IN(labels, labels), IN(encoder, encoder), OPTIONS, NEW(model, value))
+BIND(predict, CONTEXT, IN(model, model), IN(bags, x), OPTIONS, NEW_MATRIX(value))
+BIND(model_fitted, IN(model, model), OPTIONS, NEW_MATRIX(value))
+BIND(model_describe, IN(model, x), NEW(report, value))
+BIND(model_encoder, IN(model, x), NEW(encoder, value))
+BIND(model_save, IN(model, x), PATH(file))
+BIND(model_load, PATH(file), NEW(model, value))
+BIND(prediction_width, IN(model, model), OPTIONS, NEW_COUNT(value))

@@ -1,0 +1,4 @@
+library(testthat)
+library(distkern)
+
+test_check("distkern")

@@ -1,0 +1,42 @@
+# A long table with interleaved rows. Cases are shifted in `a`, and `score` follows the shift.
+make_cells <- function(bags = 12, size = 15) {
+  set.seed(1)
+  bag <- sample(rep(seq_len(bags), size))
+  case <- bag %% 2 == 0
+  data.frame(
+    id = sprintf("p%02d", bag), a = rnorm(length(bag), 4 * case), b = rnorm(length(bag)),
+    status = ifelse(case, "case", "control"), score = 4 * case + bag / 10
+  )
+}
+
+cells <- make_cells()
+patients <- unique(cells[c("id", "status", "score")])
+status <- stats::setNames(factor(patients$status), patients$id)
+score <- stats::setNames(patients$score, patients$id)
+bags <- as_bags(cells, "id", features = c("a", "b"))
+matrices <- lapply(split(cells[c("a", "b")], cells$id)[patients$id], as.matrix)
+unit <- gaussian_kernel(1)
+
+naive_gram <- function(x, y = x, bandwidth = 1) {
+  pair <- function(a, b) {
+    squared <- as.matrix(stats::dist(rbind(a, b)))[seq_len(nrow(a)), nrow(a) + seq_len(nrow(b))]^2
+    mean(exp(-squared / (2 * bandwidth^2)))
+  }
+  sapply(y, function(b) sapply(x, pair, b))
+}
+
+expect_same_bags <- function(x, expected = bags) {
+  testthat::expect_identical(as.list(x), as.list(expected))
+}
+
+# Runs `job` on the other arguments in a new R process, which has not attached the package.
+in_new_process <- function(job, ...) {
+  files <- tempfile(c("job", "result"))
+  on.exit(unlink(files))
+  environment(job) <- globalenv()
+  saveRDS(list(job, list(...)), files[1])
+  script <- "f <- commandArgs(TRUE); job <- readRDS(f[1]); saveRDS(do.call(job[[1]], job[[2]]), f[2])"
+  libraries <- paste0("R_LIBS=", shQuote(paste(.libPaths(), collapse = ":")))
+  system2(file.path(R.home("bin"), "Rscript"), shQuote(c("-e", script, files)), env = c(libraries, "R_TESTS="))
+  readRDS(files[2])
+}
