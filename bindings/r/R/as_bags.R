@@ -47,10 +47,10 @@ as_bags.data.frame <- function(x, bag, features = NULL, weights = NULL, ...) {
   settings <- list(...)
   if (is.null(check_features(features))) {
     settings <- dropping_bag_level(settings)
-    features <- setdiff(names(x), unlist(source))
-    features <- setdiff(features, bag_level_text(columns_of(x, features), ids))
+    columns <- .subset(x, !names(x) %in% unlist(source))
+    features <- names(columns)[!names(columns) %in% bag_level_text(columns, ids)]
   }
-  bags_by_id(as_points(x, features), ids, per_row(weights, x, "weights"), settings, source)
+  bags_by_id(table_points(x, features), ids, per_row(weights, x, "weights"), settings, source)
 }
 
 #' @rdname as_bags
@@ -81,22 +81,17 @@ as_bags.list <- function(x, features = NULL, weights = NULL, ...) {
   if (length(x) == 0L) {
     fail("there are no bags")
   }
-  owners <- paste("bag", if (is.null(names(x))) seq_along(x) else dQuote(names(x), FALSE))
   source <- list(weights = column_name(weights))
   settings <- list(...)
   if (!is.null(settings[["bag"]] %||% settings[["sizes"]])) {
     fail("each element of a list is a bag already, so it takes no `bag` or `sizes`")
   }
-  if (is.null(check_features(features))) {
-    features <- shared_features(x, owners, source$weights)
-    if (all(vapply(x, is.data.frame, NA))) {
-      settings <- dropping_bag_level(settings)
-      features <- setdiff(features, bag_level_text_in_list(x, features, owners))
-    }
+  if (is.null(check_features(features)) && are_frames(x)) {
+    settings <- dropping_bag_level(settings)
   }
-  points <- Map(as_points, x, list(features), owners)
+  points <- list_points(x, features, source$weights)
   settings <- with_names(settings, colnames(points[[1L]]), names(x))
-  weights <- list_weights(weights, x, owners)
+  weights <- list_weights(weights, x)
   new_bags("bags_from_matrices", settings, points = points, weights = weights, source = source)
 }
 
@@ -111,8 +106,9 @@ source_of <- function(x) {
 
 bags_by_id <- function(points, ids, weights, settings, source = NULL) {
   numbers <- is_plain_number(ids)
+  features <- if (is.list(points)) names(points) else colnames(points)
   new_bags(
-    if (numbers) "bags_from_number_ids" else "bags_from_text_ids", with_names(settings, colnames(points)),
+    if (numbers) "bags_from_number_ids" else "bags_from_text_ids", with_names(settings, features),
     points = points, ids = if (numbers) as.double(ids) else id_text(ids), weights = as_weights(weights),
     source = source
   )
@@ -152,10 +148,34 @@ as_weights <- function(weights) {
   if (!is.null(weights)) as_numbers(weights)
 }
 
-list_weights <- function(weights, x, owners) {
+are_frames <- function(x) {
+  is.data.frame(x[[1L]]) && all(vapply(x, is.data.frame, NA))
+}
+
+# How messages refer to each element of a list.
+bag_mentions <- function(x) {
+  paste("bag", if (is.null(names(x))) seq_along(x) else dQuote(names(x), FALSE))
+}
+
+list_points <- function(x, features, excluded) {
+  if (is.null(c(features, excluded)) && are_points(x)) {
+    return(x)
+  }
+  owners <- bag_mentions(x)
+  if (is.null(features)) {
+    features <- shared_features(x, owners, excluded)
+    if (are_frames(x)) {
+      features <- setdiff(features, bag_level_text_in_list(x, features, owners))
+    }
+  }
+  Map(as_points, x, list(features), owners)
+}
+
+list_weights <- function(weights, x) {
   if (is.null(weights)) {
     return(NULL)
   }
+  owners <- bag_mentions(x)
   if (is_string(weights)) {
     return(unlist(Map(as_points, x, weights, owners), use.names = FALSE))
   }

@@ -135,6 +135,20 @@ as_points <- function(x, features = NULL, owner = "the data") {
   x[, find_columns(features, colnames(x), owner), drop = FALSE]
 }
 
+# Like as_points(), but columns that are plain doubles stay a data frame, which the C code reads without R's copy.
+table_points <- function(table, features) {
+  columns <- .subset(table, features)
+  plain <- length(columns) > 0L && !anyDuplicated(names(table)) && all(vapply(columns, is.double, NA)) &&
+    all(lengths(lapply(columns, attributes)) == 0L)
+  if (plain) `class<-`(columns, "data.frame") else as_points(table, features)
+}
+
+# Whether a list's elements are matrices of doubles with the same column names, and so need no conversion.
+are_points <- function(x) {
+  all(vapply(x, is.matrix, NA), vapply(x, is.double, NA), !vapply(x, is.object, NA)) &&
+    length(unique(lapply(lapply(x, dimnames), `[[`, 2L))) == 1L
+}
+
 double_matrix <- function(x, owner) {
   if (isS4(x)) {
     x <- as.matrix(x)

@@ -37,7 +37,8 @@
 }
 \description{
 Bags behave like a list of matrices that cannot be changed. \code{length()}, \code{names()}, \code{lapply()} and
-\code{split()} work. \code{x[i]} shares its points with \code{x}, and \code{x[[i]]} copies out one bag's.
+\code{split()} work. \code{x[i]} shares its points with \code{x}, and \code{x[[i]]} copies out one bag's. For a \code{for} loop,
+use \code{as.list(x)}.
 }
 \examples{
 x <- as_bags(iris, bag = "Species")

@@ -2,6 +2,7 @@
 #include "call.h"
 
 #include <setjmp.h>
+#include <stdlib.h>
 
 native *call_own(call *self, kind of, const char *name) {
     if (self->object_count == MOST_OBJECTS) Rf_error("a call makes too many objects");
@@ -100,6 +101,7 @@ static void free_objects(void *data, Rboolean jumping) {
     (void)jumping;
     call *self = data;
     for (int i = 0; i < self->object_count; i++) native_free(self->objects[i].of, self->objects[i].object);
+    free(self->columns);
 }
 
 SEXP call_run(call *self) {

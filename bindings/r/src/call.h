@@ -25,6 +25,8 @@ typedef struct call {
     bool jump_pending;
     owned objects[MOST_OBJECTS];
     int object_count;
+    /* A data frame's columns side by side. Unlike R's memory, it is free again as soon as the call ends. */
+    double *columns;
     /* A size_t result, which R takes as a number once the call has written it. */
     const char *count_name;
     size_t count;
@@ -38,10 +40,10 @@ const dk_options *call_options(call *);
 
 /* convert.c. Memory comes from R_alloc, and lasts until the call ends. */
 SEXP argument(const call *, const char *name);
-size_t row_count(SEXP matrix_or_list);
+size_t row_count(SEXP points);
 native optional_handle(SEXP value, kind of);
 const dk_kernel *const *kernel_array(SEXP handles);
-const dk_matrix *matrix_view(SEXP matrix);
+const dk_matrix *matrix_view(call *, SEXP matrix_or_frame);
 const dk_matrix *matrix_views(SEXP list);
 const double *number_array(SEXP value, size_t count);
 const int32_t *flag_array(SEXP value);

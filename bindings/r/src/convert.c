@@ -1,5 +1,6 @@
 /* R values as the C ABI takes them, and back. The R code coerces; the checks here keep memory safe. */
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "call.h"
@@ -27,7 +28,13 @@ static SEXP entry(SEXP list, const char *name) {
 
 SEXP argument(const call *self, const char *name) { return entry(self->arguments, name); }
 
+static bool is_frame(SEXP value) {
+    return TYPEOF(value) == VECSXP && XLENGTH(value) > 0 && Rf_inherits(value, "data.frame");
+}
+
+/* Of a matrix, a data frame, or all matrices of a list. */
 size_t row_count(SEXP value) {
+    if (is_frame(value)) return (size_t)Rf_xlength(VECTOR_ELT(value, 0));
     if (TYPEOF(value) != VECSXP) return (size_t)Rf_nrows(value);
     size_t rows = 0;
     for (R_xlen_t i = 0; i < XLENGTH(value); i++) rows += (size_t)Rf_nrows(VECTOR_ELT(value, i));
@@ -51,9 +58,21 @@ static dk_matrix view(SEXP matrix) {
     return (dk_matrix){rows && cols ? REAL_RO(matrix) : ALLOCATE(double, 0), DK_F64, rows, cols, 1, (ptrdiff_t)rows};
 }
 
-const dk_matrix *matrix_view(SEXP matrix) {
+static dk_matrix frame_view(call *self, SEXP frame) {
+    size_t rows = row_count(frame), cols = (size_t)XLENGTH(frame), size = (rows * cols + 1) * sizeof(double);
+    if (self->columns) Rf_error("a call takes one data frame at most");
+    if (!(self->columns = malloc(size))) Rf_error("not enough memory for the points: %.3f GB", (double)size / 1e9);
+    for (size_t col = 0; col < cols; col++) {
+        SEXP column = VECTOR_ELT(frame, (R_xlen_t)col);
+        check_length(column, REALSXP, rows);
+        if (rows) memcpy(self->columns + col * rows, REAL_RO(column), rows * sizeof(double));
+    }
+    return (dk_matrix){self->columns, DK_F64, rows, cols, 1, (ptrdiff_t)rows};
+}
+
+const dk_matrix *matrix_view(call *self, SEXP value) {
     dk_matrix *out = ALLOCATE(dk_matrix, 1);
-    *out = view(matrix);
+    *out = is_frame(value) ? frame_view(self, value) : view(value);
     return out;
 }
 
@@ -93,9 +112,10 @@ const uint64_t *offset_array(SEXP sizes) {
 const char *const *text_array(SEXP value, size_t count) {
     check_length(value, STRSXP, count);
     const char **texts = ALLOCATE(const char *, count);
+    const SEXP *strings = STRING_PTR_RO(value);
     SEXP previous = NULL;
     for (size_t i = 0; i < count; i++) {
-        SEXP text = STRING_ELT(value, (R_xlen_t)i);
+        SEXP text = strings[i];
         texts[i] = text == previous ? texts[i - 1] : text == NA_STRING ? "" : Rf_translateCharUTF8(text);
         previous = text;
     }

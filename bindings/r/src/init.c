@@ -11,7 +11,7 @@
 #define KERNELS(name) kernel_array(ARGUMENT(name))
 #define COUNT(name) (size_t) Rf_xlength(ARGUMENT(name))
 #define ROWS(name) row_count(ARGUMENT(name))
-#define MATRIX(name) matrix_view(ARGUMENT(name))
+#define MATRIX(name) matrix_view(self, ARGUMENT(name))
 #define MATRICES(name) matrix_views(ARGUMENT(name))
 #define NUMBER(name) Rf_asReal(ARGUMENT(name))
 #define NUMBERS(name, count) number_array(ARGUMENT(name), count)
