@@ -43,7 +43,7 @@ predict.distkern_encoder <- function(object, newdata, ...) {
 #' @rdname fit_encoder
 #' @export
 encoder_kernel <- function(encoder) {
-  as_kernel(native("encoder_kernel", x = handle_of(encoder, "encoder"))$value)
+  new_kernel(native("encoder_kernel", x = handle_of(encoder, "encoder"))$value)
 }
 
 #' @export

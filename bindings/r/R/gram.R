@@ -7,8 +7,9 @@
 #' @param x,other Bags, or lists that [as_bags()] takes: `x` for the rows, and `other` for the columns.
 #'   Without `other`, `x` is compared with itself in half the time.
 #' @param kernel A [kernel][gaussian_kernel]. `gram()` also takes a list of them, which share one pass over
-#'   the points. Without one, [fit_kernel()] is applied to `x`, and the result has it as the attribute
-#'   `"kernel"`. With `other` it must be given, so that training and test matrices cannot disagree.
+#'   the points. If the kernel or its bandwidth is left out, [fit_kernel()] is applied to `x`, and the result
+#'   has that kernel as the attribute `"kernel"`. With `other` it must be complete, so that training and test
+#'   matrices cannot disagree.
 #' @param ... Settings: `precision`, and for `distances()` also `squared` and `debiased`.
 #' @param report Whether to add the attribute `"report"`, a list that says how the work was done.
 #' @return `gram()` gives a matrix, or a list of them for a list of kernels; `kernlab::as.kernelMatrix()`
@@ -22,12 +23,13 @@
 #' plot(hclust(distances(x)))
 #' @export
 gram <- function(x, other = NULL, kernel = NULL, ..., report = FALSE) {
-  pair <- bag_pair(x, other, kernel)
   if (is.list(kernel) && !is.object(kernel)) {
+    pair <- bag_pair(x, other, kernel, fit = FALSE)
     results <- native_pair("grams", pair, list(...), kernels = lapply(kernel, kernel_handle))
     grams <- lapply(results$value, function(value) annotate(named_by_pair(value, pair), pair, results, report))
     return(stats::setNames(grams, names(kernel)))
   }
+  pair <- bag_pair(x, other, kernel)
   results <- native_pair("gram", pair, list(...), kernel = kernel_handle(pair$kernel))
   annotate(named_by_pair(results$value, pair), pair, results, report)
 }
@@ -53,17 +55,17 @@ self_terms <- function(x, kernel = NULL, ..., report = FALSE) {
   annotate(stats::setNames(results$value[, 1L], names(pair$x)), pair, results, report)
 }
 
-bag_pair <- function(x, other, kernel) {
-  if (inherits(other, "distkern_kernel")) {
+bag_pair <- function(x, other, kernel, fit = lacks_bandwidth(kernel)) {
+  if (is_kernel(other)) {
     fail("the second argument is the other bags; give the kernel by name, as `kernel = `")
   }
-  if (is.null(kernel) && !is.null(other)) {
-    fail("two sets of bags need a `kernel`, so that training and test matrices agree: use ",
+  if (fit && !is.null(other)) {
+    fail("two sets of bags need a `kernel` with its bandwidth, so that training and test matrices agree: use ",
          "kernel = fit_kernel(training_bags) for both, or attr(training_gram, \"kernel\")")
   }
   x <- as_bags(x)
   other <- if (!is.null(other)) as_bags(other)
-  list(x = x, other = other, kernel = kernel %||% fit_kernel(x), fitted = is.null(kernel))
+  list(x = x, other = other, kernel = if (fit) fit_kernel(x, kernel) else kernel, fitted = fit)
 }
 
 native_pair <- function(name, pair, settings, ...,
@@ -109,7 +111,7 @@ annotate <- function(value, pair, results, report) {
 #' str(entropy_loss(x, inner = gaussian_kernel(1), outer = gaussian_kernel(0.5)))
 #' @export
 gram_backward <- function(x, other = NULL, kernel, upstream, ..., report = FALSE) {
-  pair <- bag_pair(x, other, kernel)
+  pair <- bag_pair(x, other, kernel, fit = FALSE)
   results <- native_pair(
     "gram_backward", pair, list(...),
     kernel = kernel_handle(kernel), upstream = as_points(upstream, owner = "`upstream`"),

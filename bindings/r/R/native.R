@@ -59,6 +59,9 @@ as_settings <- function(settings) {
 }
 
 as_setting <- function(value, name) {
+  if (is_kernel(value)) {
+    return(kernel_text(value))
+  }
   if (is.character(value) || is.factor(value)) {
     return(as.character(value))
   }

@@ -2,29 +2,42 @@
 % Please edit documentation in R/kernel.R
 \name{gaussian_kernel}
 \alias{gaussian_kernel}
+\alias{as_kernel}
 \alias{fit_kernel}
 \title{Kernels between points}
 \usage{
-gaussian_kernel(bandwidth)
+gaussian_kernel(bandwidth = NULL)
 
-fit_kernel(x, ...)
+as_kernel(kernel, ...)
+
+fit_kernel(x, kernel = NULL, ...)
 }
 \arguments{
-\item{bandwidth}{The width \eqn{\sigma}{sigma}.}
+\item{bandwidth}{The width \eqn{\sigma}{sigma}, or one for each feature in turn. Without it, the kernel is
+still to be fitted.}
+
+\item{kernel}{A family's name, a kernel, or a kernel as text, such as \code{"0.5*cauchy(1) + linear"}.}
+
+\item{...}{For \code{as_kernel()}, the family's parameters. For \code{fit_kernel()}, settings.}
 
 \item{x}{Bags, or a list that \code{\link[=as_bags]{as_bags()}} takes.}
-
-\item{...}{Settings.}
 }
 \value{
-A kernel, of class \code{distkern_kernel}: a list of its family and parameters.
+A kernel, of class \code{distkern_kernel}: a list of its text (\code{kernel}), and its terms' \code{family},
+\code{weight} and \code{bandwidth}. Only the text is read back.
 }
 \description{
 \code{gaussian_kernel()} is \eqn{\exp(-r^2 / (2 \sigma^2))}{exp(-r^2 / (2 sigma^2))} at distance \eqn{r}.
-\code{fit_kernel()} chooses the bandwidth from the distances between points. Fit it to the training bags, and
-use the same kernel for new bags.
+\code{as_kernel()} makes a kernel of any family, such as \code{"laplacian"}, \code{"matern52"}, \code{"energy"} or
+\code{"polynomial"}; an unknown name is an error that lists them all. Kernels can be added, and multiplied by a
+number that is not negative. Wherever a kernel is wanted, its text will do.
+}
+\details{
+\code{fit_kernel()} chooses the bandwidths that a kernel lacks from the distances between points. Fit it to the
+training bags, and use the same kernel for new bags.
 }
 \examples{
 gaussian_kernel(bandwidth = 2)
-fit_kernel(as_bags(iris, bag = "Species"))
+0.5 * as_kernel("matern52", bandwidth = c(1, 2)) + as_kernel("linear")
+fit_kernel(as_bags(iris, bag = "Species"), kernel = "laplacian")
 }

@@ -17,8 +17,9 @@ self_terms(x, kernel = NULL, ..., report = FALSE)
 Without \code{other}, \code{x} is compared with itself in half the time.}
 
 \item{kernel}{A \link[=gaussian_kernel]{kernel}. \code{gram()} also takes a list of them, which share one pass over
-the points. Without one, \code{\link[=fit_kernel]{fit_kernel()}} is applied to \code{x}, and the result has it as the attribute
-\code{"kernel"}. With \code{other} it must be given, so that training and test matrices cannot disagree.}
+the points. If the kernel or its bandwidth is left out, \code{\link[=fit_kernel]{fit_kernel()}} is applied to \code{x}, and the result
+has that kernel as the attribute \code{"kernel"}. With \code{other} it must be complete, so that training and test
+matrices cannot disagree.}
 
 \item{...}{Settings: \code{precision}, and for \code{distances()} also \code{squared} and \code{debiased}.}
 

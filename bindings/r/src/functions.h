@@ -16,7 +16,8 @@ BIND(bags_subset, CONTEXT, IN(bags, x), POSITIONS(positions), COUNT(positions), 
 BIND(bags_describe, IN(bags, x), NEW(report, value))
 BIND(bags_points, IN(bags, x), NEW_MATRIX(value))
 
-BIND(kernel_gaussian, NUMBER(bandwidth), NEW(kernel, value))
+BIND(kernel_parse, TEXT(notation), NEW(kernel, value))
+BIND(kernel_sum, KERNELS(kernels), NUMBERS(weights, COUNT(kernels)), COUNT(kernels), NEW(kernel, value))
 BIND(fit_kernel, CONTEXT, IN(bags, x), OPTIONS, NEW(kernel, value))
 BIND(kernel_describe, IN(kernel, x), NEW(report, value))
 

@@ -18,6 +18,7 @@
 #define FLAGS(name) flag_array(ARGUMENT(name))
 #define POSITIONS(name) position_array(ARGUMENT(name))
 #define OFFSETS(name) offset_array(ARGUMENT(name))
+#define TEXT(name) text_array(ARGUMENT(name), 1)[0]
 #define TEXTS(name, count) text_array(ARGUMENT(name), count)
 #define PATH(name) path_text(ARGUMENT(name))
 

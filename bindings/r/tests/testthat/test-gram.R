@@ -10,6 +10,15 @@ test_that("Grams equal the naive sums, and carry the names", {
   expect_identical(attr(gram(bags, precision = "fast", report = TRUE), "report")$precision, "fast")
 })
 
+test_that("kernels are made by name, from text and by arithmetic", {
+  expect_identical(gaussian_kernel(1 / 3)$bandwidth, 1 / 3)
+  mixed <- 0.5 * as_kernel("cauchy", bandwidth = c(1, 2)) + as_kernel("linear") * 3
+  expect_identical(mixed, as_kernel("0.5*cauchy(1 2) + 3*linear"))
+  expect_equal(gram(list(cbind(1, 2)), list(cbind(2, 4)), mixed), matrix(0.5 / 3 + 3 * 10), tolerance = 2e-6)
+  expect_identical(attr(gram(bags, kernel = "laplacian"), "kernel"), fit_kernel(bags, as_kernel("laplacian")))
+  expect_error(gram(bags, bags, gaussian_kernel()), "fit_kernel")
+})
+
 test_that("training and test Grams cannot disagree", {
   training <- gram(bags[1:8])
   expect_identical(attr(training, "kernel"), fit_kernel(bags[1:8]))
@@ -63,6 +72,9 @@ test_that("bad settings and kernels are named", {
   expect_error(gram(bags, unit), "by name")
   expect_error(gram(bags, kernel = 2), "gaussian_kernel")
   expect_error(gaussian_kernel(-1), "bandwidth")
-  expect_error(gaussian_kernel(1:2), "one number")
+  expect_error(gaussian_kernel("1"), "must be numbers")
+  expect_error(as_kernel("gausian"), "no kernel \"gausian\"")
+  expect_error(unit * unit, "one number")
+  expect_error(-1 * unit, "weight")
   expect_error(gram_backward(bags, kernel = unit, upstream = diag(2)), "2 x 2")
 })

@@ -129,7 +129,7 @@ test_that("objects print, summarise and plot", {
   expect_output(print(summary(model)), "Classifier \\(svm\\).*cost.*observed +case +control")
   expect_output(print(summary(regression)), "Regression \\(ridge\\).*Residuals")
   expect_output(print(summary(encoder)), "3 steps.*transform")
-  expect_output(print(unit), "gaussian kernel, bandwidth 1")
+  expect_output(print(unit), "gaussian(bandwidth=1)", fixed = TRUE)
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())
   for (object in list(model, regression, encoder, bags, as_bags(list(1:3, 2)))) {
