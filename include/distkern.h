@@ -286,6 +286,20 @@ dk_status dk_bags_points(const dk_bags *bags,
 void dk_bags_free(dk_bags *bags);
 
 /**
+ * Reports how distinct the bags are, with `inner` between points and `outer` between bags: the falling
+ * "spectrum" of K / tr K; its Renyi "entropy" of each of the "orders", and its "von_neumann_entropy"; the
+ * distributional "variance", which is "mean_squared_norm" less "mixture_squared_norm"; and the "bag_variances"
+ * in feature space. A bandwidth that `outer` lacks is the median distance between the bags, and "outer" has the
+ * kernel that was used. Takes the options of `diagnostics`.
+ */
+dk_status dk_diagnostics(dk_context *context,
+                         const dk_kernel *inner,
+                         const dk_kernel *outer,
+                         const dk_bags *bags,
+                         const dk_options *options,
+                         dk_report **out);
+
+/**
  * Makes a context, with the options of `context`: "threads", "device" and others.
  */
 dk_status dk_context_new(const dk_options *options, dk_context **out);

@@ -1,6 +1,7 @@
 //! The safe Rust API: methods of [`Context`] that check their arguments and options, and start a job.
 
 mod bags;
+mod comparison;
 mod gram;
 mod learning;
 

@@ -1,5 +1,6 @@
 //! From inner products between bags to distances, with or without the part that comes from bag size.
 
+pub(crate) mod diagnostics;
 mod pair_sums;
 
 use ndarray::Array2;

@@ -47,6 +47,14 @@ pub(crate) fn eigen(matrix: &Array2<f64>) -> Result<(Vec<f64>, Array2<f64>)> {
     Ok((eigen.S().column_vector().iter().copied().collect(), owned(eigen.U())))
 }
 
+/// The eigenvalues alone, which cost a fraction of [`eigen`].
+pub(crate) fn eigenvalues(matrix: &Array2<f64>) -> Result<Vec<f64>> {
+    memory::probe::<f64>(3 * matrix.nrows(), matrix.ncols(), "the eigenvalues")?;
+    borrow(matrix)
+        .self_adjoint_eigenvalues(Side::Lower)
+        .map_err(|_| error!(Numerical, "the eigenvalues of the kernel matrix did not converge"))
+}
+
 /// The inverse and the log-determinant of matrix + shift · I, for a matrix that is positive semi-definite
 /// but for rounding. Eigenvalues that rounding made negative count as zero.
 pub(crate) fn shifted_inverse(matrix: &Array2<f64>, shift: f64) -> Result<(Array2<f64>, f64)> {

@@ -12,6 +12,7 @@ pub(crate) enum Call {
     FitKernel,
     Gram,
     Distance,
+    Diagnostics,
     EntropyLoss,
     FitEncoder,
     Encode,
@@ -19,12 +20,13 @@ pub(crate) enum Call {
     Predict,
 }
 
-const CALLS: [Call; 10] = [
+const CALLS: &[Call] = &[
     Call::Context,
     Call::Bags,
     Call::FitKernel,
     Call::Gram,
     Call::Distance,
+    Call::Diagnostics,
     Call::EntropyLoss,
     Call::FitEncoder,
     Call::Encode,
@@ -100,6 +102,13 @@ const DISTANCE: &[Spec] = &[
     spec("debiased", Flag, "0", "Remove the part of D that comes from bag size. D can then be negative; its root is clamped at 0."),
 ];
 
+#[rustfmt::skip]
+const DIAGNOSTICS: &[Spec] = &[
+    Spec { default: "double", ..PRECISION },
+    spec("orders", Reals(0.0, f64::INFINITY), "2",
+         "The orders of the Rényi entropies: 0 is the logarithm of the rank, 1 is von Neumann's, and 2 is what training maximises."),
+];
+
 const FIT_KERNEL: &[Spec] =
     &[spec("kernel", Kernel, "gaussian", "The kernel whose missing bandwidths are chosen.")];
 
@@ -157,6 +166,7 @@ impl Call {
             Self::FitKernel => ("fit_kernel", FIT_KERNEL),
             Self::Gram => ("gram", &[PRECISION]),
             Self::Distance => ("distance", DISTANCE),
+            Self::Diagnostics => ("diagnostics", DIAGNOSTICS),
             Self::EntropyLoss => ("entropy_loss", ENTROPY_LOSS),
             Self::FitEncoder => ("fit_encoder", FIT_ENCODER),
             Self::Encode => ("encode", &[]),

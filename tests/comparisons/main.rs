@@ -1,0 +1,5 @@
+//! The comparisons between bags other than the set kernel, and the diagnostics.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod diagnostics;
