@@ -34,7 +34,7 @@ mod model;
 mod runtime;
 
 pub use api::{Context, EntropyLoss, Gradients};
-pub use bags::{Bags, Grouping, Points};
+pub use bags::{Bags, Counts, Grouping, Ids, ItemSpace, Points};
 pub use encoder::Encoder;
 pub use kernel::Kernel;
 pub use model::{Labels, Model, Persist};

@@ -1,5 +1,5 @@
 use super::Context;
-use crate::bags::{Bags, Grouping, Points, build};
+use crate::bags::{Bags, Counts, Grouping, ItemSpace, Points, build, build_counts};
 use crate::runtime::{Call, Options, Result};
 
 impl Context {
@@ -30,6 +30,13 @@ impl Context {
         }
         self.run(Call::Bags, options, |engine, settings| {
             build(engine.job, matrices, Grouping::Offsets(&offsets), weights, settings)
+        })
+    }
+
+    /// Copies counts on a set of items into bags, whose weights are each bag's counts over their total.
+    pub fn count_bags(&self, counts: Counts, items: ItemSpace, options: &Options) -> Result<Bags> {
+        self.run(Call::CountBags, options, |engine, settings| {
+            build_counts(engine.job, counts, items, settings)
         })
     }
 

@@ -20,7 +20,7 @@ pub(crate) fn build(
         .iter()
         .try_fold(0_usize, |rows, block| rows.checked_add(block.shape().0))
         .ok_or_else(|| error!(Memory, "the number of points overflows"))?;
-    let (offsets, mut naming) = grouping.resolve(job, rows, settings.texts("bag_names"))?;
+    let (offsets, mut naming) = grouping.resolve(job, "bag", rows, settings.texts("bag_names"))?;
     let dim = blocks[0].shape().1;
     ensure!(dim > 0, Data, "the points have no features");
     naming.features =

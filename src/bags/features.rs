@@ -26,6 +26,14 @@ impl Bags {
         dim: usize,
         owner: &str,
     ) -> Result<Vec<usize>> {
+        if dim > 0 {
+            self.require_coordinates(&format!("a comparison with {owner}"))?;
+        }
+        ensure!(
+            dim > 0 || self.dim == 0,
+            Data,
+            "the bags have coordinates, but the items of {owner} have none"
+        );
         let (Some(wanted), Some(present)) = (names, self.feature_names()) else {
             ensure!(self.dim == dim, Data, "the bags have {} features, not the {dim} of {owner}", self.dim);
             return Ok((0..dim).collect());
@@ -47,7 +55,7 @@ impl Bags {
         }
         let names =
             self.feature_names().map(|names| columns.iter().map(|&column| names[column].clone()).collect());
-        self.with_values(self.copy_values(columns)?, columns.len(), names)
+        self.map_coordinates(|points| points.with_values(points.copy_values(columns)?, columns.len(), names))
     }
 
     /// These columns of the points, bag after bag, in their own type.

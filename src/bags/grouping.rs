@@ -26,10 +26,11 @@ pub(crate) fn number_text(number: f64) -> String {
 }
 
 impl Grouping<'_> {
-    /// The offsets of the bags once their rows are adjacent, and their names.
+    /// The offsets of the bags once their rows are adjacent, and their names. `what` is what the ids name.
     pub(super) fn resolve(
         self,
         job: &Job,
+        what: &str,
         rows: usize,
         names: Option<&[String]>,
     ) -> Result<(Vec<usize>, Naming)> {
@@ -50,18 +51,18 @@ impl Grouping<'_> {
             Self::TextIds(ids) => {
                 check_ids(ids.len())?;
                 if let Some(row) = ids.iter().position(|id| id.is_empty()) {
-                    ensure!(false, Data, "the bag id of row {} is missing", job.position(row));
+                    ensure!(false, Data, "the {what} id of row {} is missing", job.position(row));
                 }
                 group(job, ids.iter().copied(), str::to_owned)
             }
             Self::NumberIds(ids) => {
                 check_ids(ids.len())?;
                 for (row, id) in ids.iter().enumerate() {
-                    ensure!(!id.is_nan(), Data, "the bag id of row {} is missing", job.position(row));
+                    ensure!(!id.is_nan(), Data, "the {what} id of row {} is missing", job.position(row));
                     ensure!(
                         id.abs() <= LARGEST_EXACT_ID,
                         Data,
-                        "the bag id {id} of row {} is too large for a number to hold exactly; give ids as text",
+                        "the {what} id {id} of row {} is too large for a number to hold exactly; give ids as text",
                         job.position(row)
                     );
                 }

@@ -16,6 +16,8 @@ pub(crate) fn median(values: &mut [f64]) -> f64 {
 ///
 /// The sample is the points with the smallest fingerprints, so the order of rows and columns does not matter.
 pub(crate) fn median_distance(job: &Job, bags: &Bags) -> Result<f64> {
+    let items = bags.tally().map(|_| bags.usage().map(|usage| bags.some_items(&usage.items))).transpose()?;
+    let bags = items.as_ref().unwrap_or(bags);
     let mut points = sample(job, bags, ROUNDED_BITS)?;
     if points.len() < SAMPLE_SIZE {
         // Rounding may have merged points that lie far from the origin.

@@ -1,8 +1,11 @@
 //! Ragged, weighted sets of points, and the transforms fitted to them.
 
 mod build;
+mod counts;
 mod features;
 mod grouping;
+mod item_space;
+mod items;
 mod median;
 mod points;
 mod summaries;
@@ -14,8 +17,11 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 pub(crate) use build::build;
+pub(crate) use counts::build_counts;
+pub use counts::{Counts, Ids, ItemSpace};
 pub use grouping::Grouping;
 pub(crate) use grouping::number_text;
+pub(crate) use items::{Items, Tally, Usage};
 pub(crate) use median::{median, median_distance};
 pub use points::Points;
 pub(crate) use points::{Element, Values, for_values};
@@ -27,13 +33,17 @@ use crate::runtime::{Job, Report, Result, ensure, memory};
 pub(crate) const ROWS_PER_TASK: usize = 1024;
 
 /// Bags of weighted points. They are immutable, and clones and subsets share their storage.
+///
+/// In count bags each point is an item, and has that item's coordinates, or none.
 #[derive(Clone, Debug)]
 pub struct Bags {
     values: Arc<Values>,
-    /// By stored row. They sum to 1 within each bag; `None` means equal weights.
+    /// For count bags, which stored row each entry is. Otherwise entries and stored rows are the same.
+    tally: Option<Tally>,
+    /// By entry. They sum to 1 within each bag; `None` means equal weights.
     weights: Option<Arc<Vec<f64>>>,
     dim: usize,
-    /// The stored row at which each bag starts.
+    /// The entry at which each bag starts.
     starts: Arc<[usize]>,
     /// Bag `i` holds the points `offsets[i]..offsets[i + 1]`.
     offsets: Arc<[usize]>,
@@ -65,6 +75,7 @@ impl Bags {
     ) -> Self {
         Self {
             values: Arc::new(values),
+            tally: None,
             weights: weights.map(Arc::new),
             dim,
             starts: offsets[..offsets.len() - 1].into(),
@@ -82,7 +93,7 @@ impl Bags {
         self.starts.len()
     }
 
-    /// The number of features.
+    /// The number of features, which is 0 for count bags without item coordinates.
     pub fn dim(&self) -> usize {
         self.dim
     }
@@ -119,11 +130,13 @@ impl Bags {
         report.add_count("grouped_by_id", self.grouped_by_id.into());
         report.add_names("names", self.names());
         report.add_names("features", self.feature_names());
+        self.describe_items(&mut report);
         report
     }
 
     /// A copy of the points: in the caller's row order, or bag after bag for a subset.
     pub fn to_points(&self) -> Result<Array2<f64>> {
+        self.require_coordinates("a copy of the points")?;
         let mut points = memory::matrix(self.point_count(), self.dim, "the points")?;
         for (point, row) in memory::flat_mut(&mut points).chunks_mut(self.dim).zip(self.rows()) {
             self.read(row.stored, point);
@@ -145,6 +158,7 @@ impl Bags {
             offsets.push(offsets[offsets.len() - 1] + self.size(bag));
         }
         Ok(Self {
+            tally: self.tally().map(|tally| tally.subset(chosen)),
             starts: chosen.iter().map(|&bag| self.starts[bag]).collect(),
             offsets: offsets.into(),
             names: self.names().map(|names| chosen.iter().map(|&bag| names[bag].clone()).collect()),
@@ -153,7 +167,7 @@ impl Bags {
         })
     }
 
-    /// The same bags with new points, given bag after bag.
+    /// The same bags with new points, given bag after bag. Count bags become point bags.
     pub(crate) fn with_values(
         &self,
         values: Values,
@@ -162,6 +176,7 @@ impl Bags {
     ) -> Result<Self> {
         Ok(Self {
             values: Arc::new(values),
+            tally: None,
             weights: self.point_weights()?.map(Arc::new),
             dim,
             starts: self.offsets[..self.len()].into(),
@@ -219,9 +234,10 @@ impl Bags {
     /// Point number `point`, which lies in `bag`.
     #[inline]
     pub(crate) fn row(&self, bag: usize, point: usize) -> Row {
-        let stored = self.starts[bag] + point - self.offsets[bag];
+        let entry = self.starts[bag] + point - self.offsets[bag];
+        let stored = self.tally.as_ref().map_or(entry, |tally| tally.entries[entry] as usize);
         let weight =
-            self.weights.as_ref().map_or_else(|| 1.0 / self.size(bag) as f64, |weights| weights[stored]);
+            self.weights.as_ref().map_or_else(|| 1.0 / self.size(bag) as f64, |weights| weights[entry]);
         Row { point, stored, weight }
     }
 
@@ -267,6 +283,7 @@ impl Bags {
         width: usize,
         map: impl Fn(&[f64], &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
+        self.require_coordinates("this call")?;
         let mut mapped = memory::zeros(self.point_count(), width, "the points")?;
         job.for_each(mapped.chunks_mut(ROWS_PER_TASK * width).enumerate(), |(task, out)| {
             let mut point = vec![0.0; self.dim];
@@ -285,7 +302,7 @@ impl Bags {
 pub(crate) struct Row {
     /// Its number among all points, counted bag after bag.
     pub(crate) point: usize,
-    /// Its row in the storage, which subsets share.
+    /// Its row in the storage, which subsets share. In count bags, its item.
     pub(crate) stored: usize,
     pub(crate) weight: f64,
 }

@@ -101,6 +101,25 @@ impl Points<'_> {
         }
     }
 
+    /// Visits each value with its row and column, row after row.
+    pub(super) fn try_for_each(
+        self,
+        visit: impl FnMut((usize, usize), f64) -> crate::Result<()>,
+    ) -> crate::Result<()> {
+        fn each<T: Element>(
+            view: ArrayView2<T>,
+            mut visit: impl FnMut((usize, usize), f64) -> crate::Result<()>,
+        ) -> crate::Result<()> {
+            view.indexed_iter().try_for_each(|(index, value)| visit(index, value.widen()))
+        }
+        match self {
+            Self::F64(view) => each(view, visit),
+            Self::F32(view) => each(view, visit),
+            Self::F16(view) => each(view, visit),
+            Self::BF16(view) => each(view, visit),
+        }
+    }
+
     pub(crate) fn to_f64(self, what: &str) -> crate::Result<Array2<f64>> {
         fn widen<T: Element>(from: ArrayView2<T>, to: &mut Array2<f64>) {
             to.zip_mut_with(&from, |wide, value| *wide = value.widen());

@@ -30,6 +30,7 @@ impl Bags {
 
     /// The same bags, each reduced to one point at its weighted mean.
     pub(crate) fn means(&self, job: &Job) -> Result<Self> {
+        self.require_coordinates("a bag's mean")?;
         let dim = self.dim();
         let mut means = memory::zeros::<f64>(self.len(), dim, "the bags' means")?;
         job.for_each_with(
@@ -46,6 +47,7 @@ impl Bags {
         let points = Self::assemble(Values::F64(means), dim, &offsets, None, Naming::default());
         Ok(Self {
             values: points.values,
+            tally: None,
             weights: None,
             starts: points.starts,
             offsets: points.offsets,

@@ -23,6 +23,7 @@ impl Transform {
     /// `kind` is a value of the option `transform`.
     pub(crate) fn fit(job: &Job, kind: &str, bags: &Bags) -> Result<Self> {
         Ok(match kind {
+            _ if !bags.has_coordinates() => Self::None,
             "standardise" => {
                 Self::Standardise(job.map(bags.dim(), |feature, _| Ok(moments(&column(bags, feature)?)))?)
             }
@@ -67,7 +68,9 @@ impl Transform {
         if *self == Self::None {
             return Ok(bags.clone());
         }
-        bags.with_values(Values::F64(self.map(job, bags, |value| value)?), bags.dim(), None)
+        bags.map_coordinates(|points| {
+            points.with_values(Values::F64(self.map(job, points, |value| value)?), points.dim(), None)
+        })
     }
 
     /// The transformed points, bag after bag, each value passed through `convert`.

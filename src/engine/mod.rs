@@ -6,6 +6,7 @@ mod cpu;
 mod frame;
 mod gradient;
 mod layers;
+mod mixing;
 mod packing;
 mod panels;
 mod tiling;
@@ -15,6 +16,7 @@ use ndarray::{Array2, ArrayView2};
 pub(crate) use cpu::Cpu;
 use frame::Frame;
 pub(crate) use layers::{AdamStep, Batch, Layers};
+pub(crate) use mixing::Mixture;
 use packing::Packed;
 use panels::Panels;
 use tiling::Shape;
@@ -63,6 +65,13 @@ impl Backend {
         match settings.choice("device") {
             "cuda" => Err(error!(Device, "this build has no CUDA back end")),
             _ => Ok(Self::Cpu(cpu)),
+        }
+    }
+
+    /// The CPU, if that is where the work runs.
+    pub(crate) fn cpu(&self) -> Option<&Cpu> {
+        match self {
+            Self::Cpu(cpu) => Some(cpu),
         }
     }
 
@@ -166,6 +175,15 @@ impl Operands<'_> {
             grams.iter_mut().try_for_each(|half| add_transpose(self.engine.job, half))?;
         }
         Ok(grams)
+    }
+
+    /// The same for count bags, on the CPU, where the packed points are the items that they use.
+    pub(crate) fn mixed_grams(&self, mixture: Mixture) -> Result<Vec<Array2<f64>>> {
+        let (job, cpu) = (self.engine.job, self.engine.backend.cpu().expect("only the CPU mixes items"));
+        let gram = |(index, term)| {
+            job.nth_part(index, self.terms.len(), || cpu.mixed_gram(job, self.pairs(), term, mixture))
+        };
+        self.terms.iter().enumerate().map(gram).collect()
     }
 
     /// The same for G_ii of the bags of `a`, as one column.

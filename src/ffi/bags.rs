@@ -131,13 +131,13 @@ pub extern "C" fn dk_bags_point_count(bags: Option<&Bags>) -> usize {
     bags.map_or(0, Bags::point_count)
 }
 
-/// The number of features; 0 for NULL.
+/// The number of features; 0 for NULL, and for count bags without item coordinates.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_bags_dim(bags: Option<&Bags>) -> usize {
     bags.map_or(0, Bags::dim)
 }
 
-/// Reports the bags' sizes, names and features.
+/// Reports the bags' sizes, names and features; for count bags also "items", "item_kernel" and "item_names".
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_bags_describe(
     bags: Option<&Bags>,

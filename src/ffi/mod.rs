@@ -7,6 +7,7 @@
 mod bags;
 mod comparison;
 mod context;
+mod counts;
 mod encoder;
 mod gram;
 mod guard;

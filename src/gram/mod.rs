@@ -1,6 +1,7 @@
 //! From inner products between bags to distances, with or without the part that comes from bag size.
 
 pub(crate) mod diagnostics;
+mod items;
 mod pair_sums;
 
 use ndarray::Array2;
@@ -16,8 +17,12 @@ use crate::runtime::{Job, Result, ensure};
 const LEAST_SPREAD_OF_WEIGHT: f64 = 1e-3;
 
 /// The kernel with its automatic bandwidths at each of these multiples of the median distance between points,
-/// or just the kernel if it has none.
+/// or just the kernel if it has none. Without item coordinates, the default kernel is the linear one.
 pub(crate) fn kernels_at(job: &Job, kernel: &Kernel, bags: &Bags, multiples: &[f64]) -> Result<Vec<Kernel>> {
+    if !bags.has_coordinates() {
+        let kernel = if *kernel == "gaussian".parse()? { Kernel::linear() } else { kernel.clone() };
+        return items::linear_weight(&kernel).map(|_| vec![kernel]);
+    }
     if kernel.is_fitted() {
         return Ok(vec![kernel.clone()]);
     }
@@ -31,15 +36,32 @@ pub(crate) fn kernels_at(job: &Job, kernel: &Kernel, bags: &Bags, multiples: &[f
 }
 
 /// By how much each G_ii exceeds its value for the whole population that the bag was drawn from.
+/// A whole count is that many draws; count bags with other weights have no bias.
 pub(crate) fn size_biases(job: &Job, bags: &Bags, kernel: &Kernel, self_terms: &[f64]) -> Result<Vec<f64>> {
     let constant = kernel.constant_diagonal();
-    let norms = if constant.is_some() { Vec::new() } else { bags.squared_norms(job)? };
+    let norms = match bags.tally() {
+        _ if constant.is_some() => Vec::new(),
+        Some(tally) if !bags.has_coordinates() => {
+            bags.rows().map(|row| items::diagonal(tally, row.stored)).collect()
+        }
+        _ => bags.squared_norms(job)?,
+    };
     let bias = |(bag, self_term): (usize, &f64)| {
         let (mut concentration, mut own_pairs) = (0.0, 0.0);
         for row in bags.rows_of(bag).filter(|row| row.weight > 0.0) {
-            concentration += row.weight * row.weight;
+            let weight_of_a_draw = match bags.tally().map(|tally| tally.draws[bag]) {
+                Some(draws) => {
+                    if draws > 0.0 {
+                        draws.recip()
+                    } else {
+                        0.0
+                    }
+                }
+                None => row.weight,
+            };
+            concentration += row.weight * weight_of_a_draw;
             own_pairs +=
-                row.weight * row.weight * constant.unwrap_or_else(|| kernel.diagonal(norms[row.point]));
+                row.weight * weight_of_a_draw * constant.unwrap_or_else(|| kernel.diagonal(norms[row.point]));
         }
         let spread = 1.0 - concentration;
         if spread < LEAST_SPREAD_OF_WEIGHT {

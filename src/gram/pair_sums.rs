@@ -2,15 +2,22 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use crate::bags::{Bags, Values, median};
-use crate::engine::{Engine, Operands, Precision, WIDEST_BANDWIDTH_RATIO};
+use super::items;
+use crate::bags::{Bags, Usage, Values, median};
+use crate::engine::{Engine, Mixture, Operands, Precision, WIDEST_BANDWIDTH_RATIO};
 use crate::kernel::{Bandwidths, Family, Kernel, Part, Term};
 use crate::runtime::{Job, Result, ensure, memory};
+
+/// Going through the items costs about this many times as much for each pair as visiting pairs of points.
+const COST_OF_AN_ITEM_PAIR: f64 = 8.0;
 
 /// `a` against `b`, or against itself, packed for some kernels. Both have the same features.
 pub(crate) struct PairSums<'a> {
     job: &'a Job<'a>,
-    kernel_count: usize,
+    engine: Engine<'a>,
+    kernels: Vec<Kernel>,
+    /// For count bags whose passes visit pairs of items instead of pairs of points, each side's weights.
+    usages: Option<Vec<Usage>>,
     sides: Vec<Bags>,
     passes: Vec<Pass<'a>>,
 }
@@ -46,6 +53,35 @@ impl Route {
 
 impl<'a> PairSums<'a> {
     pub(crate) fn new(engine: Engine<'a>, kernels: &[Kernel], a: &Bags, b: Option<&Bags>) -> Result<Self> {
+        let sides: Vec<Bags> = std::iter::once(a).chain(b).cloned().collect();
+        if !a.has_coordinates() {
+            kernels.iter().try_for_each(|kernel| items::linear_weight(kernel).map(drop))?;
+            return Ok(Self {
+                job: engine.job,
+                engine,
+                kernels: kernels.to_vec(),
+                usages: None,
+                sides,
+                passes: Vec::new(),
+            });
+        }
+        // A GPU is quicker over the pairs of points than the CPU is through the items.
+        let counted = engine.backend.cpu().is_some() && sides.iter().all(|bags| bags.tally().is_some());
+        let usages =
+            counted.then(|| sides.iter().map(Bags::usage).collect::<Result<Vec<_>>>()).transpose()?;
+        let uses_per_item = |usage: &Usage| usage.entries.len() as f64 / usage.items.len() as f64;
+        let pays = |usages: &Vec<Usage>| {
+            uses_per_item(&usages[0]) * uses_per_item(&usages[usages.len() - 1]) >= COST_OF_AN_ITEM_PAIR
+        };
+        Self::plan(engine, kernels, sides, usages.filter(pays))
+    }
+
+    fn plan(
+        engine: Engine<'a>,
+        kernels: &[Kernel],
+        sides: Vec<Bags>,
+        usages: Option<Vec<Usage>>,
+    ) -> Result<Self> {
         let mut groups: Vec<(Route, Vec<usize>, Vec<Term>)> = Vec::new();
         for (owner, kernel) in kernels.iter().enumerate() {
             kernel.check_fitted()?;
@@ -63,17 +99,31 @@ impl<'a> PairSums<'a> {
                 }
             }
         }
-        let sides: Vec<Bags> = std::iter::once(a).chain(b).cloned().collect();
+        let used = sides.iter().zip(usages.iter().flatten());
+        let items: Vec<Bags> = used.map(|(bags, usage)| bags.some_items(&usage.items)).collect();
         let pass = |(route, owners, terms)| {
-            Ok(Pass { operands: pack(engine, &route, terms, &sides)?, route, owners })
+            let points = if usages.is_none() || route == Route::Means { &sides } else { &items };
+            Ok(Pass { operands: pack(engine, &route, terms, points)?, route, owners })
         };
         let passes = groups.into_iter().map(pass).collect::<Result<_>>()?;
-        Ok(Self { job: engine.job, kernel_count: kernels.len(), sides, passes })
+        Ok(Self { job: engine.job, engine, kernels: kernels.to_vec(), usages, sides, passes })
     }
 
     /// G for each kernel.
     pub(crate) fn grams(&self) -> Result<Vec<Array2<f64>>> {
-        self.by_kernel(Operands::grams, |gram, weight| {
+        if !self.sides[0].has_coordinates() {
+            let gram = items::gram(self.job, &self.sides[0], self.sides.get(1))?;
+            memory::probe::<f64>((self.kernels.len() - 1) * gram.nrows(), gram.ncols(), "the Gram matrices")?;
+            let copies = std::iter::repeat_n(gram, self.kernels.len()).zip(&self.kernels);
+            return copies.map(|(gram, kernel)| Ok(gram * items::linear_weight(kernel)?)).collect();
+        }
+        let grams = |pass: &Pass| match &self.usages {
+            Some(usages) if pass.route != Route::Means => {
+                pass.operands.mixed_grams(Mixture { rows: &usages[0], columns: usages.get(1) })
+            }
+            _ => pass.operands.grams(),
+        };
+        self.by_kernel(grams, |gram, weight| {
             let (rows, columns) = (
                 mean_norms(self.job, &self.sides[0])?,
                 mean_norms(self.job, &self.sides[self.sides.len() - 1])?,
@@ -91,12 +141,20 @@ impl<'a> PairSums<'a> {
 
     /// G_ii of the bags of `a`, for each kernel.
     pub(crate) fn self_terms(&self) -> Result<Vec<Vec<f64>>> {
+        if !self.sides[0].has_coordinates() {
+            let terms = items::self_terms(self.job, &self.sides[0])?;
+            let scaled = |weight: f64| terms.iter().map(|term| weight * term).collect();
+            return self.kernels.iter().map(|kernel| items::linear_weight(kernel).map(scaled)).collect();
+        }
+        if self.usages.is_some() {
+            return Self::plan(self.engine, &self.kernels, self.sides[..1].to_vec(), None)?.self_terms();
+        }
         let add_norms = |terms: &mut Array2<f64>, weight: f64| {
             terms.column_mut(0).scaled_add(2.0 * weight, &mean_norms(self.job, &self.sides[0])?);
             Ok(())
         };
         Ok(self
-            .by_kernel(Operands::self_terms, add_norms)?
+            .by_kernel(|pass| pass.operands.self_terms(), add_norms)?
             .iter()
             .map(|terms| terms.column(0).to_vec())
             .collect())
@@ -105,12 +163,12 @@ impl<'a> PairSums<'a> {
     /// Sums each kernel's weighted terms. `add_norms` completes an energy term of the given weight.
     fn by_kernel(
         &self,
-        compute: impl Fn(&Operands<'a>) -> Result<Vec<Array2<f64>>>,
+        compute: impl Fn(&Pass<'a>) -> Result<Vec<Array2<f64>>>,
         add_norms: impl Fn(&mut Array2<f64>, f64) -> Result<()>,
     ) -> Result<Vec<Array2<f64>>> {
-        let mut totals: Vec<Option<Array2<f64>>> = vec![None; self.kernel_count];
+        let mut totals: Vec<Option<Array2<f64>>> = vec![None; self.kernels.len()];
         for (index, pass) in self.passes.iter().enumerate() {
-            let sums = self.job.nth_part(index, self.passes.len(), || compute(&pass.operands))?;
+            let sums = self.job.nth_part(index, self.passes.len(), || compute(pass))?;
             for ((mut sum, term), &owner) in sums.into_iter().zip(pass.operands.terms()).zip(&pass.owners) {
                 if term.weight != 1.0 {
                     sum *= term.weight;
@@ -136,6 +194,10 @@ impl<'a> PairSums<'a> {
     /// The gradient of Σ upstream · G of the only kernel, for `a` and then for `b` if there is one.
     /// Rows are points, bag after bag.
     pub(crate) fn gradients(&self, upstream: ArrayView2<f64>) -> Result<Vec<Array2<f64>>> {
+        self.sides[0].require_coordinates("a gradient")?;
+        if self.usages.is_some() {
+            return Self::plan(self.engine, &self.kernels, self.sides.clone(), None)?.gradients(upstream);
+        }
         let mut totals: Vec<Array2<f64>> = Vec::new();
         for (index, pass) in self.passes.iter().enumerate() {
             let found = self.job.nth_part(index, self.passes.len(), || pass.operands.gradients(upstream))?;

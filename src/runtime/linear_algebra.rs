@@ -5,7 +5,7 @@ use faer::{Accum, MatMut, MatRef, Par, Side};
 use ndarray::{Array2, ArrayViewMut2};
 
 use super::memory::{self, flat, flat_mut};
-use super::{Result, error};
+use super::{Job, Result, error};
 
 fn borrow(matrix: &Array2<f64>) -> MatRef<'_, f64> {
     MatRef::from_row_major_slice(flat(matrix), matrix.nrows(), matrix.ncols())
@@ -71,6 +71,33 @@ pub(crate) fn shifted_inverse(matrix: &Array2<f64>, shift: f64) -> Result<(Array
     let (values, vectors) = eigen(matrix)?;
     let reciprocals: Vec<f64> = values.iter().map(|value| (value.max(0.0) + shift).recip()).collect();
     Ok((compose(&vectors, &reciprocals)?, -reciprocals.iter().map(|value| value.ln()).sum::<f64>()))
+}
+
+/// The row at which the Cholesky factorisation of the symmetric matrix + shift · I breaks down, if it does.
+pub(crate) fn first_indefinite_row(job: &Job, matrix: &Array2<f64>, shift: f64) -> Result<Option<usize>> {
+    // Block by block, so that the caller can cancel.
+    const BLOCK: usize = 128;
+    let size = matrix.nrows();
+    let mut copy = memory::matrix(size, size, "a factorisation")?;
+    copy.assign(matrix);
+    copy.diag_mut().mapv_inplace(|value| value + shift);
+    let mut factor = MatMut::from_column_major_slice_mut(flat_mut(&mut copy), size, size);
+    for first in (0..size).step_by(BLOCK) {
+        job.advance(first as f64 / size as f64)?;
+        let width = BLOCK.min(size - first);
+        let (done, rest) = factor.as_mut().subrows_mut(first, size - first).split_at_col_mut(first);
+        let (done, mut panel) = (done.as_ref(), rest.subcols_mut(0, width));
+        let top = done.subrows(0, width).transpose();
+        faer::linalg::matmul::matmul(panel.as_mut(), Accum::Add, done, top, -1.0, Par::Seq);
+        let (corner, below) = panel.split_at_row_mut(width);
+        match corner.llt(Side::Lower) {
+            Ok(cholesky) => cholesky.L().solve_lower_triangular_in_place(below.transpose_mut()),
+            Err(faer::linalg::solvers::LltError::NonPositivePivot { index }) => {
+                return Ok(Some(first + index));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// Subtracts each column's mean, and returns the means.

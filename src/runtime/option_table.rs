@@ -9,6 +9,7 @@ use super::{Result, Value, ensure, error};
 pub(crate) enum Call {
     Context,
     Bags,
+    CountBags,
     FitKernel,
     Gram,
     Distance,
@@ -23,6 +24,7 @@ pub(crate) enum Call {
 const CALLS: &[Call] = &[
     Call::Context,
     Call::Bags,
+    Call::CountBags,
     Call::FitKernel,
     Call::Gram,
     Call::Distance,
@@ -96,6 +98,13 @@ const BAGS: &[Spec] = &[
 ];
 
 #[rustfmt::skip]
+const COUNT_BAGS: &[Spec] = &[
+    spec("item_names", Names, "none", "One name for each item. Named items are matched by name."),
+    spec("bag_names", Names, "none", "One name for each bag. Bags given by id are named by their ids."),
+    spec("feature_names", Names, "none", "One name for each column of the item coordinates."),
+];
+
+#[rustfmt::skip]
 const DISTANCE: &[Spec] = &[
     PRECISION,
     spec("squared", Flag, "0", "Return D, the squared distance, instead of its root."),
@@ -163,6 +172,7 @@ impl Call {
         match self {
             Self::Context => ("context", CONTEXT),
             Self::Bags => ("bags", BAGS),
+            Self::CountBags => ("count_bags", COUNT_BAGS),
             Self::FitKernel => ("fit_kernel", FIT_KERNEL),
             Self::Gram => ("gram", &[PRECISION]),
             Self::Distance => ("distance", DISTANCE),

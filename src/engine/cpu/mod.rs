@@ -4,6 +4,7 @@ mod arithmetic;
 mod dense;
 mod gradient;
 mod gram;
+mod items;
 mod lanes;
 mod micro;
 #[cfg(target_arch = "aarch64")]

@@ -1,20 +1,28 @@
 //! The entries of saved bags.
 
+use std::sync::Arc;
+
 use half::{bf16, f16};
 use safetensors::tensor::Dtype;
 
 use super::Part;
 use super::container::{Reader, Stored, Writer};
-use super::pieces::require;
-use crate::bags::{Bags, Element, Naming, Values, for_values};
+use super::pieces::{require, write_matrix};
+use crate::bags::{Bags, Element, Items, Naming, Tally, Values, for_values};
 use crate::runtime::Result;
 
 impl Part for Bags {
     const KIND: &str = "bags";
 
     fn write_part(&self, writer: &mut Writer, at: &str) -> Result<()> {
-        let values = self.copy_values(&(0..self.dim()).collect::<Vec<usize>>())?;
-        for_values!(&values, values => writer.matrix(format!("{at}points"), self.dim(), values))?;
+        if let Some(tally) = self.tally() {
+            write_tally(writer, at, self, tally)?;
+        }
+        if self.has_coordinates() {
+            let stored = if self.tally().is_some() { &self.item_points() } else { self };
+            let values = stored.copy_values(&(0..self.dim()).collect::<Vec<usize>>())?;
+            for_values!(&values, values => writer.matrix(format!("{at}points"), self.dim(), values))?;
+        }
         writer.indices(format!("{at}offsets"), self.offsets().iter().copied())?;
         if let Some(weights) = self.point_weights()? {
             writer.list(format!("{at}weights"), &weights)?;
@@ -33,13 +41,17 @@ impl Part for Bags {
             let matrix = reader.matrix::<T>(name, None, None)?;
             Ok((matrix.dim(), T::into_values(matrix.into_raw_vec_and_offset().0)))
         }
-        let name = format!("{at}points");
-        let ((rows, dim), values) = match reader.dtype(&name) {
+        let (name, counted) = (format!("{at}points"), reader.has(&format!("{at}entries")));
+        let ((stored, dim), values) = match reader.dtype(&name) {
+            None if counted => Ok(((0, 0), Values::F64(Vec::new()))),
             Some(Dtype::F32) => points::<f32>(reader, &name),
             Some(Dtype::F16) => points::<f16>(reader, &name),
             Some(Dtype::BF16) => points::<bf16>(reader, &name),
             _ => points::<f64>(reader, &name),
         }?;
+        let entries =
+            counted.then(|| reader.indices(&format!("{at}entries"), None, u32::MAX as usize)).transpose()?;
+        let rows = entries.as_ref().map_or(stored, Vec::len);
         let name = format!("{at}offsets");
         let offsets = reader.indices(&name, None, rows + 1)?;
         require(
@@ -64,6 +76,34 @@ impl Part for Bags {
             grouped_by_id: reader.text(&format!("{at}grouping"))? == "id",
             caller_rows: reader.has(&name).then(|| reader.indices(&name, Some(rows), rows)).transpose()?,
         };
-        Ok(Self::assemble(values, dim, &offsets, weights, naming))
+        let bags = Self::assemble(values, dim, &offsets, weights, naming);
+        let Some(entries) = entries else { return Ok(bags) };
+        let tally = read_tally(reader, at, &entries, bags.len())?;
+        let fits = dim == 0 || (stored == tally.items.count && tally.items.kernel.is_none());
+        require(fits, &format!("{at}points")).map(|()| bags.with_tally(tally))
     }
+}
+
+fn write_tally(writer: &mut Writer, at: &str, bags: &Bags, tally: &Tally) -> Result<()> {
+    writer.indices(format!("{at}entries"), bags.rows().map(|row| row.stored))?;
+    writer.indices(format!("{at}item_count"), [tally.items.count])?;
+    writer.names(format!("{at}item_names"), bags.item_names());
+    if let Some(kernel) = &tally.items.kernel {
+        write_matrix(writer, format!("{at}item_kernel"), kernel)?;
+    }
+    writer.list(format!("{at}draws"), &tally.draws)
+}
+
+fn read_tally(reader: &Reader, at: &str, entries: &[usize], bags: usize) -> Result<Tally> {
+    let name = format!("{at}item_count");
+    let count = reader.indices(&name, Some(1), u32::MAX as usize + 1)?[0];
+    require(entries.iter().all(|&item| item < count), &name)?;
+    let name = format!("{at}item_kernel");
+    let items = Items {
+        count,
+        names: reader.names(&format!("{at}item_names"), Some(count))?,
+        kernel: reader.has(&name).then(|| reader.matrix(&name, Some(count), Some(count))).transpose()?,
+    };
+    let entries = entries.iter().map(|&item| item as u32).collect();
+    Ok(Tally::new(Arc::new(items), entries, reader.list(&format!("{at}draws"), Some(bags))?))
 }

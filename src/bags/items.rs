@@ -1,0 +1,162 @@
+//! What count bags add to point bags: each point is one of a shared set of items.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use super::{Bags, Naming, Values};
+use crate::runtime::{Report, Result, ensure, memory};
+
+/// The items that count bags share. Their coordinates, if any, are the bags' stored rows.
+#[derive(Debug)]
+pub(crate) struct Items {
+    pub(crate) count: usize,
+    pub(crate) names: Option<Vec<String>>,
+    /// The caller's kernel between items: symmetric, and positive semi-definite but for rounding.
+    pub(crate) kernel: Option<Array2<f64>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Tally {
+    pub(crate) items: Arc<Items>,
+    /// The item of each stored entry. No item is repeated within a bag.
+    pub(super) entries: Arc<Vec<u32>>,
+    /// Each bag's total count, or 0 if its counts are not whole and so are no sample of known size.
+    pub(crate) draws: Arc<[f64]>,
+}
+
+/// Bags as rows of weights on the items that they use.
+pub(crate) struct Usage {
+    /// The items in use, rising.
+    pub(crate) items: Vec<usize>,
+    pub(crate) offsets: Vec<usize>,
+    /// A position in `items`, and its weight.
+    pub(crate) entries: Vec<(u32, f64)>,
+}
+
+impl Usage {
+    pub(crate) fn bags(&self) -> impl ExactSizeIterator<Item = &[(u32, f64)]> {
+        self.offsets.windows(2).map(|ends| &self.entries[ends[0]..ends[1]])
+    }
+}
+
+impl Items {
+    /// The place of each of these items among the `count` items of `owner`: by name if both have names.
+    pub(crate) fn places_among(
+        &self,
+        names: Option<&[String]>,
+        count: usize,
+        owner: &str,
+    ) -> Result<Vec<Option<usize>>> {
+        let (Some(own), Some(names)) = (&self.names, names) else {
+            ensure!(
+                self.count == count,
+                Data,
+                "the bags have {} items, not the {count} of {owner}; name the items of both to match them",
+                self.count
+            );
+            return Ok((0..count).map(Some).collect());
+        };
+        let place_of: HashMap<&String, usize> = names.iter().zip(0..).collect();
+        let places: Vec<Option<usize>> = own.iter().map(|name| place_of.get(name).copied()).collect();
+        ensure!(places.iter().any(Option::is_some), Data, "the bags share no item's name with {owner}");
+        Ok(places)
+    }
+}
+
+impl Tally {
+    pub(crate) fn new(items: Arc<Items>, entries: Vec<u32>, draws: Vec<f64>) -> Self {
+        Self { items, entries: Arc::new(entries), draws: draws.into() }
+    }
+
+    pub(super) fn subset(&self, chosen: &[usize]) -> Self {
+        Self { draws: chosen.iter().map(|&bag| self.draws[bag]).collect(), ..self.clone() }
+    }
+}
+
+impl Bags {
+    /// The number of items, if these are count bags.
+    pub fn item_count(&self) -> Option<usize> {
+        self.tally().map(|tally| tally.items.count)
+    }
+
+    /// The items' names, if these are count bags that have them.
+    pub fn item_names(&self) -> Option<&[String]> {
+        self.tally()?.items.names.as_deref()
+    }
+
+    pub(crate) fn tally(&self) -> Option<&Tally> {
+        self.tally.as_ref()
+    }
+
+    /// Makes count bags of bags whose stored rows are the items' coordinates.
+    pub(crate) fn with_tally(self, tally: Tally) -> Self {
+        Self { tally: Some(tally), ..self }
+    }
+
+    /// False for count bags with only an item kernel, or with neither.
+    pub(crate) fn has_coordinates(&self) -> bool {
+        self.dim > 0
+    }
+
+    /// Refuses `what` for count bags whose items are not points.
+    pub(crate) fn require_coordinates(&self, what: &str) -> Result<()> {
+        ensure!(
+            self.has_coordinates(),
+            Argument,
+            "{what} needs points, but these count bags have no item coordinates; give them some, or encode them"
+        );
+        Ok(())
+    }
+
+    pub(super) fn describe_items(&self, report: &mut Report) {
+        let Some(Tally { items, .. }) = self.tally() else { return };
+        let without_coordinates = if items.kernel.is_some() { "matrix" } else { "identity" };
+        report.add_count("items", items.count);
+        report.add_texts(
+            "item_kernel",
+            [if self.has_coordinates() { "coordinates" } else { without_coordinates }],
+        );
+        report.add_names("item_names", items.names.as_deref());
+    }
+
+    /// One bag of the stored rows: the items of count bags.
+    pub(crate) fn item_points(&self) -> Self {
+        let count = self.item_count().expect("only count bags have items");
+        let empty = Self::assemble(Values::F64(Vec::new()), self.dim, &[0, count], None, Naming::default());
+        Self { values: self.values.clone(), features: self.features.clone(), ..empty }
+    }
+
+    /// One bag of these items.
+    pub(crate) fn some_items(&self, items: &[usize]) -> Self {
+        let tally = self.tally().expect("only count bags have items");
+        let entries = items.iter().map(|&item| item as u32).collect();
+        Self { offsets: [0, items.len()].into(), ..self.item_points() }.with_tally(Tally::new(
+            tally.items.clone(),
+            entries,
+            vec![0.0],
+        ))
+    }
+
+    /// Applies a map of points. Count bags pass each item through it once, and stay count bags.
+    pub(crate) fn map_coordinates(&self, map: impl FnOnce(&Self) -> Result<Self>) -> Result<Self> {
+        if self.tally.is_none() {
+            return map(self);
+        }
+        let Self { values, dim, features, .. } = map(&self.item_points())?;
+        Ok(Self { values, dim, features, ..self.clone() })
+    }
+
+    /// The weights of count bags, over just the items that they use.
+    pub(crate) fn usage(&self) -> Result<Usage> {
+        let mut place =
+            memory::zeros::<u32>(self.item_count().expect("only count bags have items"), 1, "the items")?;
+        self.rows().for_each(|row| place[row.stored] = 1);
+        let items: Vec<usize> = (0..place.len()).filter(|&item| place[item] == 1).collect();
+        items.iter().zip(0..).for_each(|(&item, position)| place[item] = position);
+        let mut entries = memory::reserved(self.point_count(), "the counts")?;
+        entries.extend(self.rows().map(|row| (place[row.stored], row.weight)));
+        Ok(Usage { items, offsets: self.offsets.to_vec(), entries })
+    }
+}

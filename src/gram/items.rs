@@ -1,0 +1,154 @@
+//! G = W K Wᵀ for count bags whose items have no coordinates: K is the caller's matrix, or the identity.
+
+use ndarray::Array2;
+
+use crate::bags::{Bags, Items, Tally, Usage, mention};
+use crate::engine::Mixture;
+use crate::kernel::{Family, Kernel};
+use crate::runtime::{Job, Result, ensure, error, memory};
+
+/// Two item kernels are the same if they agree to this share of their diagonals.
+const AGREEMENT: f64 = 1e-5;
+
+/// What multiplies W K Wᵀ. The item kernel is the inner product of the items, so only `linear` applies.
+pub(super) fn linear_weight(kernel: &Kernel) -> Result<f64> {
+    ensure!(
+        kernel.terms().all(|term| term.family == Family::LINEAR),
+        Argument,
+        "count bags without item coordinates take only the linear kernel, which is their item kernel, not {kernel}"
+    );
+    Ok(kernel.terms().map(|term| term.weight).sum())
+}
+
+fn items_of(bags: &Bags) -> &Items {
+    &bags.tally().expect("bags without coordinates are count bags").items
+}
+
+/// K between an item and itself.
+pub(super) fn diagonal(tally: &Tally, item: usize) -> f64 {
+    tally.items.kernel.as_ref().map_or(1.0, |kernel| kernel[(item, item)])
+}
+
+pub(super) fn self_terms(job: &Job, bags: &Bags) -> Result<Vec<f64>> {
+    let kernel = &items_of(bags).kernel;
+    job.map(bags.len(), |bag, _| {
+        let entries: Vec<(usize, f64)> = bags.rows_of(bag).map(|row| (row.stored, row.weight)).collect();
+        let against_bag = |item: usize, own_weight: f64| match kernel {
+            Some(kernel) => entries.iter().map(|&(other, weight)| weight * kernel[(item, other)]).sum(),
+            None => own_weight,
+        };
+        Ok(entries.iter().map(|&(item, weight)| weight * against_bag(item, weight)).sum())
+    })
+}
+
+pub(super) fn gram(job: &Job, a: &Bags, b: Option<&Bags>) -> Result<Array2<f64>> {
+    let (rows, columns) = (a.usage()?, b.map(Bags::usage).transpose()?);
+    let mixture = Mixture { rows: &rows, columns: columns.as_ref() };
+    let columns = mixture.columns.unwrap_or(&rows);
+    let (row_side, column_side) =
+        (Side { items: items_of(a), usage: &rows }, Side { items: items_of(b.unwrap_or(a)), usage: columns });
+    let (Some(own), Some(other)) = (&row_side.items.kernel, &column_side.items.kernel) else {
+        ensure!(
+            row_side.items.kernel.is_none() && column_side.items.kernel.is_none(),
+            Argument,
+            "one set of count bags has an item kernel and the other has none; give it to both"
+        );
+        return shared_items(job, &rows, &row_side.places_in(column_side.items)?, column_side);
+    };
+    let (row_places, column_places) =
+        (row_side.places_in(column_side.items)?, column_side.places_in(row_side.items)?);
+    if !std::ptr::eq(own, other) {
+        row_side.check_agreement(job, &row_places, own, other)?;
+    }
+    let complete = |places: &[Option<usize>]| places.iter().copied().collect::<Option<Vec<usize>>>();
+    match (complete(&row_places), complete(&column_places)) {
+        (Some(places), _) => {
+            mixture.gram_of_table(job, |row, column| other[(places[row], columns.items[column])])
+        }
+        (_, Some(places)) => mixture.gram_of_table(job, |row, column| own[(rows.items[row], places[column])]),
+        _ => Err(error!(
+            Data,
+            "neither item kernel holds both the item {} and the item {}; give one set of bags a kernel over all items",
+            row_side.first_unplaced(job, &row_places),
+            column_side.first_unplaced(job, &column_places)
+        )),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    items: &'a Items,
+    usage: &'a Usage,
+}
+
+impl Side<'_> {
+    /// The place in `other` of each item in use.
+    fn places_in(self, other: &Items) -> Result<Vec<Option<usize>>> {
+        if std::ptr::eq(self.items, other) {
+            return Ok(self.usage.items.iter().copied().map(Some).collect());
+        }
+        let places = self.items.places_among(other.names.as_deref(), other.count, "the other bags")?;
+        Ok(self.usage.items.iter().map(|&item| places[item]).collect())
+    }
+
+    fn first_unplaced(self, job: &Job, places: &[Option<usize>]) -> String {
+        let position = places.iter().position(Option::is_none).unwrap_or_default();
+        mention(job, self.items.names.as_deref(), self.usage.items[position])
+    }
+
+    fn check_agreement(
+        self,
+        job: &Job,
+        places: &[Option<usize>],
+        own: &Array2<f64>,
+        other: &Array2<f64>,
+    ) -> Result<()> {
+        let shared =
+            || self.usage.items.iter().zip(places).filter_map(|(&item, &place)| Some((item, place?)));
+        let allowed = AGREEMENT * own.diag().fold(0.0, |largest: f64, &value| largest.max(value));
+        for (row, there) in shared() {
+            job.poll()?;
+            let differs = |&(column, place): &(usize, usize)| {
+                (own[(row, column)] - other[(there, place)]).abs() > allowed
+            };
+            if let Some((column, _)) = shared().find(differs) {
+                let [row, column] = [row, column].map(|item| mention(job, self.items.names.as_deref(), item));
+                return Err(error!(
+                    Data,
+                    "the two sets of bags have different kernels between items {row} and {column}"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The Gram under the identity, through a list of the column bags that hold each item.
+fn shared_items(job: &Job, rows: &Usage, places: &[Option<usize>], columns: Side) -> Result<Array2<f64>> {
+    let Usage { items, entries, .. } = columns.usage;
+    let mut ends = vec![0; items.len() + 1];
+    entries.iter().for_each(|&(item, _)| ends[item as usize + 1] += 1);
+    ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
+    let mut holders = memory::reserved(entries.len(), "the counts")?;
+    holders.resize(entries.len(), (0, 0.0));
+    for (bag, entries) in columns.usage.bags().enumerate() {
+        for &(item, weight) in entries {
+            holders[ends[item as usize + 1]] = (bag, weight);
+            ends[item as usize + 1] += 1;
+        }
+    }
+    let lists: Vec<&[(usize, f64)]> = (places.iter())
+        .map(|place| place.and_then(|item| items.binary_search(&item).ok()))
+        .map(|position| position.map_or(&[][..], |position| &holders[ends[position]..ends[position + 1]]))
+        .collect();
+
+    let width = columns.usage.bags().len();
+    let mut gram = memory::matrix::<f64>(rows.bags().len(), width, "the Gram matrix")?;
+    job.for_each(memory::flat_mut(&mut gram).chunks_mut(width).zip(rows.bags()), |(out, entries)| {
+        out.fill(0.0);
+        for &(item, weight) in entries {
+            lists[item as usize].iter().for_each(|&(bag, other)| out[bag] += weight * other);
+        }
+    })?;
+    Ok(gram)
+}
