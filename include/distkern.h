@@ -18,6 +18,21 @@
 #include <stdint.h>
 
 /**
+ * Compressed rows: `bags` holds `n_bags + 1` offsets into `items` and `counts`.
+ */
+#define DK_SPARSE_CSR 1
+
+/**
+ * Compressed columns: `items` holds `n_items + 1` offsets into `bags` and `counts`.
+ */
+#define DK_SPARSE_CSC 2
+
+/**
+ * `bags` and `items` each hold a position for every entry.
+ */
+#define DK_SPARSE_TRIPLETS 3
+
+/**
  * Rises when functions are added. None is ever changed or removed.
  */
 #define DK_ABI_VERSION 1
@@ -44,6 +59,8 @@
 
 /**
  * Bags of weighted points. They are immutable, and clones and subsets share their storage.
+ *
+ * In count bags each point is an item, and has that item's coordinates, or none.
  */
 typedef struct dk_bags dk_bags;
 
@@ -265,12 +282,12 @@ size_t dk_bags_count(const dk_bags *bags);
 size_t dk_bags_point_count(const dk_bags *bags);
 
 /**
- * The number of features; 0 for NULL.
+ * The number of features; 0 for NULL, and for count bags without item coordinates.
  */
 size_t dk_bags_dim(const dk_bags *bags);
 
 /**
- * Reports the bags' sizes, names and features.
+ * Reports the bags' sizes, names and features; for count bags also "items", "item_kernel" and "item_names".
  */
 dk_status dk_bags_describe(const dk_bags *bags, dk_report **out);
 
@@ -313,6 +330,54 @@ dk_status dk_context_describe(dk_context *context, dk_report **out);
  * Frees a context. Handles that were made with it stay usable with any other.
  */
 void dk_context_free(dk_context *context);
+
+/**
+ * Copies a bags x items matrix of counts, or of any weights that are not negative, into count bags. Give the
+ * items `coordinates` (items x features), or an `item_kernel` (items x items), or NULL for both, which makes
+ * the kernel between items the identity. Takes the options of `count_bags`, such as "item_names".
+ */
+dk_status dk_count_bags_dense(dk_context *context,
+                              const dk_matrix *counts,
+                              const dk_matrix *coordinates,
+                              const dk_matrix *item_kernel,
+                              const dk_options *options,
+                              dk_bags **out);
+
+/**
+ * Like `dk_count_bags_dense`, for a sparse matrix with `n_entries` entries in one of the `DK_SPARSE_` layouts.
+ * Positions and offsets count from 0. Entries may be in any order, and repeated ones add. NULL for `counts`
+ * means that each entry counts 1.
+ */
+dk_status dk_count_bags_sparse(dk_context *context,
+                               int32_t layout,
+                               size_t n_bags,
+                               size_t n_items,
+                               size_t n_entries,
+                               const uint64_t *bags,
+                               const uint64_t *items,
+                               const double *counts,
+                               const dk_matrix *coordinates,
+                               const dk_matrix *item_kernel,
+                               const dk_options *options,
+                               dk_bags **out);
+
+/**
+ * Like `dk_count_bags_sparse`, for a long table of `n_rows` rows with a bag id, an item id and a count. Give
+ * each column of ids as text or as numbers, and NULL for the other. Bags come in order of first appearance and
+ * are named by their ids, so their labels need ids too. With `coordinates` or an `item_kernel`, the option
+ * "item_names" gives the id of each of its rows.
+ */
+dk_status dk_count_bags_from_ids(dk_context *context,
+                                 size_t n_rows,
+                                 const char *const *bag_texts,
+                                 const double *bag_numbers,
+                                 const char *const *item_texts,
+                                 const double *item_numbers,
+                                 const double *counts,
+                                 const dk_matrix *coordinates,
+                                 const dk_matrix *item_kernel,
+                                 const dk_options *options,
+                                 dk_bags **out);
 
 /**
  * Learns, without labels, a map of the points to the unit sphere under which the bags are as distinct as

@@ -23,8 +23,15 @@ impl Bags {
             .collect()
     }
 
-    /// |x|² of each point, bag after bag.
+    /// |x|² of each point, bag after bag. For items without coordinates it is the item kernel's diagonal.
     pub(crate) fn squared_norms(&self, job: &Job) -> Result<Vec<f64>> {
+        if let Some(tally) = self.tally().filter(|_| !self.has_coordinates()) {
+            let kernel = tally.items.kernel.as_ref();
+            return Ok(self
+                .rows()
+                .map(|row| kernel.map_or(1.0, |kernel| kernel[(row.stored, row.stored)]))
+                .collect());
+        }
         self.map_points(job, 1, |point, norm| norm[0] = point.iter().map(|value| value * value).sum())
     }
 

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use crate::bags::{Bags, Items, Tally, Usage, mention};
+use crate::bags::{Bags, Items, Usage, mention};
 use crate::engine::Mixture;
 use crate::kernel::{Family, Kernel};
 use crate::runtime::{Job, Result, ensure, error, memory};
@@ -22,11 +22,6 @@ pub(super) fn linear_weight(kernel: &Kernel) -> Result<f64> {
 
 fn items_of(bags: &Bags) -> &Items {
     &bags.tally().expect("bags without coordinates are count bags").items
-}
-
-/// K between an item and itself.
-pub(super) fn diagonal(tally: &Tally, item: usize) -> f64 {
-    tally.items.kernel.as_ref().map_or(1.0, |kernel| kernel[(item, item)])
 }
 
 pub(super) fn self_terms(job: &Job, bags: &Bags) -> Result<Vec<f64>> {

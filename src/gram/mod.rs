@@ -39,13 +39,7 @@ pub(crate) fn kernels_at(job: &Job, kernel: &Kernel, bags: &Bags, multiples: &[f
 /// A whole count is that many draws; count bags with other weights have no bias.
 pub(crate) fn size_biases(job: &Job, bags: &Bags, kernel: &Kernel, self_terms: &[f64]) -> Result<Vec<f64>> {
     let constant = kernel.constant_diagonal();
-    let norms = match bags.tally() {
-        _ if constant.is_some() => Vec::new(),
-        Some(tally) if !bags.has_coordinates() => {
-            bags.rows().map(|row| items::diagonal(tally, row.stored)).collect()
-        }
-        _ => bags.squared_norms(job)?,
-    };
+    let norms = if constant.is_some() { Vec::new() } else { bags.squared_norms(job)? };
     let bias = |(bag, self_term): (usize, &f64)| {
         let (mut concentration, mut own_pairs) = (0.0, 0.0);
         for row in bags.rows_of(bag).filter(|row| row.weight > 0.0) {

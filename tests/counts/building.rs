@@ -13,7 +13,7 @@ fn every_layout_gives_the_same_bags() {
     let (counts, places) = (counts(&mut random, 7, 12, 0.4), random.matrix(12, 2));
     let (space, kernel) = (ItemSpace::Coordinates((&places).into()), Kernel::gaussian(1.0).unwrap());
     let expected = gram(&context, &kernel, &dense(&context, &counts, space), None);
-    let check = |counts, options: &Options| {
+    let check = |counts: Counts, options: &Options| {
         let bags = context.count_bags(counts, space, options).unwrap();
         assert_eq!(gram(&context, &kernel, &bags, None), expected);
     };
