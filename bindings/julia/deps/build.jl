@@ -56,7 +56,7 @@ function source_commit(repo, entry)
         tip = lookup(repo, "$name^{commit}")
         tip === nothing && continue
         walker = LibGit2.GitRevWalker(repo)
-        push!(walker, LibGit2.GitHash(tip))
+        LibGit2.push!(walker, LibGit2.GitHash(tip))
         for commit in walker
             folder = lookup(repo, "$commit:$(rstrip(entry["repo-subdir"], '/'))")
             folder !== nothing && string(LibGit2.GitHash(folder)) == entry["git-tree-sha1"] && return commit

@@ -36,7 +36,7 @@ function main()
     rng = Xoshiro(1)
     labels = repeat([:narrow, :wide], 20)
     seen, unseen = simulate(rng, labels, 60), simulate(rng, labels, 60)
-    start = 0.1 * randn(rng, 2, 8)
+    start = 0.02 * randn(rng, 4, 8)
     trained, losses = train(start, reduce(hcat, seen), size.(seen, 2))
 
     function accuracy(W)
