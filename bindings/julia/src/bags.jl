@@ -96,7 +96,8 @@ end
 
 restore(::Type, names) = names
 restore(::Type{Symbol}, names) = Symbol.(names)
-restore(::Type{T}, names) where {T<:Union{Base.BitInteger,Bool,NativeFloat}} = isconcretetype(T) ? parse.(T, names) : names
+restore(::Type{T}, names) where {T<:Union{Base.BitInteger,Bool,NativeFloat}} =
+    isconcretetype(T) ? parse.(T, names) : names
 
 """
     feature_names(x)

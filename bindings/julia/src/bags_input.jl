@@ -13,7 +13,7 @@ end
 
 function Bags(matrix::AbstractMatrix; sizes = nothing, dims::Integer = 1, weights = nothing, options...)
     sizes === nothing &&
-        throw(ArgumentError("one matrix needs `Bags(matrix, ids)` or `Bags(matrix; sizes)`; one bag is `Bags([matrix])`"))
+        throw(ArgumentError("a matrix needs `Bags(matrix, ids)` or `Bags(matrix; sizes)`, or is `Bags([matrix])`"))
     any(<(0), sizes) && throw(ArgumentError("the size of bag $(findfirst(<(0), sizes)) is negative"))
     rows = point_rows(float_type(eltype(matrix)), matrix, dims, "the points")
     sum(sizes) == size(rows, 1) ||
@@ -80,7 +80,8 @@ end
 
 const Columns = Vector{Pair{String,Any}}
 
-columns_of(table::AbstractDict) = checked(sort!(Columns([text(name) => column for (name, column) in table]); by = first))
+columns_of(table::AbstractDict) =
+    checked(sort!(Columns([text(name) => column for (name, column) in table]); by = first))
 columns_of(@nospecialize(table)) =
     checked(Pair{String,Any}[text(name) => getproperty(table, name) for name in propertynames(table)])
 columns_of(table::AbstractArray) =
@@ -114,12 +115,24 @@ function table_bags(columns::Columns, ids::AbstractVector, features, weights, se
     else
         columns = columns[Int[find_column(columns, name) for name in (features isa Textual ? [features] : features)]]
     end
-    rows = Matrix{common_float_type(last.(columns))}(undef, length(ids), length(columns))
-    for (index, (name, column)) in enumerate(columns)
-        length(column) == length(ids) ||
-            throw(DimensionMismatch("the column \"$name\" has $(length(column)) values for $(length(ids)) bag ids"))
-        copy_numbers!(view(rows, :, index), column, "the feature \"$name\"")
-    end
     isempty(columns) || get!(settings, :feature_names, first.(columns))
-    return grouped_bags(rows, ids, weights, settings, 1)
+    return with_scratch_matrix(common_float_type(last.(columns)), length(ids), length(columns)) do rows
+        for (index, (name, column)) in enumerate(columns)
+            length(column) == length(ids) ||
+                throw(DimensionMismatch("the column \"$name\" has $(length(column)) values for $(length(ids)) ids"))
+            copy_numbers!(view(rows, :, index), column, "the feature \"$name\"")
+        end
+        grouped_bags(rows, ids, weights, settings, 1)
+    end
+end
+
+"Lends `work` a matrix, which it must not keep. Left to the collector, the copy would cost more than the conversion."
+function with_scratch_matrix(work, ::Type{T}, rows::Int, columns::Int) where {T}
+    memory = Ptr{T}(Libc.malloc(max(1, Base.checked_mul(sizeof(T), rows, columns))))
+    memory == C_NULL && throw(OutOfMemoryError())
+    try
+        return work(unsafe_wrap(Array, memory, (rows, columns)))
+    finally
+        Libc.free(memory)
+    end
 end

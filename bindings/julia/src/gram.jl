@@ -51,8 +51,8 @@ gram!(out::AbstractMatrix, x::Bags, other::OtherBags = nothing; kernel = nothing
 """
     distances(x::Bags, [other::Bags]; kernel, report, options...)
 
-The maximum mean discrepancy `√(Gᵢᵢ + Gⱼⱼ - 2Gᵢⱼ)` between bags, with the arguments of [`gram`](@ref) and the options
-`squared` and `debiased`.
+The maximum mean discrepancy `√(Gᵢᵢ + Gⱼⱼ - 2Gᵢⱼ)` between bags, with the arguments of [`gram`](@ref) and the
+options `squared` and `debiased`.
 """
 distances(x::Bags, other::OtherBags = nothing; kernel = nothing, options...) =
     fill_between!(matrix_between(x, other), :dk_distances, x, other, kernel, options)

@@ -34,7 +34,8 @@ end
 
 shown_entries(::Bags) = (:sizes, :names, :features, :dtype)
 shown_entries(::Encoder) = (:features, :transform, :bandwidth, :loss)
-shown_entries(::Model) = (:classes, :output_names, :features, :encoder, :learner, :cost, :penalty, :outer, :selection_loss)
+shown_entries(::Model) =
+    (:classes, :output_names, :features, :encoder, :learner, :cost, :penalty, :outer, :selection_loss)
 
 brief(value) = string(value)
 brief(value::Float64) = string(round(value; sigdigits = 4))

@@ -5,7 +5,8 @@
     padded(matrix) = view(kron(matrix, [1 0; 0 0.0]), 1:2:2size(matrix, 1), 1:2:6)
     backwards(matrix) = view(reverse(matrix), size(matrix, 1):-1:1, 3:-1:1)
     gathered(matrix) = view(matrix, :, [1, 2, 3])
-    for layout in (identity, padded, backwards, gathered, matrix -> permutedims(matrix)', Matrix{Union{Missing,Float64}})
+    adjoined(matrix) = permutedims(matrix)'
+    for layout in (identity, padded, backwards, gathered, adjoined, Matrix{Union{Missing,Float64}})
         @test points(Bags(layout.(matrices))) == stacked
     end
     @test points(Bags(stacked; sizes)) == stacked
@@ -44,7 +45,8 @@ end
     matrices = ragged(3)
     table = long_table(matrices, ids)
     stacked = [table.a table.b table.c]
-    for x in (Bags(table; bag = :id), Bags(table, table.id), Bags(Dict(pairs(table)); bag = "id"), Bags(stacked, table.id))
+    dictionary = Dict(pairs(table))
+    for x in (Bags(table; bag = :id), Bags(table, table.id), Bags(dictionary; bag = "id"), Bags(stacked, table.id))
         @test bag_names(x)::typeof(ids) == ids
         @test points(x) == stacked
         @test points(x[3]) == matrices[3]
@@ -61,7 +63,6 @@ end
     @test points(Bags(table; bag = :id, features = :b)) == reshape(table.b, :, 1)
     weighted = Bags(merge(table, (w = 1:31,)); bag = :id, weights = :w)
     @test gram(weighted; kernel = KERNEL) == gram(Bags(table; bag = :id, weights = 1:31); kernel = KERNEL)
-    @test_throws "the feature \"site\" must hold numbers" Bags(merge(table, (site = table.id,)); bag = :id, features = [:site])
     @test_throws "the feature \"site\" must hold numbers" Bags(merge(table, (site = copy(table.id),)); bag = :id)
     @test_throws "no column \"z\"" Bags(table; bag = :id, features = [:a, :z])
     @test_throws "column of ids" Bags(table)

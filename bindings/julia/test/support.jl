@@ -28,7 +28,8 @@ end
 
 "A long table with the bags' rows interleaved."
 function long_table(matrices, ids)
-    rows = [(bag, row) for row in 1:maximum(size.(matrices, 1)) for bag in eachindex(ids) if row <= size(matrices[bag], 1)]
+    sizes = size.(matrices, 1)
+    rows = [(bag, row) for row in 1:maximum(sizes) for bag in eachindex(ids) if row <= sizes[bag]]
     column(index) = [matrices[bag][row, index] for (bag, row) in rows]
     return (id = ids[first.(rows)], a = column(1), b = column(2), c = column(3))
 end
@@ -44,5 +45,6 @@ end
 "A new Julia that runs a file of `processes/` in this environment."
 function julia_process(script, arguments...; threads = 1)
     path = joinpath(@__DIR__, "processes", script)
-    return `$(Base.julia_cmd()) --startup-file=no --project=$(Base.active_project()) --threads=$threads $path $arguments`
+    flags = `--startup-file=no --project=$(Base.active_project()) --threads=$threads`
+    return `$(Base.julia_cmd()) $flags $path $arguments`
 end

@@ -34,7 +34,8 @@ const InPlace{T} = Union{
     Transpose{T,<:StridedMatrix{T}},
 }
 
-CMatrix(matrix::InPlace{T}) where {T<:NativeFloat} = CMatrix(pointer(matrix), dtype(T), size(matrix)..., strides(matrix)...)
+CMatrix(matrix::InPlace{T}) where {T<:NativeFloat} =
+    CMatrix(pointer(matrix), dtype(T), size(matrix)..., strides(matrix)...)
 
 lower(value) = value
 lower(value::Native) = value.handle
@@ -74,6 +75,7 @@ function copy_numbers!(out::AbstractArray{T}, values, what) where {T}
     end
     return out
 end
+copy_numbers!(out::AbstractArray, values::AbstractArray{<:Real}, what) = copyto!(out, values)
 
 numbers(values::Vector{Float64}, what) = values
 numbers(values, what) = copy_numbers!(Vector{Float64}(undef, length(values)), values, what)
