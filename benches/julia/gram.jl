@@ -5,7 +5,7 @@ using Printf
 using Random
 
 const BAGS, SIZE, DIM = 50, 200, 10
-const ROUNDS, REPEATS = 10, 20
+const ROUNDS, REPEATS = 50, 20
 
 median(values) = sort(values)[cld(length(values), 2)]
 mean(values) = sum(values) / length(values)

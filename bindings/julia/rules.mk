@@ -11,18 +11,20 @@ $(JULIA_REGISTRY):
 	@mkdir -p $(@D)
 	@printf 'name = "Empty"\nuuid = "6d1b0c0e-52a7-4b53-9d57-3f6f0a1c7e42"\n[packages]\n' > $@
 
-test: test-julia
+test: test-julia test-julia-install
 
 ifeq ($(shell command -v $(JULIA)),)
 test-julia test-julia-install test-julia-source bench-julia:
-	@echo "$@: skipped, since $(JULIA) is not installed"; test "$(REQUIRE_ALL)" != 1
+	@$(call skip,$@,$(JULIA))
 else
 test-julia: library $(JULIA_REGISTRY)
 	$(RUN_JULIA) -e 'using Pkg; Pkg.activate(temp = true); Pkg.develop(path = "bindings/julia"); Pkg.test("DistKern")'
 
 # Pkg.add from a local git URL, with the library installed under a temporary prefix.
 test-julia-install: library $(JULIA_REGISTRY)
-	JULIA="$(JULIA)" MAKE="$(MAKE)" bindings/julia/test/install.sh installed $(JULIA_REGISTRY)
+	@if ! git rev-parse >/dev/null 2>&1; then $(call skip,$@,a git checkout); \
+	elif ! command -v pkg-config >/dev/null; then $(call skip,$@,pkg-config); \
+	else JULIA="$(JULIA)" MAKE="$(MAKE)" bindings/julia/test/install.sh installed $(JULIA_REGISTRY); fi
 
 # The same with no library, so that the package compiles one. A cold Rust build is too slow for `make test`.
 test-julia-source: $(JULIA_REGISTRY)

@@ -24,6 +24,13 @@ git -C "$work/distkern" checkout --quiet main
 if [ "$1" = installed ]; then
     "$MAKE" --no-print-directory install PREFIX="$work/prefix" > /dev/null
     expected="$work/prefix/"
+    # Under ~/.local it must be found with no variable set, unless the system has one of its own.
+    mkdir "$work/home"
+    ln -s "$work/prefix" "$work/home/.local"
+    HOME="$work/home" "$JULIA" --startup-file=no -e '
+        using Libdl
+        include("bindings/julia/src/native/locate.jl")
+        installed_library() === nothing && error("found no library under ~/.local")'
 else
     expected="$work/depot/packages/"
 fi

@@ -35,7 +35,7 @@ end
 # What a handle points to never changes, so a copy may share it.
 Base.deepcopy_internal(handle::Handle, ::IdDict) = handle
 
-const LEAST_COLLECTION_BYTES = 128 * 2^20
+const LEAST_COLLECTION_BYTES = 256 * 2^20
 const NATIVE_BYTES = Threads.Atomic{Int}(0)
 const COLLECTION_BYTES = Threads.Atomic{Int}(LEAST_COLLECTION_BYTES)
 
