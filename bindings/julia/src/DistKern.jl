@@ -18,7 +18,8 @@ using Serialization: Serialization, AbstractSerializer, deserialize, serialize
 
 export Bags, bag_names, bag_sizes, feature_names, feature_count, point_count, points
 export Kernel, GaussianKernel, fit_kernel
-export gram, gram!, distances, distances!, self_terms, gram_pullback, entropy_loss, entropy_loss_pullback
+export gram, gram!, distances, distances!, self_terms, diagnostics
+export gram_pullback, entropy_loss, entropy_loss_pullback
 export Encoder, fit_encoder, encode, save_encoder, load_encoder
 export Model, fit_model, predict, fitted, residuals, classes, save_model, load_model
 export Context, DistKernError, details

@@ -2,14 +2,16 @@
 
 const OtherBags = Union{Nothing,Bags}
 
-"The kernel that was given, or else one fitted to `x`, which two sets of bags cannot have."
+"The kernel that was given, with whatever it lacks fitted to `x`. Two sets of bags need a complete one."
 function kernel_for(kernel, x::Bags, other::OtherBags, @nospecialize(keywords))
-    kernel === nothing || return kernel
+    given = kernel === nothing ? nothing : Kernel(kernel::KernelLike)
+    given !== nothing && is_fitted(given) && return given
     other === nothing || throw(ArgumentError(
         "two sets of bags need the kernel of the training bags, or their matrices would disagree: " *
         "fit it once with `kernel = fit_kernel(train)`, and pass `kernel` to every call",
     ))
     settings = filter!(setting -> first(setting) in (:context, :progress), settings_of(keywords))
+    settings[:kernel] = given
     return Kernel(compute_new(:kernel, :dk_fit_kernel, (x,), settings))
 end
 
@@ -26,7 +28,8 @@ end
 
 The mean of `kernel` over the pairs of points of each two bags, with a row for each bag of `x` and a column for each of
 `other`. Named features are matched by name. A vector of kernels gives a vector of matrices, in one pass over the pairs.
-A `Dict` given as `report` receives how the work was done.
+Without `other`, a bandwidth that the kernel lacks comes from [`fit_kernel`](@ref). A `Dict` given as `report` receives
+how the work was done.
 
 ```julia
 G = gram(x; kernel = GaussianKernel(2.0), precision = :double)
@@ -34,7 +37,7 @@ G = gram(x; kernel = GaussianKernel(2.0), precision = :double)
 """
 function gram(x::Bags, other::OtherBags = nothing; kernel = nothing, options...)
     kernel isa List || return fill_between!(matrix_between(x, other), :dk_gram, x, other, kernel, options)
-    kernels = collect(Kernel, kernel)
+    kernels = Kernel[kernel_for(each, x, other, options) for each in kernel]
     grams = Matrix{Float64}[matrix_between(x, other) for _ in kernels]
     compute(:dk_grams, (kernels, length(kernels), x, other), options, grams, Reported())
     return grams
@@ -87,10 +90,11 @@ G, pullback = gram_pullback(x; kernel = GaussianKernel(1.0))
 gradient = pullback(2G)    # of sum(abs2, G)
 ```
 """
-function gram_pullback(x::Bags, other::OtherBags = nothing; kernel::Kernel, options...)
-    settings = settings_of(options)
-    G = fill_between!(matrix_between(x, other), :dk_gram, x, other, kernel, settings)
-    return G, upstream -> gram_backward(kernel, x, other, upstream, settings)
+function gram_pullback(x::Bags, other::OtherBags = nothing; kernel::KernelLike, options...)
+    # Nothing is fitted here, since the gradient would leave out how the bandwidth moves with the points.
+    fixed, settings, G = Kernel(kernel), settings_of(options), matrix_between(x, other)
+    compute(:dk_gram, (fixed, x, other), settings, G, Reported())
+    return G, upstream -> gram_backward(fixed, x, other, upstream, settings)
 end
 
 function gram_backward(kernel::Kernel, x::Bags, other::OtherBags, upstream::AbstractMatrix, settings::Settings)
@@ -102,9 +106,9 @@ function gram_backward(kernel::Kernel, x::Bags, other::OtherBags, upstream::Abst
     return other === nothing ? in_x : (in_x, in_other)
 end
 
-function loss_of(x::Bags, inner::Kernel, outer::Kernel, gradient, @nospecialize(keywords))
+function loss_of(x::Bags, inner::KernelLike, outer::KernelLike, gradient, @nospecialize(keywords))
     loss = Ref(0.0)
-    compute(:dk_entropy_loss, (inner, outer, x), keywords, loss, gradient, Reported())
+    compute(:dk_entropy_loss, (Kernel(inner), Kernel(outer), x), keywords, loss, gradient, Reported())
     return loss[]
 end
 
@@ -114,7 +118,7 @@ end
 The loss that trains an encoder, for the points as they are, with the kernel `inner` between points and `outer` between
 bags. It is lower where the bags are more distinct. A `Dict` given as `report` receives the `:entropy`.
 """
-entropy_loss(x::Bags; inner::Kernel, outer::Kernel, options...) = loss_of(x, inner, outer, nothing, options)
+entropy_loss(x::Bags; inner::KernelLike, outer::KernelLike, options...) = loss_of(x, inner, outer, nothing, options)
 
 """
     entropy_loss_pullback(x::Bags; inner, outer, options...) -> loss, pullback
@@ -127,8 +131,19 @@ loss, pullback = entropy_loss_pullback(x; inner = GaussianKernel(1.0), outer = G
 gradient = pullback(1)
 ```
 """
-function entropy_loss_pullback(x::Bags; inner::Kernel, outer::Kernel, options...)
+function entropy_loss_pullback(x::Bags; inner::KernelLike, outer::KernelLike, options...)
     gradient = similar_points(x)
     loss = loss_of(x, inner, outer, by_rows(gradient, x.dims), options)
     return loss, upstream -> eltype(gradient)(upstream) * gradient
+end
+
+"""
+    diagnostics(x::Bags; inner = fit_kernel(x), outer = :gaussian, options...) -> NamedTuple
+
+How distinct the bags are, with the kernel `inner` between points and `outer` between bags: the `spectrum` of their
+kernel matrix, its Rényi `entropy` at the option `orders`, their distributional `variance`, and more.
+"""
+function diagnostics(x::Bags; inner = nothing, outer::KernelLike = :gaussian, options...)
+    inputs = (kernel_for(inner, x, nothing, options), Kernel(outer), x)
+    return (; entries(compute_new(:report, :dk_diagnostics, inputs, options))...)
 end

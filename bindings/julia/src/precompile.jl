@@ -16,7 +16,7 @@ function exercise()
         last(entropy_loss_pullback(x; inner = kernel, outer = kernel))(1)
     end
     x = Bags([values[rows, :] for rows in Iterators.partition(1:24, 4)])
-    x[1], x[trues(6)]
+    x[1], x[trues(6)], diagnostics(x), gram(x; kernel = :laplacian), 0.5 * Kernel(:cauchy, 1.0) + kernel
     encoder = fit_encoder(x; steps = 1, hidden = [2])
     encode(fit_encoder(x), x)
     names = string.('a':'f')

@@ -52,11 +52,8 @@ Serialization.serialize(stream::AbstractSerializer, handle::Handle) =
 Serialization.deserialize(stream::AbstractSerializer, ::Type{Handle}) =
     from_bytes(deserialize(stream), deserialize(stream))
 
-function Serialization.serialize(stream::AbstractSerializer, kernel::Kernel)
-    facts = facts_of(kernel)
-    serialize_as(stream, Kernel, facts[:kernel], facts[:bandwidth])
-end
-Serialization.deserialize(stream::AbstractSerializer, ::Type{Kernel}) = Kernel(deserialize(stream), deserialize(stream))
+Serialization.serialize(stream::AbstractSerializer, kernel::Kernel) = serialize_as(stream, Kernel, notation(kernel))
+Serialization.deserialize(stream::AbstractSerializer, ::Type{Kernel}) = Kernel(deserialize(stream)::String)
 
 Serialization.serialize(stream::AbstractSerializer, context::Context) = serialize_as(stream, Context, context.settings)
 Serialization.deserialize(stream::AbstractSerializer, ::Type{Context}) = Context(deserialize(stream)::Settings)

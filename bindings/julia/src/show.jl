@@ -11,10 +11,7 @@ Base.show(io::IO, x::Bags) = print(
     counted(feature_count(x), "feature"), ")",
 )
 
-function Base.show(io::IO, kernel::Kernel)
-    facts = facts_of(kernel)
-    print(io, uppercasefirst(facts[:kernel]), "Kernel(", facts[:bandwidth], ")")
-end
+Base.show(io::IO, kernel::Kernel) = print(io, "Kernel(", repr(notation(kernel)), ")")
 
 function Base.show(io::IO, encoder::Encoder)
     facts = facts_of(encoder)
@@ -33,7 +30,7 @@ function Base.show(io::IO, context::Context)
 end
 
 shown_entries(::Bags) = (:sizes, :names, :features, :dtype)
-shown_entries(::Encoder) = (:features, :transform, :bandwidth, :loss)
+shown_entries(::Encoder) = (:features, :transform, :kernel, :loss)
 shown_entries(::Model) =
     (:classes, :output_names, :features, :encoder, :learner, :cost, :penalty, :outer, :selection_loss)
 

@@ -27,6 +27,34 @@ end
     @test_throws "fit_kernel(train)" distances(x[1:2], x)
 end
 
+@testset "families, sums and a bandwidth for each feature" begin
+    matrices = ragged(20)
+    x = Bags(matrices)
+    means = reduce(vcat, [sum(bag; dims = 1) / size(bag, 1) for bag in matrices])
+    @test gram(x, x; kernel = :linear) ≈ means * means' rtol = 1e-5
+    @test gram(x; kernel = 2KERNEL + Kernel(:linear) * 0.5) ≈ 2naive_gram(matrices) + means * means' / 2 rtol = 1e-5
+    scaled = naive_gram([bag ./ [1 2 4] for bag in matrices]; bandwidth = 1)
+    @test gram(x; kernel = GaussianKernel([1, 2, 4])) ≈ scaled atol = 1e-5
+    @test Kernel(:student, 2; power = 1 // 2) == Kernel("student(bandwidth=2, power=0.5)")
+    @test GaussianKernel(bandwidth = 1e22) == GaussianKernel(1e22)
+    @test gram(x; kernel = :laplacian) == gram(x; kernel = fit_kernel(x; kernel = Kernel(:laplacian)))
+    @test_throws "fit_kernel(train)" gram(x, x; kernel = :laplacian)
+    @test_throws "fit_kernel(train)" gram(x, x; kernel = [KERNEL, GaussianKernel()])
+    @test_throws DistKernError gram_pullback(x; kernel = :laplacian)
+    @test_throws "there is no kernel" Kernel(:unknown)
+    @test_throws DistKernError -1 * KERNEL
+end
+
+@testset "diagnostics" begin
+    matrices = ragged(21)
+    G = naive_gram(matrices)
+    spectrum = reverse(eigvals(Symmetric(exp.(-(diag(G) .+ diag(G)' - 2G) / 2)))) / 4
+    found = diagnostics(Bags(matrices); inner = KERNEL, outer = GaussianKernel(1))
+    @test found.spectrum ≈ spectrum
+    @test found.variance ≈ tr(G) / 4 - sum(G) / 16
+    @test length(diagnostics(Bags(matrices); orders = [1, 2, Inf]).entropy) == 3
+end
+
 @testset "options, reports and contexts" begin
     x = Bags(ragged(8))
     report = Dict()

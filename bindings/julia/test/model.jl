@@ -103,7 +103,7 @@ end
     x = Bags(matrices; feature_names = ["u", "v", "w"])
     model = fit_model(x, flags)
     @test repr(x) == "Bags(12 bags, 180 points, 3 features)"
-    @test repr(KERNEL) == "GaussianKernel(1.5)"
+    @test repr(KERNEL) == "Kernel(\"gaussian(bandwidth=1.5)\")"
     @test repr(fit_encoder(x; steps = 0, hidden = [4], outputs = 2)) == "Encoder(3 → 4 → 2)"
     @test repr(Context(threads = 1, device = :cpu)) == "Context(cpu, 1 thread)"
     @test contains(repr("text/plain", model), r"classifier of 2 classes.*\n  classes +false, true\n  features +u, v, w")

@@ -5,7 +5,7 @@ model = fit_model(x, ifelse.(flags, :high, :low); ids = 21:32, encoder)
 probabilities = predict(model, x; type = :prob)
 
 @testset "serialize, here and in a new process" begin
-    kernel, context = fit_kernel(x), Context(threads = 1)
+    kernel, context = fit_kernel(x; kernel = "0.1*matern32 + cauchy(1 2 3)"), Context(threads = 1)
     sent = (; x, part = x[[4, 2]], kernel, encoder, model, context)
     path = tempname()
     serialize(path, sent)

@@ -9,9 +9,12 @@ struct CEntry
 end
 
 # A report holds only lists of doubles or of text. These say which entries are more than a Float64 or a String.
-const LIST_ENTRIES = (:sizes, :names, :features, :classes, :output_names, :observed, :hidden, :loss, :kernel_weight)
+const LIST_ENTRIES = (
+    :sizes, :names, :features, :classes, :output_names, :observed, :hidden, :loss, :kernel_weight, :spectrum,
+    :bag_variances,
+)
 const COUNT_ENTRIES = (:bags, :points, :dim, :sizes, :hidden, :outputs, :threads)
-const FLAG_ENTRIES = (:weighted, :grouped_by_id, :encoder, :debiased)
+const FLAG_ENTRIES = (:weighted, :grouped_by_id, :encoder, :debiased, :fitted)
 
 function decode(entry::CEntry)
     name = Symbol(unsafe_string(entry.name))
