@@ -18,3 +18,15 @@ test-install: library
 	elif ! command -v pkg-config >/dev/null; then $(call skip,install,pkg-config); \
 	elif ! command -v cmake >/dev/null; then $(call skip,install,CMake); \
 	else CC="$(CC)" CXX="$(CXX)" packaging/tests/install.sh; fi
+
+HAS_R := $(shell command -v Rscript)
+HAS_JULIA := $(shell command -v $(JULIA))
+
+test: test-exchange
+test-exchange: $(BUILD)/c/tests/exchange/exchange $(BUILD)/cpp/tests/exchange/exchange \
+        $(if $(HAS_R),r-library) $(if $(HAS_JULIA),$(JULIA_REGISTRY))
+	tests/exchange/run.sh C $(word 1,$^) C++ $(word 2,$^) \
+	    $(if $(HAS_R),R '$(RSCRIPT) tests/exchange/exchange.R') \
+	    $(if $(HAS_JULIA),Julia '$(RUN_JULIA) --project=bindings/julia tests/exchange/exchange.jl')
+	@test -n "$(HAS_R)" || $(call skip,exchange with R,R)
+	@test -n "$(HAS_JULIA)" || $(call skip,exchange with Julia,Julia)
