@@ -128,12 +128,12 @@ static void outputs_that_do_not_fit(void) {
     /* A good first output is not written when a later one is bad. */
     dk_matrix_mut later = rows_out(room + BAGS * BAGS, BAGS, 1);
     const dk_kernel *kernels[] = {kernel, kernel};
-    REFUSED(dk_grams(context, kernels, 2, bags, NULL, NULL, (dk_matrix_mut[]){square, later}, NULL),
-            DK_ERROR_ARGUMENT, "outs[i] is 4 x 1");
+    REFUSED(dk_grams(context, kernels, 2, bags, NULL, NULL, (dk_matrix_mut[]){square, later}, NULL), DK_ERROR_ARGUMENT,
+            "outs[i] is 4 x 1");
     REFUSED(dk_entropy_loss(context, kernel, kernel, bags, NULL, room, &later, NULL), DK_ERROR_ARGUMENT,
             "gradient is 4 x 1");
-    REFUSED(dk_gram_backward(context, kernel, bags, bags, &UPSTREAM, NULL, &gradient, &later, NULL),
-            DK_ERROR_ARGUMENT, "gradient_b is 4 x 1");
+    REFUSED(dk_gram_backward(context, kernel, bags, bags, &UPSTREAM, NULL, &gradient, &later, NULL), DK_ERROR_ARGUMENT,
+            "gradient_b is 4 x 1");
 }
 
 static void arguments_that_do_not_belong_together(void) {
@@ -147,8 +147,8 @@ static void arguments_that_do_not_belong_together(void) {
     dk_matrix upstream = rows_in(values, BAGS, BAGS), narrow = rows_in(ZEROS, BAGS, 3);
     REFUSED(dk_gram_backward(context, kernel, bags, NULL, &upstream, NULL, &gradient, NULL, NULL), DK_ERROR_DATA,
             "row 1, column 2 is not finite");
-    REFUSED(dk_gram_backward(context, kernel, bags, NULL, &narrow, NULL, &gradient, NULL, NULL),
-            DK_ERROR_ARGUMENT, "upstream gradient is 4 x 3");
+    REFUSED(dk_gram_backward(context, kernel, bags, NULL, &narrow, NULL, &gradient, NULL, NULL), DK_ERROR_ARGUMENT,
+            "upstream gradient is 4 x 3");
     REFUSED(dk_gram_backward(context, kernel, bags, NULL, &UPSTREAM, NULL, &gradient, &gradient, NULL),
             DK_ERROR_ARGUMENT, "gradient_b must be NULL");
     REFUSED(dk_grams(context, NULL, 0, bags, NULL, NULL, NULL, NULL), DK_ERROR_ARGUMENT, "1 to 64 kernels");

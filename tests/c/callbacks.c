@@ -67,8 +67,8 @@ static void cancelling_inside_one_huge_pair(void) {
                   "cancelled");
     CHECK(well_behaved(seen, "gram"));
     seen = watch(options);
-    FAILS(dk_gram_backward(context, kernel, huge, NULL, &upstream, options, &gradient, NULL, NULL),
-          DK_ERROR_CANCELLED, "cancelled");
+    FAILS(dk_gram_backward(context, kernel, huge, NULL, &upstream, options, &gradient, NULL, NULL), DK_ERROR_CANCELLED,
+          "cancelled");
     CHECK(well_behaved(seen, "gram"));
     CHECK(all_equal(room, SIZE, UNTOUCHED));
     CHECK(small_gram() == before);
@@ -105,8 +105,7 @@ static void cancelling_inside_a_fit(void) {
     dk_model *model;
     dk_options *options = number_option("bandwidth", 1);
     observer *seen = watch(options);
-    MAKES_NOTHING(model, dk_fit_model(context, bags, labels, NULL, options, &model), DK_ERROR_CANCELLED,
-                  "cancelled");
+    MAKES_NOTHING(model, dk_fit_model(context, bags, labels, NULL, options, &model), DK_ERROR_CANCELLED, "cancelled");
     CHECK(well_behaved(seen, "fit_model"));
     dk_options_free(options);
     dk_labels_free(labels);

@@ -21,7 +21,7 @@
 /* The call fails with this status, and its message holds `cause`. */
 #define FAILS(call, status, cause) fails((call), (status), (cause), __FILE__, __LINE__)
 /* Like FAILS for a call that is given `&handle`, which it must set to NULL. */
-#define MAKES_NOTHING(handle, call, status, cause) \
+#define MAKES_NOTHING(handle, call, status, cause)                                                                     \
     ((handle) = (void *)&passed, FAILS(call, status, cause), CHECK((handle) == NULL))
 
 static atomic_int passed, failed;

@@ -89,11 +89,13 @@ template <class T> std::string to_text(const T &value) {
 class CTexts {
   public:
     template <class Range> explicit CTexts(const Range &values) {
-        for (const auto &value : values) texts_.push_back(to_text(value));
-        for (const auto &text : texts_) pointers_.push_back(text.c_str());
+        for (const auto &value : values)
+            texts_.push_back(to_text(value));
+        for (const auto &text : texts_)
+            pointers_.push_back(text.c_str());
     }
     CTexts(const CTexts &) = delete;
-    operator const char *const *() const noexcept { return pointers_.data(); }
+    operator const char * const *() const noexcept { return pointers_.data(); }
 
   private:
     std::vector<std::string> texts_;
@@ -106,7 +108,8 @@ template <class T> struct List : std::vector<T> {
     template <class Range, class = std::enable_if_t<std::is_floating_point_v<T> ? std::is_arithmetic_v<Item<Range>>
                                                                                 : std::is_integral_v<Item<Range>>>>
     List(const Range &values) {
-        for (const auto &value : values) this->push_back(static_cast<T>(value));
+        for (const auto &value : values)
+            this->push_back(static_cast<T>(value));
     }
 };
 
@@ -148,8 +151,12 @@ inline std::string to_path(const std::filesystem::path &path) {
 }
 
 template <class Layout, class Source> Layout strided(Source &source) {
-    return {source.data(), dtype<Element<Source>>, static_cast<std::size_t>(source.rows()),
-            static_cast<std::size_t>(source.cols()), source.rowStride(), source.colStride()};
+    return {source.data(),
+            dtype<Element<Source>>,
+            static_cast<std::size_t>(source.rows()),
+            static_cast<std::size_t>(source.cols()),
+            source.rowStride(),
+            source.colStride()};
 }
 
 class Call;
@@ -177,8 +184,8 @@ class Matrix {
     const double *data() const noexcept { return values_.data(); }
     double &operator()(std::size_t row, std::size_t col) { return values_[row * cols_ + col]; }
     double operator()(std::size_t row, std::size_t col) const { return values_[row * cols_ + col]; }
-    const std::vector<double> &values() const & noexcept { return values_; }
-    std::vector<double> values() && noexcept { return std::move(values_); }
+    const std::vector<double> &values() const &noexcept { return values_; }
+    std::vector<double> values() &&noexcept { return std::move(values_); }
 
   private:
     std::size_t cols_ = 0;
@@ -216,7 +223,8 @@ class View {
     }
 
     /// A range of numbers as a row-major matrix.
-    template <class Source> View(Source &&source, std::size_t rows, std::size_t cols) : View(std::forward<Source>(source)) {
+    template <class Source>
+    View(Source &&source, std::size_t rows, std::size_t cols) : View(std::forward<Source>(source)) {
         detail::check_length(layout_.cols, 1, "column to reshape");
         if (cols != 0 && rows > SIZE_MAX / cols) throw Error(DK_ERROR_ARGUMENT, "the size of the view overflows");
         detail::check_length(layout_.rows, rows * cols, "values for this shape");
@@ -248,7 +256,8 @@ class View {
         double *next = stacked.data();
         for (const auto &row : rows) {
             detail::check_length(std::size(row), stacked.cols(), "values in every row");
-            for (const auto &value : row) *next++ = static_cast<double>(value);
+            for (const auto &value : row)
+                *next++ = static_cast<double>(value);
         }
         return stacked;
     }
@@ -271,7 +280,8 @@ class Options {
                 texts_.emplace(1, detail::to_text(value));
             } else if constexpr (detail::has<detail::Texts, T>) {
                 texts_.emplace();
-                for (const auto &text : value) texts_->push_back(detail::to_text(text));
+                for (const auto &text : value)
+                    texts_->push_back(detail::to_text(text));
             } else {
                 numbers_ = detail::List<double>(value);
             }
@@ -342,9 +352,7 @@ class Report : public detail::Handle<dk_report, dk_report_free> {
 };
 
 /// A result, with a report of how it was computed.
-template <class T> struct Reported : T {
-    Report report;
-};
+template <class T> struct Reported : T { Report report; };
 
 /// Gradients in the points of both sides of a Gram.
 struct Gradients {
@@ -435,7 +443,8 @@ class Call {
 /// Bags of weighted points, made by a Context.
 class Bags : public detail::Handle<dk_bags, dk_bags_free> {
   public:
-    using Handle::Handle;
+    // Not inherited, or `{}` in the place of options could also mean this class.
+    explicit Bags(dk_bags *owned) noexcept : Handle(owned) {}
     std::size_t size() const { return dk_bags_count(get()); }
     std::size_t point_count() const { return dk_bags_point_count(get()); }
     std::size_t dim() const { return dk_bags_dim(get()); }
@@ -447,7 +456,9 @@ class Bags : public detail::Handle<dk_bags, dk_bags_free> {
     }
     Report describe() const { return detail::make<Report>(dk_bags_describe, get()); }
     std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_bags_to_bytes, get()); }
-    static Bags from_bytes(const void *data, std::size_t size) { return detail::make<Bags>(dk_bags_from_bytes, data, size); }
+    static Bags from_bytes(const void *data, std::size_t size) {
+        return detail::make<Bags>(dk_bags_from_bytes, data, size);
+    }
 };
 
 /// A kernel between two points, or between two bags.
@@ -492,7 +503,8 @@ class Labels : public detail::Handle<dk_labels, dk_labels_free> {
 /// A fitted map of points to the unit sphere.
 class Encoder : public detail::Handle<dk_encoder, dk_encoder_free> {
   public:
-    using Handle::Handle;
+    // Not inherited, or `{}` in the place of options could also mean this class.
+    explicit Encoder(dk_encoder *owned) noexcept : Handle(owned) {}
     Kernel kernel() const { return detail::make<Kernel>(dk_encoder_kernel, get()); }
     Report describe() const { return detail::make<Report>(dk_encoder_describe, get()); }
     void save(const std::filesystem::path &path) const { check(dk_encoder_save(get(), detail::to_path(path).c_str())); }
@@ -569,7 +581,8 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     }
     /// Groups the rows by their ids, which are texts or numbers, in order of first appearance.
     template <class Range = std::vector<std::string_view>>
-    Bags bags_by_id(const View &points, const Range &ids, const Options &options = {}, const Weights &weights = {}) const {
+    Bags bags_by_id(const View &points, const Range &ids, const Options &options = {},
+                    const Weights &weights = {}) const {
         detail::check_length(static_cast<std::size_t>(std::size(ids)), points.get()->rows, "ids, one for each row");
         const double *given = checked(weights, points.get()->rows);
         if constexpr (detail::has<detail::Texts, Range>) {
@@ -606,8 +619,10 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
         std::vector<Matrix> results(kernels.size(), Matrix(a.size(), b.size()));
         std::vector<const dk_kernel *> handles;
         std::vector<dk_matrix_mut> outs;
-        for (const Kernel &kernel : kernels) handles.push_back(kernel.get());
-        for (Matrix &result : results) outs.push_back(detail::strided<dk_matrix_mut>(result));
+        for (const Kernel &kernel : kernels)
+            handles.push_back(kernel.get());
+        for (Matrix &result : results)
+            outs.push_back(detail::strided<dk_matrix_mut>(result));
         Report done = Call(options).make<Report>([&](auto native, auto report) {
             return dk_grams(get(), handles.data(), handles.size(), a.get(), other(a, b), native, outs.data(), report);
         });
@@ -627,7 +642,8 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     Reported<Matrix> gram_backward(const Kernel &kernel, const Bags &a, const View &upstream,
                                    const Options &options = {}) const {
         return Call(options).report({a.point_count(), a.dim()}, [&](auto native, auto out, auto report) {
-            return dk_gram_backward(get(), kernel.get(), a.get(), nullptr, upstream.get(), native, out, nullptr, report);
+            return dk_gram_backward(get(), kernel.get(), a.get(), nullptr, upstream.get(), native, out, nullptr,
+                                    report);
         });
     }
     /// The gradients of sum(upstream * gram(kernel, a, b)) in the points of each side.
@@ -636,7 +652,8 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
         Gradients both{{a.point_count(), a.dim()}, {b.point_count(), b.dim()}};
         const dk_matrix_mut outs[] = {detail::strided<dk_matrix_mut>(both.a), detail::strided<dk_matrix_mut>(both.b)};
         Report done = Call(options).make<Report>([&](auto native, auto report) {
-            return dk_gram_backward(get(), kernel.get(), a.get(), b.get(), upstream.get(), native, outs, outs + 1, report);
+            return dk_gram_backward(get(), kernel.get(), a.get(), b.get(), upstream.get(), native, outs, outs + 1,
+                                    report);
         });
         return {std::move(both), std::move(done)};
     }
@@ -669,9 +686,11 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     /// The name of each bag's predicted class.
     std::vector<std::string> classify(const Model &model, const Bags &a, const Options &options = {}) const {
         const auto classes = model.classes();
-        if (model.prediction_width(options) != 1) throw Error(DK_ERROR_OPTION, "classify takes no \"type\"; use predict");
+        if (model.prediction_width(options) != 1)
+            throw Error(DK_ERROR_OPTION, "classify takes no \"type\"; use predict");
         std::vector<std::string> names;
-        for (double index : predict(model, a, options).values()) names.push_back(classes[static_cast<std::size_t>(index)]);
+        for (double index : predict(model, a, options).values())
+            names.push_back(classes[static_cast<std::size_t>(index)]);
         return names;
     }
 

@@ -17,8 +17,8 @@ struct Bfloat {
 template <> inline constexpr std::int32_t distkern::dtype<Bfloat> = DK_BF16;
 
 template <class... T>
-constexpr bool move_only =
-    ((std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T> && !std::is_copy_constructible_v<T>) && ...);
+constexpr bool move_only = ((std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T> &&
+                             !std::is_copy_constructible_v<T>)&&...);
 static_assert(move_only<Context, Bags, Kernel, Labels, Encoder, Model, Report>);
 static_assert(!std::is_convertible_v<Numbers, detail::List<std::size_t>>, "positions are never rounded");
 
@@ -35,7 +35,8 @@ std::vector<Rows> cohort(std::size_t count, unsigned seed) {
     std::vector<Rows> bags(count);
     for (std::size_t bag = 0; bag < count; ++bag) {
         const auto draw = [&] { return static_cast<double>(bag % 2) + static_cast<double>(random()) / 4294967296.0; };
-        while (bags[bag].size() < 5 + bag) bags[bag].push_back({draw(), draw()});
+        while (bags[bag].size() < 5 + bag)
+            bags[bag].push_back({draw(), draw()});
     }
     return bags;
 }
@@ -43,7 +44,8 @@ std::vector<Rows> cohort(std::size_t count, unsigned seed) {
 double naive(const Rows &first, const Rows &second, double bandwidth = 1) {
     double sum = 0;
     for (const auto &x : first) {
-        for (const auto &y : second) sum += std::exp(-std::pow(std::hypot(x[0] - y[0], x[1] - y[1]) / bandwidth, 2) / 2);
+        for (const auto &y : second)
+            sum += std::exp(-std::pow(std::hypot(x[0] - y[0], x[1] - y[1]) / bandwidth, 2) / 2);
     }
     return sum / static_cast<double>(first.size() * second.size());
 }
@@ -80,7 +82,8 @@ void views() {
 
 void making_bags() {
     const View points(flat, 3, 2);
-    const Bags named = context.bags_by_id(points, {"Zoë", "b", "Zoë"}, {{"feature_names", {"CD4", "CD8"}}}, {{1, 2, 3}});
+    const Bags named =
+        context.bags_by_id(points, {"Zoë", "b", "Zoë"}, {{"feature_names", {"CD4", "CD8"}}}, {{1, 2, 3}});
     const Report about = named.describe();
     CHECK(is_flat(named) && named.size() == 2 && named.point_count() == 3 && about.number("weighted") == 1);
     CHECK(about.texts("names") == Names{"Zoë", "b"} && about.texts("features") == Names{"CD4", "CD8"});
@@ -109,7 +112,7 @@ void making_bags() {
 void grams() {
     const auto left = cohort(3, 1), right = cohort(2, 2);
     const Bags a = context.bags(left), b = context.bags(right);
-    const auto own = context.gram(unit, a), cross = context.gram(unit, a, b, {{"precision", "double"}});
+    const auto own = context.gram(unit, a, {}), cross = context.gram(unit, a, b, {{"precision", "double"}});
     CHECK(own.rows() == 3 && own.cols() == 3 && near(own(2, 1), naive(left[2], left[1]), 2e-6));
     CHECK(cross.rows() == 3 && cross.cols() == 2 && near(cross(2, 1), naive(left[2], right[1]), 1e-12));
     CHECK(cross.report.text("precision") == "double" && cross.report.number("threads") == 2);
@@ -143,8 +146,10 @@ void gradients() {
     CHECK(near(context.gram_backward(unit, a, Rows{{0, 1}, {0, 0}}, exact)(5, 1),
                slope(left, [](const Bags &moved) { return context.gram(unit, moved, exact)(0, 1); }), 1e-8));
     const auto both = context.gram_backward(unit, a, b, Rows{{0, 0, 0}, {0, 1, 0}}, exact);
-    CHECK(near(both.a(5, 1), slope(left, [&](const Bags &moved) { return context.gram(unit, moved, b, exact)(1, 1); }), 1e-8));
-    CHECK(near(both.b(5, 1), slope(right, [&](const Bags &moved) { return context.gram(unit, a, moved, exact)(1, 1); }), 1e-8));
+    CHECK(near(both.a(5, 1), slope(left, [&](const Bags &moved) { return context.gram(unit, moved, b, exact)(1, 1); }),
+               1e-8));
+    CHECK(near(both.b(5, 1), slope(right, [&](const Bags &moved) { return context.gram(unit, a, moved, exact)(1, 1); }),
+               1e-8));
 
     const Kernel outer = Kernel::gaussian(0.5);
     const auto loss_of = [&](const Bags &moved) { return context.entropy_loss(unit, outer, moved, exact).loss; };
@@ -156,7 +161,8 @@ void gradients() {
 void learning(const std::filesystem::path &folder) {
     const Bags train = context.bags(cohort(6, 1)), test = context.bags(cohort(2, 2));
     const Names classes{"well", "ill", "well", "ill", "well", "ill"};
-    const Encoder encoder = context.fit_encoder(train, {{"steps", 3}, {"hidden", {8, 4}}, {"outputs", 3U}, {"seed", 0}});
+    const Encoder encoder =
+        context.fit_encoder(train, {{"steps", 3}, {"hidden", {8, 4}}, {"outputs", 3U}, {"seed", 0}});
     CHECK(encoder.describe().numbers("hidden") == Numbers{8, 4} && encoder.describe().numbers("loss").size() == 3);
     CHECK(context.fit_encoder(train, {{"steps", 0}, {"hidden", {}}}).describe().numbers("hidden").empty());
     CHECK(context.encode(encoder, test).dim() == 3 && encoder.kernel().describe().text("kernel") == "gaussian");
@@ -188,7 +194,7 @@ void kinds_of_labels() {
     Labels outcomes = Rows{{4, 40}, {3, 30}, {2, 20}, {1, 10}};
     outcomes.set_ids(Numbers{1e5, 12, 11, 10});
     outcomes.set_output_names({"age", "weight"});
-    const Model regression = context.fit_model(train, outcomes);
+    const Model regression = context.fit_model(train, outcomes, {});
     CHECK(regression.describe().numbers("observed") == Numbers{1, 10, 2, 20, 3, 30, 4, 40});
     CHECK(regression.describe().texts("output_names") == Names{"age", "weight"} && regression.fitted().cols() == 2);
     THROWS(DK_ERROR_ARGUMENT, "classes", context.classify(regression, train));
@@ -229,12 +235,16 @@ template <class Call> int code_thrown_by(Call call) {
 void callbacks() {
     const Bags bags = context.bags(cohort(4, 1));
     Options endless{{"steps", 1e7}};
-    endless.on_progress = [](std::string_view stage, double fraction) { return stage != "fit_encoder" || fraction == 0; };
+    endless.on_progress = [](std::string_view stage, double fraction) {
+        return stage != "fit_encoder" || fraction == 0;
+    };
     THROWS(DK_ERROR_CANCELLED, "cancelled", context.fit_encoder(bags, endless));
 
     // Two threads share the options, and each must get its own exception.
     static thread_local int own_code;
-    endless.on_progress = [](std::string_view, double fraction) { return fraction == 0 ? true : throw Interrupt{own_code}; };
+    endless.on_progress = [](std::string_view, double fraction) {
+        return fraction == 0 ? true : throw Interrupt{own_code};
+    };
     const auto interrupted = [&](int code) {
         own_code = code;
         return code_thrown_by([&] { context.fit_encoder(bags, endless); });

@@ -9,7 +9,8 @@
 
 #define CHECK(...) record((__VA_ARGS__), __FILE__, __LINE__, #__VA_ARGS__)
 // The expression throws an Error with this status, whose message holds `cause`.
-#define THROWS(status, cause, ...) record(throws(status, cause, [&] { (void)(__VA_ARGS__); }), __FILE__, __LINE__, cause)
+#define THROWS(status, cause, ...)                                                                                     \
+    record(throws(status, cause, [&] { (void)(__VA_ARGS__); }), __FILE__, __LINE__, cause)
 
 inline int passed = 0, failed = 0;
 
@@ -22,7 +23,8 @@ template <class Call> bool throws(dk_status status, const char *cause, Call call
     try {
         call();
     } catch (const distkern::Error &error) {
-        if (error.status() == status && std::string_view(error.what()).find(cause) != std::string_view::npos) return true;
+        if (error.status() == status && std::string_view(error.what()).find(cause) != std::string_view::npos)
+            return true;
         std::fprintf(stderr, "status %d: %s\n", error.status(), error.what());
     }
     return false;
