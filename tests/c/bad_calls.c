@@ -65,6 +65,8 @@ static void null_in_grams(void) {
     IS_NULL("loss", dk_entropy_loss(context, kernel, kernel, bags, NULL, NULL, &gradient, NULL));
     NEEDS("bags", kernel, dk_fit_kernel(context, NULL, NULL, &made.kernel));
     IS_NULL("out", dk_kernel_gaussian(1, NULL));
+    NEEDS("notation", kernel, dk_kernel_parse(NULL, &made.kernel));
+    NEEDS("kernels[i]", kernel, dk_kernel_sum(kernels, NULL, 2, &made.kernel));
 }
 
 static void null_in_learning(void) {

@@ -23,8 +23,7 @@ static Cohort generate(int count, unsigned seed) {
         cohort.diagnoses.push_back(ill ? "ill" : "healthy");
         for (Cell &cell : cohort.patients.emplace_back(200 + random() % 100)) {
             auto &population = ill && random() % 10 == 0 ? rare : usual;
-            for (double &marker : cell)
-                marker = population(random);
+            for (double &marker : cell) marker = population(random);
         }
     }
     return cohort;

@@ -59,6 +59,7 @@ template <class T> using Strided = decltype(std::declval<const T &>().rowStride(
 template <class T> using Lazy = decltype(std::declval<const T &>().eval());
 template <class T> using Readable = std::enable_if_t<dtype<Element<T>> != 0>;
 template <class T> using Text = std::enable_if_t<std::is_convertible_v<const T &, std::string_view>>;
+template <class T> using Notation = decltype(std::declval<const T &>().notation());
 template <class T> using Texts = Text<Item<T>>;
 template <class T> using Flags = std::enable_if_t<std::is_same_v<Item<T>, bool>>;
 template <class T> using Table = std::enable_if_t<has<Strided, T> || has<Lazy, T> || has<Item, T>>;
@@ -89,10 +90,8 @@ template <class T> std::string to_text(const T &value) {
 class CTexts {
   public:
     template <class Range> explicit CTexts(const Range &values) {
-        for (const auto &value : values)
-            texts_.push_back(to_text(value));
-        for (const auto &text : texts_)
-            pointers_.push_back(text.c_str());
+        for (const auto &value : values) texts_.push_back(to_text(value));
+        for (const auto &text : texts_) pointers_.push_back(text.c_str());
     }
     CTexts(const CTexts &) = delete;
     operator const char * const *() const noexcept { return pointers_.data(); }
@@ -108,8 +107,28 @@ template <class T> struct List : std::vector<T> {
     template <class Range, class = std::enable_if_t<std::is_floating_point_v<T> ? std::is_arithmetic_v<Item<Range>>
                                                                                 : std::is_integral_v<Item<Range>>>>
     List(const Range &values) {
-        for (const auto &value : values)
-            this->push_back(static_cast<T>(value));
+        for (const auto &value : values) this->push_back(static_cast<T>(value));
+    }
+};
+
+using Weights = std::optional<List<double>>;
+
+inline const double *checked(const Weights &weights, std::size_t count) {
+    if (weights) check_length(weights->size(), count, "weights");
+    return weights ? weights->data() : nullptr;
+}
+
+// A parameter that borrows the handles of a range of objects, or of a braced list.
+template <class Object> struct Borrowed : std::vector<const typename Object::c_type *> {
+    struct Lender {
+        Lender(const Object &object) : handle(object.get()) {}
+        const typename Object::c_type *handle;
+    };
+    Borrowed(std::initializer_list<Lender> lenders) {
+        for (const Lender &lender : lenders) this->push_back(lender.handle);
+    }
+    template <class Range, class = Item<Range>> Borrowed(const Range &objects) {
+        for (const Object &object : objects) this->push_back(object.get());
     }
 };
 
@@ -256,8 +275,7 @@ class View {
         double *next = stacked.data();
         for (const auto &row : rows) {
             detail::check_length(std::size(row), stacked.cols(), "values in every row");
-            for (const auto &value : row)
-                *next++ = static_cast<double>(value);
+            for (const auto &value : row) *next++ = static_cast<double>(value);
         }
         return stacked;
     }
@@ -270,7 +288,7 @@ class View {
 /// The call that receives them checks them.
 class Options {
   public:
-    /// A name with a number, a flag, text, or a list of numbers or of texts.
+    /// A name with a number, a flag, text, a kernel, or a list of numbers or of texts.
     class Setting {
       public:
         template <class T> Setting(std::string_view name, const T &value) : name_(detail::to_text(name)) {
@@ -278,10 +296,11 @@ class Options {
                 numbers_ = {static_cast<double>(value)};
             } else if constexpr (detail::has<detail::Text, T>) {
                 texts_.emplace(1, detail::to_text(value));
+            } else if constexpr (detail::has<detail::Notation, T>) {
+                texts_.emplace(1, value.notation());
             } else if constexpr (detail::has<detail::Texts, T>) {
                 texts_.emplace();
-                for (const auto &text : value)
-                    texts_->push_back(detail::to_text(text));
+                for (const auto &text : value) texts_->push_back(detail::to_text(text));
             } else {
                 numbers_ = detail::List<double>(value);
             }
@@ -466,6 +485,17 @@ class Kernel : public detail::Handle<dk_kernel, dk_kernel_free> {
   public:
     using Handle::Handle;
     static Kernel gaussian(double bandwidth) { return detail::make<Kernel>(dk_kernel_gaussian, bandwidth); }
+    /// From text such as "matern52(2)" or "0.5*cauchy(1) + linear". `docs/kernels.md` lists the families.
+    static Kernel parse(std::string_view notation) {
+        return detail::make<Kernel>(dk_kernel_parse, detail::to_text(notation).c_str());
+    }
+    static Kernel sum(const detail::Borrowed<Kernel> &terms, const detail::Weights &weights = {}) {
+        return detail::make<Kernel>(dk_kernel_sum, terms.data(), detail::checked(weights, terms.size()), terms.size());
+    }
+    friend Kernel operator+(const Kernel &first, const Kernel &second) { return sum({first, second}); }
+    friend Kernel operator*(double weight, const Kernel &kernel) { return sum({kernel}, std::vector<double>{weight}); }
+    /// The text that `parse` reads back exactly.
+    std::string notation() const { return describe().text("kernel"); }
     Report describe() const { return detail::make<Report>(dk_kernel_describe, get()); }
 };
 
@@ -548,11 +578,9 @@ class Model : public detail::Handle<dk_model, dk_model_free> {
 /// Threads and a device. Many threads may share one, and what it makes may outlive it.
 class Context : public detail::Handle<dk_context, dk_context_free> {
     using Call = detail::Call;
+    using Weights = detail::Weights;
 
   public:
-    /// One for each point, or none.
-    using Weights = std::optional<detail::List<double>>;
-
     using Handle::Handle;
     Context() : Context(Options()) {}
     explicit Context(const Options &options) : Context(Call(options).make<Context>(dk_context_new)) {}
@@ -570,21 +598,21 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
             rows += layouts.back().rows;
         }
         return Call(options).make<Bags>(dk_bags_from_matrices, get(), layouts.data(), layouts.size(),
-                                        checked(weights, rows));
+                                        detail::checked(weights, rows));
     }
     /// Bag i is the rows from offsets[i] up to offsets[i + 1].
     Bags bags_by_offsets(const View &points, const detail::List<std::uint64_t> &offsets, const Options &options = {},
                          const Weights &weights = {}) const {
         if (offsets.empty()) throw Error(DK_ERROR_ARGUMENT, "there are no offsets");
         return Call(options).make<Bags>(dk_bags_new, get(), points.get(), offsets.data(), offsets.size() - 1,
-                                        checked(weights, points.get()->rows));
+                                        detail::checked(weights, points.get()->rows));
     }
     /// Groups the rows by their ids, which are texts or numbers, in order of first appearance.
     template <class Range = std::vector<std::string_view>>
     Bags bags_by_id(const View &points, const Range &ids, const Options &options = {},
                     const Weights &weights = {}) const {
         detail::check_length(static_cast<std::size_t>(std::size(ids)), points.get()->rows, "ids, one for each row");
-        const double *given = checked(weights, points.get()->rows);
+        const double *given = detail::checked(weights, points.get()->rows);
         if constexpr (detail::has<detail::Texts, Range>) {
             return Call(options).make<Bags>(dk_bags_from_text_ids, get(), points.get(), detail::CTexts(ids), given);
         } else {
@@ -614,17 +642,13 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
         });
     }
     /// A Gram for each kernel, in one pass over the pairs of points.
-    Reported<std::vector<Matrix>> grams(const std::vector<Kernel> &kernels, const Bags &a, const Bags &b,
+    Reported<std::vector<Matrix>> grams(const detail::Borrowed<Kernel> &kernels, const Bags &a, const Bags &b,
                                         const Options &options = {}) const {
         std::vector<Matrix> results(kernels.size(), Matrix(a.size(), b.size()));
-        std::vector<const dk_kernel *> handles;
         std::vector<dk_matrix_mut> outs;
-        for (const Kernel &kernel : kernels)
-            handles.push_back(kernel.get());
-        for (Matrix &result : results)
-            outs.push_back(detail::strided<dk_matrix_mut>(result));
+        for (Matrix &result : results) outs.push_back(detail::strided<dk_matrix_mut>(result));
         Report done = Call(options).make<Report>([&](auto native, auto report) {
-            return dk_grams(get(), handles.data(), handles.size(), a.get(), other(a, b), native, outs.data(), report);
+            return dk_grams(get(), kernels.data(), kernels.size(), a.get(), other(a, b), native, outs.data(), report);
         });
         return {std::move(results), std::move(done)};
     }
@@ -697,11 +721,6 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
   private:
     // NULL halves the work when both sides are one object.
     static const dk_bags *other(const Bags &a, const Bags &b) { return &a == &b ? nullptr : b.get(); }
-
-    static const double *checked(const Weights &weights, std::size_t rows) {
-        if (weights) detail::check_length(weights->size(), rows, "weights, one for each point");
-        return weights ? weights->data() : nullptr;
-    }
 
     Reported<Loss> loss(Matrix gradient, const Kernel &inner, const Kernel &outer, const Bags &a,
                         const Options &options) const {

@@ -35,8 +35,7 @@ std::vector<Rows> cohort(std::size_t count, unsigned seed) {
     std::vector<Rows> bags(count);
     for (std::size_t bag = 0; bag < count; ++bag) {
         const auto draw = [&] { return static_cast<double>(bag % 2) + static_cast<double>(random()) / 4294967296.0; };
-        while (bags[bag].size() < 5 + bag)
-            bags[bag].push_back({draw(), draw()});
+        while (bags[bag].size() < 5 + bag) bags[bag].push_back({draw(), draw()});
     }
     return bags;
 }
@@ -132,6 +131,17 @@ void grams() {
     CHECK(near(context.distances(unit, a, b, {{"squared", true}})(2, 1), squared(left[2], right[1]), 1e-5));
 }
 
+void kernel_families() {
+    const Bags two = context.bags(Rows{{1}, {3}});
+    const Kernel mixed = 0.5 * Kernel::gaussian(2) + Kernel::parse("linear");
+    const auto several = context.grams({mixed, Kernel::sum({unit, unit}, {{1, 2}})}, two, two, exact);
+    CHECK(near(several[0](0, 1), 0.5 * std::exp(-0.5) + 3, 1e-11) && near(several[1](0, 1), 3 * std::exp(-2), 1e-11));
+    CHECK(Kernel::parse(mixed.notation()).describe().texts("family") == Names{"gaussian", "linear"});
+    CHECK(context.fit_kernel(two, {{"kernel", Kernel::parse("cauchy")}}).describe().text("family") == "cauchy");
+    THROWS(DK_ERROR_ARGUMENT, "expected 2 weights", Kernel::sum({unit, unit}, Numbers{1}));
+    THROWS(DK_ERROR_ARGUMENT, "gausian", Kernel::parse("gausian"));
+}
+
 // A central difference in the second feature of the first point of the second bag, which is row 5.
 template <class Function> double slope(std::vector<Rows> bags, Function function) {
     bags[1][0][1] += 1e-5;
@@ -165,7 +175,7 @@ void learning(const std::filesystem::path &folder) {
         context.fit_encoder(train, {{"steps", 3}, {"hidden", {8, 4}}, {"outputs", 3U}, {"seed", 0}});
     CHECK(encoder.describe().numbers("hidden") == Numbers{8, 4} && encoder.describe().numbers("loss").size() == 3);
     CHECK(context.fit_encoder(train, {{"steps", 0}, {"hidden", {}}}).describe().numbers("hidden").empty());
-    CHECK(context.encode(encoder, test).dim() == 3 && encoder.kernel().describe().text("kernel") == "gaussian");
+    CHECK(context.encode(encoder, test).dim() == 3 && encoder.kernel().describe().text("family") == "gaussian");
 
     const Model model = context.fit_model(train, classes, encoder, {{"cost", {0.5, 1, 8}}});
     const Options prob{{"type", "prob"}};
@@ -271,6 +281,7 @@ int main(int argc, char **argv) {
     views();
     making_bags();
     grams();
+    kernel_families();
     gradients();
     learning(argc > 1 ? argv[1] : ".");
     kinds_of_labels();
