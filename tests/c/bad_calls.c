@@ -64,6 +64,7 @@ static void null_in_grams(void) {
     IS_NULL("outer", dk_entropy_loss(context, kernel, NULL, bags, NULL, room, NULL, NULL));
     IS_NULL("loss", dk_entropy_loss(context, kernel, kernel, bags, NULL, NULL, &gradient, NULL));
     NEEDS("bags", kernel, dk_fit_kernel(context, NULL, NULL, &made.kernel));
+    NEEDS("outer", report, dk_diagnostics(context, kernel, NULL, bags, NULL, &made.report));
     IS_NULL("out", dk_kernel_gaussian(1, NULL));
     NEEDS("notation", kernel, dk_kernel_parse(NULL, &made.kernel));
     NEEDS("kernels[i]", kernel, dk_kernel_sum(kernels, NULL, 2, &made.kernel));

@@ -689,6 +689,10 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
                                              const Options &options = {}) const {
         return loss({a.point_count(), a.dim()}, inner, outer, a, options);
     }
+    /// How distinct the bags are: the spectrum, entropies and variances of their kernel matrix.
+    Report diagnostics(const Kernel &inner, const Kernel &outer, const Bags &a, const Options &options = {}) const {
+        return Call(options).make<Report>(dk_diagnostics, get(), inner.get(), outer.get(), a.get());
+    }
 
     Encoder fit_encoder(const Bags &a, const Options &options = {}) const {
         return Call(options).make<Encoder>(dk_fit_encoder, get(), a.get());

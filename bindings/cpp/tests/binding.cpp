@@ -166,6 +166,8 @@ void gradients() {
     const auto result = context.entropy_loss_and_gradient(unit, outer, b, exact);
     CHECK(result.loss == loss_of(b) && result.report.number("entropy") > 0);
     CHECK(near(result.gradient(5, 1), slope(right, loss_of), 1e-8));
+    const Report spread = context.diagnostics(unit, outer, b, {{"orders", 2}, {"precision", "double"}});
+    CHECK(near(spread.number("entropy"), result.report.number("entropy"), 1e-10));
 }
 
 void learning(const std::filesystem::path &folder) {
