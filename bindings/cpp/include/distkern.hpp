@@ -111,6 +111,25 @@ template <class T> struct List : std::vector<T> {
     }
 };
 
+// A column of ids as C takes it: one of the two pointers is null.
+class Ids {
+  public:
+    template <class Range> Ids(const Range &ids, std::size_t rows) {
+        check_length(static_cast<std::size_t>(std::size(ids)), rows, "ids, one for each row");
+        if constexpr (has<Texts, Range>) {
+            texts_.emplace(ids);
+        } else {
+            numbers_.emplace(ids);
+        }
+    }
+    const char *const *texts() const { return texts_ ? static_cast<const char *const *>(*texts_) : nullptr; }
+    const double *numbers() const { return numbers_ ? numbers_->data() : nullptr; }
+
+  private:
+    std::optional<CTexts> texts_;
+    std::optional<List<double>> numbers_;
+};
+
 using Weights = std::optional<List<double>>;
 
 inline const double *checked(const Weights &weights, std::size_t count) {
@@ -186,7 +205,7 @@ class Call;
 class Matrix {
   public:
     Matrix() = default;
-    Matrix(std::size_t rows, std::size_t cols) : cols_(cols) {
+    Matrix(std::size_t rows, std::size_t cols) : rows_(rows), cols_(cols) {
         try {
             if (cols != 0 && rows > values_.max_size() / cols) throw std::bad_alloc();
             values_.resize(rows * cols);
@@ -195,7 +214,7 @@ class Matrix {
                         "not enough memory for " + std::to_string(rows) + " x " + std::to_string(cols) + " values");
         }
     }
-    std::size_t rows() const noexcept { return cols_ == 0 ? 0 : values_.size() / cols_; }
+    std::size_t rows() const noexcept { return rows_; }
     std::size_t cols() const noexcept { return cols_; }
     std::ptrdiff_t rowStride() const noexcept { return static_cast<std::ptrdiff_t>(cols_); }
     std::ptrdiff_t colStride() const noexcept { return 1; }
@@ -207,7 +226,7 @@ class Matrix {
     std::vector<double> values() &&noexcept { return std::move(values_); }
 
   private:
-    std::size_t cols_ = 0;
+    std::size_t rows_ = 0, cols_ = 0;
     std::vector<double> values_;
 };
 
@@ -282,6 +301,13 @@ class View {
 
     dk_matrix layout_{};
     std::shared_ptr<const void> owned_;
+};
+
+/// How the items of count bags relate. By default, each is like itself only.
+struct ItemSpace {
+    static ItemSpace from_coordinates(View items_by_features) { return {std::move(items_by_features), {}}; }
+    static ItemSpace from_kernel(View items_by_items) { return {{}, std::move(items_by_items)}; }
+    std::optional<View> coordinates, kernel;
 };
 
 /// Named settings and callbacks, as in `{{"steps", 100}, {"hidden", {32, 32}}, {"transform", "rank"}}`.
@@ -611,14 +637,37 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     template <class Range = std::vector<std::string_view>>
     Bags bags_by_id(const View &points, const Range &ids, const Options &options = {},
                     const Weights &weights = {}) const {
-        detail::check_length(static_cast<std::size_t>(std::size(ids)), points.get()->rows, "ids, one for each row");
-        const double *given = detail::checked(weights, points.get()->rows);
-        if constexpr (detail::has<detail::Texts, Range>) {
-            return Call(options).make<Bags>(dk_bags_from_text_ids, get(), points.get(), detail::CTexts(ids), given);
-        } else {
-            const detail::List<double> numbers(ids);
-            return Call(options).make<Bags>(dk_bags_from_number_ids, get(), points.get(), numbers.data(), given);
-        }
+        const detail::Ids keys(ids, points.get()->rows);
+        const double *each = detail::checked(weights, points.get()->rows);
+        return keys.texts()
+                   ? Call(options).make<Bags>(dk_bags_from_text_ids, get(), points.get(), keys.texts(), each)
+                   : Call(options).make<Bags>(dk_bags_from_number_ids, get(), points.get(), keys.numbers(), each);
+    }
+    /// Count bags from a bags x items matrix.
+    Bags count_bags(const View &counts, const Options &options = {}, const ItemSpace &space = {}) const {
+        return Call(options).make<Bags>(dk_count_bags_dense, get(), counts.get(), given(space.coordinates),
+                                        given(space.kernel));
+    }
+    /// The same from a sparse matrix in one of the DK_SPARSE_ layouts. Without counts, each entry counts 1.
+    Bags count_bags(std::int32_t layout, std::size_t n_bags, std::size_t n_items,
+                    const detail::List<std::uint64_t> &bags, const detail::List<std::uint64_t> &items,
+                    const Weights &counts = {}, const Options &options = {}, const ItemSpace &space = {}) const {
+        const std::size_t entries = layout == DK_SPARSE_CSR ? items.size() : bags.size();
+        detail::check_length(bags.size(), layout == DK_SPARSE_CSR ? n_bags + 1 : entries, "values in bags");
+        detail::check_length(items.size(), layout == DK_SPARSE_CSC ? n_items + 1 : entries, "values in items");
+        return Call(options).make<Bags>(dk_count_bags_sparse, get(), layout, n_bags, n_items, entries, bags.data(),
+                                        items.data(), detail::checked(counts, entries), given(space.coordinates),
+                                        given(space.kernel));
+    }
+    /// The same from a long table, whose ids are texts or numbers.
+    template <class BagIds = std::vector<std::string_view>, class ItemIds = std::vector<std::string_view>>
+    Bags count_bags_by_id(const BagIds &bag_ids, const ItemIds &item_ids, const Weights &counts = {},
+                          const Options &options = {}, const ItemSpace &space = {}) const {
+        const auto rows = static_cast<std::size_t>(std::size(bag_ids));
+        const detail::Ids bags(bag_ids, rows), items(item_ids, rows);
+        return Call(options).make<Bags>(dk_count_bags_from_ids, get(), rows, bags.texts(), bags.numbers(),
+                                        items.texts(), items.numbers(), detail::checked(counts, rows),
+                                        given(space.coordinates), given(space.kernel));
     }
     Bags subset(const Bags &from, const detail::List<std::size_t> &positions) const {
         return detail::make<Bags>(dk_bags_subset, get(), from.get(), positions.data(), positions.size());
@@ -723,6 +772,8 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     }
 
   private:
+    static const dk_matrix *given(const std::optional<View> &view) { return view ? view->get() : nullptr; }
+
     // NULL halves the work when both sides are one object.
     static const dk_bags *other(const Bags &a, const Bags &b) { return &a == &b ? nullptr : b.get(); }
 

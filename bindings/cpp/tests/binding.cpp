@@ -142,6 +142,28 @@ void kernel_families() {
     THROWS(DK_ERROR_ARGUMENT, "gausian", Kernel::parse("gausian"));
 }
 
+void counts() {
+    // Shares of (1/4, 3/4, 0) and (0, 1/2, 1/2), over items at 0, 1 and 3.
+    const Rows dense{{1, 3, 0}, {0, 2, 2}};
+    const ItemSpace line = ItemSpace::from_coordinates(Numbers{0, 1, 3});
+    const double expected = (std::exp(-0.5) + std::exp(-4.5) + 3 + 3 * std::exp(-2)) / 8;
+    const auto is_expected = [&](const Bags &bags) {
+        return near(context.gram(unit, bags, exact)(0, 1), expected, 1e-12);
+    };
+    CHECK(is_expected(context.count_bags(dense, {}, line)));
+    CHECK(is_expected(context.count_bags(DK_SPARSE_CSR, 2, 3, {0, 2, 4}, {0, 1, 1, 2}, {{1, 3, 2, 2}}, {}, line)));
+    CHECK(is_expected(context.count_bags(DK_SPARSE_CSC, 2, 3, {0, 0, 1, 1}, {0, 1, 3, 4}, {{1, 3, 2, 2}}, {}, line)));
+    CHECK(is_expected(
+        context.count_bags(DK_SPARSE_TRIPLETS, 2, 3, {0, 0, 0, 0, 1, 1}, {0, 1, 1, 1, 1, 2}, {}, {}, line)));
+    CHECK(is_expected(context.count_bags_by_id(std::vector<int>{7, 7, 8, 8}, {"b", "a", "b", "c"}, {{3, 1, 2, 2}},
+                                               {{"item_names", {"a", "b", "c"}}}, line)));
+    const Bags doubled = context.count_bags(dense, {}, ItemSpace::from_kernel(Rows{{2, 0, 0}, {0, 2, 0}, {0, 0, 2}}));
+    CHECK(near(context.gram(context.fit_kernel(doubled), doubled, exact)(0, 1), 0.75, 1e-12));
+    CHECK(context.count_bags(dense).describe().number("items") == 3);
+    THROWS(DK_ERROR_ARGUMENT, "expected 3 values in bags", context.count_bags(DK_SPARSE_CSR, 2, 3, {0, 1}, {0}));
+    THROWS(DK_ERROR_ARGUMENT, "expected 2 ids", context.count_bags_by_id({"p", "q"}, {"a"}));
+}
+
 // A central difference in the second feature of the first point of the second bag, which is row 5.
 template <class Function> double slope(std::vector<Rows> bags, Function function) {
     bags[1][0][1] += 1e-5;
@@ -284,6 +306,7 @@ int main(int argc, char **argv) {
     making_bags();
     grams();
     kernel_families();
+    counts();
     gradients();
     learning(argc > 1 ? argv[1] : ".");
     kinds_of_labels();
