@@ -37,6 +37,7 @@ pub(super) struct Frame {
     centre: Vec<f64>,
     pub(super) scale: f64,
     pub(super) radial: bool,
+    pub(super) precision: Precision,
     /// The largest |x|² for the dot form, or `None` if nothing is computed in f32.
     dot_reach: Option<f64>,
 }
@@ -50,32 +51,55 @@ impl Frame {
         terms: &[Term],
         precision: Precision,
     ) -> Result<Self> {
-        let dim = a.dim();
+        // Centring on `b` keeps a new bag's rounding independent of the bags predicted with it.
+        let centre = || b.unwrap_or(a).rough_centre();
+        let most =
+            || Ok(largest_squared_norm(job, a)?.max(b.map_or(Ok(0.0), |b| largest_squared_norm(job, b))?));
+        Self::for_points(a.dim(), centre, most, terms, precision)
+    }
+
+    /// For any points within the unit sphere.
+    pub(super) fn for_sphere(dim: usize, terms: &[Term], precision: Precision) -> Result<Self> {
+        Self::for_points(dim, || vec![0.0; dim], || Ok(1.0), terms, precision)
+    }
+
+    /// Radial terms ask for the points' `centre`, and the others for their largest squared norm.
+    fn for_points(
+        dim: usize,
+        centre: impl FnOnce() -> Vec<f64>,
+        most: impl FnOnce() -> Result<f64>,
+        terms: &[Term],
+        precision: Precision,
+    ) -> Result<Self> {
         // The worst error of the dot form is about this many roundings at the size of |x|².
         let roundings =
             1.0 + dim.min(FEATURES_PER_SUM) as f64 / 4.0 + ((dim - 1) / FEATURES_PER_SUM) as f64 / 2.0;
         let narrow = precision != Precision::Double && dim <= MOST_NARROW_FEATURES;
         let allowance = if precision == Precision::Fast { DIFFERENCE_REACH } else { 48.0 / roundings };
         if !terms[0].family.is_radial() {
-            let most =
-                largest_squared_norm(job, a)?.max(b.map_or(Ok(0.0), |b| largest_squared_norm(job, b))?);
-            return Self::for_products(dim, most, terms, narrow.then_some(0.6 * allowance));
+            return Self::for_products(dim, most()?, terms, precision, narrow.then_some(0.6 * allowance));
         }
         // Below a power of 1 a Student kernel is infinitely steep at 0, so no rounding of x is harmless.
         let too_steep =
             terms.iter().any(|term| matches!(term.family, Family::Student { power } if power < 1.0));
         let cusp = terms.iter().any(|term| term.family.has_cusp());
         Ok(Self {
-            // Centring on `b` keeps a new bag's rounding independent of the bags predicted with it.
-            centre: b.unwrap_or(a).rough_centre(),
+            centre: centre(),
             scale: terms.iter().map(Term::scale).fold(0.0, f64::max),
             radial: true,
+            precision,
             dot_reach: (narrow && !too_steep).then_some(if cusp { -1.0 } else { allowance }),
         })
     }
 
     /// `most` is the largest inner product. f32 serves terms whose condition is within `allowance`.
-    fn for_products(dim: usize, most: f64, terms: &[Term], allowance: Option<f64>) -> Result<Self> {
+    fn for_products(
+        dim: usize,
+        most: f64,
+        terms: &[Term],
+        precision: Precision,
+        allowance: Option<f64>,
+    ) -> Result<Self> {
         for term in terms {
             if let Family::Binomial { rate, .. } = term.family {
                 ensure!(
@@ -100,8 +124,19 @@ impl Frame {
             centre: vec![0.0; dim],
             scale: most.max(1e-200).sqrt().recip(),
             radial: false,
+            precision,
             dot_reach: narrow.then_some(f64::MAX),
         })
+    }
+
+    /// For a back end whose dot form rounds differently. A negative reach rules the form out, here or before.
+    pub(super) fn with_dot_reach(self, reach: f64) -> Self {
+        Self { dot_reach: self.dot_reach.map(|own| if own < 0.0 { own } else { reach }), ..self }
+    }
+
+    /// With nothing computed in f32.
+    pub(super) fn widened(self) -> Self {
+        Self { dot_reach: None, ..self }
     }
 
     pub(super) fn dim(&self) -> usize {

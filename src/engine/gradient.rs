@@ -2,11 +2,12 @@
 
 use ndarray::{Array2, ArrayView2};
 
+use super::frame::Frame;
 use super::packing::Packed;
 use super::panels::{PANEL, Panels};
 use super::{Operands, PairSums, add_transpose, for_backend};
 use crate::kernel::Term;
-use crate::runtime::{Result, memory};
+use crate::runtime::{Job, Result, memory};
 
 /// Pulls below this may be made of kernel values that f32 lanes flush to zero.
 const SMALLEST_NARROW_PULL: f64 = 1e-12;
@@ -30,20 +31,8 @@ impl Operands<'_> {
     /// One pass, and whether its largest entry stands clear of the rounding errors.
     pub(crate) fn gradients_once(&self, upstream: ArrayView2<f64>) -> Result<(Vec<Array2<f64>>, bool)> {
         let (job, pairs, frame) = (self.engine.job, self.pairs(), &self.a.1.frame);
-        let strength = |term: &Term| term.weight * term.slope_factor() * frame.argument_factor(term);
-        let strongest = self.terms.iter().map(|term| strength(term).abs()).fold(f64::MIN_POSITIVE, f64::max);
-        let terms: Vec<Term> =
-            self.terms.iter().map(|term| Term { weight: strength(term) / strongest, ..*term }).collect();
-        let mut unit = upstream.fold(0.0, |largest: f64, value| largest.max(value.abs()));
-        let mut scaled = memory::matrix(upstream.nrows(), upstream.ncols(), "the upstream gradient")?;
-        if unit > 0.0 {
-            let share = if self.b.is_none() { 0.5 } else { 1.0 };
-            scaled.zip_mut_with(&upstream, |scaled, value| *scaled = share * (value / unit));
-            unit /= share;
-        }
-        if self.b.is_none() {
-            add_transpose(job, &mut scaled)?;
-        }
+        let (terms, strongest) = scaled_terms(frame, &self.terms);
+        let (scaled, unit) = scaled_upstream(job, upstream, self.b.is_none())?;
         let pulls =
             for_backend!(self.engine.backend, device => device.gradient(job, pairs, &terms, scaled.view()))?;
 
@@ -61,6 +50,34 @@ impl Operands<'_> {
         }
         Ok((gradients, resolved || unit == 0.0))
     }
+}
+
+/// The upstream as a back end takes it, within [−1, 1] and `symmetric` if asked, and the unit that it is in.
+pub(super) fn scaled_upstream(
+    job: &Job,
+    upstream: ArrayView2<f64>,
+    symmetric: bool,
+) -> Result<(Array2<f64>, f64)> {
+    let mut unit = upstream.fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    let mut scaled = memory::matrix(upstream.nrows(), upstream.ncols(), "the upstream gradient")?;
+    if unit > 0.0 {
+        let share = if symmetric { 0.5 } else { 1.0 };
+        scaled.zip_mut_with(&upstream, |scaled, value| *scaled = share * (value / unit));
+        unit /= share;
+    }
+    if symmetric {
+        add_transpose(job, &mut scaled)?;
+    }
+    Ok((scaled, unit))
+}
+
+/// The terms weighted by their slopes in the exponent, within [−1, 1], and the unit that those are in.
+pub(super) fn scaled_terms(frame: &Frame, terms: &[Term]) -> (Vec<Term>, f64) {
+    let strength = |term: &Term| term.weight * term.slope_factor() * frame.argument_factor(term);
+    let strongest = terms.iter().map(|term| strength(term).abs()).fold(f64::MIN_POSITIVE, f64::max);
+    let terms: Vec<Term> =
+        terms.iter().map(|term| Term { weight: strength(term) / strongest, ..*term }).collect();
+    (terms, strongest)
 }
 
 /// Writes `factor` times each point's pull to its row, and returns the largest pull.

@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use super::Engine;
 use crate::kernel::Term;
-use crate::runtime::{Job, Result};
+use crate::runtime::{Job, Result, ensure};
 
 /// How the rows of a buffer divide into bags.
 pub(crate) struct Batch {
@@ -82,6 +82,16 @@ pub(crate) trait Layers {
         moments: &mut [Self::Buffer; 2],
         weights: &mut Self::Buffer,
     ) -> Result<()>;
+}
+
+/// Refuses a network's output, or sums over it, once training has overflowed.
+pub(super) fn ensure_finite_output(finite: bool) -> Result<()> {
+    ensure!(
+        finite,
+        Numerical,
+        "the network's output is not finite; use a transform or a lower learning_rate"
+    );
+    Ok(())
 }
 
 /// Keeps a zero vector, and the gradient through it, finite on the way to the sphere.

@@ -3,6 +3,8 @@
 //! This level packs points and decides precision. A back end supplies [`PairSums`] and [`Layers`].
 
 mod cpu;
+#[allow(unsafe_code)]
+mod cuda;
 mod frame;
 mod gradient;
 mod layers;
@@ -14,6 +16,7 @@ mod tiling;
 use ndarray::{Array2, ArrayView2};
 
 pub(crate) use cpu::Cpu;
+use cuda::Cuda;
 use frame::Frame;
 pub(crate) use layers::{AdamStep, Batch, Layers};
 pub(crate) use mixing::Mixture;
@@ -23,7 +26,7 @@ use tiling::Shape;
 
 use crate::bags::Bags;
 use crate::kernel::{Family, Term};
-use crate::runtime::{Job, Report, Result, Settings, error};
+use crate::runtime::{Job, Report, Result, Settings};
 
 /// The error allowed in a pair sum. `docs/accuracy.md` states the contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +49,7 @@ impl Precision {
 /// Where the work runs.
 pub(crate) enum Backend {
     Cpu(Cpu),
+    Cuda(Cuda),
 }
 
 /// Evaluates `$body` with `$device` bound to the back end's own type.
@@ -53,6 +57,7 @@ macro_rules! for_backend {
     ($backend:expr, $device:ident => $body:expr) => {
         match $backend {
             $crate::engine::Backend::Cpu($device) => $body,
+            $crate::engine::Backend::Cuda($device) => $body,
         }
     };
 }
@@ -63,7 +68,7 @@ impl Backend {
     pub(crate) fn new(settings: Settings) -> Result<Self> {
         let cpu = Cpu::new(settings.choice("instruction_set"))?;
         match settings.choice("device") {
-            "cuda" => Err(error!(Device, "this build has no CUDA back end")),
+            "cuda" => Cuda::new().map(Self::Cuda),
             _ => Ok(Self::Cpu(cpu)),
         }
     }
@@ -72,6 +77,7 @@ impl Backend {
     pub(crate) fn cpu(&self) -> Option<&Cpu> {
         match self {
             Self::Cpu(cpu) => Some(cpu),
+            Self::Cuda(_) => None,
         }
     }
 
@@ -82,6 +88,11 @@ impl Backend {
 
 /// Pair sums over packed points. The caller completes the symmetry and undoes the packing.
 trait PairSums {
+    /// The frame, with the dot form limited to where this back end's meets the contract.
+    fn adapt(&self, frame: Frame) -> Frame {
+        frame
+    }
+
     /// For each term, without its weight, Σ w w k by bag of `rows` and bag of `columns`, over the pairs that `shape` covers.
     fn gram(&self, job: &Job, pairs: Pairs, terms: &[Term]) -> Result<Vec<Array2<f64>>>;
 
@@ -131,6 +142,7 @@ impl<'a> Engine<'a> {
     /// `a` against `b`, or against itself. Both have the same features. All terms are radial, or none is.
     pub(crate) fn pack(self, terms: &[Term], a: &Bags, b: Option<&Bags>) -> Result<Operands<'a>> {
         let frame = Frame::new(self.job, a, b, terms, self.precision)?;
+        let frame = for_backend!(self.backend, device => device.adapt(frame));
         let pack = |bags: &Bags| Packed::new(self.job, bags, &frame).map(|packed| (bags.clone(), packed));
         let operands =
             Operands { engine: self, terms: terms.to_vec(), a: pack(a)?, b: b.map(pack).transpose()? };

@@ -45,25 +45,17 @@ pub(super) struct Packed {
 impl Packed {
     pub(super) fn new(job: &Job, bags: &Bags, frame: &Frame) -> Result<Self> {
         let radii = bags.map_points(job, 1, |point, radius| radius[0] = frame.squared_radius(point))?;
-        let most_panels = radii.len() / PANEL + FORMS.len();
-        let mut packed = Self {
-            frame: frame.clone(),
-            bag_count: bags.len(),
-            layout: memory::reserved(most_panels, "the packed points")?,
-            segments: Vec::new(),
-            points: memory::reserved(most_panels * PANEL, "the packed points")?,
-            typical_radius: (radii.iter().map(|radius| radius.min(1.0)).sum::<f64>() / radii.len() as f64)
-                .sqrt(),
-            runs: memory::reserved(most_panels + bags.len(), "the packed points")?,
-            narrow: Panels::zeros(0, 1)?,
-            wide: Panels::zeros(0, 1)?,
-            first_wide: 0,
-        };
+        let mut packed = Self::empty(frame, bags.len(), radii.len())?;
+        packed.typical_radius =
+            (radii.iter().map(|radius| radius.min(1.0)).sum::<f64>() / radii.len() as f64).sqrt();
         let safest =
             frame.form(radii.iter().fold(0.0, |most, &radius| if radius > most { radius } else { most }));
         for form in FORMS.into_iter().filter(|&form| frame.form(0.0) <= form && form <= safest) {
             job.poll()?;
-            packed.lay_out(bags, form, |point| frame.form(radii[point]) == form);
+            packed.lay_out(form, |bag| {
+                let members = bags.rows_of(bag).filter(|row| row.weight > 0.0);
+                members.map(|row| row.point).filter(|&point| frame.form(radii[point]) == form)
+            });
         }
         drop(radii);
 
@@ -76,12 +68,34 @@ impl Packed {
         Ok(packed)
     }
 
-    /// Appends panels for the points that `has_form` selects.
-    fn lay_out(&mut self, bags: &Bags, form: Form, has_form: impl Fn(usize) -> bool) {
-        for bag in 0..bags.len() {
+    /// The layout alone, for points of one form that a back end holds and packs itself, in their own order.
+    pub(super) fn without_values(frame: &Frame, form: Form, offsets: &[usize]) -> Result<Self> {
+        let mut packed = Self::empty(frame, offsets.len() - 1, offsets[offsets.len() - 1])?;
+        packed.lay_out(form, |bag| offsets[bag]..offsets[bag + 1]);
+        Ok(packed)
+    }
+
+    fn empty(frame: &Frame, bag_count: usize, point_count: usize) -> Result<Self> {
+        let most_panels = point_count / PANEL + FORMS.len();
+        Ok(Self {
+            frame: frame.clone(),
+            bag_count,
+            layout: memory::reserved(most_panels, "the packed points")?,
+            segments: Vec::new(),
+            points: memory::reserved(most_panels * PANEL, "the packed points")?,
+            typical_radius: 1.0,
+            runs: memory::reserved(most_panels + bag_count, "the packed points")?,
+            narrow: Panels::zeros(0, 1)?,
+            wide: Panels::zeros(0, 1)?,
+            first_wide: 0,
+        })
+    }
+
+    /// Appends panels for each bag's `members`.
+    fn lay_out<I: Iterator<Item = usize>>(&mut self, form: Form, members: impl Fn(usize) -> I) {
+        for bag in 0..self.bag_count {
             let mut position = self.points.len();
-            let members = bags.rows_of(bag).filter(|row| row.weight > 0.0 && has_form(row.point));
-            self.points.extend(members.map(|row| row.point));
+            self.points.extend(members(bag));
             if position < self.points.len() {
                 self.segments.push(bag);
             }
@@ -148,6 +162,15 @@ impl Packed {
     pub(super) fn segments_of(&self, panels: Range<usize>) -> Range<usize> {
         let runs = self.layout[panels.start].runs.start..self.layout[panels.end - 1].runs.end;
         self.runs[runs.start].segment..self.runs[runs.end - 1].segment + 1
+    }
+
+    /// The lines of consecutive panels, or none if nothing is computed in f32.
+    pub(super) fn narrow_lines(&self, panels: Range<usize>) -> Option<&[Line<f32>]> {
+        self.frame.is_narrow().then(|| self.narrow.lines(panels))
+    }
+
+    pub(super) fn wide_lines(&self, panels: Range<usize>) -> &[Line<f64>] {
+        self.wide.lines(panels.start - self.first_wide..panels.end - self.first_wide)
     }
 
     pub(super) fn narrow(&self, panel: usize) -> PointPanel<'_, f32> {

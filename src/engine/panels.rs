@@ -1,6 +1,6 @@
 //! The packed layout that every back end reads: 64 points side by side, one feature to a line.
 
-use std::ops::{AddAssign, Mul};
+use std::ops::{AddAssign, Mul, Range};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -51,6 +51,14 @@ impl<T: Real> Panels<T> {
 
     pub(super) fn panel(&self, index: usize) -> &[Line<T>] {
         &self.lines[index * self.height..][..self.height]
+    }
+
+    pub(super) fn lines(&self, panels: Range<usize>) -> &[Line<T>] {
+        &self.lines[panels.start * self.height..panels.end * self.height]
+    }
+
+    pub(super) fn panel_mut(&mut self, index: usize) -> &mut [Line<T>] {
+        &mut self.lines[index * self.height..][..self.height]
     }
 
     /// Consecutive groups of `count` panels.

@@ -23,7 +23,7 @@ pub(super) enum Shape {
 pub(super) struct Block {
     pub(super) panels: Range<usize>,
     pub(super) segments: Range<usize>,
-    form: Form,
+    pub(super) form: Form,
 }
 
 #[derive(Clone, Copy)]

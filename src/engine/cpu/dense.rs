@@ -6,11 +6,11 @@ use ndarray::{Array2, Zip};
 
 use super::Cpu;
 use crate::bags::{Bags, Naming, Values};
-use crate::engine::layers::SHORTEST_ROW;
+use crate::engine::layers::{SHORTEST_ROW, ensure_finite_output};
 use crate::engine::{AdamStep, Batch, Engine, Layers};
 use crate::kernel::Term;
 use crate::runtime::memory::{self, flat, flat_mut};
-use crate::runtime::{Job, Result, ensure};
+use crate::runtime::{Job, Result};
 
 type Matrix = Array2<f32>;
 
@@ -153,11 +153,7 @@ impl Layers for Cpu {
     ) -> Result<()> {
         let values = flat(points).to_vec();
         let finite = values.iter().fold(true, |finite, value| finite & value.is_finite());
-        ensure!(
-            finite,
-            Numerical,
-            "the network's output is not finite; use a transform or a lower learning_rate"
-        );
+        ensure_finite_output(finite)?;
         let bags = Bags::assemble(
             Values::F32(values),
             points.ncols(),

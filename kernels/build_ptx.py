@@ -1,0 +1,51 @@
+"""Compile distkern.cu to PTX with NVRTC, which needs neither a GPU nor a toolkit.
+
+Usage: build_ptx.py LIBNVRTC OUTPUT
+"""
+
+import ctypes
+import sys
+from pathlib import Path
+
+# The oldest release that the library supports: newer ones write PTX that older drivers reject.
+NVRTC_VERSION = (12, 0)
+SOURCE = Path(__file__).resolve().with_name("distkern.cu")
+OPTIONS = [
+    "--gpu-architecture=compute_80",
+    "--std=c++17",
+    "--device-as-default-execution-space",
+    f"--include-path={SOURCE.parent}",
+]
+
+
+def fetch(nvrtc: ctypes.CDLL, program: ctypes.c_void_p, what: str) -> bytes:
+    size = ctypes.c_size_t()
+    getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
+    text = ctypes.create_string_buffer(size.value)
+    getattr(nvrtc, f"nvrtcGet{what}")(program, text)
+    return text.value
+
+
+def main() -> None:
+    library, output = map(Path, sys.argv[1:])
+    nvrtc = ctypes.CDLL(str(library))
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    nvrtc.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    if (major.value, minor.value) != NVRTC_VERSION:
+        sys.exit(f"{library} is NVRTC {major.value}.{minor.value}, and the PTX is built with 12.0")
+    # NVRTC opens this by name, and does not look beside itself.
+    ctypes.CDLL(str(library.with_name("libnvrtc-builtins.so.12.0")))
+
+    program = ctypes.c_void_p()
+    name = SOURCE.name.encode()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), SOURCE.read_bytes(), name, 0, None, None)
+    options = (ctypes.c_char_p * len(OPTIONS))(*(option.encode() for option in OPTIONS))
+    status = nvrtc.nvrtcCompileProgram(program, len(OPTIONS), options)
+    log = fetch(nvrtc, program, "ProgramLog").decode().strip()
+    if status != 0 or log:
+        sys.exit(log or f"NVRTC failed with status {status}")
+    output.write_bytes(fetch(nvrtc, program, "PTX"))
+
+
+if __name__ == "__main__":
+    main()

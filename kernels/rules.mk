@@ -1,0 +1,44 @@
+# A folder made by: pip install --no-deps --target FOLDER -r kernels/requirements.txt
+CUDA_TOOLS ?= target/cuda-tools
+NVRTC := $(CUDA_TOOLS)/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
+EMULATOR := $(BUILD)/emulator/libcuda.so
+EMULATED := LD_LIBRARY_PATH="$(abspath $(dir $(EMULATOR)))" DISTKERN_TEST_DEVICE=cuda
+
+.PHONY: ptx test-ptx test-cuda gpu-bundle
+
+ptx:
+	$(PYTHON) kernels/build_ptx.py $(NVRTC) kernels/distkern.ptx
+
+test: test-ptx test-cuda
+
+test-ptx:
+ifeq ($(wildcard $(NVRTC)),)
+	@echo "$@: skipped, since NVRTC is not in $(CUDA_TOOLS)"; test "$(REQUIRE_ALL)" != 1
+else
+	@mkdir -p $(BUILD)/ptx
+	$(PYTHON) kernels/build_ptx.py $(NVRTC) $(BUILD)/ptx/distkern.ptx
+	@cmp kernels/distkern.ptx $(BUILD)/ptx/distkern.ptx || { echo "the PTX is stale: run make ptx" >&2; exit 1; }
+	PATH="$(abspath $(CUDA_TOOLS))/nvidia/cu13/bin:$$PATH" kernels/check_ptx.sh kernels/distkern.ptx $(BUILD)/ptx
+endif
+
+# The fibers jump between stacks, which the two hardening features take for an attack.
+$(EMULATOR): $(wildcard tests/emulator/* kernels/*.cu kernels/*.cuh)
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(WARNINGS) -O2 -U_FORTIFY_SOURCE -fcf-protection=none -fno-strict-aliasing -fPIC -shared \
+	    -Wl,-Bsymbolic tests/emulator/driver.cpp -o $@ -ldl -pthread
+
+$(BUILD)/c/tests/gpu/host: private LINK += -ldl
+
+ifeq ($(shell uname -s),Linux)
+test-cuda: $(EMULATOR) $(BUILD)/c/tests/gpu/host
+	$(EMULATED) $(CARGO) test --release --locked --test conformance --test gpu -- --include-ignored
+	$(EMULATED) $(CARGO) test --release --locked --lib encoder::
+	$(EMULATED) $(BUILD)/c/tests/gpu/host
+else
+test-cuda:
+	@echo "$@: skipped, since the emulator needs Linux"; test "$(REQUIRE_ALL)" != 1
+endif
+
+gpu-bundle: library $(BUILD)/c/tests/gpu/host
+	rm -rf target/gpu-bundle
+	$(PYTHON) benches/gpu/make_bundle.py --cargo "$(CARGO)" $(BUILD) target/gpu-bundle

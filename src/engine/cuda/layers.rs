@@ -1,0 +1,305 @@
+//! The network's layers on the GPU. In a training step only G and its gradient cross the bus.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+
+use super::Cuda;
+use super::arguments::{Adam, AddChunks, Factor, GatherRows, Normalise, Product, UnpackPulls};
+use super::blocks::{DeviceRows, rows_of};
+use super::memory::{Address, Memory};
+use super::pass::Pass;
+use crate::engine::frame::Frame;
+use crate::engine::gradient::{scaled_terms, scaled_upstream};
+use crate::engine::layers::{SHORTEST_ROW, ensure_finite_output};
+use crate::engine::packing::Packed;
+use crate::engine::tiling::Shape;
+use crate::engine::{AdamStep, Batch, Engine, Layers, PairSums, Pairs, add_transpose};
+use crate::kernel::Term;
+use crate::runtime::{Job, Result, memory};
+
+const LAYER: &str = "a layer of the network";
+/// The part of a product that one block of threads computes, as in `kernels/layers.cuh`.
+const PRODUCT_TILE: (usize, usize) = (64, 32);
+/// A layer takes its rows in slices of about this many multiply-adds for each multiprocessor.
+const WORK_PER_SLICE: usize = 1 << 28;
+/// The weight gradient is summed in chunks of at least this many rows, side by side.
+const SHORTEST_CHUNK: usize = 128;
+const MOST_CHUNKS: usize = 128;
+
+/// A row-major matrix, whose memory may be longer than it needs.
+#[derive(Default)]
+pub(crate) struct Matrix {
+    memory: Option<Memory<f32>>,
+    rows: usize,
+    cols: usize,
+}
+
+impl Matrix {
+    fn memory(&self) -> &Memory<f32> {
+        self.memory.as_ref().expect("a matrix is written before it is read")
+    }
+
+    fn len(&self) -> usize {
+        self.rows * self.cols
+    }
+
+    fn row(&self, row: usize) -> Address {
+        self.memory().at(row * self.cols)
+    }
+
+    /// These rows, as a factor that is summed along each row.
+    fn by_rows(&self, rows: Range<usize>) -> Factor {
+        Factor {
+            values: self.row(rows.start),
+            outer_stride: self.cols as i64,
+            inner_stride: 1,
+            outer_count: rows.len() as i32,
+            ones_at_outer: -1,
+            ones_at_inner: -1,
+        }
+    }
+
+    /// The rows from `first` on, as a factor that is summed down each column.
+    fn by_columns(&self, first: usize) -> Factor {
+        Factor {
+            outer_stride: 1,
+            inner_stride: self.cols as i64,
+            outer_count: self.cols as i32,
+            ..self.by_rows(first..first)
+        }
+    }
+}
+
+impl Product {
+    fn new(left: Factor, right: Factor, inner_count: usize, output: Address) -> Self {
+        let inner_count = inner_count as i32;
+        Self { left, right, output, gate: 0, inner_count, chunk: inner_count, rectify: 0 }
+    }
+}
+
+impl Cuda {
+    fn reshape(&self, matrix: &mut Matrix, rows: usize, cols: usize) -> Result<()> {
+        if matrix.memory.as_ref().is_none_or(|memory| memory.len() < rows * cols) {
+            *matrix = Matrix::default();
+            matrix.memory = Some(Memory::new(&self.driver, rows * cols, LAYER)?);
+        }
+        (matrix.rows, matrix.cols) = (rows, cols);
+        Ok(())
+    }
+
+    /// Calls `work` on slices of a layer's rows that are short enough to cancel between.
+    fn in_slices(
+        &self,
+        job: &Job,
+        rows: usize,
+        weights: &Matrix,
+        mut work: impl FnMut(Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let step = (WORK_PER_SLICE * self.driver.card.multiprocessors / weights.len())
+            .clamp(SHORTEST_CHUNK, 1 << 20);
+        for first in (0..rows).step_by(step) {
+            if first > 0 {
+                self.driver.synchronize()?;
+                job.poll()?;
+            }
+            work(first..rows.min(first + step))?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The factors, the gate and the output must have the shapes that `product` states.
+    unsafe fn multiply(&self, product: Product) -> Result<()> {
+        let tiles = |count: i32, size: usize| (count as usize).div_ceil(size);
+        let grid = [
+            tiles(product.left.outer_count, PRODUCT_TILE.0),
+            tiles(product.right.outer_count, PRODUCT_TILE.1),
+            tiles(product.inner_count, product.chunk as usize),
+        ];
+        // SAFETY: the caller vouches for it.
+        unsafe { self.driver.launch("product", grid, product) }
+    }
+
+    fn run_normalise(&self, input: &Matrix, other: &mut Matrix, backward: bool) -> Result<()> {
+        assert_eq!((input.rows, input.cols), (other.rows, other.cols));
+        let arguments = Normalise {
+            input: input.row(0),
+            other: other.row(0),
+            shortest: SHORTEST_ROW,
+            rows: input.rows as i64,
+            columns: input.cols as i32,
+            backward: backward.into(),
+        };
+        // SAFETY: the shapes are equal.
+        unsafe { self.driver.launch_each("normalise", input.rows, arguments) }
+    }
+}
+
+impl Layers for Cuda {
+    type Buffer = Matrix;
+
+    fn upload(&self, values: Array2<f32>) -> Result<Matrix> {
+        let memory = Memory::upload(&self.driver, memory::flat(&values), "the network and its inputs")?;
+        Ok(Matrix { memory: Some(memory), rows: values.nrows(), cols: values.ncols() })
+    }
+
+    fn download(&self, buffer: &Matrix) -> Result<Array2<f32>> {
+        let mut values = memory::matrix(buffer.rows, buffer.cols, LAYER)?;
+        buffer.memory().read(0, memory::flat_mut(&mut values))?;
+        Ok(values)
+    }
+
+    fn gather_rows(&self, source: &Matrix, rows: &[usize], output: &mut Matrix) -> Result<()> {
+        assert!(rows.iter().all(|&row| row < source.rows));
+        self.reshape(output, rows.len(), source.cols)?;
+        let numbers = Memory::upload(&self.driver, rows, "a batch")?;
+        let arguments = GatherRows {
+            source: source.row(0),
+            rows: numbers.at(0),
+            output: output.row(0),
+            count: rows.len() as i64,
+            columns: source.cols as i64,
+        };
+        // SAFETY: the rows were checked, and CUDA runs only where a usize has 64 bits.
+        unsafe { self.driver.launch_each("gather_rows", output.len(), arguments) }
+    }
+
+    fn dense(
+        &self,
+        job: &Job,
+        input: &Matrix,
+        weights: &Matrix,
+        rectify: bool,
+        output: &mut Matrix,
+    ) -> Result<()> {
+        assert_eq!(input.cols + 1, weights.rows);
+        self.reshape(output, input.rows, weights.cols)?;
+        self.in_slices(job, input.rows, weights, |rows| {
+            let left = Factor { ones_at_inner: input.cols as i32, ..input.by_rows(rows.clone()) };
+            let product = Product::new(left, weights.by_columns(0), weights.rows, output.row(rows.start));
+            // SAFETY: the shapes were checked, and the ones stand for the input's missing column.
+            unsafe { self.multiply(Product { rectify: rectify.into(), ..product }) }
+        })
+    }
+
+    fn dense_backward(
+        &self,
+        job: &Job,
+        input: &Matrix,
+        weights: &Matrix,
+        output_gradient: &Matrix,
+        weight_gradient: &mut Matrix,
+        mut input_gradient: Option<&mut Matrix>,
+    ) -> Result<()> {
+        assert_eq!(
+            (input.rows, input.cols + 1, weights.cols),
+            (output_gradient.rows, weights.rows, output_gradient.cols)
+        );
+        self.reshape(weight_gradient, weights.rows, weights.cols)?;
+        if let Some(gradient) = &mut input_gradient {
+            self.reshape(gradient, input.rows, input.cols)?;
+        }
+        self.in_slices(job, input.rows, weights, |rows| {
+            let chunk = rows.len().div_ceil(MOST_CHUNKS).max(SHORTEST_CHUNK);
+            let count = rows.len().div_ceil(chunk);
+            let chunks = Memory::<f32>::new(&self.driver, count * weights.len(), "a layer's gradient")?;
+            let (outer_count, ones_at_outer) = (weights.rows as i32, input.cols as i32);
+            let left = Factor { outer_count, ones_at_outer, ..input.by_columns(rows.start) };
+            let product =
+                Product::new(left, output_gradient.by_columns(rows.start), rows.len(), chunks.at(0));
+            let add = AddChunks {
+                chunks: chunks.at(0),
+                totals: weight_gradient.row(0),
+                length: weights.len() as i64,
+                count: count as i32,
+                fresh: (rows.start == 0).into(),
+            };
+            // SAFETY: the shapes were checked, and there is a matrix of the weights' shape for each chunk.
+            unsafe {
+                self.multiply(Product { chunk: chunk as i32, ..product })?;
+                self.driver.launch_each("add_chunks_f32", weights.len(), add)?;
+            }
+            let Some(gradient) = &input_gradient else { return Ok(()) };
+            let (left, right) = (output_gradient.by_rows(rows.clone()), weights.by_rows(0..input.cols));
+            let product = Product::new(left, right, weights.cols, gradient.row(rows.start));
+            // SAFETY: the shapes were checked, and the gradient has the input's.
+            unsafe { self.multiply(Product { gate: input.row(rows.start), ..product }) }
+        })
+    }
+
+    fn normalise(&self, input: &Matrix, output: &mut Matrix) -> Result<()> {
+        self.reshape(output, input.rows, input.cols)?;
+        self.run_normalise(input, output, false)
+    }
+
+    fn normalise_backward(&self, input: &Matrix, gradient: &mut Matrix) -> Result<()> {
+        self.run_normalise(input, gradient, true)
+    }
+
+    fn gram_pullback(
+        &self,
+        engine: Engine,
+        terms: &[Term],
+        points: &Matrix,
+        batch: &Batch,
+        upstream: &mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>,
+        gradient: &mut Matrix,
+    ) -> Result<()> {
+        assert_eq!(batch.offsets.last(), Some(&points.rows));
+        let job = engine.job;
+        self.reshape(gradient, points.rows, points.cols)?;
+        // The points lie within the unit sphere, so they need no centring and one form serves them all.
+        let frame = self.adapt(Frame::for_sphere(points.cols, terms, engine.precision)?);
+        let packed = Packed::without_values(&frame, frame.form(frame.scale.powi(2)), &batch.offsets)?;
+        let rows = DeviceRows { values: points.memory(), batch };
+        let (slopes, strongest) = scaled_terms(&frame, terms);
+        let mut pass = Pass::new(&self.driver, job, &frame, &slopes, Some(rows))?;
+
+        let pairs = Pairs { rows: &packed, columns: &packed, shape: Shape::Triangle };
+        let mut gram = memory::matrix(packed.bag_count, packed.bag_count, "the Gram matrix")?;
+        for (part, term) in job.part(0.0, 0.3, || pass.gram(pairs))?.iter().zip(terms) {
+            gram.scaled_add(term.weight, part);
+        }
+        add_transpose(job, &mut gram)?;
+        ensure_finite_output(gram.iter().all(|value| value.is_finite()))?;
+        let (upstream, unit) = scaled_upstream(job, upstream(&gram)?.view(), true)?;
+        job.part(0.3, 1.0, || {
+            pass.pull(&packed, &packed, upstream.view(), |block, pulls| {
+                let rows = rows_of(block, batch);
+                let arguments = UnpackPulls {
+                    pulls: pulls.at(0),
+                    rows: gradient.row(rows.start),
+                    factor: unit * frame.scale * strongest,
+                    count: rows.len() as i32,
+                    dim: points.cols as i32,
+                };
+                // SAFETY: the block's panels hold these rows, and the gradient has the points' shape.
+                unsafe { self.driver.launch_each("unpack_pulls", rows.len() * points.cols, arguments) }
+            })
+        })
+    }
+
+    fn adam(
+        &self,
+        step: AdamStep,
+        gradient: &Matrix,
+        moments: &mut [Matrix; 2],
+        weights: &mut Matrix,
+    ) -> Result<()> {
+        assert!([gradient, &moments[0], &moments[1]].iter().all(|other| other.len() == weights.len()));
+        let arguments = Adam {
+            gradient: gradient.row(0),
+            means: moments[0].row(0),
+            squares: moments[1].row(0),
+            weights: weights.row(0),
+            count: weights.len() as i64,
+            rate: step.rate,
+            mean_decay: step.mean_decay,
+            square_decay: step.square_decay,
+            epsilon: step.epsilon,
+        };
+        // SAFETY: the lengths are equal.
+        unsafe { self.driver.launch_each("adam", weights.len(), arguments) }
+    }
+}

@@ -1,0 +1,146 @@
+//! What the Gram and the gradient share: tasks short enough to cancel, and blocks that come as they are needed.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::arguments::{self, Constants, Formula};
+use super::arithmetic::{Arithmetic, STEP};
+use super::blocks::{DeviceBlock, DeviceRows};
+use super::driver::{Driver, THREADS};
+use super::memory::Memory;
+use crate::engine::Pairs;
+use crate::engine::frame::{Form, Frame};
+use crate::engine::packing::Packed;
+use crate::engine::panels::PANEL;
+use crate::engine::tiling::{Block, BlockSize, Task};
+use crate::kernel::{Family, Term};
+use crate::runtime::{ErrorKind, Job, Result, ensure};
+
+pub(super) const WARP: usize = 32;
+/// A warp sums at most this many panels of columns in f32.
+const LONGEST_CHUNK: usize = 16;
+/// Chunks shrink until each multiprocessor has about this many warps to run.
+const WARPS_PER_MULTIPROCESSOR: usize = 32;
+
+pub(super) struct Pass<'a> {
+    pub(super) driver: &'a Arc<Driver>,
+    pub(super) job: &'a Job<'a>,
+    pub(super) frame: &'a Frame,
+    pub(super) terms: &'a [Term],
+    described: Memory<arguments::Term>,
+    device_rows: Option<DeviceRows<'a>>,
+    resident: HashMap<(*const Packed, Range<usize>), Rc<DeviceBlock>>,
+}
+
+/// A task whose blocks are on the device.
+pub(super) struct Launch {
+    pub(super) rows: Rc<DeviceBlock>,
+    pub(super) columns: Rc<DeviceBlock>,
+    pub(super) arguments: arguments::Pairs,
+    /// Blocks of threads along the rows, and chunks of the columns.
+    pub(super) grid: [usize; 3],
+}
+
+/// The term as `kernels/formulas.cuh` reads it.
+fn describe(frame: &Frame, term: &Term) -> arguments::Term {
+    let (formula, parameters) = match term.family {
+        Family::Gaussian | Family::Exponential { .. } => (Formula::PowerOfTwo, [0.0; 2]),
+        Family::Laplacian => (Formula::Laplacian, [0.0; 2]),
+        Family::Cauchy => (Formula::Cauchy, [0.0; 2]),
+        Family::Student { power } => (Formula::Student, [0.5 * power, 0.0]),
+        Family::InverseMultiquadric => (Formula::InverseMultiquadric, [0.0; 2]),
+        Family::Matern32 => (Formula::Matern32, [0.0; 2]),
+        Family::Matern52 => (Formula::Matern52, [0.0; 2]),
+        Family::Energy => (Formula::MinusDistance, [0.0; 2]),
+        Family::Polynomial { degree, offset } => (Formula::Polynomial, [degree.into(), offset]),
+        Family::Binomial { power, .. } => (Formula::Binomial, [power, 0.0]),
+    };
+    let wide = Constants { factor: frame.argument_factor(term), weight: term.weight, parameters };
+    let narrow = Constants {
+        factor: wide.factor as f32,
+        weight: wide.weight as f32,
+        parameters: parameters.map(|parameter| parameter as f32),
+    };
+    arguments::Term { narrow, wide, formula }
+}
+
+impl<'a> Pass<'a> {
+    pub(super) fn new(
+        driver: &'a Arc<Driver>,
+        job: &'a Job<'a>,
+        frame: &'a Frame,
+        terms: &'a [Term],
+        device_rows: Option<DeviceRows<'a>>,
+    ) -> Result<Self> {
+        const MOST_FEATURES: usize = 1 << 24;
+        ensure!(frame.dim() <= MOST_FEATURES, Memory, "the GPU takes at most {MOST_FEATURES} features");
+        let described: Vec<_> = terms.iter().map(|term| describe(frame, term)).collect();
+        let described = Memory::upload(driver, &described, "the kernels")?;
+        Ok(Self { driver, job, frame, terms, described, device_rows, resident: HashMap::new() })
+    }
+
+    /// Blocks whose tasks fill the device and take some milliseconds. `panels` is for each multiprocessor,
+    /// at the cheapest arithmetic.
+    pub(super) fn block_size(&self, pairs: Pairs, panels: usize) -> BlockSize {
+        /// Most cards are this squared, or more, times slower in f64.
+        const WIDE_SHRINKAGE: usize = 4;
+        let multiprocessors = self.driver.card.multiprocessors;
+        let mut panels = multiprocessors * panels / self.frame.dim().div_ceil(STEP).isqrt();
+        let wide =
+            |packed: &Packed| packed.layout.iter().rev().take_while(|panel| panel.form == Form::Wide).count();
+        if wide(pairs.rows) * wide(pairs.columns) > (panels / WIDE_SHRINKAGE).pow(2) {
+            panels /= WIDE_SHRINKAGE;
+        }
+        BlockSize { panels, segments: (16 * multiprocessors).max(2 * PANEL) }
+    }
+
+    /// Blocks stay on the device while there is room. When `step` runs out of it, they go, and it runs again.
+    pub(super) fn with_room<T>(&mut self, mut step: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        match step(self) {
+            Err(error) if error.kind() == ErrorKind::Memory && !self.resident.is_empty() => {
+                self.resident.clear();
+                self.driver.synchronize()?;
+                step(self)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn block(&mut self, packed: &Packed, block: &Block) -> Result<Rc<DeviceBlock>> {
+        let key = (std::ptr::from_ref(packed), block.panels.clone());
+        if let Some(block) = self.resident.get(&key) {
+            return Ok(Rc::clone(block));
+        }
+        ensure!(packed.bag_count <= i32::MAX as usize, Memory, "the GPU takes at most {} bags", i32::MAX);
+        let block = Rc::new(DeviceBlock::new(self.driver, packed, block, self.device_rows)?);
+        self.resident.insert(key, Rc::clone(&block));
+        Ok(block)
+    }
+
+    /// Prepares a task for a kernel whose warps take `warp_rows` rows each, on these of the pass's terms.
+    pub(super) fn prepare(
+        &mut self,
+        pairs: Pairs,
+        task: Task,
+        terms: Range<usize>,
+        warp_rows: usize,
+    ) -> Result<Launch> {
+        let (rows, columns) = (self.block(pairs.rows, task.rows)?, self.block(pairs.columns, task.columns)?);
+        let warps = rows.panels * PANEL / warp_rows;
+        let wanted = WARPS_PER_MULTIPROCESSOR * self.driver.card.multiprocessors;
+        let chunk = (warps * columns.panels / wanted).clamp(1, LONGEST_CHUNK);
+        let arguments = arguments::Pairs {
+            rows: rows.arguments(),
+            columns: columns.arguments(),
+            terms: self.described.at(terms.start),
+            unit: Arithmetic::of(self.frame, task).unit(self.frame),
+            term_count: terms.len() as i32,
+            dim: self.frame.dim() as i32,
+            chunk: (chunk * PANEL) as i32,
+        };
+        let grid = [warps.div_ceil(THREADS / WARP), columns.panels.div_ceil(chunk), 1];
+        Ok(Launch { rows, columns, arguments, grid })
+    }
+}
