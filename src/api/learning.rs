@@ -31,22 +31,20 @@ impl Context {
     }
 
     /// A row for each bag. By default it holds the outputs of a regression, or the class as an index into
-    /// [`Model::classes`]. With the option `type`, it holds a probability or a score for each class.
+    /// [`Model::classes`]. With the option `type`, it holds probabilities, scores, intervals or novelty.
     pub fn predict(&self, model: &Model, bags: &Bags, options: &Options) -> Result<Array2<f64>> {
-        self.run(Call::Predict, options, |engine, settings| {
-            model.predict(engine, bags, settings.choice("type"))
-        })
+        self.run(Call::Predict, options, |engine, settings| model.predict(engine, bags, settings))
     }
 }
 
 impl Model {
     /// The number of columns that [`Context::predict`] returns under these options.
     pub fn prediction_width(&self, options: &Options) -> Result<usize> {
-        self.width(options.settings(Call::Predict)?.choice("type"))
+        self.width(options.settings(Call::Fitted)?)
     }
 
     /// What [`Context::predict`] would return for the training bags, without computing it again.
     pub fn training_predictions(&self, options: &Options) -> Result<Array2<f64>> {
-        self.fitted(options.settings(Call::Predict)?.choice("type"))
+        self.fitted(options.settings(Call::Fitted)?)
     }
 }

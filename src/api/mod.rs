@@ -1,5 +1,6 @@
 //! The safe Rust API: methods of [`Context`] that check their arguments and options, and start a job.
 
+mod analysis;
 mod bags;
 mod comparison;
 mod gram;

@@ -2,12 +2,14 @@
 
 mod build;
 mod counts;
+mod covariates;
 mod features;
 mod grouping;
 mod item_space;
 mod items;
 mod median;
 mod points;
+mod regrouping;
 mod summaries;
 mod transform;
 
@@ -19,6 +21,7 @@ use ndarray::Array2;
 pub(crate) use build::build;
 pub(crate) use counts::build_counts;
 pub use counts::{Counts, Ids, ItemSpace};
+pub(crate) use covariates::{Column, Covariate};
 pub use grouping::Grouping;
 pub(crate) use grouping::number_text;
 pub(crate) use items::{Items, Tally, Usage};
@@ -49,6 +52,7 @@ pub struct Bags {
     offsets: Arc<[usize]>,
     names: Option<Arc<[String]>>,
     features: Option<Arc<[String]>>,
+    covariates: Arc<[Covariate]>,
     /// The caller never put these bags in an order, so nothing may be matched to them by position.
     grouped_by_id: bool,
     /// The caller's row of each point, where grouping moved it.
@@ -82,6 +86,7 @@ impl Bags {
             offsets: offsets.into(),
             names: naming.names.map(Arc::from),
             features: naming.features.map(Arc::from),
+            covariates: Arc::default(),
             grouped_by_id: naming.grouped_by_id,
             caller_rows: naming.caller_rows.map(Arc::new),
         }
@@ -131,6 +136,7 @@ impl Bags {
         report.add_names("names", self.names());
         report.add_names("features", self.feature_names());
         self.describe_items(&mut report);
+        report.add_texts("covariates", self.covariates.iter().map(|covariate| &covariate.name));
         report
     }
 
@@ -162,6 +168,7 @@ impl Bags {
             starts: chosen.iter().map(|&bag| self.starts[bag]).collect(),
             offsets: offsets.into(),
             names: self.names().map(|names| chosen.iter().map(|&bag| names[bag].clone()).collect()),
+            covariates: self.covariates.iter().map(|covariate| covariate.select(chosen)).collect(),
             caller_rows: None,
             ..self.clone()
         })

@@ -1,7 +1,8 @@
 //! Per-feature scaling, fitted on training bags and reused on new ones. Every bag counts equally.
 
 use super::{Bags, Element, Values};
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::statistics::normal_cdf;
+use crate::runtime::{Job, Result, ensure, memory};
 
 /// Rank normalisation keeps this many quantiles of a feature, evenly spaced in normal scores.
 const KNOTS: usize = 257;
@@ -15,6 +16,8 @@ pub(crate) enum Transform {
     None,
     /// Each feature's mean and the reciprocal of its standard deviation, which is 0 for a constant.
     Standardise(Vec<[f64; 2]>),
+    /// asinh(x / cofactor) with each feature's cofactor, and then the moments of that.
+    Asinh(Vec<f64>, Vec<[f64; 2]>),
     /// For each feature, rising values and their normal scores, joined by straight lines.
     Rank(Vec<Vec<[f64; 2]>>),
 }
@@ -22,8 +25,34 @@ pub(crate) enum Transform {
 impl Transform {
     /// `kind` is a value of the option `transform`.
     pub(crate) fn fit(job: &Job, kind: &str, bags: &Bags) -> Result<Self> {
+        Self::fit_with(job, kind, None, bags)
+    }
+
+    /// [`Self::fit`], with the option `cofactors`.
+    pub(crate) fn fit_with(job: &Job, kind: &str, cofactors: Option<Vec<f64>>, bags: &Bags) -> Result<Self> {
+        if let Some(given) = cofactors.as_ref().map(Vec::len) {
+            ensure!(kind == "asinh", Option, "only transform \"asinh\" uses \"cofactors\"");
+            ensure!(
+                given == 1 || given == bags.dim(),
+                Option,
+                "there are {given} cofactors for {} features",
+                bags.dim()
+            );
+        }
         Ok(match kind {
             _ if !bags.has_coordinates() => Self::None,
+            "asinh" => {
+                let fitted = job.map(bags.dim(), |feature, _| {
+                    let mut column = column(bags, feature)?;
+                    let cofactor = cofactors
+                        .as_ref()
+                        .map_or_else(|| usual_cofactor(&column), |given| given[feature % given.len()]);
+                    column.iter_mut().for_each(|[value, _]| *value = compress(*value, cofactor));
+                    Ok((cofactor, moments(&column)))
+                })?;
+                let (cofactors, moments) = fitted.into_iter().unzip();
+                Self::Asinh(cofactors, moments)
+            }
             "standardise" => {
                 Self::Standardise(job.map(bags.dim(), |feature, _| Ok(moments(&column(bags, feature)?)))?)
             }
@@ -36,6 +65,7 @@ impl Transform {
         match self {
             Self::None => "none",
             Self::Standardise(_) => "standardise",
+            Self::Asinh(..) => "asinh",
             Self::Rank(_) => "rank",
         }
     }
@@ -47,6 +77,11 @@ impl Transform {
         match self {
             Self::None => true,
             Self::Standardise(moments) => moments.len() == dim,
+            Self::Asinh(cofactors, moments) => {
+                moments.len() == dim
+                    && cofactors.len() == dim
+                    && cofactors.iter().all(|&cofactor| cofactor > 0.0)
+            }
             Self::Rank(features) => features.len() == dim && features.iter().all(rising),
         }
     }
@@ -55,10 +90,9 @@ impl Transform {
     fn value(&self, feature: usize, value: f64) -> f64 {
         match self {
             Self::None => value,
-            Self::Standardise(moments) => {
-                let [mean, scale] = moments[feature];
-                ((0.5 * value - 0.5 * mean) * scale * 2.0)
-                    .clamp(-LARGEST_STANDARD_VALUE, LARGEST_STANDARD_VALUE)
+            Self::Standardise(moments) => standardise(value, moments[feature]),
+            Self::Asinh(cofactors, moments) => {
+                standardise(compress(value, cofactors[feature]), moments[feature])
             }
             Self::Rank(features) => interpolate(&features[feature], value),
         }
@@ -96,6 +130,22 @@ fn column(bags: &Bags, feature: usize) -> Result<Vec<[f64; 2]>> {
     Ok(column)
 }
 
+fn standardise(value: f64, [mean, scale]: [f64; 2]) -> f64 {
+    ((0.5 * value - 0.5 * mean) * scale * 2.0).clamp(-LARGEST_STANDARD_VALUE, LARGEST_STANDARD_VALUE)
+}
+
+fn compress(value: f64, cofactor: f64) -> f64 {
+    (value / cofactor).clamp(-1e150, 1e150).asinh()
+}
+
+/// The tenth percentile of the values' sizes other than zero, so that the rest lie on the logarithmic part.
+fn usual_cofactor(column: &[[f64; 2]]) -> f64 {
+    let mut sizes: Vec<f64> =
+        column.iter().map(|[value, _]| value.abs()).filter(|&size| size > 0.0).collect();
+    let rank = sizes.len() / 10;
+    if sizes.is_empty() { 1.0 } else { *sizes.select_nth_unstable_by(rank, f64::total_cmp).1 }
+}
+
 fn moments(column: &[[f64; 2]]) -> [f64; 2] {
     // Halved offsets from a member, in units of the largest: nothing overflows, and a constant is exactly 0.
     let origin = column[0][0];
@@ -108,10 +158,6 @@ fn moments(column: &[[f64; 2]]) -> [f64; 2] {
     let variance: f64 =
         column.iter().map(|&[value, weight]| weight * (offset(value) / unit - mean).powi(2)).sum();
     [2.0 * (0.5 * origin + mean * unit), (0.5 / unit / variance.sqrt()).min(f64::MAX)]
-}
-
-fn normal_cdf(score: f64) -> f64 {
-    0.5 * libm::erfc(-score / std::f64::consts::SQRT_2)
 }
 
 fn knots(mut column: Vec<[f64; 2]>) -> Vec<[f64; 2]> {

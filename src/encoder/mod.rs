@@ -99,3 +99,13 @@ fn network_inputs(job: &Job, transform: &Transform, bags: &Bags) -> Result<Array
     let values = transform.map(job, bags, |value| value as f32)?;
     Ok(Array2::from_shape_vec((bags.point_count(), bags.dim()), values).expect("each point gave one row"))
 }
+
+/// An encoder of the same shape, trained afresh on `bags` for as many steps.
+pub(crate) fn refit(engine: Engine, encoder: &Encoder, bags: &Bags) -> Result<Encoder> {
+    let options = crate::Options::new()
+        .with("transform", encoder.transform.name())?
+        .with("hidden", encoder.describe().numbers("hidden").unwrap_or_default().to_vec())?
+        .with("outputs", encoder.outputs() as f64)?
+        .with("steps", encoder.history.len() as f64)?;
+    fit(engine, &encoder.inputs_of(bags)?, options.settings(crate::runtime::Call::FitEncoder)?)
+}

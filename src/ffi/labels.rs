@@ -81,6 +81,19 @@ pub extern "C" fn dk_labels_set_groups(labels: Option<&mut Labels>, groups: Opti
     update(labels, |labels| labels.with_groups(required(groups, "groups")?.clone()))
 }
 
+/// Gives each bag a weight above 0 in the loss. `weights` holds numbers, and is copied and matched like `groups`.
+#[unsafe(no_mangle)]
+pub extern "C" fn dk_labels_set_weights(labels: Option<&mut Labels>, weights: Option<&Labels>) -> dk_status {
+    update(labels, |labels| labels.with_weights(required(weights, "weights")?.clone()))
+}
+
+/// Gives the fold that tests each bag in `dk_cross_validate`: texts, or numbers with a column for each round.
+/// Flags give one split, which tests the bags that are true. `folds` is copied and matched like `groups`.
+#[unsafe(no_mangle)]
+pub extern "C" fn dk_labels_set_folds(labels: Option<&mut Labels>, folds: Option<&Labels>) -> dk_status {
+    update(labels, |labels| Ok(labels.with_folds(required(folds, "folds")?.clone())))
+}
+
 /// Frees labels.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_labels_free(labels: Option<Box<Labels>>) {

@@ -4,6 +4,7 @@
 //! states what callers promise about every pointer; `pointers.rs` holds every cast that relies on it.
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+mod analysis;
 mod bags;
 mod comparison;
 mod context;

@@ -39,7 +39,8 @@ pub extern "C" fn dk_prediction_width(
 
 /// Writes a row for each bag. By default it holds the outputs of a regression, or the class as a zero-based
 /// index into the "classes" of `dk_model_describe`, which are sorted. With the option "type" set to "prob"
-/// or "score", it holds a value for each class.
+/// or "score", it holds a value for each class; with "interval", each output's value, lower end and upper end;
+/// with "novelty", one number that is above 1 for a bag unlike those in training.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_predict(
     context: Option<&Context>,
@@ -58,7 +59,8 @@ pub unsafe extern "C" fn dk_predict(
     })
 }
 
-/// What `dk_predict` would write for the training bags, without computing it again.
+/// What `dk_predict` would write for the training bags, without computing it again. Takes the options of `fitted`:
+/// with "held_out", each bag is predicted by a fit that left it out.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_model_fitted(
     model: Option<&Model>,

@@ -108,6 +108,10 @@ impl Kernel {
         self.parts.iter().all(|part| part.bandwidths != Bandwidths::Automatic)
     }
 
+    pub(crate) fn has_given_bandwidth(&self) -> bool {
+        !self.bandwidths().is_empty()
+    }
+
     pub(crate) fn check_fitted(&self) -> Result<()> {
         ensure!(
             self.is_fitted(),

@@ -1,11 +1,16 @@
-//! Folds for the search inside a fit.
+//! Folds, for the search inside a fit and for cross-validation.
 
-const FOLDS: usize = 5;
+use ndarray::Array2;
 
 /// Deals whole groups to folds so that each class is spread evenly, and so is in every training set if it
 /// has two groups. Groups are dealt in the order of `keys`, one for each example; keys that come from the
 /// data make the folds independent of the order of the examples. Each fold is sorted.
-pub(crate) fn deal_folds(groups: &[Vec<usize>], classes: &[usize], keys: &[f64]) -> Vec<Vec<usize>> {
+pub(crate) fn deal_folds(
+    groups: &[Vec<usize>],
+    classes: &[usize],
+    keys: &[f64],
+    count: usize,
+) -> Vec<Vec<usize>> {
     let class_count = classes.iter().max().map_or(0, |last| last + 1);
     let key = |group: &[usize]| group.iter().map(|&example| keys[example]).fold(f64::INFINITY, f64::min);
     let mut order: Vec<&Vec<usize>> = groups.iter().collect();
@@ -13,7 +18,7 @@ pub(crate) fn deal_folds(groups: &[Vec<usize>], classes: &[usize], keys: &[f64])
 
     let mut totals = vec![0.0; class_count];
     classes.iter().for_each(|&class| totals[class] += 1.0);
-    let mut folds = vec![Vec::new(); FOLDS.min(groups.len())];
+    let mut folds = vec![Vec::new(); count.min(groups.len())];
     let mut shares = vec![vec![0.0; class_count]; folds.len()];
     for group in order {
         let crowding = |fold: usize| {
@@ -30,4 +35,22 @@ pub(crate) fn deal_folds(groups: &[Vec<usize>], classes: &[usize], keys: &[f64])
     folds.retain(|fold| !fold.is_empty());
     folds.iter_mut().for_each(|fold| fold.sort_unstable());
     folds
+}
+
+/// The examples below `count` that are not among the sorted `tested`.
+pub(crate) fn complement(tested: &[usize], count: usize) -> Vec<usize> {
+    (0..count).filter(|example| tested.binary_search(example).is_err()).collect()
+}
+
+/// Turns each fold's scores, for each of several settings, into all examples' scores for each setting.
+pub(super) fn gather(folds: &[Vec<usize>], by_fold: Vec<Vec<Array2<f64>>>) -> Vec<Array2<f64>> {
+    let examples = folds.iter().map(Vec::len).sum();
+    let mut gathered: Vec<Array2<f64>> =
+        by_fold[0].iter().map(|scores| Array2::zeros((examples, scores.ncols()))).collect();
+    for (tested, fold_scores) in folds.iter().zip(by_fold) {
+        for (all, scores) in gathered.iter_mut().zip(fold_scores) {
+            tested.iter().zip(scores.rows()).for_each(|(&example, row)| all.row_mut(example).assign(&row));
+        }
+    }
+    gathered
 }

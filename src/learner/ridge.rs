@@ -1,95 +1,126 @@
-//! Kernel ridge regression with an unpenalised intercept. One eigendecomposition serves every penalty.
+//! Weighted kernel ridge regression with unpenalised intercepts. One eigendecomposition, which needs no
+//! labels, serves every penalty and every set of targets.
 
-use ndarray::{Array1, Array2, Axis, aview1};
+use ndarray::{Array2, Axis, aview1};
 
-use super::{Expansion, spread};
-use crate::runtime::linear_algebra::{
-    centre_columns, compose, eigen, product, shifted_inverse, transposed_product,
-};
+use super::{Expansion, spread, weighted_means};
+use crate::runtime::linear_algebra::{compose, eigen, product, shifted_inverse, transposed_product};
 use crate::runtime::{Result, memory};
 
 /// The least lλ, relative to the kernel's spread. It keeps duplicate bags solvable at zero penalty.
-const LEAST_SHIFT: f64 = 1e-9;
+pub(super) const LEAST_SHIFT: f64 = 1e-9;
 
 /// Penalties from strong to weak, half a decade apart. Weaker ones would fit the Gram's rounding errors.
-pub(crate) fn default_penalties(kernel: &Array2<f64>) -> Vec<f64> {
-    let unit = spread(kernel) / kernel.nrows() as f64;
-    (0..15).map(|step| unit * 10_f64.powf(3.0 - 0.5 * f64::from(step))).collect()
+pub(crate) fn default_penalties(spread: f64, examples: usize) -> Vec<f64> {
+    (0..15).map(|step| spread / examples as f64 * 10_f64.powf(3.0 - 0.5 * f64::from(step))).collect()
 }
 
 pub(crate) struct Ridge {
-    /// Of the centred kernel matrix; none is negative.
+    /// One for each example, with a mean of 1.
+    pub(crate) weights: Vec<f64>,
+    pub(crate) spread: f64,
+    /// The centred (K + lλW⁻¹)⁻¹ is vectors · diag(1/(values + lλ)) · vectorsᵀ. No value is negative.
     values: Vec<f64>,
     vectors: Array2<f64>,
-    kernel_means: Array1<f64>,
-    targets: Array2<f64>,
-    target_means: Array1<f64>,
-    /// The centred targets in the basis of the eigenvectors.
-    projections: Array2<f64>,
-    least_penalty: f64,
+    /// The weighted means of the kernel's rows, for each block.
+    kernel_means: Array2<f64>,
+}
+
+/// Subtracts from each block of rows its weighted mean, and returns those means.
+fn centre_blocks(mut matrix: ndarray::ArrayViewMut2<f64>, weights: &[f64]) -> Array2<f64> {
+    let mut means = Array2::zeros((matrix.nrows() / weights.len(), matrix.ncols()));
+    for (mut block, mut mean) in matrix.axis_chunks_iter_mut(Axis(0), weights.len()).zip(means.rows_mut()) {
+        mean.assign(&weighted_means(block.view(), weights));
+        block -= &mean;
+    }
+    means
 }
 
 impl Ridge {
-    pub(crate) fn new(kernel: &Array2<f64>, targets: &Array2<f64>) -> Result<Self> {
-        let mut centred = memory::matrix(kernel.nrows(), kernel.ncols(), "the kernel matrix")?;
-        centred.assign(kernel);
-        let kernel_means = centre_columns(centred.view_mut());
-        centre_columns(centred.view_mut().reversed_axes());
+    /// An operator kernel has several blocks of rows, one for each output, and an intercept for each.
+    pub(crate) fn new(kernel: &Array2<f64>, weights: &[f64]) -> Result<Self> {
+        let mut centred = memory::copy(kernel)?;
+        let kernel_means = centre_blocks(centred.view_mut(), weights);
+        for mut row in centred.rows_mut() {
+            for mut block in row.exact_chunks_mut(weights.len()) {
+                block -= block.dot(&aview1(weights)) / weights.len() as f64;
+            }
+        }
+        let roots: Vec<f64> =
+            weights.iter().cycle().take(kernel.nrows()).map(|weight| weight.sqrt()).collect();
+        let down = aview1(&roots).insert_axis(Axis(1));
+        centred *= &aview1(&roots);
+        centred *= &down;
         let (values, mut vectors) = eigen(&centred)?;
-        // Centring the eigenvectors removes the constant direction, which belongs to the intercept.
-        centre_columns(vectors.view_mut());
-        let mut deviations = targets.clone();
-        let target_means = centre_columns(deviations.view_mut());
-        Ok(Self {
-            values: values.iter().map(|value| value.max(0.0)).collect(),
-            projections: transposed_product(&vectors, &deviations)?,
-            vectors,
-            kernel_means,
-            targets: targets.clone(),
-            target_means,
-            least_penalty: LEAST_SHIFT * spread(kernel) / kernel.nrows() as f64,
-        })
+        // Centring the eigenvectors removes the constant directions, which belong to the intercepts.
+        vectors /= &down;
+        centre_blocks(vectors.view_mut(), weights);
+        vectors *= &down.mapv(|root| root * root);
+        let values = values.iter().map(|value| value.max(0.0)).collect();
+        Ok(Self { weights: weights.to_vec(), spread: spread(kernel), values, vectors, kernel_means })
     }
 
     /// The penalty that is really applied.
     pub(crate) fn usable(&self, penalty: f64) -> f64 {
-        penalty.max(self.least_penalty)
+        penalty.max(LEAST_SHIFT * self.spread / self.weights.len() as f64)
     }
 
-    /// The eigenvalues of (K + lλI)⁻¹.
     fn gains(&self, penalty: f64) -> Vec<f64> {
-        let shift = self.values.len() as f64 * self.usable(penalty);
+        let shift = self.weights.len() as f64 * self.usable(penalty);
         self.values.iter().map(|value| (value + shift).recip()).collect()
     }
 
-    fn coefficients(&self, gains: &[f64]) -> Result<Array2<f64>> {
-        product(&self.vectors, &(&self.projections * &aview1(gains).insert_axis(Axis(1))))
+    /// The centred targets in the basis of the eigenvectors, and their means by block.
+    fn project(&self, targets: &Array2<f64>) -> Result<(Array2<f64>, Array2<f64>)> {
+        let mut deviations = targets.clone();
+        let means = centre_blocks(deviations.view_mut(), &self.weights);
+        Ok((transposed_product(&self.vectors, &deviations)?, means))
     }
 
-    pub(crate) fn fit(&self, penalty: f64) -> Result<Expansion> {
-        let coefficients = self.coefficients(&self.gains(penalty))?;
-        Ok(Expansion { intercepts: &self.target_means - &self.kernel_means.dot(&coefficients), coefficients })
+    fn coefficients(&self, projections: &Array2<f64>, gains: &[f64]) -> Result<Array2<f64>> {
+        product(&self.vectors, &(projections * &aview1(gains).insert_axis(Axis(1))))
     }
 
-    /// Each example's prediction by the fit, with the same lλ, that leaves its whole group out.
-    pub(crate) fn held_out(&self, penalty: f64, groups: &[Vec<usize>]) -> Result<Array2<f64>> {
-        let gains = self.gains(penalty);
-        let coefficients = self.coefficients(&gains)?;
-        let mut predictions = self.targets.clone();
-        for group in groups {
-            // The group's errors are its coefficients, solved against its block of (K + lλI)⁻¹.
-            let errors = if let &[only] = &group[..] {
-                let block: f64 =
-                    self.vectors.row(only).iter().zip(&gains).map(|(entry, gain)| entry * entry * gain).sum();
-                (&coefficients.row(only) / block).insert_axis(Axis(0))
-            } else {
-                let block = compose(&self.vectors.select(Axis(0), group), &gains)?;
-                product(&shifted_inverse(&block, f64::MIN_POSITIVE)?.0, &coefficients.select(Axis(0), group))?
-            };
-            for (&example, error) in group.iter().zip(errors.rows()) {
-                predictions.row_mut(example).scaled_add(-1.0, &error);
+    pub(crate) fn fit(&self, targets: &Array2<f64>, penalty: f64) -> Result<Expansion> {
+        let (projections, means) = self.project(targets)?;
+        let coefficients = self.coefficients(&projections, &self.gains(penalty))?;
+        let intercepts = means - product(&self.kernel_means, &coefficients)?;
+        Ok(Expansion { intercepts: intercepts.into_iter().collect(), coefficients })
+    }
+
+    /// For each penalty, each row's prediction by the fit, with the same lλ, that leaves its whole group out.
+    pub(crate) fn held_out(
+        &self,
+        targets: &Array2<f64>,
+        penalties: &[f64],
+        groups: &[Vec<usize>],
+    ) -> Result<Vec<Array2<f64>>> {
+        let (projections, _) = self.project(targets)?;
+        let at = |&penalty: &f64| {
+            let gains = self.gains(penalty);
+            let coefficients = self.coefficients(&projections, &gains)?;
+            let mut predictions = targets.clone();
+            for group in groups {
+                // The group's errors are its coefficients, solved against its block of the inverse.
+                if let &[only] = &group[..] {
+                    let block = ndarray::Zip::from(self.vectors.row(only))
+                        .and(&gains)
+                        .fold(0.0, |sum, entry, gain| sum + entry * entry * gain);
+                    predictions.row_mut(only).scaled_add(-block.recip(), &coefficients.row(only));
+                    continue;
+                }
+                let block = compose(&memory::rows_of(&self.vectors, group)?, &gains)?;
+                let errors = product(
+                    &shifted_inverse(&block, f64::MIN_POSITIVE)?.0,
+                    &memory::rows_of(&coefficients, group)?,
+                )?;
+                group
+                    .iter()
+                    .zip(errors.rows())
+                    .for_each(|(&row, error)| predictions.row_mut(row).scaled_add(-1.0, &error));
             }
-        }
-        Ok(predictions)
+            Ok(predictions)
+        };
+        penalties.iter().map(at).collect()
     }
 }

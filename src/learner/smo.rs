@@ -4,14 +4,14 @@ use ndarray::{Array2, ArrayView1};
 
 use crate::runtime::{GoOn, memory};
 
-/// A pair of duplicates has no curvature; this stands in, relative to their kernel values.
-const LEAST_CURVATURE: f64 = 1e-12;
 const STEPS_PER_EXAMPLE: usize = 2000;
 
 /// One problem. It keeps its solution, from which a solve at a higher cost starts.
 pub(super) struct Solver<'a> {
     kernel: &'a [f64],
     diagonal: Vec<f64>,
+    least_curvature: f64,
+    /// Each example's sign times its weight.
     signs: Vec<f64>,
     /// y α: between 0 and the cost, with the example's sign, and summing to 0.
     pub(super) coefficients: Vec<f64>,
@@ -29,12 +29,18 @@ struct Extremes {
 }
 
 impl<'a> Solver<'a> {
-    /// `signs` are +1 and −1, and both occur.
-    pub(super) fn new(kernel: &'a Array2<f64>, signs: ArrayView1<f64>) -> Self {
+    /// `signs` are +1 and −1. `least_curvature` stands in for that of a pair of duplicates.
+    pub(super) fn new(
+        kernel: &'a Array2<f64>,
+        least_curvature: f64,
+        signs: ArrayView1<f64>,
+        weights: &[f64],
+    ) -> Self {
         Self {
             kernel: memory::flat(kernel),
             diagonal: kernel.diag().to_vec(),
-            signs: signs.to_vec(),
+            least_curvature,
+            signs: signs.iter().zip(weights).map(|(sign, weight)| sign * weight).collect(),
             coefficients: vec![0.0; signs.len()],
             residuals: signs.to_vec(),
         }
@@ -70,7 +76,7 @@ impl<'a> Solver<'a> {
         let (mut best, mut best_gain) = ((extremes.riser, 0.0), 0.0);
         for (example, &residual) in self.residuals.iter().enumerate() {
             let (gap, norms) = (extremes.highest - residual, own + self.diagonal[example]);
-            let curvature = (norms - 2.0 * row[example]).max(LEAST_CURVATURE * norms);
+            let curvature = (norms - 2.0 * row[example]).max(self.least_curvature);
             if gap * gap.abs() > best_gain * curvature
                 && self.coefficients[example] > self.bounds(example, cost).0
             {
@@ -104,6 +110,9 @@ impl<'a> Solver<'a> {
             }
             extremes = self.extremes(cost);
         }
-        (0.5 * (extremes.highest + extremes.lowest), extremes.highest - extremes.lowest <= tolerance)
+        // With one sign only, one side is infinite, and the other is that sign.
+        let sides: Vec<f64> =
+            [extremes.highest, extremes.lowest].into_iter().filter(|side| side.is_finite()).collect();
+        (sides.iter().sum::<f64>() / sides.len() as f64, extremes.highest - extremes.lowest <= tolerance)
     }
 }

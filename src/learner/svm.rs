@@ -1,9 +1,9 @@
 //! The SVM. Each column of signs is one two-class problem, so several classes are fitted one against the rest.
 
-use ndarray::{Array1, Array2, Axis, aview1};
+use ndarray::{Array2, Axis, aview1};
 
 use super::smo::Solver;
-use super::{Expansion, spread};
+use super::{Expansion, folds, spread};
 use crate::runtime::{Job, Result, memory};
 
 const SEARCH_TOLERANCE: f64 = 1e-3;
@@ -15,15 +15,17 @@ pub(crate) fn default_costs(kernel: &Array2<f64>) -> Vec<f64> {
     (0..8).map(|step| unit * 10_f64.powf(0.5 * f64::from(step) - 1.0)).collect()
 }
 
-/// The fit, and whether every problem converged.
+/// The fit, and whether every problem converged. Each example's cost is `cost` times its weight.
 pub(crate) fn fit(
     job: &Job,
     kernel: &Array2<f64>,
     signs: &Array2<f64>,
+    weights: &[f64],
     cost: f64,
 ) -> Result<(Expansion, bool)> {
+    let least_curvature = least_curvature(kernel);
     let solutions = job.map(signs.ncols(), |output, go_on| {
-        let mut solver = Solver::new(kernel, signs.column(output));
+        let mut solver = Solver::new(kernel, least_curvature, signs.column(output), weights);
         let (intercept, converged) = solver.solve(cost, FINAL_TOLERANCE, go_on);
         Ok((solver.coefficients, intercept, converged))
     })?;
@@ -34,41 +36,34 @@ pub(crate) fn fit(
     Ok((expansion, solutions.iter().all(|solution| solution.2)))
 }
 
+/// A pair of duplicates has no curvature; this stands in.
+fn least_curvature(kernel: &Array2<f64>) -> f64 {
+    1e-12 * spread(kernel)
+}
+
 /// For each of the rising `costs`, every example's scores from the fit that leaves its fold out.
 pub(crate) fn held_out(
     job: &Job,
     kernel: &Array2<f64>,
     signs: &Array2<f64>,
+    weights: &[f64],
     folds: &[Vec<usize>],
     costs: &[f64],
 ) -> Result<Vec<Array2<f64>>> {
+    let least_curvature = least_curvature(kernel);
     let by_fold = job.map(folds.len(), |fold, go_on| {
-        let tested = &folds[fold];
-        let kept: Vec<usize> =
-            (0..kernel.nrows()).filter(|example| tested.binary_search(example).is_err()).collect();
-        let (inner, across) = (block(kernel, &kept, &kept)?, block(kernel, tested, &kept)?);
+        let (tested, kept) = (&folds[fold], folds::complement(&folds[fold], kernel.nrows()));
+        let (inner, across) = (memory::block(kernel, &kept, &kept)?, memory::block(kernel, tested, &kept)?);
+        let weights: Vec<f64> = kept.iter().map(|&example| weights[example]).collect();
         let mut scores = vec![Array2::zeros((tested.len(), signs.ncols())); costs.len()];
         for (output, signs) in signs.select(Axis(0), &kept).columns().into_iter().enumerate() {
-            let mut solver = Solver::new(&inner, signs);
+            let mut solver = Solver::new(&inner, least_curvature, signs, &weights);
             for (&cost, scores) in costs.iter().zip(&mut scores).take_while(|_| go_on()) {
                 let (intercept, _) = solver.solve(cost, SEARCH_TOLERANCE, go_on);
-                let column: Array1<f64> = across.dot(&aview1(&solver.coefficients)) + intercept;
-                scores.column_mut(output).assign(&column);
+                scores.column_mut(output).assign(&(across.dot(&aview1(&solver.coefficients)) + intercept));
             }
         }
         Ok(scores)
     })?;
-    let mut by_cost = vec![Array2::zeros(signs.dim()); costs.len()];
-    for (tested, fold_scores) in folds.iter().zip(by_fold) {
-        for (all, scores) in by_cost.iter_mut().zip(fold_scores) {
-            tested.iter().zip(scores.rows()).for_each(|(&example, row)| all.row_mut(example).assign(&row));
-        }
-    }
-    Ok(by_cost)
-}
-
-fn block(kernel: &Array2<f64>, rows: &[usize], columns: &[usize]) -> Result<Array2<f64>> {
-    let mut block = memory::matrix(rows.len(), columns.len(), "a fold's kernel matrix")?;
-    block.indexed_iter_mut().for_each(|((row, column), value)| *value = kernel[(rows[row], columns[column])]);
-    Ok(block)
+    Ok(folds::gather(folds, by_fold))
 }

@@ -1,17 +1,44 @@
-//! Fitting a model: the checks first, then the Gram, then the search.
+//! Fitting a model: the checks first, then the geometry, then the search.
 
-use super::Model;
+use super::geometry::Training;
 use super::labels::Labels;
-use super::selection::{Learner, Search};
-use super::set_kernel::SetKernel;
-use super::target::Target;
+use super::problem::Problem;
+use super::representation::Representation;
+use super::search::{Learner, Search, landmark_bags};
+use super::{Model, novelty};
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
-use crate::runtime::{Result, Settings, ensure};
+use crate::runtime::{Job, Result, Settings};
 
-/// The learners hold several bags × bags matrices, and ridge takes time cubic in the bags.
-const MOST_BAGS: usize = 10_000;
+/// The problem and its learner, once all that can be checked before the long work has been.
+pub(super) fn check(
+    job: &Job,
+    bags: &Bags,
+    labels: &Labels,
+    encoder: Option<&Encoder>,
+    settings: Settings,
+) -> Result<(Problem, Learner)> {
+    let problem = Problem::new(job, bags, labels, settings)?;
+    problem
+        .target
+        .check_features(&encoder.map_or_else(|| Ok(bags.clone()), |encoder| encoder.inputs_of(bags))?)?;
+    let learner = Learner::choose(&problem.target, bags.len(), settings)?;
+    Search::check(learner, &problem, settings)?;
+    Ok((problem, learner))
+}
+
+/// The representation that `learner` needs of these bags.
+pub(super) fn represent(
+    engine: Engine,
+    bags: &Bags,
+    encoder: Option<&Encoder>,
+    learner: Learner,
+    settings: Settings,
+) -> Result<(Representation, Training)> {
+    let landmarks = if learner == Learner::Ridge { landmark_bags(bags.len(), settings)? } else { None };
+    Representation::fit(engine, bags, encoder, landmarks.as_deref(), settings)
+}
 
 pub(crate) fn fit(
     engine: Engine,
@@ -21,49 +48,30 @@ pub(crate) fn fit(
     settings: Settings,
 ) -> Result<Model> {
     let job = engine.job;
-    ensure!(
-        bags.len() <= MOST_BAGS,
-        Memory,
-        "a model can be fitted to at most {MOST_BAGS} bags, not {}",
-        bags.len()
-    );
-    ensure!(
-        encoder.is_none() || !settings.is_set("transform"),
-        Option,
-        "an encoder brings its own transform; leave out \"transform\""
-    );
-    let target = Target::new(job, bags, labels, settings.choice("task"))?;
-    let learner = Learner::new(&target, settings)?;
-    let groups = labels.groups_of(job, bags)?;
-    target.check_groups(&groups)?;
-    let inputs = match encoder {
-        Some(encoder) => encoder.inputs_of(bags)?,
-        None => bags.clone(),
-    };
-    target.check_features(&inputs)?;
-
-    let training = match encoder {
-        Some(encoder) => job.part(0.0, 0.0, || encoder.encode(engine, &inputs))?,
-        None => inputs,
-    };
-    let (set_kernel, gram) =
-        job.part(0.0, 0.9, || SetKernel::fit(engine, training, encoder.is_some(), settings))?;
+    let (problem, learner) = check(job, bags, labels, encoder, settings)?;
+    let (representation, training) =
+        job.part(0.0, 0.9, || represent(engine, bags, encoder, learner, settings))?;
     job.set_stage("selection");
-    let search = Search {
-        job,
-        settings,
-        learner,
-        set_kernel: &set_kernel,
-        gram: &gram,
-        target: &target,
-        groups: &groups,
-    };
-    let (choice, expansion, training_scores) = job.part(0.9, 1.0, || search.run())?;
-    if settings.numbers("penalty").is_some_and(|penalties| !penalties.contains(&choice.parameter)) {
+    let search = Search { job, settings, learner, training: &training };
+    let predictor = job.part(0.9, 1.0, || search.run(std::slice::from_ref(&problem)))?.remove(0);
+
+    let used = predictor.heads[0].parameter;
+    if settings.numbers("penalty").is_some_and(|penalties| !penalties.contains(&used)) {
+        job.warn(&format!("the penalty was raised to {used:.3e}, the least that is numerically safe"));
+    }
+    if training.scales.precomputed && predictor.repaired > 0.0 {
         job.warn(&format!(
-            "the penalty was raised to {:.3e}, the least that is numerically safe",
-            choice.parameter
+            "the kernel matrix is indefinite; its negative eigenvalues, {:.2e} of its spectrum, were removed",
+            predictor.repaired
         ));
     }
-    Ok(Model { encoder: encoder.cloned(), set_kernel, choice, expansion, target, training_scores })
+    Ok(Model {
+        training_scores: predictor.scores(job, &training.all)?,
+        novelty_scale: novelty::scale(&training, &problem.groups),
+        names: bags.names().map(<[String]>::to_vec),
+        points: bags.point_count(),
+        representation,
+        predictor,
+        target: problem.target,
+    })
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::bags::{Bags, mention, number_text};
+use crate::bags::{Bags, Column, Covariate, mention, number_text};
 use crate::runtime::{Job, Result, ensure, error, listing};
 
 /// An outcome for each bag: by position, or by id with [`Self::with_ids`].
@@ -14,6 +14,8 @@ pub struct Labels {
     ids: Option<Vec<String>>,
     pub(super) output_names: Option<Vec<String>>,
     groups: Option<Box<Labels>>,
+    weights: Option<Box<Labels>>,
+    folds: Option<Box<Labels>>,
 }
 
 /// A missing value is NaN, empty text or `None`.
@@ -26,7 +28,7 @@ pub(super) enum LabelValues {
 
 impl Labels {
     fn new(values: LabelValues) -> Self {
-        Self { values, ids: None, output_names: None, groups: None }
+        Self { values, ids: None, output_names: None, groups: None, weights: None, folds: None }
     }
 
     /// One number for each bag.
@@ -75,11 +77,33 @@ impl Labels {
             "groups must have one column, not {}",
             groups.values.width()
         );
-        self.groups = Some(Box::new(Self { groups: None, ..groups }));
+        self.groups = Some(groups.alone());
         Ok(self)
     }
 
-    /// One value for each bag, in the bags' order. `what` is "label" or "group".
+    /// Gives each bag a weight above 0 in the loss. `weights` are numbers, matched to the bags as labels are.
+    pub fn with_weights(mut self, weights: Labels) -> Result<Self> {
+        ensure!(
+            matches!(&weights.values, LabelValues::Numbers(numbers) if numbers.ncols() == 1),
+            Argument,
+            "weights must be one column of numbers"
+        );
+        self.weights = Some(weights.alone());
+        Ok(self)
+    }
+
+    /// Gives the fold that tests each bag in cross-validation, with a column for each round. Flags give one split:
+    /// the bags that are true are tested.
+    pub fn with_folds(mut self, folds: Labels) -> Self {
+        self.folds = Some(folds.alone());
+        self
+    }
+
+    fn alone(self) -> Box<Self> {
+        Box::new(Self { ids: self.ids, ..Self::new(self.values) })
+    }
+
+    /// One value for each bag, in the bags' order. `what` names the values in messages.
     pub(super) fn join(&self, job: &Job, bags: &Bags, what: &str) -> Result<LabelValues> {
         let count = self.values.len();
         ensure!(self.values.width() > 0, Argument, "the {what}s have no columns");
@@ -148,10 +172,61 @@ impl Labels {
     /// The bags of each group. Without groups, each bag is its own.
     pub(super) fn groups_of(&self, job: &Job, bags: &Bags) -> Result<Vec<Vec<usize>>> {
         let Some(groups) = &self.groups else { return Ok((0..bags.len()).map(|bag| vec![bag]).collect()) };
-        let (names, codes) = groups.join(job, bags, "group")?.categories();
-        let mut members = vec![Vec::new(); names.len()];
-        codes.iter().enumerate().for_each(|(bag, &group)| members[group].push(bag));
-        Ok(members)
+        Ok(groups.join(job, bags, "group")?.members(0))
+    }
+
+    pub(super) fn weights_of(&self, job: &Job, bags: &Bags) -> Result<Vec<f64>> {
+        let Some(LabelValues::Numbers(weights)) =
+            self.weights.as_ref().map(|weights| weights.join(job, bags, "weight")).transpose()?
+        else {
+            return Ok(vec![1.0; bags.len()]);
+        };
+        if let Some((bag, weight)) =
+            weights.iter().enumerate().find(|(_, weight)| !(1e-100..=1e100).contains(*weight))
+        {
+            return Err(error!(
+                Data,
+                "the weight of bag {} is {weight}; it must be above 0, so leave out bags that should not count",
+                mention(job, bags.names(), bag)
+            ));
+        }
+        Ok(weights.into_iter().collect())
+    }
+
+    /// For each given round, the bags that each fold tests.
+    pub(super) fn folds_of(&self, job: &Job, bags: &Bags) -> Result<Option<Vec<Vec<Vec<usize>>>>> {
+        let Some(folds) = &self.folds else { return Ok(None) };
+        let folds = folds.join(job, bags, "fold")?;
+        let round = |column| {
+            let mut members = folds.members(column);
+            ensure!(members.len() > 1, Data, "the given folds put every bag in the same one");
+            Ok(if matches!(folds, LabelValues::Flags(_)) { members.split_off(1) } else { members })
+        };
+        (0..folds.width()).map(round).collect::<Result<_>>().map(Some)
+    }
+
+    pub(crate) fn as_covariate(&self, job: &Job, bags: &Bags, name: &str) -> Result<Covariate> {
+        ensure!(
+            self.values.width() == 1,
+            Argument,
+            "the covariate \"{name}\" must have one column, not {}",
+            self.values.width()
+        );
+        let values = match self.join(job, bags, &format!("\"{name}\" value"))? {
+            LabelValues::Numbers(numbers) => {
+                ensure!(
+                    numbers.iter().all(|number| number.abs() <= 1e100),
+                    Data,
+                    "the covariate \"{name}\" is beyond 1e100"
+                );
+                Column::Numbers(numbers.into_iter().collect())
+            }
+            LabelValues::Flags(flags) => {
+                Column::Numbers(flags.iter().map(|&flag| f64::from(flag == Some(true))).collect())
+            }
+            LabelValues::Texts(texts) => Column::Texts(texts),
+        };
+        Ok(Covariate { name: name.to_owned(), values })
     }
 }
 
@@ -219,8 +294,16 @@ impl LabelValues {
         }
     }
 
-    /// The distinct values of the first column, sorted and as text, and each row's place among them.
-    pub(super) fn categories(&self) -> (Vec<String>, Vec<usize>) {
+    /// The rows that have each of a column's distinct values, in the order of the values.
+    fn members(&self, column: usize) -> Vec<Vec<usize>> {
+        let (names, codes) = self.categories(column);
+        let mut members = vec![Vec::new(); names.len()];
+        codes.iter().enumerate().for_each(|(row, &code)| members[code].push(row));
+        members
+    }
+
+    /// The distinct values of a column, sorted and as text, and each row's place among them.
+    pub(super) fn categories(&self, column: usize) -> (Vec<String>, Vec<usize>) {
         fn code<T: PartialOrd + Copy>(
             values: Vec<T>,
             name: impl Fn(T) -> String,
@@ -232,7 +315,7 @@ impl LabelValues {
             (distinct.into_iter().map(name).collect(), codes)
         }
         match self {
-            Self::Numbers(numbers) => code(numbers.column(0).to_vec(), number_text),
+            Self::Numbers(numbers) => code(numbers.column(column).to_vec(), number_text),
             Self::Texts(texts) => code(texts.iter().collect(), String::clone),
             Self::Flags(flags) => {
                 code(flags.iter().map(|&flag| flag == Some(true)).collect(), |flag| flag.to_string())

@@ -6,7 +6,6 @@ use ndarray::{Array2, Axis};
 
 use super::labels::{LabelValues, Labels};
 use crate::bags::Bags;
-use crate::learner::calibration::{calibrate, class_scores};
 use crate::runtime::{Job, Report, Result, ensure, listing};
 
 /// Above this, squared errors would overflow.
@@ -51,7 +50,7 @@ impl Target {
             values.type_name()
         );
         ensure!(values.width() == 1, Data, "a classifier needs one column of labels, not {}", values.width());
-        let (names, observed) = values.categories();
+        let (names, observed) = values.categories(0);
         ensure!(
             names.len() > 1,
             Data,
@@ -133,21 +132,41 @@ impl Target {
         }
     }
 
-    /// The loss of held-out scores, and the sharpness that turns them into probabilities. For classes it is
-    /// the log loss; for values, the mean squared error as a share of each output's variance.
-    pub(super) fn judge(&self, scores: Array2<f64>) -> (f64, f64) {
+    /// The names of the classes, and each bag's.
+    pub(super) fn classes(&self) -> Option<(&[String], &[usize])> {
         match self {
-            Self::Classes { observed, .. } => {
-                let (sharpness, loss) = calibrate(&class_scores(scores), observed);
-                (loss, sharpness)
-            }
-            Self::Values { observed, .. } => {
-                let errors = (scores - observed).mapv(|error| error * error).sum_axis(Axis(0));
-                let variances = observed.var_axis(Axis(0), 0.0);
-                let shares = errors.iter().zip(&variances).filter(|(_, variance)| **variance > 0.0);
-                (shares.map(|(error, variance)| error / variance).sum::<f64>() / observed.len() as f64, 1.0)
+            Self::Classes { names, observed, .. } => Some((names, observed)),
+            Self::Values { .. } => None,
+        }
+    }
+
+    pub(super) fn same(&self, first: usize, second: usize) -> bool {
+        match self {
+            Self::Classes { observed, .. } => observed[first] == observed[second],
+            Self::Values { observed, .. } => observed.row(first) == observed.row(second),
+        }
+    }
+
+    pub(super) fn select(&self, bags: &[usize]) -> Self {
+        match self {
+            Self::Classes { label_type, names, observed } => Self::Classes {
+                label_type: label_type.clone(),
+                names: names.clone(),
+                observed: bags.iter().map(|&bag| observed[bag]).collect(),
+            },
+            Self::Values { names, observed } => {
+                let value = |(row, output): (usize, usize)| observed[(bags[row], output)];
+                Self::Values {
+                    names: names.clone(),
+                    observed: Array2::from_shape_fn((bags.len(), observed.ncols()), value),
+                }
             }
         }
+    }
+
+    /// One column of [`Self::matrix`], as a regression.
+    pub(super) fn output(&self, output: usize) -> Self {
+        Self::Values { names: None, observed: self.matrix().column(output).to_owned().insert_axis(Axis(1)) }
     }
 
     pub(super) fn describe(&self, report: &mut Report) {

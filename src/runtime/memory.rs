@@ -43,3 +43,23 @@ pub(crate) fn flat_mut<T>(matrix: &mut Array2<T>) -> &mut [T] {
 pub(crate) fn flat<T>(matrix: &Array2<T>) -> &[T] {
     matrix.as_slice().expect("the library's own matrices are row-major")
 }
+
+/// The entries in these rows and columns.
+pub(crate) fn block(source: &Array2<f64>, rows: &[usize], columns: &[usize]) -> Result<Array2<f64>> {
+    let mut block = matrix(rows.len(), columns.len(), "a part of a matrix")?;
+    for (mut out, &row) in block.rows_mut().into_iter().zip(rows) {
+        let row = source.row(row);
+        out.iter_mut().zip(columns).for_each(|(out, &column)| *out = row[column]);
+    }
+    Ok(block)
+}
+
+pub(crate) fn rows_of(source: &Array2<f64>, rows: &[usize]) -> Result<Array2<f64>> {
+    block(source, rows, &(0..source.ncols()).collect::<Vec<usize>>())
+}
+
+pub(crate) fn copy(source: &Array2<f64>) -> Result<Array2<f64>> {
+    let mut copy = matrix(source.nrows(), source.ncols(), "a copy of a matrix")?;
+    copy.assign(source);
+    Ok(copy)
+}

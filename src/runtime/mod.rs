@@ -7,6 +7,7 @@ pub(crate) mod memory;
 mod option_table;
 mod options;
 mod report;
+pub(crate) mod statistics;
 mod workers;
 
 pub use error::{Error, ErrorKind, Result};

@@ -1,5 +1,7 @@
 //! Every option: its name, range, default and documentation. `docs/options.md` is printed from here.
 
+mod model;
+
 use std::fmt::Write;
 
 use super::{Result, Value, ensure, error};
@@ -17,8 +19,16 @@ pub(crate) enum Call {
     EntropyLoss,
     FitEncoder,
     Encode,
+    /// Not a call: the options that all calls which compare bags as a model does have in common.
+    Represent,
     FitModel,
+    CrossValidate,
     Predict,
+    Fitted,
+    Explain,
+    Importance,
+    Map,
+    Test,
 }
 
 const CALLS: &[Call] = &[
@@ -32,8 +42,15 @@ const CALLS: &[Call] = &[
     Call::EntropyLoss,
     Call::FitEncoder,
     Call::Encode,
+    Call::Represent,
     Call::FitModel,
+    Call::CrossValidate,
     Call::Predict,
+    Call::Fitted,
+    Call::Explain,
+    Call::Importance,
+    Call::Map,
+    Call::Test,
 ];
 
 #[derive(Clone, Copy)]
@@ -46,12 +63,16 @@ enum Kind {
     Wholes(f64, f64),
     /// One to [`LONGEST_LIST`] values.
     Reals(f64, f64),
+    /// Any number of values.
+    Table(f64, f64),
+    /// One to [`LONGEST_LIST`] kernels, written as text.
+    Kernels,
     Names,
     /// One kernel, written as text.
     Kernel,
 }
 
-use Kind::{Choice, Flag, Kernel, Names, Real, Reals, Whole, Wholes};
+use Kind::{Choice, Flag, Kernel, Kernels, Names, Real, Reals, Table, Whole, Wholes};
 
 const LONGEST_LIST: usize = 64;
 
@@ -140,33 +161,6 @@ const FIT_ENCODER: &[Spec] = &[
     spec("seed", Whole(0.0, 9_007_199_254_740_991.0), "0", "Seeds the initial weights and the batches."),
 ];
 
-#[rustfmt::skip]
-const FIT_MODEL: &[Spec] = &[
-    PRECISION,
-    spec("task", Choice(&["auto", "classify", "regress"]), "auto",
-         "`auto` classifies text, logical labels and numbers that are all 0 or 1, and regresses other numbers."),
-    spec("learner", Choice(&["auto", "svm", "ridge"]), "auto", "`auto` is the SVM for classes and ridge for numbers."),
-    spec("transform", Choice(&["auto", "rank", "standardise", "none"]), "auto",
-         "How features are scaled. `auto` sums the kernels of `standardise` and `rank`, or is `none` if `bandwidth` is set. \
-          An encoder brings its own."),
-    spec("bandwidth", Reals(1e-100, 1e100), "auto",
-         "σ of each Gaussian kernel between points, after the transform or encoder; their Grams are summed. \
-          `auto` is 1, 1/2, 1/4 and 1/8 of the median distance."),
-    spec("debiased", Flag, "1", "Keep bag size out of the distances between bags."),
-    spec("outer", Choice(&["auto", "gaussian", "linear"]), "auto", "The kernel between bags. `auto` tries both."),
-    spec("outer_bandwidth", Reals(1e-100, 1e100), "auto",
-         "The values of σ to try for the Gaussian kernel between bags, in units of their median distance."),
-    spec("penalty", Reals(0.0, 1e100), "auto", "The ridge penalties λ to try, in (K + lλI)⁻¹ for l bags."),
-    spec("cost", Reals(1e-100, 1e100), "auto", "The SVM costs C to try."),
-];
-
-#[rustfmt::skip]
-const PREDICT: &[Spec] = &[
-    PRECISION,
-    spec("type", Choice(&["response", "prob", "score"]), "response",
-         "Predicted values or the class; a probability for each class; or a decision value for each class."),
-];
-
 impl Call {
     fn row(self) -> (&'static str, &'static [Spec]) {
         match self {
@@ -180,9 +174,30 @@ impl Call {
             Self::EntropyLoss => ("entropy_loss", ENTROPY_LOSS),
             Self::FitEncoder => ("fit_encoder", FIT_ENCODER),
             Self::Encode => ("encode", &[]),
-            Self::FitModel => ("fit_model", FIT_MODEL),
-            Self::Predict => ("predict", PREDICT),
+            Self::Represent => ("representation", model::REPRESENT),
+            Self::FitModel => ("fit_model", model::FIT_MODEL),
+            Self::CrossValidate => ("cross_validate", model::CROSS_VALIDATE),
+            Self::Predict => ("predict", model::PREDICT),
+            Self::Fitted => ("fitted", model::FITTED),
+            Self::Explain => ("explain", &[PRECISION]),
+            Self::Importance => ("feature_importance", model::IMPORTANCE),
+            Self::Map => ("map_bags", model::MAP),
+            Self::Test => ("test", model::TEST),
         }
+    }
+
+    /// The call whose options this one takes too.
+    fn parent(self) -> Option<Self> {
+        match self {
+            Self::FitModel | Self::Map | Self::Test => Some(Self::Represent),
+            Self::CrossValidate => Some(Self::FitModel),
+            Self::Fitted => Some(Self::Predict),
+            _ => None,
+        }
+    }
+
+    fn specs(self) -> impl Iterator<Item = &'static Spec> {
+        std::iter::successors(Some(self), |call| call.parent()).flat_map(|call| call.row().1)
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -190,11 +205,11 @@ impl Call {
     }
 
     pub(super) fn option(self, name: &str) -> Option<&'static Spec> {
-        self.row().1.iter().find(|spec| spec.name == name)
+        self.specs().find(|spec| spec.name == name)
     }
 
     pub(super) fn usage(self) -> String {
-        let names: Vec<&str> = self.row().1.iter().map(|spec| spec.name).collect();
+        let names: Vec<&str> = self.specs().map(|spec| spec.name).collect();
         format!(
             "{} takes {}",
             self.name(),
@@ -222,6 +237,8 @@ impl Spec {
             Real(low, high) => range("a number", low, high),
             Wholes(low, high) => range(&format!("up to {LONGEST_LIST} whole numbers"), low, high),
             Reals(low, high) => range(&format!("1 to {LONGEST_LIST} numbers"), low, high),
+            Table(low, high) => range("numbers", low, high),
+            Kernels => "kernels as text".into(),
             Names => "a list of names".into(),
             Kernel => "a kernel as text".into(),
         }
@@ -239,6 +256,8 @@ impl Spec {
                 texts.len() == 1 && choices.contains(&texts[0].as_str())
             }
             (Names, Value::Texts(_)) => true,
+            (Kernels, Value::Texts(texts)) => (1..=LONGEST_LIST).contains(&texts.len()),
+            (Table(low, high), Value::Numbers(numbers)) => fit(numbers, 1..=usize::MAX, low, high, false),
             (Kernel, Value::Texts(texts)) => texts.len() == 1,
             (Flag, Value::Numbers(numbers)) => fit(numbers, 1..=1, 0.0, 1.0, true),
             (Whole(low, high), Value::Numbers(numbers)) => fit(numbers, 1..=1, low, high, true),
@@ -275,8 +294,11 @@ pub(super) fn admit(name: &str, value: &Value) -> Result<&'static str> {
         }
     }
     Err(refusal.unwrap_or_else(|| {
-        let usage: Vec<String> =
-            CALLS.iter().filter(|call| !call.row().1.is_empty()).map(|call| call.usage()).collect();
+        let usage: Vec<String> = CALLS
+            .iter()
+            .filter(|call| !call.row().1.is_empty() && **call != Call::Represent)
+            .map(|call| call.usage())
+            .collect();
         error!(Option, "there is no option \"{name}\"; {}", usage.join("; "))
     }))
 }
@@ -287,10 +309,14 @@ pub fn options_manual() -> String {
         "# Options\n\nEvery interface passes settings by these names. A bad value, or a name that the call does not use, \
          is an error.\n`make generated` prints this page from `src/runtime/option_table.rs`.\n",
     );
-    for (call, specs) in CALLS.iter().map(|call| call.row()).filter(|(_, specs)| !specs.is_empty()) {
+    for call in CALLS.iter().filter(|call| !call.row().1.is_empty()) {
+        let (name, specs) = call.row();
+        let also = call.parent().map_or_else(String::new, |parent| {
+            format!("It also takes the options of [{0}](#{0}).\n\n", parent.name())
+        });
         let _ = write!(
             page,
-            "\n## {call}\n\n| option | values | default | meaning |\n| --- | --- | --- | --- |\n"
+            "\n## {name}\n\n{also}| option | values | default | meaning |\n| --- | --- | --- | --- |\n"
         );
         for spec in specs {
             let _ = writeln!(

@@ -30,6 +30,7 @@ impl Part for Bags {
         if let Some(rows) = self.caller_rows() {
             writer.indices(format!("{at}caller_rows"), rows.iter().copied())?;
         }
+        super::covariates::write(writer, at, self)?;
         writer.names(format!("{at}names"), self.names());
         writer.names(format!("{at}features"), self.feature_names());
         writer.text(format!("{at}grouping"), if self.is_grouped_by_id() { "id" } else { "position" });
@@ -76,7 +77,8 @@ impl Part for Bags {
             grouped_by_id: reader.text(&format!("{at}grouping"))? == "id",
             caller_rows: reader.has(&name).then(|| reader.indices(&name, Some(rows), rows)).transpose()?,
         };
-        let bags = Self::assemble(values, dim, &offsets, weights, naming);
+        let bags =
+            super::covariates::read(reader, at, Self::assemble(values, dim, &offsets, weights, naming))?;
         let Some(entries) = entries else { return Ok(bags) };
         let tally = read_tally(reader, at, &entries, bags.len())?;
         let fits = dim == 0 || (stored == tally.items.count && tally.items.kernel.is_none());

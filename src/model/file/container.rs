@@ -78,6 +78,10 @@ impl Writer {
         self.matrix(name, 1, &indices.into_iter().map(|index| index as u64).collect::<Vec<u64>>())
     }
 
+    pub(super) fn numbers<const N: usize>(&mut self, at: &str, entries: [(&str, f64); N]) -> Result<()> {
+        entries.into_iter().try_for_each(|(name, value)| self.list(format!("{at}{name}"), &[value]))
+    }
+
     pub(super) fn text(&mut self, name: String, text: &str) {
         self.texts.insert(name, vec![text.to_owned()]);
     }
@@ -174,6 +178,21 @@ impl<'a> Reader<'a> {
 
     pub(super) fn number(&self, name: &str) -> Result<f64> {
         Ok(self.list(name, Some(1))?[0])
+    }
+
+    pub(super) fn numbers<const N: usize>(&self, at: &str, names: [&str; N]) -> Result<[f64; N]> {
+        let mut numbers = [0.0; N];
+        for (number, name) in numbers.iter_mut().zip(names) {
+            *number = self.number(&format!("{at}{name}"))?;
+        }
+        Ok(numbers)
+    }
+
+    /// `stem0.`, `stem1.` and so on, as far as they have the array `entry`. The first is always given.
+    pub(super) fn numbered(&self, stem: &str, entry: &str) -> impl Iterator<Item = String> + use<> {
+        let prefixes = (0..).map(|index| (index, format!("{stem}{index}.")));
+        let present = prefixes.take_while(|(index, at)| *index == 0 || self.has(&format!("{at}{entry}")));
+        present.map(|(_, at)| at).collect::<Vec<String>>().into_iter()
     }
 
     pub(super) fn pairs(&self, name: &str) -> Result<Vec<[f64; 2]>> {

@@ -2,9 +2,11 @@
 
 mod bags;
 mod container;
+mod covariates;
 mod encoder;
 mod model;
 mod pieces;
+mod representation;
 
 use std::io::Write;
 use std::path::Path;

@@ -2,54 +2,14 @@
 
 use super::Part;
 use super::container::{Reader, Writer, malformed};
-use super::pieces::{read_kernels, read_transform, require, write_kernels, write_matrix, write_transform};
-use crate::bags::Bags;
-use crate::encoder::Encoder;
-use crate::learner::Expansion;
+use super::pieces::{read_kernels, require, write_kernels, write_matrix};
 use crate::model::Model;
-use crate::model::selection::{Choice, Learner};
-use crate::model::set_kernel::{SetKernel, View};
+use crate::model::geometry::Outer;
+use crate::model::predictor::{Head, Predictor};
+use crate::model::representation::Representation;
+use crate::model::search::Learner;
 use crate::model::target::Target;
 use crate::runtime::Result;
-
-impl Part for SetKernel {
-    const KIND: &str = "set kernel";
-
-    fn write_part(&self, writer: &mut Writer, at: &str) -> Result<()> {
-        self.training.write_part(writer, &format!("{at}training."))?;
-        for (index, view) in self.views.iter().enumerate() {
-            let at = format!("{at}view{index}.");
-            write_transform(writer, &at, &view.transform)?;
-            write_kernels(writer, &at, &view.kernels);
-            writer.list(format!("{at}weights"), &view.weights)?;
-        }
-        writer.text(format!("{at}estimator"), if self.debiased { "debiased" } else { "plain" });
-        writer.list(format!("{at}self_terms"), &self.self_terms)?;
-        writer.list(format!("{at}largest_bias"), &[self.largest_bias])
-    }
-
-    fn read_part(reader: &Reader, at: &str) -> Result<Self> {
-        let training = Bags::read_part(reader, &format!("{at}training."))?;
-        let view = |at: String| {
-            let kernels = read_kernels(reader, &at, 1..=64)?;
-            let weights = reader.list(&format!("{at}weights"), Some(kernels.len()))?;
-            Ok(View {
-                transform: read_transform(reader, &at, training.dim())?,
-                kernels,
-                weights,
-                points: Default::default(),
-            })
-        };
-        let count = (1..).take_while(|index| reader.has(&format!("{at}view{index}.weights"))).count() + 1;
-        Ok(Self {
-            views: (0..count).map(|index| view(format!("{at}view{index}."))).collect::<Result<_>>()?,
-            debiased: reader.text(&format!("{at}estimator"))? == "debiased",
-            self_terms: reader.list(&format!("{at}self_terms"), Some(training.len()))?,
-            largest_bias: reader.number(&format!("{at}largest_bias"))?,
-            training,
-        })
-    }
-}
 
 fn write_target(writer: &mut Writer, at: &str, target: &Target) -> Result<()> {
     match target {
@@ -80,58 +40,90 @@ fn read_target(reader: &Reader, at: &str, (bags, outputs): (usize, usize)) -> Re
     })
 }
 
+fn write_predictor(writer: &mut Writer, at: &str, predictor: &Predictor) -> Result<()> {
+    writer.text(format!("{at}learner"), predictor.learner.name());
+    for (index, Head { outer, parameter, coefficients }) in predictor.heads.iter().enumerate() {
+        let at = format!("{at}head{index}.");
+        write_kernels(writer, &at, std::slice::from_ref(&outer.kernel));
+        writer.numbers(
+            &at,
+            [("covariate_weight", outer.covariate_weight), ("floor", outer.floor), ("parameter", *parameter)],
+        )?;
+        write_matrix(writer, format!("{at}coefficients"), coefficients)?;
+    }
+    if let Some(weights) = &predictor.normaliser {
+        writer.list(format!("{at}normaliser"), weights)?;
+    }
+    writer.list(format!("{at}intercepts"), &predictor.intercepts.to_vec())?;
+    write_matrix(writer, format!("{at}held_out"), &predictor.held_out)?;
+    writer.numbers(
+        at,
+        [
+            ("selection_loss", predictor.loss),
+            ("sharpness", predictor.sharpness),
+            ("repaired", predictor.repaired),
+        ],
+    )
+}
+
+fn read_predictor(
+    reader: &Reader,
+    at: &str,
+    references: usize,
+    (bags, outputs): (usize, usize),
+) -> Result<Predictor> {
+    let head = |at: String| {
+        let [covariate_weight, floor, parameter] =
+            reader.numbers(&at, ["covariate_weight", "floor", "parameter"])?;
+        Ok(Head {
+            outer: Outer { kernel: read_kernels(reader, &at, 1..=1)?.remove(0), covariate_weight, floor },
+            parameter,
+            coefficients: reader.matrix(&format!("{at}coefficients"), Some(references), Some(outputs))?,
+        })
+    };
+    let name = format!("{at}learner");
+    let learner = Learner::named(reader.text(&name)?).ok_or_else(|| malformed(&name))?;
+    let [loss, sharpness, repaired] = reader.numbers(at, ["selection_loss", "sharpness", "repaired"])?;
+    Ok(Predictor {
+        learner,
+        heads: reader.numbered(&format!("{at}head"), "coefficients").map(head).collect::<Result<_>>()?,
+        intercepts: reader.list(&format!("{at}intercepts"), Some(outputs))?.into(),
+        normaliser: (learner == Learner::Smoother)
+            .then(|| reader.list(&format!("{at}normaliser"), Some(references)))
+            .transpose()?,
+        held_out: reader.matrix(&format!("{at}held_out"), Some(bags), Some(outputs))?,
+        loss,
+        sharpness,
+        repaired,
+    })
+}
+
 impl Part for Model {
     const KIND: &str = "model";
 
     fn write_part(&self, writer: &mut Writer, at: &str) -> Result<()> {
-        if let Some(encoder) = &self.encoder {
-            encoder.write_part(writer, &format!("{at}encoder."))?;
-        }
-        self.set_kernel.write_part(writer, at)?;
-        let Choice { learner, ref outer, parameter, loss, sharpness } = self.choice;
-        writer.text(format!("{at}learner"), learner.name());
-        write_kernels(writer, &format!("{at}outer."), outer.as_slice());
-        for (name, value) in [("parameter", parameter), ("selection_loss", loss), ("sharpness", sharpness)] {
-            writer.list(format!("{at}{name}"), &[value])?;
-        }
-        write_matrix(writer, format!("{at}coefficients"), &self.expansion.coefficients)?;
-        writer.list(format!("{at}intercepts"), &self.expansion.intercepts.to_vec())?;
+        self.representation.write_part(writer, at)?;
+        write_predictor(writer, at, &self.predictor)?;
+        write_target(writer, at, &self.target)?;
         write_matrix(writer, format!("{at}training_scores"), &self.training_scores)?;
-        write_target(writer, at, &self.target)
+        writer.names(format!("{at}names"), self.names.as_deref());
+        writer.numbers(at, [("novelty_scale", self.novelty_scale), ("point_count", self.points as f64)])
     }
 
     fn read_part(reader: &Reader, at: &str) -> Result<Self> {
-        let set_kernel = SetKernel::read_part(reader, at)?;
-        let name = format!("{at}encoder.");
-        let encoder =
-            reader.has(&format!("{name}layer0")).then(|| Encoder::read_part(reader, &name)).transpose()?;
-        require(encoder.iter().all(|encoder| encoder.outputs() == set_kernel.training.dim()), &name)?;
-
-        let name = format!("{at}learner");
-        let learner = reader.text(&name)?;
-        let choice = Choice {
-            learner: [Learner::Ridge, Learner::Svm]
-                .into_iter()
-                .find(|known| known.name() == learner)
-                .ok_or_else(|| malformed(&name))?,
-            outer: read_kernels(reader, &format!("{at}outer."), 0..=1)?.pop(),
-            parameter: reader.number(&format!("{at}parameter"))?,
-            loss: reader.number(&format!("{at}selection_loss"))?,
-            sharpness: reader.number(&format!("{at}sharpness"))?,
-        };
-        let coefficients =
-            reader.matrix(&format!("{at}coefficients"), Some(set_kernel.training.len()), None)?;
-        let (bags, outputs) = coefficients.dim();
+        let (representation, name) = (Representation::read_part(reader, at)?, format!("{at}training_scores"));
+        let training_scores = reader.matrix(&name, None, None)?;
+        let (shape, [novelty_scale, points]) =
+            (training_scores.dim(), reader.numbers(at, ["novelty_scale", "point_count"])?);
+        require(shape.0 > 0, &name)?;
         Ok(Self {
-            encoder,
-            set_kernel,
-            choice,
-            expansion: Expansion {
-                coefficients,
-                intercepts: reader.list(&format!("{at}intercepts"), Some(outputs))?.into(),
-            },
-            target: read_target(reader, at, (bags, outputs))?,
-            training_scores: reader.matrix(&format!("{at}training_scores"), Some(bags), Some(outputs))?,
+            predictor: read_predictor(reader, at, representation.reference_count(), shape)?,
+            target: read_target(reader, at, shape)?,
+            names: reader.names(&format!("{at}names"), Some(shape.0))?,
+            representation,
+            training_scores,
+            novelty_scale,
+            points: points as usize,
         })
     }
 }

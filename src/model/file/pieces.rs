@@ -41,6 +41,10 @@ pub(super) fn write_transform(writer: &mut Writer, at: &str, transform: &Transfo
     match transform {
         Transform::None => Ok(()),
         Transform::Standardise(moments) => writer.matrix(format!("{at}moments"), 2, moments.as_flattened()),
+        Transform::Asinh(cofactors, moments) => {
+            writer.list(format!("{at}cofactors"), cofactors)?;
+            writer.matrix(format!("{at}moments"), 2, moments.as_flattened())
+        }
         Transform::Rank(features) => {
             writer.indices(format!("{at}knot_counts"), features.iter().map(Vec::len))?;
             writer.matrix(format!("{at}knots"), 2, features.concat().as_flattened())
@@ -53,6 +57,10 @@ pub(super) fn read_transform(reader: &Reader, at: &str, dim: usize) -> Result<Tr
     let transform = match reader.text(&name)? {
         "none" => Transform::None,
         "standardise" => Transform::Standardise(reader.pairs(&format!("{at}moments"))?),
+        "asinh" => Transform::Asinh(
+            reader.list(&format!("{at}cofactors"), None)?,
+            reader.pairs(&format!("{at}moments"))?,
+        ),
         "rank" => {
             let knots = reader.pairs(&format!("{at}knots"))?;
             let mut rest = &knots[..];

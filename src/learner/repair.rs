@@ -1,0 +1,39 @@
+//! Makes a kernel matrix positive semi-definite by removing its negative eigenvalues.
+
+use ndarray::{Array2, s};
+
+use super::Expansion;
+use crate::runtime::Result;
+use crate::runtime::linear_algebra::{compose, eigen, product, transposed_product};
+
+/// Eigenvalues above minus this share of the largest are rounding, which the learners tolerate.
+const ROUNDING: f64 = 1e-7;
+
+pub(crate) struct Repair {
+    /// The eigenvectors that were removed, as columns.
+    removed: Array2<f64>,
+    /// Their share of the sum of all eigenvalues' sizes.
+    pub(crate) share: f64,
+}
+
+impl Repair {
+    /// Repairs `kernel` in place, if it needs it.
+    pub(crate) fn apply(kernel: &mut Array2<f64>) -> Result<Option<Self>> {
+        let (values, vectors) = eigen(kernel)?;
+        let count = values.partition_point(|&value| value < -ROUNDING * values[values.len() - 1].abs());
+        if count == 0 {
+            return Ok(None);
+        }
+        let removed =
+            Array2::from_shape_fn((values.len(), count), |index| vectors.slice(s![.., ..count])[index]);
+        *kernel -= &compose(&removed, &values[..count])?;
+        let size = |values: &[f64]| values.iter().map(|value| value.abs()).sum::<f64>();
+        Ok(Some(Self { removed, share: size(&values[..count]) / size(&values) }))
+    }
+
+    /// Makes a fit to the repaired matrix give the same scores from rows that are not repaired, as new ones are.
+    pub(crate) fn carry_over(&self, fit: &mut Expansion) -> Result<()> {
+        fit.coefficients -= &product(&self.removed, &transposed_product(&self.removed, &fit.coefficients)?)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! Kernel PCA of the bags, under the kernel that a model would use.
+
+use ndarray::Array2;
+
+use super::geometry::Outer;
+use super::representation::Representation;
+use super::search::landmark_bags;
+use crate::bags::Bags;
+use crate::encoder::Encoder;
+use crate::engine::Engine;
+use crate::kernel::Kernel;
+use crate::runtime::linear_algebra::{centre_columns, eigen, product};
+use crate::runtime::{Report, Result, Settings, ensure};
+
+pub(crate) fn map(
+    engine: Engine,
+    bags: &Bags,
+    encoder: Option<&Encoder>,
+    settings: Settings,
+) -> Result<Report> {
+    ensure!(bags.len() > 1, Data, "a map needs at least two bags");
+    let (job, dimensions, landmarks) =
+        (engine.job, settings.count("dimensions"), landmark_bags(bags.len(), settings)?);
+    ensure!(
+        landmarks.is_none() || !settings.flag("distances"),
+        Option,
+        "a map from landmark bags has no \"distances\""
+    );
+    let (representation, training) =
+        Representation::fit(engine, bags, encoder, landmarks.as_deref(), settings)?;
+    let (references, linear) = (training.references(), Outer::new(Kernel::linear(), 0.0, &training)?);
+
+    let mut centred = references.kernel(job, &linear)?;
+    // With the debiased self terms on the diagonal, no axis is spent on bag size.
+    centred.diag_mut().assign(&ndarray::aview1(&references.rows.self_terms));
+    let means = centre_columns(centred.view_mut());
+    centre_columns(centred.view_mut().reversed_axes());
+    let (values, vectors) = eigen(&centred)?;
+    let (count, total) = (values.len(), values.iter().map(|value| value.max(0.0)).sum::<f64>());
+    let axis = |rank: usize| count.checked_sub(rank + 1).filter(|&index| values[index] > 1e-9 * total);
+    let projection = Array2::from_shape_fn((count, dimensions), |(bag, rank)| {
+        axis(rank).map_or(0.0, |index| vectors[(bag, index)] / values[index].sqrt())
+    });
+    let mut coordinates = match training.among {
+        None => product(&centred, &projection)?,
+        Some(_) => product(&training.all.gram, &projection)? - means.dot(&projection),
+    };
+    // An eigenvector's sign is arbitrary; pointing each axis toward its longer tail makes it repeatable.
+    coordinates
+        .columns_mut()
+        .into_iter()
+        .for_each(|mut axis| axis *= axis.fold(0.0, |skew, value| skew + value.powi(3)).signum());
+
+    let mut report = Report::default();
+    report.add_count("bags", bags.len());
+    report.add_count("dimensions", dimensions);
+    report.add_numbers("coordinates", coordinates);
+    report.add_numbers(
+        "explained",
+        (0..dimensions).map(|rank| axis(rank).map_or(0.0, |index| values[index] / total)),
+    );
+    report.add_names("names", bags.names());
+    if settings.flag("distances") {
+        let distance = |index: usize| {
+            if index / count == index % count {
+                0.0
+            } else {
+                references.distance(index / count, index % count).max(0.0).sqrt()
+            }
+        };
+        report.add_numbers("distances", (0..count * count).map(distance));
+    }
+    representation.describe(&mut report);
+    Ok(report)
+}

@@ -1,0 +1,136 @@
+//! The part of a fit that comes from labels: the target, the bags' weights and their groups.
+
+use ndarray::{Array2, Axis};
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+use super::labels::Labels;
+use super::target::Target;
+use crate::bags::Bags;
+use crate::learner::calibration::{calibrate, class_scores};
+use crate::learner::weighted_means;
+use crate::runtime::{Job, Result, Settings, ensure};
+
+#[derive(Clone)]
+pub(super) struct Problem {
+    pub(super) target: Target,
+    /// The caller's weight for each bag.
+    bag_weights: Vec<f64>,
+    /// What multiplies the weight of each class's bags.
+    class_weights: Vec<f64>,
+    balance: bool,
+    /// The bags of each group. Without groups, each bag is its own.
+    pub(super) groups: Vec<Vec<usize>>,
+}
+
+impl Problem {
+    pub(super) fn new(job: &Job, bags: &Bags, labels: &Labels, settings: Settings) -> Result<Self> {
+        let target = Target::new(job, bags, labels, settings.choice("task"))?;
+        let weighs_classes =
+            settings.uses("balance") && (settings.flag("balance") || settings.is_set("class_weights"));
+        let classes = target.classes().map_or(0, |(names, _)| names.len());
+        ensure!(
+            !weighs_classes || classes > 0,
+            Option,
+            "class weights need a classifier, but the labels are numbers to regress"
+        );
+        let class_weights = weighs_classes
+            .then(|| settings.numbers("class_weights"))
+            .flatten()
+            .unwrap_or_else(|| vec![1.0; classes]);
+        ensure!(
+            class_weights.len() == classes,
+            Option,
+            "there are {} class weights for {classes} classes",
+            class_weights.len()
+        );
+        let groups = labels.groups_of(job, bags)?;
+        target.check_groups(&groups)?;
+        let balance = weighs_classes && settings.flag("balance");
+        Ok(Self { target, bag_weights: labels.weights_of(job, bags)?, class_weights, balance, groups })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.bag_weights.len()
+    }
+
+    /// Each bag's weight in the loss. Their mean is 1.
+    pub(super) fn weights(&self) -> Vec<f64> {
+        let mut weights = self.bag_weights.clone();
+        if let Some((names, observed)) = self.target.classes() {
+            let mut totals = vec![0.0; names.len()];
+            observed.iter().zip(&weights).for_each(|(&class, weight)| totals[class] += weight);
+            for (weight, &class) in weights.iter_mut().zip(observed) {
+                *weight *= self.class_weights[class] / if self.balance { totals[class] } else { 1.0 };
+            }
+        }
+        let mean = weights.iter().sum::<f64>() / weights.len() as f64;
+        weights.iter().map(|weight| weight / mean).collect()
+    }
+
+    /// Each bag's class, or 0 in a regression.
+    pub(super) fn strata(&self) -> Vec<usize> {
+        self.target.classes().map_or_else(|| vec![0; self.len()], |(_, observed)| observed.to_vec())
+    }
+
+    /// The problem of some bags, which are sorted.
+    pub(super) fn select(&self, bags: &[usize]) -> Self {
+        let renumber = |group: &Vec<usize>| {
+            group.iter().filter_map(|bag| bags.binary_search(bag).ok()).collect::<Vec<usize>>()
+        };
+        Self {
+            target: self.target.select(bags),
+            bag_weights: bags.iter().map(|&bag| self.bag_weights[bag]).collect(),
+            class_weights: self.class_weights.clone(),
+            balance: self.balance,
+            groups: self.groups.iter().map(renumber).filter(|group| !group.is_empty()).collect(),
+        }
+    }
+
+    /// The same bags with their labels shuffled, as they might have fallen if they had nothing to do with the bags.
+    /// If each group has one label, whole groups trade labels, within each of `blocks`; if not, the bags of each group do.
+    pub(super) fn shuffled(&self, blocks: &[Vec<usize>], random: &mut ChaCha8Rng) -> Self {
+        let mut sources: Vec<usize> = (0..self.len()).collect();
+        if self.groups.iter().all(|group| group.iter().all(|&bag| self.target.same(bag, group[0]))) {
+            for block in blocks {
+                let groups: Vec<&Vec<usize>> =
+                    self.groups.iter().filter(|group| block.binary_search(&group[0]).is_ok()).collect();
+                let mut donors = groups.clone();
+                donors.shuffle(random);
+                groups
+                    .iter()
+                    .zip(donors)
+                    .for_each(|(group, donor)| group.iter().for_each(|&bag| sources[bag] = donor[0]));
+            }
+        } else {
+            for group in &self.groups {
+                let mut donors = group.clone();
+                donors.shuffle(random);
+                group.iter().zip(donors).for_each(|(&bag, donor)| sources[bag] = donor);
+            }
+        }
+        self.with_target(self.target.select(&sources))
+    }
+
+    pub(super) fn with_target(&self, target: Target) -> Self {
+        Self { target, ..self.clone() }
+    }
+
+    /// The loss of held-out scores, and the sharpness that turns them into probabilities. For classes it is
+    /// the log loss; for values, the mean squared error as a share of the variance, summed over the outputs.
+    pub(super) fn judge(&self, scores: &Array2<f64>, weights: &[f64]) -> (f64, f64) {
+        match &self.target {
+            Target::Classes { observed, .. } => {
+                let (sharpness, loss) = calibrate(&class_scores(scores.clone()), observed, weights);
+                (loss, sharpness)
+            }
+            Target::Values { observed, .. } => {
+                let errors =
+                    weighted_means((scores - observed).mapv_into(|error| error * error).view(), weights);
+                let variances = observed.var_axis(Axis(0), 0.0);
+                let shares = errors.iter().zip(&variances).filter(|(_, variance)| **variance > 0.0);
+                (shares.map(|(error, variance)| error / variance).sum(), 1.0)
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Permutation tests: do two bags differ, and do groups of bags?
+
+use ndarray::{Array2, Axis};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+use super::labels::Labels;
+use super::problem::Problem;
+use super::representation::Representation;
+use super::search::MOST_BAGS_IN_A_SQUARE;
+use crate::bags::{Bags, Row};
+use crate::encoder::Encoder;
+use crate::engine::Engine;
+use crate::runtime::linear_algebra::{centre_columns, product};
+use crate::runtime::{Job, Report, Result, Settings, ensure};
+
+/// Two bags are cut into about this many blocks, and the smaller into at least this many.
+const BLOCKS: usize = 256;
+const FEWEST_BLOCKS: usize = 16;
+/// Points of a far larger bag beyond this many blocks would add next to no power.
+const MOST_BLOCKS: usize = 1024;
+const PERMUTATIONS_PER_BATCH: usize = 64;
+
+/// The chance of a statistic at least as high as the first among all of them, which are exchangeable under the null.
+pub(super) fn p_value(statistics: &[f64]) -> f64 {
+    let bar = statistics[0] - 1e-9 * statistics[0].abs();
+    statistics.iter().filter(|&&statistic| statistic >= bar || statistic.is_nan()).count() as f64
+        / statistics.len() as f64
+}
+
+/// Tests whether the bags' distributions depend on their labels.
+pub(crate) fn test_groups(
+    engine: Engine,
+    bags: &Bags,
+    labels: &Labels,
+    encoder: Option<&Encoder>,
+    settings: Settings,
+) -> Result<Report> {
+    let (job, count) = (engine.job, bags.len());
+    ensure!(count > 3, Data, "a test needs at least four bags");
+    ensure!(
+        count <= MOST_BAGS_IN_A_SQUARE,
+        Memory,
+        "a test takes at most {MOST_BAGS_IN_A_SQUARE} bags, not {count}"
+    );
+    ensure!(!settings.is_set("landmark_bags"), Option, "a test does not use \"landmark_bags\"");
+    let problem = Problem::new(job, bags, labels, settings)?;
+    problem.target.check_features(bags)?;
+    let (_, training) = job.part(0.0, 0.9, || Representation::fit(engine, bags, encoder, None, settings))?;
+    let gram = centred_without_diagonal(training.all.gram);
+
+    let (mut random, everyone) =
+        (ChaCha8Rng::seed_from_u64(settings.number("seed") as u64), [(0..count).collect()]);
+    let total = 1 + settings.count("permutations");
+    let mut statistics = dependence(job, &gram, std::slice::from_ref(&problem))?;
+    while statistics.len() < total {
+        job.advance(0.9 + 0.1 * statistics.len() as f64 / total as f64)?;
+        let batch = PERMUTATIONS_PER_BATCH.min(total - statistics.len());
+        let shuffled: Vec<Problem> = (0..batch).map(|_| problem.shuffled(&everyone, &mut random)).collect();
+        statistics.extend(dependence(job, &gram, &shuffled)?);
+    }
+    let mut report = Report::default();
+    report.add_numbers("statistic", [statistics[0]]);
+    report.add_numbers("p_value", [p_value(&statistics)]);
+    report.add_numbers("null", statistics[1..].iter().copied());
+    Ok(report)
+}
+
+/// Removes the row and column effects from the entries off the diagonal, which alone are free of bag size.
+fn centred_without_diagonal(mut gram: Array2<f64>) -> Array2<f64> {
+    let count = gram.nrows() as f64;
+    gram.diag_mut().fill(0.0);
+    let effects = gram.sum_axis(Axis(1)) / (count - 2.0);
+    let overall = effects.sum() / (count - 1.0);
+    gram.indexed_iter_mut()
+        .filter(|((i, j), _)| i != j)
+        .for_each(|((i, j), value)| *value += overall - effects[i] - effects[j]);
+    gram
+}
+
+/// For each problem, the unbiased Hilbert–Schmidt independence criterion between the bags and its standardised labels.
+fn dependence(job: &Job, gram: &Array2<f64>, problems: &[Problem]) -> Result<Vec<f64>> {
+    let count = gram.nrows() as f64;
+    job.map(problems.len(), |index, _| {
+        let mut targets = problems[index].target.matrix();
+        centre_columns(targets.view_mut());
+        targets /= &targets.std_axis(Axis(0), 0.0).mapv(|spread| spread.max(f64::MIN_POSITIVE));
+        Ok((product(gram, &targets)? * targets).sum() / (count * (count - 3.0)))
+    })
+}
+
+/// Tests whether two bags come from one distribution. Their points are dealt into blocks of one size, which
+/// under the null are as exchangeable as the points, so one Gram between the blocks serves every permutation.
+pub(crate) fn test_bags(
+    engine: Engine,
+    pair: &Bags,
+    encoder: Option<&Encoder>,
+    settings: Settings,
+) -> Result<Report> {
+    ensure!(pair.len() == 2, Argument, "this test compares exactly two bags, not {}", pair.len());
+    ensure!(
+        settings.choice("method") != "precomputed" && !settings.is_set("task"),
+        Option,
+        "a test of two bags needs their points, and takes no \"task\""
+    );
+    let mut random = ChaCha8Rng::seed_from_u64(settings.number("seed") as u64);
+    let sides = [0, 1].map(|bag| pair.draw_rows(bag, usize::MAX, &mut random));
+    let smaller = sides[0].len().min(sides[1].len());
+    ensure!(smaller > 1, Data, "each bag of a test needs at least two points");
+    let size = ((sides[0].len() + sides[1].len()) / BLOCKS).min(smaller / FEWEST_BLOCKS).max(1);
+    let [first, second] =
+        sides.map(|rows| rows.chunks_exact(size).take(MOST_BLOCKS).map(<[Row]>::to_vec).collect::<Vec<_>>());
+    let labels = Labels::flags((0..first.len() + second.len()).map(|block| block < first.len()));
+    let blocks = pair.regrouped(&[first, second].concat())?;
+    // Blocks have no feature names to check against an outcome: a column that differs between the bags is a finding.
+    let blocks = match encoder {
+        Some(encoder) => encoder.inputs_of(&blocks)?,
+        None => blocks,
+    };
+    test_groups(engine, &blocks.without_feature_names(), &labels, encoder, settings)
+}

@@ -1,0 +1,94 @@
+//! The options of models, and of the calls that compare bags as a model does.
+
+use super::Kind::{Choice, Flag, Kernel, Kernels, Real, Reals, Table, Whole};
+use super::{PRECISION, Spec, spec};
+
+const TASK: Spec = spec(
+    "task",
+    Choice(&["auto", "classify", "regress"]),
+    "auto",
+    "`auto` classifies text, logical labels and numbers that are all 0 or 1, and regresses other numbers.",
+);
+const LEVEL: Spec =
+    spec("level", Real(0.01, 0.9999), "0.9", "The share of cases that an interval should cover.");
+const SEED: Spec = spec(
+    "seed",
+    Whole(0.0, 9_007_199_254_740_991.0),
+    "0",
+    "Seeds all that is drawn: folds, permutations and samples.",
+);
+
+#[rustfmt::skip]
+pub(super) const REPRESENT: &[Spec] = &[
+    PRECISION,
+    spec("method", Choice(&["kernel", "precomputed"]), "kernel",
+         "How bags are compared. With `precomputed`, each bag is one row of the caller's kernel matrix, with a column for each training bag."),
+    spec("transform", Choice(&["auto", "rank", "standardise", "asinh", "none"]), "auto",
+         "How features are scaled. `auto` sums the kernels of `standardise` and `rank`, or is `none` if a bandwidth is given. \
+          An encoder brings its own."),
+    spec("cofactors", Table(1e-100, 1e100), "auto",
+         "c in asinh(x/c), which is then standardised: one, or one for each feature. `auto` is the tenth percentile of a feature's sizes."),
+    spec("kernel", Kernel, "gaussian", "The kernel between points, after the transform or encoder."),
+    spec("bandwidth", Reals(1e-100, 1e100), "auto",
+         "The values of σ for a kernel that lacks one; their Grams are summed. `auto` is 1, 1/2, 1/4 and 1/8 of the median distance."),
+    spec("debiased", Flag, "1", "Keep bag size out of the distances between bags."),
+    spec("landmark_bags", Whole(2.0, 10_000.0), "auto",
+         "Ridge and the map work within the span of this many of the bags. `auto` is 1,000 if there are over 3,000, and else all."),
+    SEED,
+];
+
+#[rustfmt::skip]
+pub(super) const FIT_MODEL: &[Spec] = &[
+    TASK,
+    spec("learner", Choice(&["auto", "svm", "ridge", "smoother"]), "auto",
+         "`auto` is the SVM for up to 10,000 bags in classes, the smoother for `density` and `hausdorff`, and else ridge."),
+    spec("outer", Kernels, "auto", "The kernels between bags to try. `auto` is `linear` and `gaussian`."),
+    spec("outer_bandwidth", Reals(1e-100, 1e100), "auto",
+         "The values of σ to try for an outer kernel that lacks one. `auto` is 2, 1 and 1/2 of the median distance between bags."),
+    spec("penalty", Reals(0.0, 1e100), "auto", "The ridge penalties λ to try, in (K + lλI)⁻¹ for l bags."),
+    spec("cost", Reals(1e-100, 1e100), "auto", "The SVM costs C to try."),
+    spec("balance", Flag, "0", "Give every class the same total weight."),
+    spec("class_weights", Table(1e-100, 1e100), "auto", "A weight for each class, in their sorted order. `auto` is all 1."),
+    spec("operator", Choice(&["shared", "diagonal", "combined"]), "shared",
+         "Whether the outputs of a regression share a kernel, each choose their own, or use Σ K_s a_s a_sᵀ."),
+    spec("operator_matrix", Table(-1e50, 1e50), "none",
+         "The rows a_s, one after another, each with a value for each output. `outer` gives one kernel K_s for all or for each."),
+];
+
+#[rustfmt::skip]
+pub(super) const CROSS_VALIDATE: &[Spec] = &[
+    spec("folds", Whole(2.0, 1e6), "5", "Folds in each round, or one for each group if there are fewer. They are stratified by class."),
+    spec("repeats", Whole(1.0, 1000.0), "1", "Rounds, each with new folds."),
+    spec("share", Flag, "0", "Fit the transforms and bandwidths once, to all bags, and use the encoder as it is. It is faster, but has seen the tested bags."),
+    spec("permutations", Whole(0.0, 1e5), "0", "Shuffles of the labels for a p-value, on the first round's folds."),
+    LEVEL,
+];
+
+#[rustfmt::skip]
+pub(super) const PREDICT: &[Spec] = &[
+    PRECISION,
+    spec("type", Choice(&["response", "prob", "score", "interval", "novelty"]), "response",
+         "Predicted values or the class; a probability or a decision value for each class; each output's value, lower end and \
+          upper end; or the distance to the nearest training bag, where 1 is as far as 95% of those are from theirs."),
+    LEVEL,
+];
+
+pub(super) const FITTED: &[Spec] =
+    &[spec("held_out", Flag, "0", "Predict each training bag by a fit that left it out.")];
+
+#[rustfmt::skip]
+pub(super) const IMPORTANCE: &[Spec] = &[
+    PRECISION,
+    spec("sample_bags", Whole(2.0, 1e9), "32", "The most bags to use."),
+    spec("sample_points", Whole(1.0, 1e9), "500", "The most points to use from each."),
+    SEED,
+];
+
+#[rustfmt::skip]
+pub(super) const MAP: &[Spec] = &[
+    spec("dimensions", Whole(1.0, 1000.0), "2", "Axes of the map."),
+    spec("distances", Flag, "0", "Also report the distances between the bags."),
+];
+
+pub(super) const TEST: &[Spec] =
+    &[TASK, spec("permutations", Whole(1.0, 1e7), "999", "Shuffles of the labels.")];
