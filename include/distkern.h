@@ -88,7 +88,7 @@ typedef struct dk_kernel dk_kernel;
 typedef struct dk_labels dk_labels;
 
 /**
- * A fitted classifier or regression. It holds its training points, encoded if it has an encoder.
+ * A fitted classifier or regression.
  */
 typedef struct dk_model dk_model;
 
@@ -113,6 +113,18 @@ typedef struct dk_report dk_report;
 typedef int32_t dk_status;
 
 /**
+ * An output matrix of `DK_F64` or `DK_F32`, laid out like `dk_matrix`. A failed call leaves it unchanged.
+ */
+typedef struct {
+  void *data;
+  int32_t dtype;
+  size_t rows;
+  size_t cols;
+  ptrdiff_t row_stride;
+  ptrdiff_t col_stride;
+} dk_matrix_mut;
+
+/**
  * An input matrix. Element (i, j) is `data[i * row_stride + j * col_stride]`: strides count elements,
  * and may be negative.
  */
@@ -124,18 +136,6 @@ typedef struct {
   ptrdiff_t row_stride;
   ptrdiff_t col_stride;
 } dk_matrix;
-
-/**
- * An output matrix of `DK_F64` or `DK_F32`, laid out like `dk_matrix`. A failed call leaves it unchanged.
- */
-typedef struct {
-  void *data;
-  int32_t dtype;
-  size_t rows;
-  size_t cols;
-  ptrdiff_t row_stride;
-  ptrdiff_t col_stride;
-} dk_matrix_mut;
 
 /**
  * Told what a call is doing and what share of it is done, at its start and then about 20 times a second.
@@ -217,6 +217,78 @@ typedef struct {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * The same bags with one more covariate, such as age, which models fitted to them will use. `values` holds one
+ * number, text or flag for each bag, and is matched to the bags as labels are. The points are shared.
+ */
+dk_status dk_bags_with_covariate(dk_context *context,
+                                 const dk_bags *bags,
+                                 const char *name,
+                                 const dk_labels *values,
+                                 dk_bags **out);
+
+/**
+ * Estimates how well `dk_fit_model` with these arguments would predict new bags. Everything is fitted afresh in
+ * each fold, `encoder` too, which may be NULL. Takes the options of `cross_validate`. The report has each measure
+ * with its interval, a baseline, and the held-out predictions; `docs/validation.md` lists its entries.
+ */
+dk_status dk_cross_validate(dk_context *context,
+                            const dk_bags *bags,
+                            const dk_labels *labels,
+                            const dk_encoder *encoder,
+                            const dk_options *options,
+                            dk_report **out);
+
+/**
+ * A score for each point: what its bag's score would be, to first order, if the bag were only that point.
+ * `out` has the rows of `dk_bags_points`, and a column for each class or output. Takes the options of `explain`.
+ */
+dk_status dk_explain(dk_context *context,
+                     const dk_model *model,
+                     const dk_bags *bags,
+                     const dk_options *options,
+                     const dk_matrix_mut *out);
+
+/**
+ * How far the model's scores for `bags` move when each feature is shuffled among the points. Takes the options of
+ * `feature_importance`. The report has "importance" by "features", and "covariate_importance" by "covariates".
+ */
+dk_status dk_feature_importance(dk_context *context,
+                                const dk_model *model,
+                                const dk_bags *bags,
+                                const dk_options *options,
+                                dk_report **out);
+
+/**
+ * Kernel PCA of the bags. `encoder` may be NULL. Takes the options of `map_bags`. The report has "coordinates",
+ * bags x dimensions by row, the share of variance that each axis "explained", and on request "distances".
+ */
+dk_status dk_map_bags(dk_context *context,
+                      const dk_bags *bags,
+                      const dk_encoder *encoder,
+                      const dk_options *options,
+                      dk_report **out);
+
+/**
+ * A permutation test that the two bags of `pair` come from one distribution. `encoder` may be NULL.
+ * Takes the options of `test`. The report has the "statistic", its "null" values and the "p_value".
+ */
+dk_status dk_test_bags(dk_context *context,
+                       const dk_bags *pair,
+                       const dk_encoder *encoder,
+                       const dk_options *options,
+                       dk_report **out);
+
+/**
+ * Like `dk_test_bags`, for the null that the bags' distributions have nothing to do with their labels.
+ */
+dk_status dk_test_groups(dk_context *context,
+                         const dk_bags *bags,
+                         const dk_labels *labels,
+                         const dk_encoder *encoder,
+                         const dk_options *options,
+                         dk_report **out);
 
 /**
  * Copies points, one in each row, into bags. Bag i is the rows from `offsets[i]` up to `offsets[i + 1]`, so
@@ -572,6 +644,18 @@ dk_status dk_labels_set_output_names(dk_labels *labels, const char *const *names
 dk_status dk_labels_set_groups(dk_labels *labels, const dk_labels *groups);
 
 /**
+ * Gives each bag a weight above 0 in the loss. `weights` holds numbers, and is copied and matched like `groups`.
+ */
+dk_status dk_labels_set_weights(dk_labels *labels,
+                                const dk_labels *weights);
+
+/**
+ * Gives the fold that tests each bag in `dk_cross_validate`: texts, or numbers with a column for each round.
+ * Flags give one split, which tests the bags that are true. `folds` is copied and matched like `groups`.
+ */
+dk_status dk_labels_set_folds(dk_labels *labels, const dk_labels *folds);
+
+/**
  * Frees labels.
  */
 void dk_labels_free(dk_labels *labels);
@@ -595,7 +679,8 @@ dk_status dk_prediction_width(const dk_model *model, const dk_options *options, 
 /**
  * Writes a row for each bag. By default it holds the outputs of a regression, or the class as a zero-based
  * index into the "classes" of `dk_model_describe`, which are sorted. With the option "type" set to "prob"
- * or "score", it holds a value for each class.
+ * or "score", it holds a value for each class; with "interval", each output's value, lower end and upper end;
+ * with "novelty", one number that is above 1 for a bag unlike those in training.
  */
 dk_status dk_predict(dk_context *context,
                      const dk_model *model,
@@ -604,9 +689,12 @@ dk_status dk_predict(dk_context *context,
                      const dk_matrix_mut *out);
 
 /**
- * What `dk_predict` would write for the training bags, without computing it again.
+ * What `dk_predict` would write for the training bags, without computing it again. Takes the options of `fitted`:
+ * with "held_out", each bag is predicted by a fit that left it out.
  */
-dk_status dk_model_fitted(const dk_model *model, const dk_options *options, const dk_matrix_mut *out);
+dk_status dk_model_fitted(const dk_model *model,
+                          const dk_options *options,
+                          const dk_matrix_mut *out);
 
 /**
  * Reports what a model was fitted to, its classes, and what was chosen.

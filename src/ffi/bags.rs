@@ -112,10 +112,10 @@ pub unsafe extern "C" fn dk_bags_subset(
     n: usize,
     out: Option<&mut MaybeUninit<*mut Bags>>,
 ) -> dk_status {
-    // SAFETY: the header's rule for pointers.
     create(out, || {
-        required(context, "context")?
-            .subset(required(bags, "bags")?, unsafe { array(positions, n, "positions") }?)
+        // SAFETY: the header's rule for pointers.
+        let positions = unsafe { array(positions, n, "positions") }?;
+        required(context, "context")?.subset(required(bags, "bags")?, positions)
     })
 }
 

@@ -43,11 +43,10 @@ pub unsafe extern "C" fn dk_labels_flags(
     n: usize,
     out: Option<&mut MaybeUninit<*mut Labels>>,
 ) -> dk_status {
-    // SAFETY: the header's rule for pointers.
     create(out, || {
-        Ok(Labels::flags(
-            unsafe { array(values, n, "values") }?.iter().map(|&flag| (flag >= 0).then_some(flag > 0)),
-        ))
+        // SAFETY: the header's rule for pointers.
+        let flags = unsafe { array(values, n, "values") }?;
+        Ok(Labels::flags(flags.iter().map(|&flag| (flag >= 0).then_some(flag > 0))))
     })
 }
 

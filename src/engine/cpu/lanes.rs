@@ -84,7 +84,6 @@ impl Exponential for f32 {
 
 impl Exponential for f64 {
     /// Chebyshev, with a relative error of 1.3e-15.
-    #[expect(clippy::approx_constant, reason = "the fitted coefficient is not quite ln 2")]
     const POLYNOMIAL: &[f64] = &[
         9.693777298298426e-9,
         9.586441203295087e-8,

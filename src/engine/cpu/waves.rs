@@ -56,10 +56,10 @@ pub(super) fn for_each_wave(
 }
 
 /// Cuts `storage` into consecutive pieces of these lengths, first growing it if need be.
-pub(super) fn carve<'a, T: bytemuck::Zeroable>(
-    storage: &'a mut Vec<T>,
+pub(super) fn carve<T: bytemuck::Zeroable>(
+    storage: &mut Vec<T>,
     lengths: impl Iterator<Item = usize> + Clone,
-) -> Result<Vec<&'a mut [T]>> {
+) -> Result<Vec<&mut [T]>> {
     let total: usize = lengths.clone().sum();
     if storage.len() < total {
         *storage = crate::runtime::memory::zeros(total + total / 8, 1, "partial sums")?;

@@ -54,7 +54,7 @@ pub(crate) fn cross_validate(
         .transpose()?;
     let validation =
         Validation { engine, bags, encoder, learner, settings, shared: shared.map(|(_, training)| training) };
-    let (predictions, shuffled) =
+    let [predictions, shuffled] =
         job.part(if share { 0.8 } else { 0.0 }, 0.99, || validation.run(&rounds, &problems))?;
 
     let (mut report, level) = (Report::default(), settings.number("level"));
@@ -100,12 +100,12 @@ fn baseline(
     let settings = options.settings(Call::FitModel)?;
     let learner = Learner::choose(&problem.target, bags.len(), settings)?;
     let validation = Validation { engine, bags: &means, encoder: None, learner, settings, shared: None };
-    Ok(validation.run(rounds, std::slice::from_ref(problem))?.0)
+    validation.run(rounds, std::slice::from_ref(problem)).map(|[by_round, _]| by_round)
 }
 
 impl Validation<'_> {
     /// The first problem's predictions in each round, and the other problems' in the first round.
-    fn run(&self, rounds: &[Round], problems: &[Problem]) -> Result<(Vec<Array2<f64>>, Vec<Array2<f64>>)> {
+    fn run(&self, rounds: &[Round], problems: &[Problem]) -> Result<[Vec<Array2<f64>>; 2]> {
         let (mut by_round, mut others) = (Vec::new(), Vec::new());
         for (index, round) in rounds.iter().enumerate() {
             let problems = if index == 0 { problems } else { &problems[..1] };
@@ -114,7 +114,7 @@ impl Validation<'_> {
             others.extend(predictions.drain(1..));
             by_round.extend(predictions);
         }
-        Ok((by_round, others))
+        Ok([by_round, others])
     }
 
     /// For each problem, each bag's probabilities or values; NaN for a bag that no fold tests.
