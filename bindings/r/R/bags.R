@@ -128,6 +128,10 @@ cat_names <- function(label, names) {
 
 #' @export
 format.distkern_bags <- function(x, ...) {
+  if (!is.null(fact(x, "items"))) {
+    features <- if (fact(x, "dim") > 0) paste(", with", counted(fact(x, "dim"), "feature"))
+    return(paste0(counted(length(x), "count bag"), " over ", counted(fact(x, "items"), "item"), features))
+  }
   sizes <- as.integer(range(fact(x, "sizes")))
   paste0(
     counted(length(x), "bag"), " of ", if (sizes[1L] < sizes[2L]) paste(sizes[1L], "to "),
@@ -140,6 +144,7 @@ format.distkern_bags <- function(x, ...) {
 print.distkern_bags <- function(x, ...) {
   cat(format(x), "\n", sep = "")
   cat_names("Bags", names(x))
+  cat_names("Items", fact(x, "item_names"))
   cat_names("Features", fact(x, "features"))
   invisible(x)
 }

@@ -57,15 +57,21 @@ id_text <- function(ids, what = "bag ids") {
   text[match(values, values[first])]
 }
 
+# A data frame's row numbers, such as those that a subset keeps, are not ids.
+row_ids <- function(x) {
+  ids <- if (is.data.frame(x)) attr(x, "row.names") else if (is.null(dim(x))) names(x) else rownames(x)
+  if (is.character(ids)) ids
+}
+
 # The positions of named columns, each of which must be there once.
-find_columns <- function(wanted, present, owner = "the data") {
+find_columns <- function(wanted, present, owner = "the data", what = "column") {
   absent <- setdiff(wanted, present)
   if (length(absent) > 0L) {
-    fail("these columns are missing from ", owner, ": ", listing(absent), kind = "data")
+    fail("these ", what, "s are missing from ", owner, ": ", listing(absent), kind = "data")
   }
   repeated <- intersect(wanted, present[duplicated(present)])
   if (length(repeated) > 0L) {
-    fail("these column names are repeated in ", owner, ": ", listing(repeated), kind = "data")
+    fail("these ", what, " names are repeated in ", owner, ": ", listing(repeated), kind = "data")
   }
   match(wanted, present)
 }

@@ -59,11 +59,12 @@ bag_pair <- function(x, other, kernel, fit = lacks_bandwidth(kernel)) {
   if (is_kernel(other)) {
     fail("the second argument is the other bags; give the kernel by name, as `kernel = `")
   }
-  if (fit && !is.null(other)) {
+  x <- as_bags(x)
+  # Count bags without coordinates have no distances to fit a kernel to, so theirs cannot disagree.
+  if (fit && !is.null(other) && fact(x, "dim") > 0) {
     fail("two sets of bags need a `kernel` with its bandwidth, so that training and test matrices agree: use ",
          "kernel = fit_kernel(training_bags) for both, or attr(training_gram, \"kernel\")")
   }
-  x <- as_bags(x)
   other <- if (!is.null(other)) as_bags(other)
   list(x = x, other = other, kernel = if (fit) fit_kernel(x, kernel) else kernel, fitted = fit)
 }

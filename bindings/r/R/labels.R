@@ -12,9 +12,7 @@ labelled <- function(values, ids = ids_of(values)) {
 labels_in_table <- function(table, x, bag, outcome, groups) {
   remembered <- source_of(x)[["bag"]]
   bag <- bag %||% if (isTRUE(remembered %in% names(table))) remembered
-  # Row numbers, such as those that a subset keeps, are not ids.
-  row_names <- attr(table, "row.names")
-  ids <- if (!is.null(bag)) id_text(per_row(bag, table, "bag")) else if (is.character(row_names)) row_names
+  ids <- if (!is.null(bag)) id_text(per_row(bag, table, "bag")) else row_ids(table)
   others <- setdiff(names(table), c(column_name(bag), column_name(groups)))
   if (is.null(outcome) && length(others) != 1L) {
     fail("name the outcome in the table of labels with `outcome = `, one or more of ", listing(others),

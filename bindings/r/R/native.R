@@ -83,11 +83,20 @@ with_seed <- function(settings) {
 new_object <- function(kind, handle, ..., owns_points = TRUE) {
   info <- native(paste0(kind, "_describe"), x = handle)$value
   if (owns_points) {
-    session$uncollected <- session$uncollected + 8 * sum(info[["points"]]) * info[["dim"]]
+    session$uncollected <- session$uncollected + native_bytes(info)
   }
   fields <- list(handle = handle, info = info, ...)
   # Bags pose as a list of matrices. `for` ignores methods: it would walk a list's fields, but refuses this.
   structure(if (kind == "bags") list2env(fields, parent = emptyenv()) else fields, class = paste0("distkern_", kind))
+}
+
+# A rough size. Count bags hold an item and a weight for each entry, and each item's coordinates or kernel once.
+native_bytes <- function(info) {
+  if (is.null(info[["items"]])) {
+    return(8 * sum(info[["points"]]) * max(info[["dim"]], 2))
+  }
+  width <- if (identical(info[["item_kernel"]], "matrix")) info[["items"]] else info[["dim"]]
+  12 * sum(info[["points"]]) + 8 * info[["items"]] * width
 }
 
 handle_of <- function(x, kind, argument = kind) {

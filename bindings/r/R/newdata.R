@@ -4,6 +4,9 @@ new_bags_for <- function(fit, data, bag = NULL, weights = NULL) {
     return(do.call(as_bags, c(list(data), bag = bag, weights = weights)))
   }
   source <- source_of(fit)
+  if (isTRUE(source[["counted"]])) {
+    fail("this was fitted to count bags, so make the new bags with count_bags() too")
+  }
   weights <- weights %||% source[["weights"]]
   if (is.list(data) && !is.data.frame(data)) {
     return(list_bags_for(fit, data, bag, weights))

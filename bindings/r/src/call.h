@@ -48,6 +48,7 @@ const dk_matrix *matrix_views(SEXP list);
 const double *number_array(SEXP value, size_t count);
 const int32_t *flag_array(SEXP value);
 const size_t *position_array(SEXP value);
+const uint64_t *index_array(SEXP value);
 const uint64_t *offset_array(SEXP sizes);
 const char *const *text_array(SEXP value, size_t count);
 const char *path_text(SEXP value);

@@ -71,6 +71,7 @@ static dk_matrix frame_view(call *self, SEXP frame) {
 }
 
 const dk_matrix *matrix_view(call *self, SEXP value) {
+    if (value == R_NilValue) return NULL;
     dk_matrix *out = ALLOCATE(dk_matrix, 1);
     *out = is_frame(value) ? frame_view(self, value) : view(value);
     return out;
@@ -98,6 +99,14 @@ const size_t *position_array(SEXP value) {
     size_t count = checked_length(value, INTSXP), *positions = ALLOCATE(size_t, count);
     for (size_t i = 0; i < count; i++) positions[i] = (size_t)INTEGER_ELT(value, (R_xlen_t)i) - 1;
     return positions;
+}
+
+/* Unlike positions, these count from 0 already, as a sparse matrix's do. */
+const uint64_t *index_array(SEXP value) {
+    size_t count = checked_length(value, INTSXP);
+    uint64_t *indices = ALLOCATE(uint64_t, count);
+    for (size_t i = 0; i < count; i++) indices[i] = (uint64_t)INTEGER_ELT(value, (R_xlen_t)i);
+    return indices;
 }
 
 const uint64_t *offset_array(SEXP sizes) {

@@ -16,6 +16,13 @@ BIND(bags_subset, CONTEXT, IN(bags, x), POSITIONS(positions), COUNT(positions), 
 BIND(bags_describe, IN(bags, x), NEW(report, value))
 BIND(bags_points, IN(bags, x), NEW_MATRIX(value))
 
+BIND(count_bags_dense, CONTEXT, MATRIX(counts), MATRIX(coordinates), MATRIX(item_kernel), OPTIONS, NEW(bags, value))
+BIND(count_bags_sparse, CONTEXT, DK_SPARSE_CSC, (size_t)NUMBER(rows), COUNT(sizes), COUNT(positions),
+     INDICES(positions), OFFSETS(sizes), NUMBERS(counts, COUNT(positions)), MATRIX(coordinates), MATRIX(item_kernel),
+     OPTIONS, NEW(bags, value))
+BIND(count_bags_from_ids, CONTEXT, COUNT(bags), TEXTS(bags, COUNT(bags)), NULL, TEXTS(items, COUNT(bags)), NULL,
+     NUMBERS(counts, COUNT(bags)), MATRIX(coordinates), MATRIX(item_kernel), OPTIONS, NEW(bags, value))
+
 BIND(kernel_parse, TEXT(notation), NEW(kernel, value))
 BIND(kernel_sum, KERNELS(kernels), NUMBERS(weights, COUNT(kernels)), COUNT(kernels), NEW(kernel, value))
 BIND(fit_kernel, CONTEXT, IN(bags, x), OPTIONS, NEW(kernel, value))
@@ -31,6 +38,7 @@ BIND(gram_backward, CONTEXT, IN(kernel, kernel), IN(bags, a), IN(bags, b), MATRI
      NEW_MATRIX(x), NEW_MATRIX(other), NEW(report, report))
 BIND(entropy_loss, CONTEXT, IN(kernel, inner), IN(kernel, outer), IN(bags, x), OPTIONS, NEW_NUMBER(loss),
      NEW_MATRIX(gradient), NEW(report, report))
+BIND(diagnostics, CONTEXT, IN(kernel, inner), IN(kernel, outer), IN(bags, x), OPTIONS, NEW(report, value))
 
 BIND(fit_encoder, CONTEXT, IN(bags, x), OPTIONS, NEW(encoder, value))
 BIND(encode, CONTEXT, IN(encoder, encoder), IN(bags, x), OPTIONS, NEW(bags, value))

@@ -3,7 +3,7 @@
 
 #include "call.h"
 
-/* Inputs, by their names in R. A handle or NUMBERS that R leaves out is NULL. */
+/* Inputs, by their names in R. A handle, MATRIX or NUMBERS that R leaves out is NULL. */
 #define ARGUMENT(name) argument(self, #name)
 #define CONTEXT handle_get(self->context, KIND_context).context
 #define OPTIONS call_options(self)
@@ -17,6 +17,7 @@
 #define NUMBERS(name, count) number_array(ARGUMENT(name), count)
 #define FLAGS(name) flag_array(ARGUMENT(name))
 #define POSITIONS(name) position_array(ARGUMENT(name))
+#define INDICES(name) index_array(ARGUMENT(name))
 #define OFFSETS(name) offset_array(ARGUMENT(name))
 #define TEXT(name) text_array(ARGUMENT(name), 1)[0]
 #define TEXTS(name, count) text_array(ARGUMENT(name), count)

@@ -1,0 +1,75 @@
+#' Make bags from counts
+#'
+#' A count bag says how often it holds each item, such as the words of a document or the species at a site.
+#' Named items are matched by name in later calls. Without `coordinates` or an `item_kernel`, an item
+#' resembles only itself.
+#'
+#' @param counts A bags by items matrix of counts, or of any weights that are not negative: dense, a sparse
+#'   `Matrix`, a table or a data frame. With `bag` and `item`, a long data frame instead.
+#' @param coordinates A matrix or data frame with a row for each item, to which any kernel between points
+#'   applies. Its row names, if it has them, are matched to the items.
+#' @param item_kernel Instead of `coordinates`, an items by items kernel matrix, matched in the same way.
+#' @param bag,item,count The names of a long data frame's columns. Without `count`, each row counts 1. The
+#'   bags are then named by their ids, so their labels need ids too.
+#' @param ... Settings.
+#' @return Bags, of class `distkern_bags`. See [bags-methods].
+#' @examples
+#' counts <- rbind(first = c(cat = 2, dog = 1, oak = 0), second = c(0, 1, 3))
+#' gram(count_bags(counts))
+#' gram(count_bags(counts, coordinates = rbind(oak = 5, cat = 0, dog = 1)), kernel = gaussian_kernel(1))
+#' count_bags(warpbreaks, bag = "wool", item = "tension", count = "breaks")
+#' @export
+count_bags <- function(counts, coordinates = NULL, item_kernel = NULL, ..., bag = NULL, item = NULL, count = NULL) {
+  is_long <- !is.null(bag %||% item %||% count)
+  entries <- if (is_long) long_counts(counts, bag, item, count) else wide_counts(counts)
+  items <- entries$items %||% if (is_long) row_ids(coordinates %||% item_kernel)
+  coordinates <- for_items(coordinates, items, "`coordinates`")
+  item_kernel <- for_items(item_kernel, items, "`item_kernel`", square = TRUE)
+  settings <- with_names(list(...), colnames(coordinates), entries$bags)
+  settings[["item_names"]] <- settings[["item_names"]] %||% items
+  do.call(new_bags, c(
+    list(entries$constructor, settings, coordinates = coordinates, item_kernel = item_kernel),
+    entries$arguments, list(source = list(bag = column_name(bag), counted = TRUE))
+  ))
+}
+
+long_counts <- function(table, bag, item, count) {
+  if (!is.data.frame(table) || is.null(bag) || is.null(item)) {
+    fail("counts in long form need a data frame, and its columns `bag` and `item`")
+  }
+  list(constructor = "count_bags_from_ids", arguments = list(
+    bags = id_text(per_row(bag, table, "bag")), items = id_text(per_row(item, table, "item"), "item ids"),
+    counts = as_weights(per_row(count, table, "count"))
+  ))
+}
+
+wide_counts <- function(counts) {
+  if (length(dim(counts)) != 2L) {
+    fail("`counts` must have a row for each bag and a column for each item, not be ", type_text(counts))
+  }
+  if (!isS4(counts) || !methods::is(counts, "sparseMatrix")) {
+    dense <- as_points(counts, owner = "`counts`")
+    return(list(
+      constructor = "count_bags_dense", arguments = list(counts = dense),
+      bags = row_ids(counts), items = colnames(dense)
+    ))
+  }
+  sparse <- Reduce(methods::as, c("CsparseMatrix", "generalMatrix", "dMatrix"), counts)
+  arguments <- list(rows = nrow(sparse), positions = sparse@i, sizes = diff(sparse@p), counts = sparse@x)
+  list(constructor = "count_bags_sparse", arguments = arguments, bags = rownames(sparse), items = colnames(sparse))
+}
+
+# The rows of the items, in their order: by name if both sides have names.
+for_items <- function(x, items, owner, square = FALSE) {
+  if (is.null(x)) {
+    return(NULL)
+  }
+  values <- as_points(x, owner = owner)
+  ids <- row_ids(x) %||% if (square) colnames(values)
+  if (is.null(ids) || is.null(items)) {
+    return(values)
+  }
+  rows <- find_columns(items, ids, owner, what = "item")
+  columns <- if (square) find_columns(items, colnames(values) %||% ids, owner, what = "item") else TRUE
+  values[rows, columns, drop = FALSE]
+}
