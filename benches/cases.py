@@ -7,10 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+import native
 import reference
+from kernels import KERNELS
 from problem import Floats, Ints, Problem, Training, Work
 
 COHORT_BAGS = 24
+CHECKED_BAGS = 6
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Case:
     name: str
     target: float
     build: Callable[[], Problem]
+    peers: tuple[str, ...] = ("JAX", "PyTorch")
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,28 @@ def cohort(folder: Path, divisor: int) -> Problem:
     points = np.concatenate(bags).astype(np.float32)
     sizes = np.array([len(bag) for bag in bags])
     return Problem(Work.GRAM, points, sizes, median_distance(points) / divisor)
+
+
+def with_kernel(name: str, shape: Shape) -> Problem:
+    """Kernels of the inner product get points on the unit sphere."""
+    points, sizes = standard_normal(shape)
+    if not KERNELS[name].radial:
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+    bandwidth = median_distance(points) / 2 if KERNELS[name].has_bandwidth else 1.0
+    return Problem(Work.GRAM, points, sizes, bandwidth, kernel=name, checked_bags=CHECKED_BAGS)
+
+
+def sliced(work: Work, shape: Shape, library: Path) -> Problem:
+    directions = native.directions(native.Library(library), shape.dim, {})
+    return Problem(work, *standard_normal(shape), directions=directions)
+
+
+def other_comparisons(library: Path) -> Iterator[Case]:
+    shape = Shape(50, 1000, 10)
+    for name in KERNELS:
+        yield Case(f"kernel {name}, {shape}", 2.0, partial(with_kernel, name, shape), ("JAX",))
+    for work in (Work.SLICED1, Work.SLICED2):
+        yield Case(f"{work.value}, {shape}", 2.0, partial(sliced, work, shape, library), ("NumPy",))
 
 
 def against_peers(data: Path | None) -> Iterator[Case]:

@@ -1,4 +1,4 @@
-"""Time distkern beside JAX and PyTorch on the CPU, and check the answers against f64 sums.
+"""Time distkern beside JAX, PyTorch and NumPy on the CPU, and check the answers against f64 sums.
 
 Prints Markdown. Exits with 1 if an answer is wrong; a missed speed target is only marked.
 """
@@ -61,6 +61,7 @@ def run_case(
 ) -> list[str]:
     """Prints the case's row, and returns the wrong answers."""
     problem = case.build()
+    rivals = [peer for peer in rivals if peer.name in case.peers]
     exact = reference.solve(problem)
     answers: dict[str, Answer] = {}
     bursts: dict[str, Callable[[], float]] = {}
@@ -146,7 +147,8 @@ def matches(name: str, wanted: str) -> bool:
 def main() -> None:
     arguments = parse_arguments()
     library = None if arguments.peers_only else native.Library(arguments.library)
-    selected = [c for c in cases.against_peers(arguments.data) if matches(c.name, arguments.only)]
+    known = [*cases.against_peers(arguments.data), *cases.other_comparisons(arguments.library)]
+    selected = [c for c in known if matches(c.name, arguments.only)]
     variations = [c for c in cases.against_itself() if library and matches(c.name, arguments.only)]
     if not selected and not variations:
         sys.exit(f"no case matches {arguments.only!r}")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kernels import KERNELS
 from problem import Answer, Floats, Problem, Run, Work
 
 DTYPES = {"float64": 1, "float32": 2}
@@ -27,6 +28,17 @@ class Matrix(ctypes.Structure):
     )
 
 
+class Entry(ctypes.Structure):
+    """`dk_entry`."""
+
+    _fields_ = (
+        ("name", c_char_p),
+        ("numbers", POINTER(c_double)),
+        ("texts", c_void_p),
+        ("count", c_size_t),
+    )
+
+
 def view(array: Floats) -> Matrix:
     strides = (stride // array.itemsize for stride in array.strides)
     return Matrix(array.ctypes.data, DTYPES[array.dtype.name], *array.shape, *strides)
@@ -40,6 +52,11 @@ SIGNATURES: dict[str, list[type]] = {
     "dk_context_new": [HANDLE, OUT],
     "dk_bags_new": [HANDLE, MATRIX, c_void_p, c_size_t, c_void_p, HANDLE, OUT],
     "dk_kernel_gaussian": [c_double, OUT],
+    "dk_kernel_parse": [c_char_p, OUT],
+    "dk_fit_comparison": [HANDLE, HANDLE, c_char_p, HANDLE, OUT],
+    "dk_compare": [HANDLE, HANDLE, HANDLE, HANDLE, HANDLE, MATRIX],
+    "dk_comparison_describe": [HANDLE, OUT],
+    "dk_report_find": [HANDLE, c_char_p, POINTER(Entry)],
     "dk_gram": [HANDLE, HANDLE, HANDLE, HANDLE, HANDLE, MATRIX, OUT],
     "dk_entropy_loss": [HANDLE, HANDLE, HANDLE, HANDLE, HANDLE, POINTER(c_double), MATRIX, OUT],
     "dk_fit_encoder": [HANDLE, HANDLE, HANDLE, OUT],
@@ -79,6 +96,21 @@ class Library:
             yield options
 
 
+def directions(library: Library, dim: int, settings: Mapping[str, float | str]) -> Floats:
+    """Those of a sliced Wasserstein distance, one in each row."""
+    with ExitStack() as stack:
+        own = stack.enter_context
+        context = own(library.handle("context", "dk_context_new", None))
+        point, offsets, entry = np.zeros((1, dim)), np.arange(2, dtype=np.uint64), Entry()
+        arguments = (context, view(point), offsets.ctypes.data, 1, None, None)
+        bags = own(library.handle("bags", "dk_bags_new", *arguments))
+        fit = (context, bags, b"sliced_wasserstein1", own(library.options(settings)))
+        comparison = own(library.handle("comparison", "dk_fit_comparison", *fit))
+        report = own(library.handle("report", "dk_comparison_describe", comparison))
+        library.call("dk_report_find", report, b"direction_vectors", entry)
+        return np.array(entry.numbers[: entry.count]).reshape(-1, dim)
+
+
 @contextmanager
 def prepare(library: Library, problem: Problem, threads: int) -> Iterator[Run]:
     """A run that goes from the caller's array to the answer, so packing is inside the timing."""
@@ -86,13 +118,14 @@ def prepare(library: Library, problem: Problem, threads: int) -> Iterator[Run]:
         own = stack.enter_context
         settings = own(library.options({"threads": threads, "device": "cpu"}))
         context = own(library.handle("context", "dk_context_new", settings))
-        inner = own(library.handle("kernel", "dk_kernel_gaussian", problem.bandwidth))
+        text = KERNELS[problem.kernel].text.format(problem.bandwidth)
+        inner = own(library.handle("kernel", "dk_kernel_parse", text.encode()))
         outer = own(library.handle("kernel", "dk_kernel_gaussian", problem.outer_bandwidth))
         fit = {**asdict(problem.training), "transform": "none"} if problem.training else {}
-        options = own(library.options(fit))
+        options, squared = own(library.options(fit)), own(library.options({"squared": 1}))
 
         count, offsets = len(problem.sizes), problem.offsets.astype(np.uint64)
-        shape = (count, count) if problem.work is Work.GRAM else problem.points.shape
+        shape = problem.points.shape if problem.work is Work.LOSS else (count, count)
         output = np.full(shape, np.nan, dtype=problem.points.dtype)
         points, out = view(problem.points), view(output)
 
@@ -109,7 +142,13 @@ def prepare(library: Library, problem: Problem, threads: int) -> Iterator[Run]:
             with library.handle("encoder", "dk_fit_encoder", context, bags, options):
                 return Answer()
 
-        work = {Work.GRAM: gram, Work.LOSS: loss, Work.STEP: train}[problem.work]
+        def compare(bags: c_void_p) -> Answer:
+            arguments = (context, bags, problem.work.value.encode(), None)
+            with library.handle("comparison", "dk_fit_comparison", *arguments) as comparison:
+                library.call("dk_compare", context, comparison, bags, None, squared, out)
+            return Answer(gram=output)
+
+        work = {Work.GRAM: gram, Work.LOSS: loss, Work.STEP: train}.get(problem.work, compare)
 
         def run() -> Answer:
             arguments = (context, points, offsets.ctypes.data, count, None, None)

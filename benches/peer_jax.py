@@ -17,6 +17,7 @@ from jax import Array
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 from batches import batches, initial_weights
+from kernels import KERNELS
 from layout import Layout, chunked, tiled
 from problem import CORES, Answer, Forms, Problem, Run, Work
 
@@ -128,6 +129,38 @@ class PairSums:
         return loss, gradient[self.layout.slot] if self.layout.padded else gradient
 
 
+class OtherPairSums(PairSums):
+    """For the Gram of a kernel other than the Gaussian, whose values at filler points are not 0."""
+
+    def __init__(self, form: Form, points: Array, problem: Problem) -> None:
+        assert not form.layout.padded
+        super().__init__(form, points, problem.bandwidth)
+        self.other = KERNELS[problem.kernel]
+        if self.other.radial:
+            self.left *= -2
+        else:
+            self.left *= jnp.arange(self.left.shape[2]) < self.dim
+
+    def kernel(self, i: Array, j: Array) -> Array:
+        argument = self.left[i] @ self.right[j]
+        block: Array = self.other.formula(jnp, abs(argument) if self.other.radial else argument)
+        return block.reshape(self.layout.group, self.layout.rows, -1)
+
+
+def any_gram(problem: Problem, form: Form, points: Array) -> Array:
+    if problem.kernel == "gaussian":
+        return PairSums(form, points, problem.bandwidth).gram()
+    bags = points.reshape(len(problem.sizes), -1, points.shape[1])
+    if problem.kernel == "linear":
+        means = jnp.full(bags.shape[1], 1 / bags.shape[1]) @ bags
+        return means @ means.T
+    gram = OtherPairSums(form, points, problem).gram()
+    if problem.kernel == "energy":
+        norms = jnp.linalg.norm(bags, axis=2).mean(axis=1)
+        gram += norms[:, None] + norms
+    return gram
+
+
 def on_every_core(function: Callable[..., Any]) -> Callable[..., Any]:
     return jax.jit(
         jax.shard_map(
@@ -161,7 +194,7 @@ def adam(state: State, gradients: list[Array], count: Array, rate: float) -> Sta
 
 
 def gram_run(problem: Problem, form: Form) -> Run:
-    compiled = on_every_core(lambda points: PairSums(form, points, problem.bandwidth).gram())
+    compiled = on_every_core(partial(any_gram, problem, form))
     points = jax.device_put(problem.points, NamedSharding(MESH, EVERYWHERE))
     return lambda: Answer(gram=np.asarray(compiled(points)))
 

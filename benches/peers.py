@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import timing
 from problem import Answer, Forms, Problem, Run
 
-MODULES = {"JAX": "peer_jax", "PyTorch": "peer_torch"}
+MODULES = {"JAX": "peer_jax", "PyTorch": "peer_torch", "NumPy": "peer_numpy"}
 # Stops glibc from returning every large temporary to the system and faulting it in again.
 ALLOCATOR = {
     "MALLOC_ARENA_MAX": "1",

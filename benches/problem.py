@@ -20,6 +20,8 @@ class Work(Enum):
     GRAM = "Gram"
     LOSS = "loss and gradient"
     STEP = "training step"
+    SLICED1 = "sliced_wasserstein1"
+    SLICED2 = "sliced_wasserstein2"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Problem:
     bandwidth: float = 1.0
     outer_bandwidth: float = 1.0
     training: Training | None = None
+    kernel: str = "gaussian"
+    directions: Floats | None = None
+    # If set, only the distances or Gram among this many bags are checked.
+    checked_bags: int | None = None
 
     @property
     def offsets(self) -> Ints:
@@ -57,7 +63,12 @@ class Problem:
 
     @property
     def pairs(self) -> int:
-        """Point pairs in one run, over the upper triangle of bags with the diagonal."""
+        """Point pairs in one run, over the upper triangle of bags with the diagonal.
+
+        A sliced distance pairs each point with one of the other bag for each direction.
+        """
+        if self.directions is not None:
+            return len(self.directions) * len(self.points) * (len(self.sizes) + 1) // 2
         sizes = self.training.batch_sizes if self.training else self.sizes
         steps = self.training.steps if self.training else 1
         return steps * int(sizes.sum() ** 2 + (sizes**2).sum()) // 2

@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
+from kernels import KERNELS
 from problem import Answer, Floats, Problem, Work
 
 # Entries of a gradient or a loss may err this many times more than those of G.
@@ -38,6 +39,28 @@ def gram(problem: Problem) -> Floats:
     return result
 
 
+def checked_corner(problem: Problem) -> Floats:
+    """G under any kernel, from differences, among the bags that are checked."""
+    kernel, bags = KERNELS[problem.kernel], scaled_bags(problem)[: problem.checked_bags]
+    result = np.empty((len(bags),) * 2)
+    for i, j in combinations_with_replacement(range(len(bags)), 2):
+        columns = zip(bags[i].T, bags[j].T, strict=True)
+        squares = (np.subtract.outer(x, y) ** 2 for x, y in columns)
+        argument = sum(squares) if kernel.radial else bags[i] @ bags[j].T
+        with np.errstate(divide="ignore"):
+            result[i, j] = result[j, i] = kernel.formula(np, argument).mean()
+    if problem.kernel == "energy":
+        norms = np.array([np.linalg.norm(bag, axis=1).mean() for bag in bags])
+        result += norms[:, None] + norms
+    return result
+
+
+def sliced(problem: Problem, directions: Floats) -> Floats:
+    values = np.sort([directions @ bag.T for bag in scaled_bags(problem)])
+    cost = np.abs if problem.work is Work.SLICED1 else np.square
+    return np.array([[cost(x - y).mean() for y in values] for x in values])
+
+
 def loss_and_gradient(problem: Problem) -> Answer:
     rate = 1 / problem.outer_bandwidth**2
     squares = np.exp(-rate * squared_distances(gram(problem)))
@@ -55,8 +78,10 @@ def loss_and_gradient(problem: Problem) -> Answer:
 
 
 def solve(problem: Problem) -> Answer:
+    if problem.directions is not None:
+        return Answer(gram=sliced(problem, problem.directions))
     if problem.work is Work.GRAM:
-        return Answer(gram=gram(problem))
+        return Answer(gram=checked_corner(problem) if problem.checked_bags else gram(problem))
     if problem.work is Work.LOSS:
         return loss_and_gradient(problem)
     # Each contestant draws its own weights and batches, so a fit has no single right answer.
@@ -72,7 +97,8 @@ def relative_error(found: Floats | float | None, exact: Floats | float) -> float
 def error(found: Answer, exact: Answer) -> float | None:
     """The largest error over the largest entry, or None when there is nothing to compare."""
     if exact.gram is not None:
-        return relative_error(found.gram, exact.gram)
+        size = len(exact.gram)
+        return relative_error(None if found.gram is None else found.gram[:size, :size], exact.gram)
     if exact.gradient is not None and exact.loss is not None:
         in_gradient = relative_error(found.gradient, exact.gradient)
         return float(np.maximum(in_gradient, relative_error(found.loss, exact.loss)))

@@ -65,6 +65,11 @@
 typedef struct dk_bags dk_bags;
 
 /**
+ * A distance between bags, with all that it chose from data. `docs/kernels.md` defines the methods.
+ */
+typedef struct dk_comparison dk_comparison;
+
+/**
  * Threads and a device. Calls from several threads may share one context, and it survives a fork.
  */
 typedef struct dk_context dk_context;
@@ -387,6 +392,40 @@ dk_status dk_diagnostics(dk_context *context,
                          const dk_bags *bags,
                          const dk_options *options,
                          dk_report **out);
+
+/**
+ * Fits a distance between bags. `method` is "sliced_wasserstein1", "sliced_wasserstein2", "fisher", "density" or
+ * "hausdorff". What it chooses (directions, a mixture, a width) is kept, so that all its distances agree.
+ * Takes the options of `fit_comparison`.
+ */
+dk_status dk_fit_comparison(dk_context *context,
+                            const dk_bags *bags,
+                            const char *method,
+                            const dk_options *options,
+                            dk_comparison **out);
+
+/**
+ * The distances between the bags of `a` (rows) and of `b` (columns). NULL for `b` means `a`, and halves the work.
+ * Named features are matched to those that the comparison was fitted on. Takes the options of `compare`.
+ */
+dk_status dk_compare(dk_context *context,
+                     const dk_comparison *comparison,
+                     const dk_bags *a,
+                     const dk_bags *b,
+                     const dk_options *options,
+                     const dk_matrix_mut *out);
+
+/**
+ * Reports a comparison's "method", "dim" and any "features", and what it chose: "directions" and
+ * "direction_vectors"; "components", "component_weights", "component_means" and "component_deviations"; or "width".
+ */
+dk_status dk_comparison_describe(const dk_comparison *comparison,
+                                 dk_report **out);
+
+/**
+ * Frees a comparison.
+ */
+void dk_comparison_free(dk_comparison *comparison);
 
 /**
  * Makes a context, with the options of `context`: "threads", "device" and others.
@@ -835,6 +874,16 @@ dk_status dk_bags_to_bytes(const dk_bags *bags, dk_bytes **out);
  * Loads bags from `size` bytes of memory.
  */
 dk_status dk_bags_from_bytes(const void *data, size_t size, dk_bags **out);
+
+/**
+ * Saves a comparison to memory.
+ */
+dk_status dk_comparison_to_bytes(const dk_comparison *comparison, dk_bytes **out);
+
+/**
+ * Loads a comparison from `size` bytes of memory.
+ */
+dk_status dk_comparison_from_bytes(const void *data, size_t size, dk_comparison **out);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -36,6 +36,7 @@ mod runtime;
 pub use api::{Context, EntropyLoss, Gradients};
 pub use bags::{Bags, Counts, Grouping, Ids, ItemSpace, Points};
 pub use encoder::Encoder;
+pub use gram::comparison::Comparison;
 pub use kernel::Kernel;
 pub use model::{Labels, Model, Persist};
 #[doc(hidden)]

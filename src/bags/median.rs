@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use ndarray::Array2;
+
 use super::Bags;
-use crate::runtime::{Job, Result, ensure};
+use crate::runtime::{Job, Result, ensure, memory};
 
 const SAMPLE_SIZE: usize = 512;
 
@@ -38,20 +40,43 @@ pub(crate) fn median_distance(job: &Job, bags: &Bags) -> Result<f64> {
 const ROUNDED_BITS: u32 = 22;
 
 fn sample(job: &Job, bags: &Bags, rounded_bits: u32) -> Result<Vec<Vec<f64>>> {
-    let prints =
-        bags.map_points(job, 1, |point, print: &mut [u64]| print[0] = fingerprint(point, rounded_bits))?;
+    let chosen = smallest_prints(job, bags, SAMPLE_SIZE, |point| fingerprint(point, rounded_bits))?;
+    let read = |&(stored, _): &_| (0..bags.dim()).map(|feature| bags.value(stored, feature)).collect();
+    Ok(chosen.iter().map(read).collect())
+}
+
+/// Up to `most` distinct points, and the share of their weight that each has with its repeats.
+/// Neither they nor their order depend on the order of the rows.
+pub(crate) fn pooled_sample(job: &Job, bags: &Bags, most: usize) -> Result<(Array2<f64>, Vec<f64>)> {
+    let in_order = |print, value: &f64| scramble(print ^ fingerprint(&[*value], ROUNDED_BITS));
+    let chosen = smallest_prints(job, bags, most, |point| point.iter().fold(0, in_order))?;
+    let mut points = memory::matrix(chosen.len(), bags.dim(), "a sample of the points")?;
+    for (point, &(stored, _)) in memory::flat_mut(&mut points).chunks_mut(bags.dim()).zip(&chosen) {
+        bags.read(stored, point);
+    }
+    let total: f64 = chosen.iter().map(|(_, weight)| weight).sum();
+    Ok((points, chosen.iter().map(|(_, weight)| weight / total).collect()))
+}
+
+/// A stored row for each of the `most` smallest prints, with the weight of all the points that have it.
+fn smallest_prints(
+    job: &Job,
+    bags: &Bags,
+    most: usize,
+    print: impl Fn(&[f64]) -> u64 + Sync,
+) -> Result<Vec<(usize, f64)>> {
+    let prints = bags.map_points(job, 1, |point, out: &mut [u64]| out[0] = print(point))?;
     let mut smallest = BTreeMap::new();
     let mut bar = u64::MAX;
     for row in bags.rows().filter(|row| row.weight > 0.0) {
         if prints[row.point] <= bar {
-            smallest.entry(prints[row.point]).or_insert(row.stored);
-            if smallest.len() > SAMPLE_SIZE {
+            smallest.entry(prints[row.point]).or_insert((row.stored, 0.0)).1 += row.weight;
+            if smallest.len() > most {
                 bar = smallest.pop_last().map_or(bar, |(print, _)| print);
             }
         }
     }
-    let read = |stored| (0..bags.dim()).map(|feature| bags.value(stored, feature)).collect();
-    Ok(smallest.into_values().map(read).collect())
+    Ok(smallest.into_values().collect())
 }
 
 /// With rounding, a sum over the features, which ignores their order. Without, it tells all points apart.

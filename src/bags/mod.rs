@@ -25,7 +25,7 @@ pub(crate) use covariates::{Column, Covariate};
 pub use grouping::Grouping;
 pub(crate) use grouping::number_text;
 pub(crate) use items::{Items, Tally, Usage};
-pub(crate) use median::{median, median_distance};
+pub(crate) use median::{median, median_distance, pooled_sample};
 pub use points::Points;
 pub(crate) use points::{Element, Values, for_values};
 pub(crate) use transform::Transform;

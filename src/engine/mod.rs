@@ -206,7 +206,7 @@ impl Operands<'_> {
 }
 
 /// M ← M + Mᵀ, which is exactly symmetric.
-fn add_transpose(job: &Job, matrix: &mut Array2<f64>) -> Result<()> {
+pub(crate) fn add_transpose(job: &Job, matrix: &mut Array2<f64>) -> Result<()> {
     // Squares of this size keep both the rows and the columns in cache.
     const SQUARE: usize = 16;
     let size = matrix.nrows();

@@ -11,7 +11,7 @@ use super::report::{dk_report, reporting};
 use crate::runtime::{Result, ensure};
 use crate::{Bags, Context, Kernel, Options, Reported};
 
-fn gram_shape(a: &Bags, b: Option<&Bags>) -> (usize, usize) {
+pub(super) fn gram_shape(a: &Bags, b: Option<&Bags>) -> (usize, usize) {
     (a.len(), b.unwrap_or(a).len())
 }
 

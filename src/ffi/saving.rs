@@ -3,7 +3,7 @@ use std::mem::MaybeUninit;
 
 use super::guard::{create, dk_status, guard, required};
 use super::pointers::{array, path as c_path};
-use crate::{Bags, Encoder, Model, Persist};
+use crate::{Bags, Comparison, Encoder, Model, Persist};
 
 /// The saved form of a model, an encoder or bags.
 pub struct dk_bytes {
@@ -128,4 +128,24 @@ pub unsafe extern "C" fn dk_bags_from_bytes(
 ) -> dk_status {
     // SAFETY: the header's rule for pointers.
     create(out, || Bags::from_bytes(unsafe { array(data.cast(), size, "data") }?))
+}
+
+/// Saves a comparison to memory.
+#[unsafe(no_mangle)]
+pub extern "C" fn dk_comparison_to_bytes(
+    comparison: Option<&Comparison>,
+    out: Option<&mut MaybeUninit<*mut dk_bytes>>,
+) -> dk_status {
+    to_bytes(comparison, "comparison", out)
+}
+
+/// Loads a comparison from `size` bytes of memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_comparison_from_bytes(
+    data: *const c_void,
+    size: usize,
+    out: Option<&mut MaybeUninit<*mut Comparison>>,
+) -> dk_status {
+    // SAFETY: the header's rule for pointers.
+    create(out, || Comparison::from_bytes(unsafe { array(data.cast(), size, "data") }?))
 }

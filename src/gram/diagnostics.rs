@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, Zip};
 
-use super::into_distances;
+use super::{into_distances, own_values};
 use crate::bags::{Bags, median};
 use crate::kernel::Kernel;
 use crate::runtime::linear_algebra::eigenvalues;
@@ -77,17 +77,11 @@ impl Spread {
 
 /// Each bag's variance in feature space, Σ w k(x, x) − G_ii.
 fn bag_variances(job: &Job, bags: &Bags, inner: &Kernel, gram: &Array2<f64>) -> Result<Vec<f64>> {
-    let own: Vec<f64> = match inner.constant_diagonal() {
-        Some(constant) => vec![constant; bags.len()],
-        None => {
-            let norms = bags.squared_norms(job)?;
-            let rows = |bag| bags.rows_of(bag).filter(|row| row.weight > 0.0);
-            (0..bags.len())
-                .map(|bag| rows(bag).map(|row| row.weight * inner.diagonal(norms[row.point])).sum())
-                .collect()
-        }
+    let own_value = own_values(job, bags, inner)?;
+    let own = |bag| {
+        bags.rows_of(bag).filter(|row| row.weight > 0.0).map(|row| row.weight * own_value(row)).sum::<f64>()
     };
-    Ok(own.iter().zip(gram.diag()).map(|(own, self_term)| (own - self_term).max(0.0)).collect())
+    Ok((0..bags.len()).map(|bag| (own(bag) - gram[(bag, bag)]).max(0.0)).collect())
 }
 
 /// `outer`, with any bandwidth that it lacks set to the median distance between bags that differ.

@@ -1,5 +1,6 @@
 //! From inner products between bags to distances, with or without the part that comes from bag size.
 
+pub(crate) mod comparison;
 pub(crate) mod diagnostics;
 mod items;
 mod pair_sums;
@@ -8,7 +9,7 @@ use ndarray::Array2;
 
 pub(crate) use pair_sums::PairSums;
 
-use crate::bags::{Bags, median_distance};
+use crate::bags::{Bags, Row, median_distance};
 use crate::engine::Engine;
 use crate::kernel::Kernel;
 use crate::runtime::{Job, Result, ensure};
@@ -35,11 +36,17 @@ pub(crate) fn kernels_at(job: &Job, kernel: &Kernel, bags: &Bags, multiples: &[f
     multiples.iter().map(|multiple| kernel.fitted_with(multiple * distance)).collect()
 }
 
+/// k(x, x) of any point.
+fn own_values(job: &Job, bags: &Bags, kernel: &Kernel) -> Result<impl Fn(Row) -> f64> {
+    let constant = kernel.constant_diagonal();
+    let norms = if constant.is_some() { Vec::new() } else { bags.squared_norms(job)? };
+    Ok(move |row: Row| constant.unwrap_or_else(|| kernel.diagonal(norms[row.point])))
+}
+
 /// By how much each G_ii exceeds its value for the whole population that the bag was drawn from.
 /// A whole count is that many draws; count bags with other weights have no bias.
 pub(crate) fn size_biases(job: &Job, bags: &Bags, kernel: &Kernel, self_terms: &[f64]) -> Result<Vec<f64>> {
-    let constant = kernel.constant_diagonal();
-    let norms = if constant.is_some() { Vec::new() } else { bags.squared_norms(job)? };
+    let own_value = own_values(job, bags, kernel)?;
     let bias = |(bag, self_term): (usize, &f64)| {
         let (mut concentration, mut own_pairs) = (0.0, 0.0);
         for row in bags.rows_of(bag).filter(|row| row.weight > 0.0) {
@@ -54,8 +61,7 @@ pub(crate) fn size_biases(job: &Job, bags: &Bags, kernel: &Kernel, self_terms: &
                 None => row.weight,
             };
             concentration += row.weight * weight_of_a_draw;
-            own_pairs +=
-                row.weight * weight_of_a_draw * constant.unwrap_or_else(|| kernel.diagonal(norms[row.point]));
+            own_pairs += row.weight * weight_of_a_draw * own_value(row);
         }
         let spread = 1.0 - concentration;
         if spread < LEAST_SPREAD_OF_WEIGHT {

@@ -135,7 +135,8 @@ impl<'a> Job<'a> {
         results.into_iter().flatten().collect()
     }
 
-    fn run_tasks<T, S>(
+    /// Like [`Self::for_each_with`], for long tasks, which stop early once their last argument returns false.
+    pub(crate) fn run_tasks<T, S>(
         &self,
         tasks: impl Iterator<Item = T> + Send,
         scratch: impl Fn() -> S + Sync,

@@ -15,6 +15,8 @@ pub(crate) enum Call {
     FitKernel,
     Gram,
     Distance,
+    FitComparison,
+    Compare,
     Diagnostics,
     EntropyLoss,
     FitEncoder,
@@ -38,6 +40,8 @@ const CALLS: &[Call] = &[
     Call::FitKernel,
     Call::Gram,
     Call::Distance,
+    Call::FitComparison,
+    Call::Compare,
     Call::Diagnostics,
     Call::EntropyLoss,
     Call::FitEncoder,
@@ -133,6 +137,21 @@ const DISTANCE: &[Spec] = &[
 ];
 
 #[rustfmt::skip]
+const COMPARISON: &[Spec] = &[
+    spec("directions", Whole(1.0, 1e6), "128", "The random directions of a sliced Wasserstein distance."),
+    spec("components", Whole(1.0, 1024.0), "8", "The Gaussians in the mixture behind Fisher vectors."),
+    spec("width", Real(1e-99, 1e99), "auto", "The standard deviation that density smoothing gives each point. `auto` is Scott's rule."),
+    model::SEED,
+];
+
+#[rustfmt::skip]
+const COMPARE: &[Spec] = &[
+    PRECISION,
+    spec("squared", Flag, "0",
+         "Return the D for which exp(−D/2σ²) is the method's kernel: the squared distance, or SW₁ itself."),
+];
+
+#[rustfmt::skip]
 const DIAGNOSTICS: &[Spec] = &[
     Spec { default: "double", ..PRECISION },
     spec("orders", Reals(0.0, f64::INFINITY), "2",
@@ -170,6 +189,8 @@ impl Call {
             Self::FitKernel => ("fit_kernel", FIT_KERNEL),
             Self::Gram => ("gram", &[PRECISION]),
             Self::Distance => ("distance", DISTANCE),
+            Self::FitComparison => ("fit_comparison", COMPARISON),
+            Self::Compare => ("compare", COMPARE),
             Self::Diagnostics => ("diagnostics", DIAGNOSTICS),
             Self::EntropyLoss => ("entropy_loss", ENTROPY_LOSS),
             Self::FitEncoder => ("fit_encoder", FIT_ENCODER),
@@ -190,6 +211,7 @@ impl Call {
     fn parent(self) -> Option<Self> {
         match self {
             Self::FitModel | Self::Map | Self::Test => Some(Self::Represent),
+            Self::Represent => Some(Self::FitComparison),
             Self::CrossValidate => Some(Self::FitModel),
             Self::Fitted => Some(Self::Predict),
             _ => None,

@@ -1,6 +1,7 @@
 //! Saving and loading. `docs/file-format.md` describes the bytes.
 
 mod bags;
+mod comparison;
 mod container;
 mod covariates;
 mod encoder;
@@ -64,7 +65,7 @@ macro_rules! persist {
     )+};
 }
 
-persist!(crate::Bags, crate::Encoder, crate::Model);
+persist!(crate::Bags, crate::Comparison, crate::Encoder, crate::Model);
 
 /// A device or a pipe could block or never end, and must not be replaced by a file.
 fn regular(metadata: std::fs::Metadata) -> std::io::Result<std::fs::Metadata> {

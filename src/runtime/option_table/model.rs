@@ -11,11 +11,11 @@ const TASK: Spec = spec(
 );
 const LEVEL: Spec =
     spec("level", Real(0.01, 0.9999), "0.9", "The share of cases that an interval should cover.");
-const SEED: Spec = spec(
+pub(super) const SEED: Spec = spec(
     "seed",
     Whole(0.0, 9_007_199_254_740_991.0),
     "0",
-    "Seeds all that is drawn: folds, permutations and samples.",
+    "Seeds all that is drawn: directions, mixtures, folds, permutations and samples.",
 );
 
 #[rustfmt::skip]
@@ -34,7 +34,6 @@ pub(super) const REPRESENT: &[Spec] = &[
     spec("debiased", Flag, "1", "Keep bag size out of the distances between bags."),
     spec("landmark_bags", Whole(2.0, 10_000.0), "auto",
          "Ridge and the map work within the span of this many of the bags. `auto` is 1,000 if there are over 3,000, and else all."),
-    SEED,
 ];
 
 #[rustfmt::skip]

@@ -1,0 +1,50 @@
+//! Fisher vectors: a bag's mean score under a mixture, scaled by the usual diagonal Fisher information.
+
+use ndarray::Array2;
+
+use super::mixture::{Mixture, Moments};
+use super::pairwise;
+use crate::bags::{Bags, ROWS_PER_TASK};
+use crate::runtime::memory::{self, flat_mut};
+use crate::runtime::{Job, Result};
+
+/// A row for each bag. For each component it has the score of the weight, and of each mean and deviation.
+fn vectors(job: &Job, mixture: &Mixture, bags: &Bags) -> Result<Array2<f64>> {
+    let (dim, per_component) = (bags.dim(), 1 + 2 * bags.dim());
+    let width = mixture.weights.len() * per_component;
+    let mut vectors = memory::matrix(bags.len(), width, "the Fisher vectors")?;
+    let tasks = flat_mut(&mut vectors).chunks_mut(width).enumerate();
+    job.run_tasks(
+        tasks,
+        || vec![0.0; dim],
+        |point, (bag, vector), go_on| {
+            let mut moments = Moments::new(mixture);
+            for row in bags.rows_of(bag).filter(|row| row.weight > 0.0) {
+                if row.point % ROWS_PER_TASK == 0 && !go_on() {
+                    return;
+                }
+                bags.read(row.stored, point);
+                moments.add(point, row.weight);
+            }
+            for (component, scores) in vector.chunks_mut(per_component).enumerate() {
+                let (weight, mass) = (mixture.weights[component], moments.masses[component]);
+                scores[0] = (mass - weight) / weight.sqrt();
+                for feature in 0..dim {
+                    scores[1 + feature] = moments.firsts[(component, feature)] / weight.sqrt();
+                    scores[1 + dim + feature] =
+                        (moments.seconds[(component, feature)] - mass) / (2.0 * weight).sqrt();
+                }
+            }
+        },
+    )?;
+    Ok(vectors)
+}
+
+/// The squared Euclidean distances between the vectors.
+pub(super) fn distances(job: &Job, mixture: &Mixture, a: &Bags, b: Option<&Bags>) -> Result<Array2<f64>> {
+    let (rows, columns) = (vectors(job, mixture, a)?, b.map(|b| vectors(job, mixture, b)).transpose()?);
+    pairwise(job, a.len(), b.map(Bags::len), |row, column, _| {
+        let (first, second) = (rows.row(row), columns.as_ref().unwrap_or(&rows).row(column));
+        ndarray::Zip::from(first).and(second).fold(0.0, |sum, x, y| sum + (x - y) * (x - y))
+    })
+}

@@ -1,0 +1,188 @@
+//! A mixture of Gaussians with diagonal covariances, fitted by EM to the pooled points.
+
+use ndarray::{Array1, Array2, ArrayView1, Axis, Zip};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::bags::{Bags, median, pooled_sample};
+use crate::runtime::memory::{self, flat, flat_mut};
+use crate::runtime::{Job, Result, ensure};
+
+const SAMPLE_SIZE: usize = 16_384;
+/// It is fixed, because it decides the order of the sums.
+const POINTS_PER_TASK: usize = 512;
+const MOST_ROUNDS: usize = 100;
+/// EM stops when a round raises the mean log-likelihood by less.
+const LEAST_GAIN: f64 = 1e-3;
+/// No component is narrower than this share of a feature's spread, so none collapses onto repeated values.
+const LEAST_DEVIATION: f64 = 0.03;
+const LEAST_WEIGHT: f64 = 1e-6;
+
+/// Matrices have a row for each component and a column for each feature.
+#[derive(Clone, Debug)]
+pub(crate) struct Mixture {
+    pub(crate) weights: Array1<f64>,
+    pub(crate) means: Array2<f64>,
+    pub(crate) deviations: Array2<f64>,
+}
+
+/// Weighted sums over points, by component, of its share γ of the point, γu and γu², where u = (x − mean)/deviation.
+pub(super) struct Moments<'a> {
+    pub(super) masses: Array1<f64>,
+    pub(super) firsts: Array2<f64>,
+    pub(super) seconds: Array2<f64>,
+    /// Up to a constant.
+    log_likelihood: f64,
+    means: &'a [f64],
+    precisions: Array2<f64>,
+    log_peaks: Vec<f64>,
+    scaled: Vec<f64>,
+    shares: Vec<f64>,
+}
+
+impl<'a> Moments<'a> {
+    pub(super) fn new(mixture: &'a Mixture) -> Self {
+        let log_peak = |(weight, deviations): (&f64, ArrayView1<f64>)| {
+            deviations.fold(weight.ln(), |sum, deviation| sum - deviation.ln())
+        };
+        Self {
+            masses: Array1::zeros(mixture.weights.len()),
+            firsts: Array2::zeros(mixture.means.dim()),
+            seconds: Array2::zeros(mixture.means.dim()),
+            log_likelihood: 0.0,
+            means: flat(&mixture.means),
+            precisions: mixture.deviations.mapv(f64::recip),
+            log_peaks: mixture.weights.iter().zip(mixture.deviations.rows()).map(log_peak).collect(),
+            scaled: vec![0.0; mixture.means.len()],
+            shares: vec![0.0; mixture.weights.len()],
+        }
+    }
+
+    pub(super) fn add(&mut self, point: &[f64], weight: f64) {
+        let dim = point.len();
+        let shapes = self.means.chunks_exact(dim).zip(flat(&self.precisions).chunks_exact(dim));
+        for (component, (scaled, (means, precisions))) in
+            self.scaled.chunks_exact_mut(dim).zip(shapes).enumerate()
+        {
+            for (((u, x), mean), precision) in scaled.iter_mut().zip(point).zip(means).zip(precisions) {
+                *u = (x - mean) * precision;
+            }
+            self.shares[component] =
+                self.log_peaks[component] - 0.5 * scaled.iter().map(|u| u * u).sum::<f64>();
+        }
+        let highest = self.shares.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        self.shares.iter_mut().for_each(|share| *share = (*share - highest).exp());
+        let total: f64 = self.shares.iter().sum();
+        self.log_likelihood += weight * (highest + total.ln());
+        let sums = flat_mut(&mut self.firsts)
+            .chunks_exact_mut(dim)
+            .zip(flat_mut(&mut self.seconds).chunks_exact_mut(dim));
+        for (component, (scaled, (firsts, seconds))) in self.scaled.chunks_exact(dim).zip(sums).enumerate() {
+            let share = weight * self.shares[component] / total;
+            self.masses[component] += share;
+            for ((u, first), second) in scaled.iter().zip(firsts).zip(seconds) {
+                *first += share * u;
+                *second += share * u * u;
+            }
+        }
+    }
+
+    fn merged(mut self, other: Self) -> Self {
+        self.masses += &other.masses;
+        self.firsts += &other.firsts;
+        self.seconds += &other.seconds;
+        self.log_likelihood += other.log_likelihood;
+        self
+    }
+}
+
+impl Mixture {
+    /// Has fewer than `components` if the points have fewer distinct values. Every bag weighs the same.
+    pub(super) fn fit(job: &Job, bags: &Bags, components: usize, seed: u64) -> Result<Self> {
+        let (points, weights) = pooled_sample(job, bags, SAMPLE_SIZE)?;
+        let tasks = weights.len().div_ceil(POINTS_PER_TASK);
+        memory::probe::<f64>(4 * (tasks + 1) * components, bags.dim(), "the mixture")?;
+        let spreads = points.map_axis(Axis(0), spread);
+        let means =
+            points.select(Axis(0), &scattered(job, &(&points / &spreads), &weights, components, seed)?);
+        let mut mixture = Self {
+            weights: Array1::from_elem(means.nrows(), 1.0 / means.nrows() as f64),
+            deviations: Array2::from_shape_fn(means.dim(), |(_, feature)| spreads[feature]),
+            means: means.as_standard_layout().into_owned(),
+        };
+        let mut reached = f64::NEG_INFINITY;
+        for round in 0..MOST_ROUNDS {
+            job.advance(round as f64 / MOST_ROUNDS as f64)?;
+            let parts = job.map(tasks, |task, _| {
+                let mut moments = Moments::new(&mixture);
+                let sample = flat(&points).chunks(bags.dim()).zip(&weights);
+                sample
+                    .skip(task * POINTS_PER_TASK)
+                    .take(POINTS_PER_TASK)
+                    .for_each(|(point, &weight)| moments.add(point, weight));
+                Ok(moments)
+            })?;
+            let moments = parts.into_iter().fold(Moments::new(&mixture), Moments::merged);
+            let gain = moments.log_likelihood - std::mem::replace(&mut reached, moments.log_likelihood);
+            mixture = mixture.improved(&moments, &spreads);
+            let finite = mixture.means.iter().chain(&mixture.deviations).all(|value| value.is_finite());
+            ensure!(
+                finite && reached.is_finite(),
+                Data,
+                "the mixture overflows on these points; rescale them"
+            );
+            if gain < LEAST_GAIN {
+                break;
+            }
+        }
+        Ok(mixture)
+    }
+
+    fn improved(&self, moments: &Moments, spreads: &Array1<f64>) -> Self {
+        let weights = moments.masses.mapv(|mass| mass.max(LEAST_WEIGHT));
+        let mut next = Self { weights: &weights / weights.sum(), ..self.clone() };
+        Zip::indexed(&mut next.means).and(&mut next.deviations).for_each(|at, mean, deviation| {
+            let mass = moments.masses[at.0].max(f64::MIN_POSITIVE);
+            let (shift, square) = (moments.firsts[at] / mass, moments.seconds[at] / mass);
+            *mean += *deviation * shift;
+            *deviation = (*deviation * (square - shift * shift).sqrt()).max(LEAST_DEVIATION * spreads[at.1]);
+        });
+        next
+    }
+}
+
+/// The median of the deviations from the median that are not zero, which neither outliers nor ties can upset.
+fn spread(values: ArrayView1<f64>) -> f64 {
+    let centre = median(&mut values.to_vec());
+    let mut deviations: Vec<f64> =
+        values.iter().map(|value| (value - centre).abs()).filter(|gap| gap.is_normal()).collect();
+    if deviations.is_empty() { 1.0 } else { median(&mut deviations) }
+}
+
+/// Up to `count` rows, chosen as k-means++ does.
+fn scattered(
+    job: &Job,
+    points: &Array2<f64>,
+    weights: &[f64],
+    count: usize,
+    seed: u64,
+) -> Result<Vec<usize>> {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let (mut chosen, mut odds) = (Vec::new(), weights.to_vec());
+    while chosen.len() < count {
+        job.poll()?;
+        let mut left = random.random::<f64>() * odds.iter().sum::<f64>();
+        let passed = |odd: &f64| {
+            left -= odd;
+            left < 0.0
+        };
+        let Some(next) = odds.iter().position(passed) else { break };
+        for ((odd, weight), point) in odds.iter_mut().zip(weights).zip(points.rows()) {
+            let square =
+                Zip::from(point).and(points.row(next)).fold(0.0, |sum, x, y| sum + (x - y) * (x - y));
+            *odd = if chosen.is_empty() { weight * square } else { odd.min(weight * square) };
+        }
+        chosen.push(next);
+    }
+    Ok(chosen)
+}
