@@ -8,7 +8,7 @@ BUILD := target/release
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
 LINK := -L$(BUILD) -ldistkern -Wl,-rpath,$(abspath $(BUILD)) -lm -pthread
 
-.PHONY: library demo evaluate bench generated test test-rust test-c lint lint-rust lint-python clean
+.PHONY: library demo evaluate study bench generated test test-rust test-c lint lint-rust lint-generated lint-python clean
 
 library:
 	$(CARGO) build --release --locked
@@ -23,6 +23,9 @@ demo: $(BUILD)/c/examples/c/demo
 evaluate:
 	@test -n "$(DATA)" || { echo "usage: make evaluate DATA=folder" >&2; exit 2; }
 	$(CARGO) run --release --locked --quiet --example evaluate -- "$(DATA)"
+
+study:
+	$(CARGO) run --release --locked --quiet --example study -- $(PARTS)
 
 bench: library
 	$(PYTHON) benches/compare.py $(if $(DATA),--data "$(DATA)") $(ARGS)
@@ -43,7 +46,10 @@ test-rust:
 test-c: $(patsubst %.c,$(BUILD)/c/%,$(wildcard tests/c/*.c))
 	@set -e; for suite in $^; do $$suite $(BUILD); done
 
-lint: lint-rust lint-python
+lint: lint-rust lint-generated lint-python
+
+lint-generated: generated
+	git diff --exit-code -- include/distkern.h docs/options.md
 
 lint-rust:
 	$(CARGO) fmt --check

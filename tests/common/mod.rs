@@ -47,7 +47,8 @@ pub struct Cloud {
 
 impl Cloud {
     pub fn new(points: Array2<f64>, sizes: &[usize]) -> Self {
-        let offsets = (0..=sizes.len()).map(|bag| sizes[..bag].iter().sum()).collect();
+        let mut offsets = vec![0];
+        sizes.iter().for_each(|size| offsets.push(offsets[offsets.len() - 1] + size));
         Self { points, offsets, weights: None }
     }
 
@@ -62,12 +63,10 @@ impl Cloud {
     /// Replaces each value by `change(bag, row, column, value)`.
     pub fn map(mut self, mut change: impl FnMut(usize, usize, usize, f64) -> f64) -> Self {
         for bag in 0..self.len() {
-            for (row, column) in self
-                .rows(bag)
-                .flat_map(|row| (0..self.points.ncols()).map(move |column| (row, column)))
-                .collect::<Vec<_>>()
-            {
-                self.points[(row, column)] = change(bag, row, column, self.points[(row, column)]);
+            for row in self.rows(bag) {
+                for (column, value) in self.points.row_mut(row).iter_mut().enumerate() {
+                    *value = change(bag, row, column, *value);
+                }
             }
         }
         self
