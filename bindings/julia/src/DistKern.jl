@@ -16,7 +16,7 @@ using Libdl: dlclose, dlext, dlopen, dlsym
 using LinearAlgebra: Adjoint, Transpose
 using Serialization: Serialization, AbstractSerializer, deserialize, serialize
 
-export Bags, bag_names, bag_sizes, feature_names, feature_count, point_count, points
+export Bags, count_bags, bag_names, bag_sizes, feature_names, feature_count, point_count, points
 export Kernel, GaussianKernel, fit_kernel
 export gram, gram!, distances, distances!, self_terms, diagnostics
 export gram_pullback, entropy_loss, entropy_loss_pullback
@@ -34,6 +34,7 @@ include("native/reports.jl")
 include("context.jl")
 include("bags.jl")
 include("bags_input.jl")
+include("count_bags.jl")
 include("kernels.jl")
 include("gram.jl")
 include("encoder.jl")

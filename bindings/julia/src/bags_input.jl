@@ -41,7 +41,7 @@ end
 function new_bags(name::Symbol, @nospecialize(inputs::Tuple), settings::Settings, dims::Integer, ids = nothing)
     named_by = something(ids, get(settings, :bag_names, nothing), String[])
     # Names that are numbers would otherwise travel as a numeric option.
-    for option in (:bag_names, :feature_names)
+    for option in (:bag_names, :feature_names, :item_names)
         get(settings, option, nothing) isa List && (settings[option] = texts(settings[option]))
     end
     return Bags(compute_new(:bags, name, inputs, settings), dims, nonmissingtype(eltype(named_by)))

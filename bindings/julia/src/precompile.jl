@@ -19,6 +19,7 @@ function exercise()
     x[1], x[trues(6)], diagnostics(x), gram(x; kernel = :laplacian), 0.5 * Kernel(:cauchy, 1.0) + kernel
     encoder = fit_encoder(x; steps = 1, hidden = [2])
     encode(fit_encoder(x), x)
+    gram(count_bags([1 2; 3 4])), count_bags(["a", "b"], ["c", "d"], [1, 2])
     names = string.('a':'f')
     named = Bags((id = repeat(names; inner = 4), a = values[:, 1], b = values[:, 2]); bag = :id)
     bag_names(named), named[names]

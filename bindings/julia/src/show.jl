@@ -6,10 +6,12 @@ counted(count, noun) = string(count, ' ', noun, count == 1 ? "" : "s")
 
 Base.summary(io::IO, value::Native) = show(io, value)
 
-Base.show(io::IO, x::Bags) = print(
-    io, "Bags(", counted(length(x), "bag"), ", ", counted(point_count(x), "point"), ", ",
-    counted(feature_count(x), "feature"), ")",
-)
+function Base.show(io::IO, x::Bags)
+    items = get(facts_of(x), :items, nothing)
+    parts = [counted(length(x), "bag"), items === nothing ? counted(point_count(x), "point") : counted(items, "item")]
+    feature_count(x) > 0 && push!(parts, counted(feature_count(x), "feature"))
+    print(io, "Bags(", join(parts, ", "), ")")
+end
 
 Base.show(io::IO, kernel::Kernel) = print(io, "Kernel(", repr(notation(kernel)), ")")
 
@@ -29,7 +31,7 @@ function Base.show(io::IO, context::Context)
     print(io, "Context(", facts[:device], ", ", counted(facts[:threads], "thread"), ")")
 end
 
-shown_entries(::Bags) = (:sizes, :names, :features, :dtype)
+shown_entries(::Bags) = (:sizes, :names, :item_names, :features, :dtype)
 shown_entries(::Encoder) = (:features, :transform, :kernel, :loss)
 shown_entries(::Model) =
     (:classes, :output_names, :features, :encoder, :learner, :cost, :penalty, :outer, :selection_loss)

@@ -50,9 +50,9 @@ function count_memory(handle::Handle)
     return handle
 end
 
-"An estimate: the points, in double precision, are what makes a handle large."
+"An estimate: the points in double precision, or the entries of count bags, are what makes a handle large."
 function native_bytes(handle::Handle)
     handle.kind in (:bags, :model) || return 0
     report = describe(handle)
-    return sizeof(Float64) * entry(report, :points)::Int * entry(report, :dim)::Int
+    return sizeof(Float64) * entry(report, :points)::Int * max(2, entry(report, :dim)::Int)
 end

@@ -11,9 +11,9 @@ end
 # A report holds only lists of doubles or of text. These say which entries are more than a Float64 or a String.
 const LIST_ENTRIES = (
     :sizes, :names, :features, :classes, :output_names, :observed, :hidden, :loss, :kernel_weight, :spectrum,
-    :bag_variances,
+    :bag_variances, :item_names,
 )
-const COUNT_ENTRIES = (:bags, :points, :dim, :sizes, :hidden, :outputs, :threads)
+const COUNT_ENTRIES = (:bags, :points, :dim, :sizes, :hidden, :outputs, :threads, :items)
 const FLAG_ENTRIES = (:weighted, :grouped_by_id, :encoder, :debiased, :fitted)
 
 function decode(entry::CEntry)
