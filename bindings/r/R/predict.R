@@ -10,7 +10,9 @@
 #' @param newdata Bags, or anything that [as_bags()] takes. A data frame is read as the training data was.
 #'   Without it, `predict()` is `fitted()`.
 #' @param ... Settings. For a classifier, `type = "prob"` or `type = "score"` gives a value for each class.
-#'   For `plot()`, graphical parameters.
+#'   For a regression, `type = "interval"` gives the columns `fit`, `lwr` and `upr`. `type = "novelty"` says how
+#'   far each bag is from the training bags. `fitted()` also takes `held_out = TRUE`. For `plot()`, graphical
+#'   parameters.
 #' @param bag,weights As in [as_bags()], if they differ from those of the training data.
 #' @return A vector named by bag: numbers, or classes in the type of the labels (a factor for text). For
 #'   several outcomes, probabilities or scores, a matrix with a row for each bag.
@@ -44,7 +46,20 @@ predictions <- function(name, model, rows, settings, ...) {
   handle <- handle_of(model, "model")
   width <- native("prediction_width", model = handle, .settings = settings)$value
   shapes <- list(value = c(fact(rows, "bags"), width))
-  present(native(name, model = handle, shapes = shapes, ..., .settings = settings)$value, model, rows)
+  values <- native(name, model = handle, shapes = shapes, ..., .settings = settings)$value
+  switch(as.character(settings[["type"]] %||% "response"),
+    novelty = stats::setNames(values[, 1L], fact(rows, "names")),
+    interval = structure(values, dimnames = list(fact(rows, "names"), interval_names(model))),
+    present(values, model, rows)
+  )
+}
+
+interval_names <- function(model) {
+  ends <- c("fit", "lwr", "upr")
+  if (fact(model, "outputs") == 1) {
+    return(ends)
+  }
+  paste(rep(fact(model, "output_names") %||% seq_len(fact(model, "outputs")), each = 3L), ends, sep = ".")
 }
 
 is_classifier <- function(model) {

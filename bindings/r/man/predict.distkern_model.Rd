@@ -25,7 +25,9 @@
 Without it, \code{predict()} is \code{fitted()}.}
 
 \item{...}{Settings. For a classifier, \code{type = "prob"} or \code{type = "score"} gives a value for each class.
-For \code{plot()}, graphical parameters.}
+For a regression, \code{type = "interval"} gives the columns \code{fit}, \code{lwr} and \code{upr}. \code{type = "novelty"} says how
+far each bag is from the training bags. \code{fitted()} also takes \code{held_out = TRUE}. For \code{plot()}, graphical
+parameters.}
 
 \item{bag, weights}{As in \code{\link[=as_bags]{as_bags()}}, if they differ from those of the training data.}
 }

@@ -105,6 +105,15 @@ test_that("several outcomes, fitted values and residuals agree", {
   expect_error(predict(several, bags, type = "prob"), "needs a classifier")
 })
 
+test_that("intervals and novelty come with names", {
+  several <- fit_model(bags, cbind(score, square = score^2))
+  ends <- predict(several, bags, type = "interval", level = 0.8)
+  expect_equal(ends[, "square.fit"], predict(several, bags)[, "square"])
+  expect_true(all(ends[, "square.lwr"] < ends[, "square.upr"]))
+  novelty <- predict(model, list(known = matrices[[1]], far = matrices[[1]] + 50), type = "novelty")
+  expect_gt(novelty[["far"]], novelty[["known"]])
+})
+
 test_that("encoders follow set.seed, and travel with their model", {
   train <- function(state, ...) {
     set.seed(state)
