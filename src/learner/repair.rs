@@ -3,8 +3,8 @@
 use ndarray::{Array2, s};
 
 use super::Expansion;
-use crate::runtime::Result;
-use crate::runtime::linear_algebra::{compose, eigen, product, transposed_product};
+use crate::runtime::linear_algebra::{cancellable_eigen, compose, product, transposed_product};
+use crate::runtime::{Job, Result};
 
 /// Eigenvalues above minus this share of the largest are rounding, which the learners tolerate.
 const ROUNDING: f64 = 1e-7;
@@ -18,8 +18,8 @@ pub(crate) struct Repair {
 
 impl Repair {
     /// Repairs `kernel` in place, if it needs it.
-    pub(crate) fn apply(kernel: &mut Array2<f64>) -> Result<Option<Self>> {
-        let (values, vectors) = eigen(kernel)?;
+    pub(crate) fn apply(job: &Job, kernel: &mut Array2<f64>) -> Result<Option<Self>> {
+        let (values, vectors) = cancellable_eigen(job, kernel)?;
         let count = values.partition_point(|&value| value < -ROUNDING * values[values.len() - 1].abs());
         if count == 0 {
             return Ok(None);

@@ -4,8 +4,10 @@
 use ndarray::{Array2, Axis, aview1};
 
 use super::{Expansion, spread, weighted_means};
-use crate::runtime::linear_algebra::{compose, eigen, product, shifted_inverse, transposed_product};
-use crate::runtime::{Result, memory};
+use crate::runtime::linear_algebra::{
+    cancellable_eigen, compose, product, shifted_inverse, transposed_product,
+};
+use crate::runtime::{Job, Result, memory};
 
 /// The least lλ, relative to the kernel's spread. It keeps duplicate bags solvable at zero penalty.
 pub(super) const LEAST_SHIFT: f64 = 1e-9;
@@ -38,7 +40,7 @@ fn centre_blocks(mut matrix: ndarray::ArrayViewMut2<f64>, weights: &[f64]) -> Ar
 
 impl Ridge {
     /// An operator kernel has several blocks of rows, one for each output, and an intercept for each.
-    pub(crate) fn new(kernel: &Array2<f64>, weights: &[f64]) -> Result<Self> {
+    pub(crate) fn new(job: &Job, kernel: &Array2<f64>, weights: &[f64]) -> Result<Self> {
         let mut centred = memory::copy(kernel)?;
         let kernel_means = centre_blocks(centred.view_mut(), weights);
         for mut row in centred.rows_mut() {
@@ -51,7 +53,7 @@ impl Ridge {
         let down = aview1(&roots).insert_axis(Axis(1));
         centred *= &aview1(&roots);
         centred *= &down;
-        let (values, mut vectors) = eigen(&centred)?;
+        let (values, mut vectors) = cancellable_eigen(job, &centred)?;
         // Centring the eigenvectors removes the constant directions, which belong to the intercepts.
         vectors /= &down;
         centre_blocks(vectors.view_mut(), weights);

@@ -38,6 +38,10 @@ fn with_job<T>(work: impl FnOnce(&Job) -> T) -> T {
     work(&Job::new(&Workers::new(2), &Options::new(), 0, "test"))
 }
 
+fn decompose(kernel: &Array2<f64>, weights: &[f64]) -> crate::Result<Ridge> {
+    with_job(|job| Ridge::new(job, kernel, weights))
+}
+
 #[test]
 fn svm_decision_values_match_libsvm() {
     let (kernel, new, targets) = problem();
@@ -59,7 +63,7 @@ fn ridge_matches_scikit_learn() {
     // KernelRidge(alpha=60 * 0.01) after KernelCenterer, on centred targets.
     let expected = [0.6113115257, 0.0251440267, 0.4222685962, 0.462208507, -0.83250734, -0.4284864984];
     assert_close(
-        scores(&Ridge::new(&kernel, &[1.0; 60]).unwrap().fit(&targets, 0.01).unwrap(), &new),
+        scores(&decompose(&kernel, &[1.0; 60]).unwrap().fit(&targets, 0.01).unwrap(), &new),
         &expected,
         1e-9,
     );
@@ -76,7 +80,7 @@ fn a_weight_of_three_is_three_copies() {
     );
     let big_targets = memory::rows_of(&targets, &copies).unwrap();
     let ridge =
-        |kernel, weights: &[f64], targets| Ridge::new(kernel, weights).unwrap().fit(targets, 0.01).unwrap();
+        |kernel, weights: &[f64], targets| decompose(kernel, weights).unwrap().fit(targets, 0.01).unwrap();
     assert_close(
         scores(&ridge(&kernel, &weights, &targets), &new),
         &scores(&ridge(&big, &[1.0; 120], &big_targets), &big_new).to_vec(),
@@ -98,7 +102,7 @@ fn held_out_predictions_equal_refits() {
     let weights: Vec<f64> = (0..60).map(|example| [0.5, 1.5][example % 2]).collect();
     let groups = vec![vec![0], vec![1], (2..20).collect(), (20..60).collect::<Vec<usize>>()];
     let shortcut =
-        Ridge::new(&kernel, &weights).unwrap().held_out(&targets, &[0.01], &groups).unwrap().remove(0);
+        decompose(&kernel, &weights).unwrap().held_out(&targets, &[0.01], &groups).unwrap().remove(0);
     let everything: Vec<usize> = (0..60).collect();
     let rows = |examples: &[usize]| memory::block(&kernel, examples, &everything);
     let by_landmarks = with_job(|job| {
@@ -110,7 +114,7 @@ fn held_out_predictions_equal_refits() {
         let total: f64 = kept.iter().map(|&example| weights[example]).sum();
         let scaled: Vec<f64> =
             kept.iter().map(|&example| weights[example] * kept.len() as f64 / total).collect();
-        let ridge = Ridge::new(&memory::block(&kernel, &kept, &kept).unwrap(), &scaled).unwrap();
+        let ridge = decompose(&memory::block(&kernel, &kept, &kept).unwrap(), &scaled).unwrap();
         let fit = ridge.fit(&memory::rows_of(&targets, &kept).unwrap(), 0.6 / total).unwrap();
         let expected = scores(&fit, &memory::block(&kernel, group, &kept).unwrap()).to_vec();
         let of_group = |all: &Array2<f64>| all.slice(s![group[0]..group[0] + group.len(), 0]).to_owned();

@@ -141,8 +141,8 @@ pub(super) struct Scales {
     pub(super) largest_bias: f64,
     /// The caller gave the kernel matrix, so it has no outer kernel and may be indefinite.
     pub(super) precomputed: bool,
-    /// Hilbert space distances, on which the usual outer kernels are positive semi-definite.
-    pub(super) hilbertian: bool,
+    /// The method gives distances, and no inner products.
+    pub(super) by_distance: bool,
 }
 
 impl Training {

@@ -9,7 +9,7 @@ use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
 use crate::kernel::Kernel;
-use crate::runtime::linear_algebra::{centre_columns, eigen, product};
+use crate::runtime::linear_algebra::{cancellable_eigen, centre_columns, product};
 use crate::runtime::{Report, Result, Settings, ensure};
 
 pub(crate) fn map(
@@ -35,7 +35,7 @@ pub(crate) fn map(
     centred.diag_mut().assign(&ndarray::aview1(&references.rows.self_terms));
     let means = centre_columns(centred.view_mut());
     centre_columns(centred.view_mut().reversed_axes());
-    let (values, vectors) = eigen(&centred)?;
+    let (values, vectors) = cancellable_eigen(job, &centred)?;
     let (count, total) = (values.len(), values.iter().map(|value| value.max(0.0)).sum::<f64>());
     let axis = |rank: usize| count.checked_sub(rank + 1).filter(|&index| values[index] > 1e-9 * total);
     let projection = Array2::from_shape_fn((count, dimensions), |(bag, rank)| {

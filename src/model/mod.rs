@@ -3,6 +3,7 @@
 //! bags → [`Representation`] (encoder, transforms, kernels; no labels) → geometry → [`Predictor`] → scores
 
 mod covariates;
+mod distance_kernel;
 mod explanation;
 mod file;
 mod fit;

@@ -3,6 +3,7 @@
 use ndarray::{Array2, s};
 
 use super::covariates::{self, Coding};
+use super::distance_kernel::DistanceKernel;
 use super::geometry::{Geometry, Marks, Scales, Training, typical_distance};
 use super::precomputed;
 use super::set_kernel::SetKernel;
@@ -29,11 +30,14 @@ pub(super) struct Representation {
 #[derive(Clone, Debug)]
 pub(super) enum Similarity {
     Sets(SetKernel),
+    Distances(DistanceKernel),
     Precomputed,
 }
 
 /// Options that only the method `kernel` uses.
 const KERNEL_OPTIONS: [&str; 3] = ["kernel", "bandwidth", "debiased"];
+/// Options that only the methods that give distances use.
+const DISTANCE_OPTIONS: [&str; 3] = ["directions", "components", "width"];
 
 impl Representation {
     /// Fits to `bags`, or to the `landmarks` among them.
@@ -65,7 +69,12 @@ impl Representation {
             Option,
             "an encoder brings its own transform; leave out \"transform\""
         );
-        for name in KERNEL_OPTIONS.into_iter().filter(|_| method != "kernel") {
+        let by_distance = !matches!(method, "kernel" | "precomputed");
+        let unused = KERNEL_OPTIONS
+            .iter()
+            .filter(|_| method != "kernel")
+            .chain(DISTANCE_OPTIONS.iter().filter(|_| !by_distance));
+        for name in unused {
             ensure!(!settings.is_set(name), Option, "method \"{method}\" does not use the option \"{name}\"");
         }
         let (mut features, mut dim) = (bags.feature_names(), bags.dim());
@@ -84,6 +93,9 @@ impl Representation {
             );
             (features, dim) = (bags.names(), bags.len());
             (Similarity::Precomputed, precomputed::square(job, bags)?, vec![0.0; bags.len()])
+        } else if by_distance {
+            let (kernel, gram) = DistanceKernel::fit(engine, &points, encoder.is_some(), settings)?;
+            (Similarity::Distances(kernel), gram, vec![0.0; bags.len()])
         } else {
             let (set_kernel, gram, biases) = SetKernel::fit(engine, points, encoder.is_some(), settings)?;
             (Similarity::Sets(set_kernel), gram, biases)
@@ -92,7 +104,7 @@ impl Representation {
             typical_distance: typical_distance(&gram)?,
             largest_bias: biases.iter().copied().fold(0.0, f64::max),
             precomputed: method == "precomputed",
-            hilbertian: method != "precomputed",
+            by_distance,
         };
         let codings = Coding::fit_all(bags, scales.typical_distance);
         let self_terms = gram.diag().iter().zip(biases).map(|(term, bias)| term - bias).collect();
@@ -142,6 +154,9 @@ impl Representation {
                 let points = self.points_of(engine, &bags.subset(job, pass)?)?;
                 let (gram, self_terms) = match &self.similarity {
                     Similarity::Sets(set_kernel) => set_kernel.against(engine, &points)?,
+                    Similarity::Distances(kernel) => {
+                        (kernel.against(engine, &points)?, vec![0.0; pass.len()])
+                    }
                     Similarity::Precomputed => (
                         precomputed::rows(&points, self.features.as_deref(), self.dim)?,
                         vec![0.0; pass.len()],
@@ -177,6 +192,7 @@ impl Representation {
         report.add_count("reference_bags", self.reference_count());
         match &self.similarity {
             Similarity::Sets(set_kernel) => set_kernel.describe(report),
+            Similarity::Distances(kernel) => kernel.describe(report),
             Similarity::Precomputed => report.add_texts("method", ["precomputed"]),
         }
     }

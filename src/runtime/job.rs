@@ -135,6 +135,29 @@ impl<'a> Job<'a> {
         results.into_iter().flatten().collect()
     }
 
+    /// Runs work that cannot be interrupted on a thread of its own. After cancelling, it finishes there unheeded.
+    pub(crate) fn abandonable<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if self.options.progress.is_none() {
+            return work();
+        }
+        let (sender, receiver) = mpsc::channel();
+        let thread = std::thread::Builder::new().name(Workers::THREAD_NAME.to_owned());
+        thread
+            .spawn(move || drop(sender.send(work())))
+            .map_err(|cause| error!(Memory, "cannot start a thread: {cause}"))?;
+        loop {
+            match receiver.recv_timeout(POLL_INTERVAL) {
+                Err(RecvTimeoutError::Timeout) => self.poll()?,
+                finished => {
+                    return finished.map_err(|_| error!(Internal, "a bug in distkern: a thread panicked"))?;
+                }
+            }
+        }
+    }
+
     /// Like [`Self::for_each_with`], for long tasks, which stop early once their last argument returns false.
     pub(crate) fn run_tasks<T, S>(
         &self,

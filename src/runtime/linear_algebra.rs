@@ -55,6 +55,17 @@ pub(crate) fn eigenvalues(matrix: &Array2<f64>) -> Result<Vec<f64>> {
         .map_err(|_| error!(Numerical, "the eigenvalues of the kernel matrix did not converge"))
 }
 
+/// [`eigen`], which answers a cancellation at once however large the matrix.
+pub(crate) fn cancellable_eigen(job: &Job, matrix: &Array2<f64>) -> Result<(Vec<f64>, Array2<f64>)> {
+    /// Smaller ones take under a tenth of a second.
+    const LONG_FROM: usize = 500;
+    if matrix.nrows() < LONG_FROM {
+        return eigen(matrix);
+    }
+    let copy = memory::copy(matrix)?;
+    job.abandonable(move || eigen(&copy))
+}
+
 /// The inverse and the log-determinant of matrix + shift · I, for a matrix that is positive semi-definite
 /// but for rounding. Eigenvalues that rounding made negative count as zero.
 pub(crate) fn shifted_inverse(matrix: &Array2<f64>, shift: f64) -> Result<(Array2<f64>, f64)> {

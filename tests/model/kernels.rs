@@ -31,6 +31,34 @@ fn any_inner_and_outer_kernel_regresses() {
 }
 
 #[test]
+fn every_comparison_feeds_a_learner() {
+    let lab = Lab::new();
+    let ((train, spreads), (test, truth)) = (graded(1, 30, 100), graded(2, 20, 100));
+    let (train, test, labels) = (lab.bags(&train), lab.bags(&test), Labels::numbers(&spreads));
+    for (method, learner, most) in [
+        ("sliced_wasserstein1", "ridge", 0.25),
+        ("sliced_wasserstein2", "ridge", 0.25),
+        ("fisher", "ridge", 0.3),
+        ("density", "smoother", 0.4),
+        ("hausdorff", "smoother", 0.45),
+    ] {
+        let model = lab.fit(&train, &labels, options!(method = method));
+        assert_eq!(model.describe().texts("learner").unwrap(), [learner]);
+        assert!(rmse(&lab.predict(&model, &test, "response"), &truth) < most, "{method}");
+    }
+    assert_refused(
+        lab.try_fit(&train, &labels, options!(method = "hausdorff", learner = "ridge")),
+        ErrorKind::Option,
+        &["smoother"],
+    );
+    assert_refused(
+        lab.try_fit(&train, &labels, options!(directions = 5)),
+        ErrorKind::Option,
+        &["\"directions\""],
+    );
+}
+
+#[test]
 fn a_precomputed_kernel_gives_the_same_model() {
     let lab = Lab::new();
     let ((train, spreads), test) = (graded(3, 12, 30), graded(4, 5, 30).0);

@@ -19,7 +19,7 @@ fn models(lab: &Lab) -> (Vec<Model>, Bags) {
     let models = vec![
         lab.fit(&bags, &values, options!(transform = "asinh", kernel = "matern32", landmark_bags = 5)),
         lab.fit(&bags, &classes, Options::new()),
-        lab.fit(&bags, &values, options!(learner = "smoother")),
+        lab.fit(&bags, &values, options!(learner = "smoother", method = "fisher", components = 2)),
         lab.0.fit_model(&bags, &classes, Some(&encoder), &options!(learner = "ridge")).unwrap(),
     ];
     (models, bags)

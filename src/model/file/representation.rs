@@ -7,7 +7,9 @@ use super::container::{Reader, Writer, malformed};
 use super::pieces::{read_kernels, read_transform, require, write_kernels, write_matrix, write_transform};
 use crate::bags::Bags;
 use crate::encoder::Encoder;
+use crate::gram::comparison::Comparison;
 use crate::model::covariates::Coding;
+use crate::model::distance_kernel::DistanceKernel;
 use crate::model::geometry::Marks;
 use crate::model::representation::{Representation, Similarity};
 use crate::model::set_kernel::{SetKernel, View};
@@ -48,6 +50,22 @@ impl Part for SetKernel {
     }
 }
 
+impl Part for DistanceKernel {
+    const KIND: &str = "distance kernel";
+
+    fn write_part(&self, writer: &mut Writer, at: &str) -> Result<()> {
+        self.references.write_part(writer, &format!("{at}training."))?;
+        self.comparison.write_part(writer, &format!("{at}comparison."))?;
+        write_transform(writer, at, &self.transform)
+    }
+
+    fn read_part(reader: &Reader, at: &str) -> Result<Self> {
+        let references = Bags::read_part(reader, &format!("{at}training."))?;
+        let comparison = Comparison::read_part(reader, &format!("{at}comparison."))?;
+        Ok(Self { transform: read_transform(reader, at, references.dim())?, comparison, references })
+    }
+}
+
 fn read_coding(reader: &Reader, at: String) -> Result<Coding> {
     let moments = reader.pairs(&format!("{at}moments"))?;
     let levels = reader.names(&format!("{at}levels"), Some(moments.len()))?;
@@ -65,6 +83,7 @@ impl Part for Representation {
         writer.text(format!("{at}encoded"), if self.encoder.is_some() { "yes" } else { "no" });
         let similarity = match &self.similarity {
             Similarity::Sets(set_kernel) => set_kernel.write_part(writer, at).map(|()| "kernel")?,
+            Similarity::Distances(kernel) => kernel.write_part(writer, at).map(|()| "distances")?,
             Similarity::Precomputed => "precomputed",
         };
         writer.text(format!("{at}similarity"), similarity);
@@ -89,11 +108,13 @@ impl Part for Representation {
         let (name, inner_dim) = (format!("{at}similarity"), encoder.as_ref().map_or(dim, Encoder::outputs));
         let similarity = match reader.text(&name)? {
             "kernel" => Similarity::Sets(SetKernel::read_part(reader, at)?),
+            "distances" => Similarity::Distances(DistanceKernel::read_part(reader, at)?),
             "precomputed" => Similarity::Precomputed,
             _ => return Err(malformed(&name)),
         };
         let shape = match &similarity {
             Similarity::Sets(set_kernel) => (set_kernel.training.len(), set_kernel.training.dim()),
+            Similarity::Distances(kernel) => (kernel.references.len(), kernel.references.dim()),
             Similarity::Precomputed => (dim, dim),
         };
         require(count > 0 && shape == (count, inner_dim), &name)?;

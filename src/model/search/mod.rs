@@ -99,8 +99,8 @@ impl Search<'_> {
             outer.kernel
         );
         let clamped = scales.largest_bias > 0.0 && !Outer::takes_negative_distances(&outer.kernel);
-        let doubtful = self.learner != Learner::Smoother && (clamped || !scales.hilbertian);
-        let repair = if doubtful { Repair::apply(&mut kernel)? } else { None };
+        let doubtful = self.learner != Learner::Smoother && (clamped || scales.precomputed);
+        let repair = if doubtful { Repair::apply(self.job, &mut kernel)? } else { None };
         if let Some(Repair { share, .. }) = repair {
             ensure!(
                 share <= MOST_REPAIR,
@@ -176,7 +176,7 @@ impl Search<'_> {
                 offer(&penalties, ridge.held_out(job, &penalties)?, &|penalty| ridge.fit(penalty))
             }
             Learner::Ridge => {
-                let ridge = reuse_or_decompose(ridge, kernel, &weights)?;
+                let ridge = reuse_or_decompose(job, ridge, kernel, &weights)?;
                 let penalties = self.penalties(ridge.spread, |penalty| ridge.usable(penalty));
                 offer(&penalties, ridge.held_out(&targets, &penalties, &problem.groups)?, &|penalty| {
                     ridge.fit(&targets, penalty)
@@ -187,12 +187,13 @@ impl Search<'_> {
 }
 
 fn reuse_or_decompose<'a>(
+    job: &Job,
     known: &'a mut Option<Ridge>,
     kernel: &Array2<f64>,
     weights: &[f64],
 ) -> Result<&'a Ridge> {
     let reusable = known.take().filter(|ridge| ridge.weights == weights);
-    Ok(known.insert(reusable.map_or_else(|| Ridge::new(kernel, weights), Ok)?))
+    Ok(known.insert(reusable.map_or_else(|| Ridge::new(job, kernel, weights), Ok)?))
 }
 
 /// The parameter whose held-out scores beat `best` and those before it, with the scores and their judgement.

@@ -79,7 +79,7 @@ impl Search<'_> {
                 (0..outputs).flat_map(|output| group.iter().map(move |bag| output * bags + bag)).collect()
             };
             let groups: Vec<Vec<usize>> = problem.groups.iter().map(rows_of).collect();
-            let ridge = reuse_or_decompose(&mut known, &kernel, &weights)?;
+            let ridge = reuse_or_decompose(self.job, &mut known, &kernel, &weights)?;
             let penalties = self.penalties(ridge.spread, |penalty| ridge.usable(penalty));
             let held_out = ridge.held_out(&stacked, &penalties, &groups)?.iter().map(by_bag).collect();
             let Some((parameter, held_out, (loss, sharpness))) =
@@ -140,7 +140,7 @@ impl Search<'_> {
         };
         let term = |(row, text): (&[f64], &String)| {
             let outer = Outer::new(text.parse::<Kernel>()?.fitted_with(bandwidth)?, 1.0, self.training)?;
-            let definite = scales.hilbertian
+            let definite = !scales.precomputed
                 && (scales.largest_bias == 0.0 || Outer::takes_negative_distances(&outer.kernel));
             ensure!(
                 definite,

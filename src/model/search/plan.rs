@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use crate::kernel::Kernel;
+use crate::kernel::{Family, Kernel};
 use crate::model::geometry::{Outer, Training};
 use crate::model::target::Target;
 use crate::runtime::{Result, Settings, ensure};
@@ -110,6 +110,13 @@ pub(in crate::model) fn landmark_bags(bags: usize, settings: Settings) -> Result
 impl Outer {
     pub(in crate::model) fn new(kernel: Kernel, covariate_weight: f64, training: &Training) -> Result<Self> {
         kernel.check_outer()?;
+        let needs_products =
+            kernel.terms().any(|term| !term.family.is_radial() && term.family != Family::LINEAR);
+        ensure!(
+            !(needs_products && training.scales.by_distance),
+            Option,
+            "the outer kernel {kernel} needs inner products, but this method gives distances"
+        );
         let floor =
             if Self::takes_negative_distances(&kernel) { -2.0 * training.scales.largest_bias } else { 0.0 };
         Ok(Self { kernel, covariate_weight, floor })

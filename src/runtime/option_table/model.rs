@@ -21,10 +21,11 @@ pub(super) const SEED: Spec = spec(
 #[rustfmt::skip]
 pub(super) const REPRESENT: &[Spec] = &[
     PRECISION,
-    spec("method", Choice(&["kernel", "precomputed"]), "kernel",
-         "How bags are compared. With `precomputed`, each bag is one row of the caller's kernel matrix, with a column for each training bag."),
+    spec("method", Choice(&["kernel", "sliced_wasserstein1", "sliced_wasserstein2", "fisher", "density", "hausdorff", "precomputed"]), "kernel",
+         "How bags are compared. Only `kernel` keeps bag size out. With `precomputed`, each bag is one row of the caller's kernel matrix, with a column for each training bag."),
     spec("transform", Choice(&["auto", "rank", "standardise", "asinh", "none"]), "auto",
-         "How features are scaled. `auto` sums the kernels of `standardise` and `rank`, or is `none` if a bandwidth is given. \
+         "How features are scaled. `auto` sums the kernels of `standardise` and `rank`, or is `none` if a bandwidth is given; \
+          other methods standardise. \
           An encoder brings its own."),
     spec("cofactors", Table(1e-100, 1e100), "auto",
          "c in asinh(x/c), which is then standardised: one, or one for each feature. `auto` is the tenth percentile of a feature's sizes."),
