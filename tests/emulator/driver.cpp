@@ -182,6 +182,10 @@ Status cuModuleGetFunction(Function **function, const char *ptx, const char *nam
     });
 }
 
+Status cuMemGetInfo_v2(size_t *free, size_t *total) {
+    return in_context([&] { return *free = machine.memory - machine.allocated, *total = machine.memory, SUCCESS; });
+}
+
 Status cuMemAllocFromPoolAsync(char **address, size_t bytes, void *, void *) {
     return in_context([&] {
         if (bytes > machine.memory - machine.allocated) return OUT_OF_MEMORY;

@@ -143,19 +143,35 @@ static void a_long_call_can_be_cancelled(dk_context *context, const dk_bags *sma
     dk_options_free(options), dk_bags_free(bags);
 }
 
+static double last_loss_of_training(dk_context *context, const dk_bags *bags) {
+    dk_options *options = number_option("steps", 2);
+    MUST(dk_options_set_number(options, "batch_points", 20));
+    dk_encoder *encoder;
+    dk_report *report;
+    dk_entry losses;
+    MUST(dk_fit_encoder(context, bags, options, &encoder));
+    MUST(dk_encoder_describe(encoder, &report));
+    MUST(dk_report_find(report, "loss", &losses));
+    const double loss = losses.numbers[1];
+    dk_report_free(report), dk_encoder_free(encoder), dk_options_free(options);
+    return loss;
+}
+
 static void input_larger_than_memory_streams_through(dk_context *context) {
     double roomy[ENTRIES], tight[ENTRIES];
     const size_t memory = machine->memory, size = 30000, dim = 4;
     dk_bags *large = cohort(context, BAGS, size, dim), *small = cohort(context, BAGS, 2, dim);
     dk_matrix_mut outs[] = {rows_out(roomy, BAGS, BAGS), rows_out(tight, BAGS, BAGS)};
     MUST(dk_gram(context, kernel, large, small, NULL, &outs[0], NULL));
+    const double loss = last_loss_of_training(context, large);
     machine->memory = BAGS * size * dim * sizeof(float) / 4;
     MUST(dk_gram(context, kernel, large, small, NULL, &outs[1], NULL));
     CHECK(memcmp(roomy, tight, sizeof roomy) == 0);
+    CHECK(last_loss_of_training(context, large) == loss);
 
     dk_encoder *encoder;
-    MAKES_NOTHING(encoder, dk_fit_encoder(context, large, NULL, &encoder), DK_ERROR_MEMORY, "not enough GPU memory");
     machine->memory = 10000;
+    MAKES_NOTHING(encoder, dk_fit_encoder(context, large, NULL, &encoder), DK_ERROR_MEMORY, "not enough GPU memory");
     FAILS(dk_gram(context, kernel, large, small, NULL, &outs[1], NULL), DK_ERROR_MEMORY, "not enough GPU memory");
     machine->memory = memory;
     dk_bags_free(large), dk_bags_free(small);

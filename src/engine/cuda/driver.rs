@@ -171,6 +171,10 @@ impl Driver {
         outcome.and_then(|value| restored.map(|()| value)).map_err(failed)
     }
 
+    pub(super) fn free_bytes(&self) -> Result<usize> {
+        Ok(self.call("measuring the free memory", result::mem_get_info)?.0)
+    }
+
     /// Waits for all work so far.
     pub(super) fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream lives as long as `self`.

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 
 use super::Cuda;
 use super::arguments::{Adam, AddChunks, Factor, GatherRows, Normalise, Product, UnpackPulls};
 use super::blocks::{DeviceRows, rows_of};
+use super::matrix::{LAYER, Matrix};
 use super::memory::{Address, Memory};
 use super::pass::Pass;
 use crate::engine::frame::Frame;
@@ -18,7 +19,6 @@ use crate::engine::{AdamStep, Batch, Engine, Layers, PairSums, Pairs, add_transp
 use crate::kernel::Term;
 use crate::runtime::{Job, Result, memory};
 
-const LAYER: &str = "a layer of the network";
 /// The part of a product that one block of threads computes, as in `kernels/layers.cuh`.
 const PRODUCT_TILE: (usize, usize) = (64, 32);
 /// A layer takes its rows in slices of about this many multiply-adds for each multiprocessor.
@@ -26,50 +26,6 @@ const WORK_PER_SLICE: usize = 1 << 28;
 /// The weight gradient is summed in chunks of at least this many rows, side by side.
 const SHORTEST_CHUNK: usize = 128;
 const MOST_CHUNKS: usize = 128;
-
-/// A row-major matrix, whose memory may be longer than it needs.
-#[derive(Default)]
-pub(crate) struct Matrix {
-    memory: Option<Memory<f32>>,
-    rows: usize,
-    cols: usize,
-}
-
-impl Matrix {
-    fn memory(&self) -> &Memory<f32> {
-        self.memory.as_ref().expect("a matrix is written before it is read")
-    }
-
-    fn len(&self) -> usize {
-        self.rows * self.cols
-    }
-
-    fn row(&self, row: usize) -> Address {
-        self.memory().at(row * self.cols)
-    }
-
-    /// These rows, as a factor that is summed along each row.
-    fn by_rows(&self, rows: Range<usize>) -> Factor {
-        Factor {
-            values: self.row(rows.start),
-            outer_stride: self.cols as i64,
-            inner_stride: 1,
-            outer_count: rows.len() as i32,
-            ones_at_outer: -1,
-            ones_at_inner: -1,
-        }
-    }
-
-    /// The rows from `first` on, as a factor that is summed down each column.
-    fn by_columns(&self, first: usize) -> Factor {
-        Factor {
-            outer_stride: 1,
-            inner_stride: self.cols as i64,
-            outer_count: self.cols as i32,
-            ..self.by_rows(first..first)
-        }
-    }
-}
 
 impl Product {
     fn new(left: Factor, right: Factor, inner_count: usize, output: Address) -> Self {
@@ -79,15 +35,6 @@ impl Product {
 }
 
 impl Cuda {
-    fn reshape(&self, matrix: &mut Matrix, rows: usize, cols: usize) -> Result<()> {
-        if matrix.memory.as_ref().is_none_or(|memory| memory.len() < rows * cols) {
-            *matrix = Matrix::default();
-            matrix.memory = Some(Memory::new(&self.driver, rows * cols, LAYER)?);
-        }
-        (matrix.rows, matrix.cols) = (rows, cols);
-        Ok(())
-    }
-
     /// Calls `work` on slices of a layer's rows that are short enough to cancel between.
     fn in_slices(
         &self,
@@ -124,8 +71,8 @@ impl Cuda {
     fn run_normalise(&self, input: &Matrix, other: &mut Matrix, backward: bool) -> Result<()> {
         assert_eq!((input.rows, input.cols), (other.rows, other.cols));
         let arguments = Normalise {
-            input: input.row(0),
-            other: other.row(0),
+            input: input.row(0)?,
+            other: other.row(0)?,
             shortest: SHORTEST_ROW,
             rows: input.rows as i64,
             columns: input.cols as i32,
@@ -140,24 +87,27 @@ impl Layers for Cuda {
     type Buffer = Matrix;
 
     fn upload(&self, values: Array2<f32>) -> Result<Matrix> {
-        let memory = Memory::upload(&self.driver, memory::flat(&values), "the network and its inputs")?;
-        Ok(Matrix { memory: Some(memory), rows: values.nrows(), cols: values.ncols() })
+        Matrix::new(&self.driver, values)
     }
 
     fn download(&self, buffer: &Matrix) -> Result<Array2<f32>> {
         let mut values = memory::matrix(buffer.rows, buffer.cols, LAYER)?;
-        buffer.memory().read(0, memory::flat_mut(&mut values))?;
+        buffer.memory()?.read(0, memory::flat_mut(&mut values))?;
         Ok(values)
     }
 
     fn gather_rows(&self, source: &Matrix, rows: &[usize], output: &mut Matrix) -> Result<()> {
         assert!(rows.iter().all(|&row| row < source.rows));
-        self.reshape(output, rows.len(), source.cols)?;
+        if let Some(values) = source.left_on_host() {
+            *output = self.upload(values.select(Axis(0), rows))?;
+            return Ok(());
+        }
+        output.reshape(&self.driver, rows.len(), source.cols)?;
         let numbers = Memory::upload(&self.driver, rows, "a batch")?;
         let arguments = GatherRows {
-            source: source.row(0),
+            source: source.row(0)?,
             rows: numbers.at(0),
-            output: output.row(0),
+            output: output.row(0)?,
             count: rows.len() as i64,
             columns: source.cols as i64,
         };
@@ -174,10 +124,10 @@ impl Layers for Cuda {
         output: &mut Matrix,
     ) -> Result<()> {
         assert_eq!(input.cols + 1, weights.rows);
-        self.reshape(output, input.rows, weights.cols)?;
+        output.reshape(&self.driver, input.rows, weights.cols)?;
         self.in_slices(job, input.rows, weights, |rows| {
-            let left = Factor { ones_at_inner: input.cols as i32, ..input.by_rows(rows.clone()) };
-            let product = Product::new(left, weights.by_columns(0), weights.rows, output.row(rows.start));
+            let left = Factor { ones_at_inner: input.cols as i32, ..input.by_rows(rows.clone())? };
+            let product = Product::new(left, weights.by_columns(0)?, weights.rows, output.row(rows.start)?);
             // SAFETY: the shapes were checked, and the ones stand for the input's missing column.
             unsafe { self.multiply(Product { rectify: rectify.into(), ..product }) }
         })
@@ -196,21 +146,21 @@ impl Layers for Cuda {
             (input.rows, input.cols + 1, weights.cols),
             (output_gradient.rows, weights.rows, output_gradient.cols)
         );
-        self.reshape(weight_gradient, weights.rows, weights.cols)?;
+        weight_gradient.reshape(&self.driver, weights.rows, weights.cols)?;
         if let Some(gradient) = &mut input_gradient {
-            self.reshape(gradient, input.rows, input.cols)?;
+            gradient.reshape(&self.driver, input.rows, input.cols)?;
         }
         self.in_slices(job, input.rows, weights, |rows| {
             let chunk = rows.len().div_ceil(MOST_CHUNKS).max(SHORTEST_CHUNK);
             let count = rows.len().div_ceil(chunk);
             let chunks = Memory::<f32>::new(&self.driver, count * weights.len(), "a layer's gradient")?;
             let (outer_count, ones_at_outer) = (weights.rows as i32, input.cols as i32);
-            let left = Factor { outer_count, ones_at_outer, ..input.by_columns(rows.start) };
+            let left = Factor { outer_count, ones_at_outer, ..input.by_columns(rows.start)? };
             let product =
-                Product::new(left, output_gradient.by_columns(rows.start), rows.len(), chunks.at(0));
+                Product::new(left, output_gradient.by_columns(rows.start)?, rows.len(), chunks.at(0));
             let add = AddChunks {
                 chunks: chunks.at(0),
-                totals: weight_gradient.row(0),
+                totals: weight_gradient.row(0)?,
                 length: weights.len() as i64,
                 count: count as i32,
                 fresh: (rows.start == 0).into(),
@@ -221,15 +171,15 @@ impl Layers for Cuda {
                 self.driver.launch_each("add_chunks_f32", weights.len(), add)?;
             }
             let Some(gradient) = &input_gradient else { return Ok(()) };
-            let (left, right) = (output_gradient.by_rows(rows.clone()), weights.by_rows(0..input.cols));
-            let product = Product::new(left, right, weights.cols, gradient.row(rows.start));
+            let (left, right) = (output_gradient.by_rows(rows.clone())?, weights.by_rows(0..input.cols)?);
+            let product = Product::new(left, right, weights.cols, gradient.row(rows.start)?);
             // SAFETY: the shapes were checked, and the gradient has the input's.
-            unsafe { self.multiply(Product { gate: input.row(rows.start), ..product }) }
+            unsafe { self.multiply(Product { gate: input.row(rows.start)?, ..product }) }
         })
     }
 
     fn normalise(&self, input: &Matrix, output: &mut Matrix) -> Result<()> {
-        self.reshape(output, input.rows, input.cols)?;
+        output.reshape(&self.driver, input.rows, input.cols)?;
         self.run_normalise(input, output, false)
     }
 
@@ -248,11 +198,11 @@ impl Layers for Cuda {
     ) -> Result<()> {
         assert_eq!(batch.offsets.last(), Some(&points.rows));
         let job = engine.job;
-        self.reshape(gradient, points.rows, points.cols)?;
+        gradient.reshape(&self.driver, points.rows, points.cols)?;
         // The points lie within the unit sphere, so they need no centring and one form serves them all.
         let frame = self.adapt(Frame::for_sphere(points.cols, terms, engine.precision)?);
         let packed = Packed::without_values(&frame, frame.form(frame.scale.powi(2)), &batch.offsets)?;
-        let rows = DeviceRows { values: points.memory(), batch };
+        let rows = DeviceRows { values: points.memory()?, batch };
         let (slopes, strongest) = scaled_terms(&frame, terms);
         let mut pass = Pass::new(&self.driver, job, &frame, &slopes, Some(rows))?;
 
@@ -269,7 +219,7 @@ impl Layers for Cuda {
                 let rows = rows_of(block, batch);
                 let arguments = UnpackPulls {
                     pulls: pulls.at(0),
-                    rows: gradient.row(rows.start),
+                    rows: gradient.row(rows.start)?,
                     factor: unit * frame.scale * strongest,
                     count: rows.len() as i32,
                     dim: points.cols as i32,
@@ -289,10 +239,10 @@ impl Layers for Cuda {
     ) -> Result<()> {
         assert!([gradient, &moments[0], &moments[1]].iter().all(|other| other.len() == weights.len()));
         let arguments = Adam {
-            gradient: gradient.row(0),
-            means: moments[0].row(0),
-            squares: moments[1].row(0),
-            weights: weights.row(0),
+            gradient: gradient.row(0)?,
+            means: moments[0].row(0)?,
+            squares: moments[1].row(0)?,
+            weights: weights.row(0)?,
             count: weights.len() as i64,
             rate: step.rate,
             mean_decay: step.mean_decay,
