@@ -112,11 +112,11 @@ def directions(library: Library, dim: int, settings: Mapping[str, float | str]) 
 
 
 @contextmanager
-def prepare(library: Library, problem: Problem, threads: int) -> Iterator[Run]:
+def prepare(library: Library, problem: Problem, threads: int, device: str = "cpu") -> Iterator[Run]:
     """A run that goes from the caller's array to the answer, so packing is inside the timing."""
     with ExitStack() as stack:
         own = stack.enter_context
-        settings = own(library.options({"threads": threads, "device": "cpu"}))
+        settings = own(library.options({"threads": threads, "device": device}))
         context = own(library.handle("context", "dk_context_new", settings))
         text = KERNELS[problem.kernel].text.format(problem.bandwidth)
         inner = own(library.handle("kernel", "dk_kernel_parse", text.encode()))
