@@ -12,7 +12,15 @@ impl Context {
         self.run(Call::FitEncoder, options, |engine, settings| encoder::fit(engine, bags, settings))
     }
 
-    /// The same bags, with their points mapped to the unit sphere.
+    /// A copy of `encoder`, trained further with its own settings. On the same bags, the result has the same
+    /// bits as one run that was never stopped.
+    pub fn resume_encoder(&self, encoder: &Encoder, bags: &Bags, options: &Options) -> Result<Encoder> {
+        self.run(Call::ResumeEncoder, options, |engine, settings| {
+            encoder::resume(engine, encoder, bags, settings)
+        })
+    }
+
+    /// The same bags, with their points mapped to the unit sphere. A table leaves out items unseen in training.
     pub fn encode(&self, encoder: &Encoder, bags: &Bags, options: &Options) -> Result<Bags> {
         self.run(Call::Encode, options, |engine, _| encoder.encode(engine, bags))
     }

@@ -148,6 +148,19 @@ impl Bags {
         Ok(Self { values, dim, features, ..self.clone() })
     }
 
+    /// The same bags with other entries, given bag after bag, on items with these coordinates.
+    pub(crate) fn recounted(
+        &self,
+        (values, dim): (Values, usize),
+        offsets: &[usize],
+        weights: Vec<f64>,
+        tally: Tally,
+    ) -> Self {
+        let Self { values, weights, starts, offsets, .. } =
+            Self::assemble(values, dim, offsets, Some(weights), Naming::default());
+        Self { values, weights, dim, starts, offsets, features: None, tally: Some(tally), ..self.clone() }
+    }
+
     /// The weights of count bags, over just the items that they use.
     pub(crate) fn usage(&self) -> Result<Usage> {
         let mut place =

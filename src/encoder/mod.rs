@@ -1,36 +1,47 @@
-//! A network that maps points to the unit sphere, trained without labels so that bags spread apart.
+//! A map of points or items to the unit sphere, trained without labels so that bags spread apart.
 
+mod history;
 mod network;
 mod objective;
+mod plan;
 mod sampling;
+mod table;
 #[cfg(test)]
 mod tests;
 mod training;
 
+use std::sync::Arc;
+
 use ndarray::{Array2, s};
 
+pub(crate) use history::{History, Snapshot};
 use network::Network;
 pub(crate) use objective::Objective;
-pub(crate) use training::fit;
+pub(crate) use training::{fit, refit, resume};
 
-use crate::bags::{Bags, Transform, Values};
+use crate::bags::{Bags, Items, Transform, Values};
 use crate::engine::{Engine, Layers, for_backend};
 use crate::kernel::Kernel;
-use crate::runtime::{Job, Report, Result, ensure, memory};
+use crate::runtime::{Call, Job, Options, Report, Result, ensure, error, memory};
 
 /// Encoding takes about this many values of the widest layer at a time.
 const VALUES_PER_PASS: usize = 1 << 20;
 
-/// A fitted encoder, with the transform that precedes it and the kernel that it was trained for.
+/// A fitted network or table, with the kernel that it was trained for and all that resuming needs.
 #[derive(Clone, Debug)]
 pub struct Encoder {
     pub(crate) features: Option<Vec<String>>,
+    /// What a table's rows stand for. `None` for a network.
+    pub(crate) items: Option<Arc<Items>>,
     pub(crate) transform: Transform,
-    /// Each layer's weights, with its bias as the last row.
+    /// Each layer's weights, with its bias as the last row; or just the table.
     pub(crate) layers: Vec<Array2<f32>>,
+    /// Adam's running mean and mean square of each layer's gradient.
+    pub(crate) moments: Vec<[Array2<f32>; 2]>,
     pub(crate) kernel: Kernel,
-    /// The loss and the entropy of each step's batch, before the step.
-    pub(crate) history: Vec<[f64; 2]>,
+    /// Those of `fit_encoder`, completed.
+    pub(crate) options: Options,
+    pub(crate) history: History,
 }
 
 impl Encoder {
@@ -39,9 +50,9 @@ impl Encoder {
         &self.kernel
     }
 
-    /// The number of features that it takes.
+    /// The number of features that it takes, which is 0 for a table.
     pub fn dim(&self) -> usize {
-        self.layers[0].nrows() - 1
+        if self.items.is_some() { 0 } else { self.layers[0].nrows() - 1 }
     }
 
     /// The dimension of the encoded points.
@@ -49,34 +60,62 @@ impl Encoder {
         self.layers[self.layers.len() - 1].ncols()
     }
 
-    /// Its shape, and the history of its training.
+    /// A table's items, each as a bag of one point that has the item's name. Their points are the encoded
+    /// items, zero for those unseen in training, and their Gram under [`Self::kernel`] is the learned item kernel.
+    pub fn items(&self) -> Result<Bags> {
+        let items = self
+            .items
+            .as_ref()
+            .ok_or_else(|| error!(Argument, "a network has no items; only a table has"))?;
+        table::items_as_bags(&self.layers[0], items)
+    }
+
+    /// Its shape and settings, and the history of its training. `docs/encoders.md` lists the entries.
     pub fn describe(&self) -> Report {
-        let mut report = self.kernel.describe();
+        let (mut report, settings) = (self.kernel.describe(), self.options.settings(Call::FitEncoder));
+        let settings = settings.expect("fitting and loading check the options");
         report.add_count("dim", self.dim());
         report.add_numbers("hidden", self.layers[1..].iter().map(|layer| (layer.nrows() - 1) as f64));
         report.add_count("outputs", self.outputs());
         report.add_texts("transform", [self.transform.name()]);
-        report.add_numbers("loss", self.history.iter().map(|step| step[0]));
-        report.add_numbers("entropy", self.history.iter().map(|step| step[1]));
+        for name in ["encoder", "outer", "objective"] {
+            report.add_texts(name, [settings.choice(name)]);
+        }
+        for name in ["logdet", "learning_rate", "batch_bags", "batch_points", "seed"] {
+            report.add_numbers(name, settings.numbers(name).unwrap_or_default());
+        }
+        report.add_numbers("planned_steps", settings.numbers("steps").unwrap_or_default());
+        self.history.describe(&mut report);
         report.add_names("features", self.features.as_deref());
+        if let Some(items) = &self.items {
+            report.add_count("items", items.count);
+            report.add_names("item_names", items.names.as_deref());
+        }
         report
     }
 
-    /// The bags with just the encoder's features, in its order.
+    /// The bags with just a network's features, in its order. A table matches items as it encodes them.
     pub(crate) fn inputs_of(&self, bags: &Bags) -> Result<Bags> {
-        bags.matched(self.features.as_deref(), self.dim(), "the encoder")
+        match self.items {
+            Some(_) => Ok(bags.clone()),
+            None => bags.matched(self.features.as_deref(), self.dim(), "the encoder"),
+        }
     }
 
     pub(crate) fn encode(&self, engine: Engine, bags: &Bags) -> Result<Bags> {
-        let bags = self.inputs_of(bags)?;
-        let inputs = network_inputs(engine.job, &self.transform, &bags)?;
-        let encoded = for_backend!(engine.backend, device => self.run(device, engine.job, &inputs))?;
-        ensure!(
-            encoded.iter().all(|value| value.is_finite()),
-            Data,
-            "some points are too large for the encoder"
-        );
-        bags.with_values(Values::F32(encoded), self.outputs(), None)
+        if let Some(items) = &self.items {
+            return table::encode(&self.layers[0], items, bags);
+        }
+        self.inputs_of(bags)?.map_coordinates(|points| {
+            let inputs = network_inputs(engine.job, &self.transform, points)?;
+            let encoded = for_backend!(engine.backend, device => self.run(device, engine.job, &inputs))?;
+            ensure!(
+                encoded.iter().all(|value| value.is_finite()),
+                Data,
+                "some points are too large for the encoder"
+            );
+            points.with_values(Values::F32(encoded), self.outputs(), None)
+        })
     }
 
     fn run<L: Layers>(&self, device: &L, job: &Job, inputs: &Array2<f32>) -> Result<Vec<f32>> {

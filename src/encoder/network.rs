@@ -4,7 +4,11 @@ use ndarray::Array2;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-use crate::engine::{AdamStep, Layers};
+use super::sampling::Sampler;
+use super::training::{Trainer, Upstream};
+use super::{Encoder, network_inputs};
+use crate::bags::Bags;
+use crate::engine::{AdamStep, Batch, Layers};
 use crate::runtime::{Job, Result, memory};
 
 /// Random layers between these widths, scaled to keep the size of a signal through ReLUs.
@@ -16,6 +20,33 @@ pub(super) fn initial_layers(widths: &[usize], random: &mut ChaCha8Rng) -> Resul
         Ok(weights)
     };
     widths.windows(2).map(layer).collect()
+}
+
+pub(super) fn train<L: Layers>(
+    trainer: &Trainer,
+    device: &L,
+    encoder: &mut Encoder,
+    bags: &Bags,
+) -> Result<()> {
+    let inputs = device.upload(network_inputs(trainer.engine.job, &encoder.transform, bags)?)?;
+    let sampler =
+        Sampler::new(bags, trainer.settings.count("batch_bags"), trainer.settings.count("batch_points"))?;
+    let mut network = Network::upload(device, &encoder.layers)?;
+    let upload = |[mean, square]: &[Array2<f32>; 2]| {
+        Ok([device.upload(mean.clone())?, device.upload(square.clone())?])
+    };
+    let mut moments = encoder.moments.iter().map(upload).collect::<Result<Vec<_>>>()?;
+    let outcome = trainer.run(&mut encoder.history, |random, adam, upstream| {
+        let (points, batch) = sampler.draw(random);
+        device.gather_rows(&inputs, &points, network.input_mut())?;
+        network.differentiate(trainer, &batch, upstream)?;
+        network.update(adam, &mut moments)
+    });
+    // A call that was stopped keeps its whole steps.
+    let download = |[mean, square]: &[L::Buffer; 2]| Ok([device.download(mean)?, device.download(square)?]);
+    encoder.moments = moments.iter().map(download).collect::<Result<_>>()?;
+    encoder.layers = network.download()?;
+    outcome
 }
 
 /// A network and its working buffers, in a back end's memory.
@@ -43,7 +74,7 @@ impl<'a, L: Layers> Network<'a, L> {
         })
     }
 
-    pub(super) fn download(&self) -> Result<Vec<Array2<f32>>> {
+    fn download(&self) -> Result<Vec<Array2<f32>>> {
         self.weights.iter().map(|weights| self.device.download(weights)).collect()
     }
 
@@ -62,15 +93,22 @@ impl<'a, L: Layers> Network<'a, L> {
         Ok(&self.encoded)
     }
 
-    /// After [`Self::forward`], fills the weight gradients. `pull_back` is given the encoded points and
-    /// writes the loss's gradient in them.
-    pub(super) fn backward(
+    /// Fills the weight gradients for the input, which is `batch`.
+    pub(super) fn differentiate(
         &mut self,
-        job: &Job,
-        pull_back: impl FnOnce(&L::Buffer, &mut L::Buffer) -> Result<()>,
+        trainer: &Trainer,
+        batch: &Batch,
+        upstream: Upstream,
     ) -> Result<()> {
-        let depth = self.weights.len();
-        pull_back(&self.encoded, &mut self.output_gradients[depth - 1])?;
+        let (job, depth) = (trainer.engine.job, self.weights.len());
+        self.forward(job)?;
+        trainer.pull_back(
+            self.device,
+            &self.encoded,
+            batch,
+            upstream,
+            &mut self.output_gradients[depth - 1],
+        )?;
         self.device.normalise_backward(&self.activations[depth], &mut self.output_gradients[depth - 1])?;
         for layer in (0..depth).rev() {
             let (earlier, later) = self.output_gradients.split_at_mut(layer);
@@ -88,7 +126,7 @@ impl<'a, L: Layers> Network<'a, L> {
     }
 
     /// One Adam step along the weight gradients. `moments` has a pair for each layer.
-    pub(super) fn update(&mut self, step: AdamStep, moments: &mut [[L::Buffer; 2]]) -> Result<()> {
+    fn update(&mut self, step: AdamStep, moments: &mut [[L::Buffer; 2]]) -> Result<()> {
         (self.weights.iter_mut().zip(&self.weight_gradients).zip(moments))
             .try_for_each(|((weights, gradient), moments)| self.device.adam(step, gradient, moments, weights))
     }

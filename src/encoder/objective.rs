@@ -39,13 +39,9 @@ impl Objective {
     pub(crate) fn new(outer: Kernel, settings: Settings) -> Result<Self> {
         outer.check_fitted()?;
         outer.check_outer()?;
-        let logdet = settings.number("logdet");
+        let logdet = settings.numbers("logdet").map_or(0.0, |numbers| numbers[0]);
         let loss = if settings.choice("objective") == "variance" {
-            ensure!(
-                !settings.is_set("logdet") || logdet == 0.0,
-                Option,
-                "the variance objective has no \"logdet\" term"
-            );
+            ensure!(logdet == 0.0, Option, "the variance objective has no \"logdet\" term");
             Loss::Variance
         } else {
             Loss::Entropy { logdet }

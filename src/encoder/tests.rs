@@ -36,15 +36,18 @@ fn analytic(objective: &Objective, layers: &[Array2<f32>], inputs: &Array2<f32>)
     let backend = Backend::new(options.settings(Call::Context).unwrap()).unwrap();
     let job = Job::new(&workers, &options, 0, "test");
     let engine = Engine { job: &job, backend: &backend, precision: Precision::Auto };
-    let trainer = Trainer {
-        engine,
-        terms: Kernel::gaussian(1.0).unwrap().terms().copied().collect(),
-        objective: objective.clone(),
+    let kernels = Options::new().with("kernel", "gaussian(1)").unwrap().with("outer", "gaussian(1)").unwrap();
+    let trainer = Trainer::new(engine, kernels.settings(Call::FitEncoder).unwrap()).unwrap();
+    let (batch, mut loss) = (Batch { offsets: OFFSETS.to_vec(), weights: None }, 0.0);
+    let mut upstream = |gram: &Array2<f64>| {
+        let evaluation = objective.evaluate(gram)?;
+        loss = evaluation.loss;
+        Ok(evaluation.upstream)
     };
     for_backend!(&backend, device => {
         let mut network = Network::upload(device, layers).unwrap();
         *network.input_mut() = device.upload(inputs.clone()).unwrap();
-        let [loss, _] = trainer.differentiate(device, &mut network, &Batch { offsets: OFFSETS.to_vec(), weights: None }).unwrap();
+        network.differentiate(&trainer, &batch, &mut upstream).unwrap();
         (loss, network.weight_gradients.iter().map(|gradient| device.download(gradient).unwrap()).collect())
     })
 }

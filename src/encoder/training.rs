@@ -1,100 +1,179 @@
-//! Mini-batch Adam, written once for every back end.
+//! Mini-batch Adam, written once for every back end and both kinds of encoder.
 
 use ndarray::Array2;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use super::network::{Network, initial_layers};
-use super::sampling::Sampler;
-use super::{Encoder, Objective, network_inputs};
-use crate::bags::{Bags, Transform};
-use crate::engine::{AdamStep, Batch, Engine, Layers, for_backend};
-use crate::kernel::{Kernel, Term};
-use crate::runtime::{Result, Settings, ensure, memory};
+use super::history::{History, Snapshot};
+use super::{Encoder, Objective, network, plan, table};
+use crate::bags::{Bags, Naming, Transform, Values};
+use crate::engine::{AdamStep, Batch, Engine, Layers, Precision, for_backend};
+use crate::gram::PairSums;
+use crate::kernel::Kernel;
+use crate::runtime::{Call, ErrorKind, Result, Settings, ensure, memory};
 
 const MEAN_DECAY: f64 = 0.9;
 const SQUARE_DECAY: f64 = 0.999;
 const EPSILON: f64 = 1e-8;
 
+/// Takes the settings of `fit_encoder`.
 pub(crate) fn fit(engine: Engine, bags: &Bags, settings: Settings) -> Result<Encoder> {
-    ensure!(bags.len() > 1, Data, "an encoder learns to tell bags apart, so it needs at least two");
-    let mut random = ChaCha8Rng::seed_from_u64(settings.number("seed") as u64);
-    let hidden = settings.numbers("hidden").into_iter().flatten().map(|width| width as usize);
-    let widths: Vec<usize> =
-        std::iter::once(bags.dim()).chain(hidden).chain([settings.count("outputs")]).collect();
-    let objective = Objective::new(Kernel::gaussian(settings.number("outer_bandwidth"))?, settings)?;
-    let mut encoder = Encoder {
-        features: bags.feature_names().map(<[String]>::to_vec),
-        transform: Transform::fit(engine.job, settings.choice("transform"), bags)?,
-        layers: initial_layers(&widths, &mut random)?,
-        kernel: Kernel::gaussian(settings.number("bandwidth"))?,
-        history: Vec::new(),
+    let options = plan::complete(settings, bags)?;
+    let planned = options.settings(Call::FitEncoder)?;
+    let (mut random, outputs) = (stream(planned, 0), planned.count("outputs"));
+    let (features, transform, layers, items) = if planned.choice("encoder") == "table" {
+        let (table, items) = table::initial(bags, outputs, &mut random)?;
+        (None, Transform::None, vec![table], Some(items))
+    } else {
+        let hidden = planned.numbers("hidden").into_iter().flatten().map(|width| width as usize);
+        let widths: Vec<usize> = std::iter::once(bags.dim()).chain(hidden).chain([outputs]).collect();
+        let transform = Transform::fit(engine.job, planned.choice("transform"), bags)?;
+        (
+            bags.feature_names().map(<[String]>::to_vec),
+            transform,
+            network::initial_layers(&widths, &mut random)?,
+            None,
+        )
     };
-    let trainer = Trainer { engine, terms: encoder.kernel.terms().copied().collect(), objective };
-    for_backend!(engine.backend, device => trainer.train(device, &mut encoder, bags, settings, &mut random))?;
-    let finite = encoder.layers.iter().flatten().all(|weight| weight.is_finite());
+    let zeros = |layer: &Array2<f32>| memory::matrix(layer.nrows(), layer.ncols(), "Adam's moments");
+    let encoder = Encoder {
+        features,
+        items,
+        transform,
+        moments: layers.iter().map(|layer| Ok([zeros(layer)?, zeros(layer)?])).collect::<Result<_>>()?,
+        layers,
+        kernel: planned.choice("kernel").parse()?,
+        history: History::default(),
+        options,
+    };
+    train(engine, encoder, bags, settings)
+}
+
+/// A new encoder for these bags, trained from the start with the settings of `encoder`.
+pub(crate) fn refit(engine: Engine, encoder: &Encoder, bags: &Bags) -> Result<Encoder> {
+    fit(engine, &encoder.inputs_of(bags)?, encoder.options.settings(Call::FitEncoder)?)
+}
+
+/// Takes the settings of `resume_encoder`.
+pub(crate) fn resume(engine: Engine, encoder: &Encoder, bags: &Bags, settings: Settings) -> Result<Encoder> {
+    let (bags, mut encoder) = (encoder.inputs_of(bags)?, encoder.clone());
+    if settings.is_set("steps") {
+        let (wanted, done) = (settings.count("steps"), encoder.history.steps.len());
+        ensure!(
+            wanted >= done,
+            Option,
+            "\"steps\" is the total to reach, and {done} are done, so it cannot be {wanted}"
+        );
+        encoder.options.set("steps", wanted as f64)?;
+    }
+    encoder.options = plan::complete(encoder.options.settings(Call::FitEncoder)?, &bags)?;
+    train(engine, encoder, &bags, settings)
+}
+
+/// Takes the steps that remain. Of `call`, only `when_stopped` is read.
+fn train(engine: Engine, mut encoder: Encoder, bags: &Bags, call: Settings) -> Result<Encoder> {
+    ensure!(bags.len() > 1, Data, "an encoder learns to tell bags apart, so it needs at least two");
+    let options = encoder.options.clone();
+    let trainer = Trainer::new(engine, options.settings(Call::FitEncoder)?)?;
+    let outcome = for_backend!(engine.backend, device => match encoder.items {
+        Some(_) => table::train(&trainer, device, &mut encoder, bags),
+        None => network::train(&trainer, device, &mut encoder, bags),
+    });
+    match outcome {
+        Err(stop) if stop.kind() == ErrorKind::Cancelled && call.choice("when_stopped") == "keep" => {}
+        outcome => outcome?,
+    }
+    let matrices = encoder.layers.iter().chain(encoder.moments.iter().flatten());
+    let finite = matrices.flatten().all(|weight| weight.is_finite());
     ensure!(finite, Numerical, "training diverged; use a transform or a lower learning_rate");
     Ok(encoder)
 }
 
-pub(super) struct Trainer<'a> {
-    pub(super) engine: Engine<'a>,
-    pub(super) terms: Vec<Term>,
-    pub(super) objective: Objective,
+/// Stream 0 draws the initial weights, and each later one a batch, so resuming needs no generator's state.
+fn stream(settings: Settings, stream: usize) -> ChaCha8Rng {
+    let mut random = ChaCha8Rng::seed_from_u64(settings.number("seed") as u64);
+    random.set_stream(stream as u64);
+    random
 }
 
-impl Trainer<'_> {
-    fn train<L: Layers>(
+/// Turns a batch's G into the loss's gradient in it.
+pub(super) type Upstream<'a> = &'a mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>;
+
+pub(super) struct Trainer<'a> {
+    pub(super) engine: Engine<'a>,
+    pub(super) settings: Settings<'a>,
+    kernel: Kernel,
+    outer: Kernel,
+    objective: Objective,
+}
+
+impl<'a> Trainer<'a> {
+    /// The settings are complete.
+    pub(super) fn new(engine: Engine<'a>, settings: Settings<'a>) -> Result<Self> {
+        let outer: Kernel = settings.choice("outer").parse()?;
+        Ok(Self {
+            engine: Engine { precision: Precision::from_settings(settings), ..engine },
+            settings,
+            kernel: settings.choice("kernel").parse()?,
+            objective: Objective::new(outer.clone(), settings)?,
+            outer,
+        })
+    }
+
+    /// Calls `step` until the history is as long as planned. A step that fails must have changed nothing.
+    pub(super) fn run(
         &self,
-        device: &L,
-        encoder: &mut Encoder,
-        bags: &Bags,
-        settings: Settings,
-        random: &mut ChaCha8Rng,
+        history: &mut History,
+        mut step: impl FnMut(&mut ChaCha8Rng, AdamStep, Upstream) -> Result<()>,
     ) -> Result<()> {
-        let job = self.engine.job;
-        let inputs = device.upload(network_inputs(job, &encoder.transform, bags)?)?;
-        let sampler = Sampler::new(bags, settings.count("batch_bags"), settings.count("batch_points"))?;
-        let mut network = Network::upload(device, &encoder.layers)?;
-        let zeros = |layer: &Array2<f32>| {
-            device.upload(memory::matrix(layer.nrows(), layer.ncols(), "Adam's moments")?)
-        };
-        let mut moments = encoder
-            .layers
-            .iter()
-            .map(|layer| Ok([zeros(layer)?, zeros(layer)?]))
-            .collect::<Result<Vec<_>>>()?;
-        let (steps, rate) = (settings.count("steps"), settings.number("learning_rate"));
-        for step in 0..steps {
-            let (points, batch) = sampler.draw(random);
-            device.gather_rows(&inputs, &points, network.input_mut())?;
-            encoder
-                .history
-                .push(job.nth_part(step, steps, || self.differentiate(device, &mut network, &batch))?);
-            network.update(adam_step(rate, step), &mut moments)?;
+        let (first, steps) = (history.steps.len(), self.settings.count("steps"));
+        let (rate, every) = (self.settings.number("learning_rate"), self.settings.count("diagnostics_every"));
+        for index in first..steps {
+            let (mut record, mut snapshot) = ([0.0; 2], None);
+            let mut upstream = |gram: &Array2<f64>| {
+                let evaluation = self.objective.evaluate(gram)?;
+                record = [evaluation.loss, evaluation.entropy];
+                snapshot = (every > 0 && index % every == 0)
+                    .then(|| Snapshot::new(index, gram, &self.outer))
+                    .transpose()?;
+                Ok(evaluation.upstream)
+            };
+            self.engine.job.nth_part(index - first, steps - first, || {
+                step(&mut stream(self.settings, index + 1), adam_step(rate, index), &mut upstream)
+            })?;
+            history.steps.push(record);
+            history.snapshots.extend(snapshot);
         }
-        encoder.layers = network.download()?;
         Ok(())
     }
 
-    /// The loss and the entropy of the network's input. Leaves the gradients in the network.
-    pub(super) fn differentiate<L: Layers>(
+    /// The loss's gradient in the encoded `points` of a batch.
+    pub(super) fn pull_back<L: Layers>(
         &self,
         device: &L,
-        network: &mut Network<L>,
+        points: &L::Buffer,
         batch: &Batch,
-    ) -> Result<[f64; 2]> {
-        let mut record = [0.0; 2];
-        let mut upstream = |gram: &Array2<f64>| {
-            let evaluation = self.objective.evaluate(gram)?;
-            record = [evaluation.loss, evaluation.entropy];
-            Ok(evaluation.upstream)
-        };
-        network.forward(self.engine.job)?;
-        network.backward(self.engine.job, |encoded, gradient| {
-            device.gram_pullback(self.engine, &self.terms, encoded, batch, &mut upstream, gradient)
-        })?;
-        Ok(record)
+        upstream: Upstream,
+        gradient: &mut L::Buffer,
+    ) -> Result<()> {
+        if PairSums::is_one_plain_pass(&self.kernel) {
+            let terms: Vec<_> = self.kernel.terms().copied().collect();
+            return device.gram_pullback(self.engine, &terms, points, batch, upstream, gradient);
+        }
+        let points = device.download(points)?;
+        ensure!(
+            points.iter().all(|value| value.is_finite()),
+            Numerical,
+            "training diverged; lower the learning_rate"
+        );
+        let (dim, values) = (points.ncols(), Values::F32(points.into_raw_vec_and_offset().0));
+        let bags = Bags::assemble(values, dim, &batch.offsets, batch.weights.clone(), Naming::default());
+        let (job, sums) =
+            (self.engine.job, PairSums::new(self.engine, std::slice::from_ref(&self.kernel), &bags, None)?);
+        let upstream = upstream(&job.part(0.0, 0.3, || sums.gram())?)?;
+        let wide = job.part(0.3, 1.0, || sums.gradients(upstream.view()))?.remove(0);
+        *gradient = device.upload(wide.mapv(|value| value as f32))?;
+        Ok(())
     }
 }
 

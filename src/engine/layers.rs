@@ -23,6 +23,18 @@ pub(crate) struct AdamStep {
     pub(crate) epsilon: f32,
 }
 
+impl AdamStep {
+    /// The update on the host: the running mean and mean square of the gradient, and then the weights.
+    pub(crate) fn apply(self, gradient: &[f32], [means, squares]: [&mut [f32]; 2], weights: &mut [f32]) {
+        for (((weight, &gradient), mean), square) in weights.iter_mut().zip(gradient).zip(means).zip(squares)
+        {
+            *mean = self.mean_decay * *mean + (1.0 - self.mean_decay) * gradient;
+            *square = self.square_decay * *square + (1.0 - self.square_decay) * gradient * gradient;
+            *weight -= self.rate * *mean / (square.sqrt() + self.epsilon);
+        }
+    }
+}
+
 /// Operations on row-major f32 matrices in a back end's own memory. Each reshapes its outputs as needed,
 /// and sums in a fixed order.
 pub(crate) trait Layers {

@@ -109,6 +109,15 @@ impl<'a> PairSums<'a> {
         Ok(Self { job: engine.job, engine, kernels: kernels.to_vec(), usages, sides, passes })
     }
 
+    /// Whether the engine alone sums the kernel's terms, in one pass over the points as they are.
+    pub(crate) fn is_one_plain_pass(kernel: &Kernel) -> bool {
+        let narrowest = kernel.terms().map(|term| term.bandwidth).fold(f64::INFINITY, f64::min);
+        kernel.parts().iter().all(|part| {
+            Route::of(part) == Route::Distances(Bandwidths::Shared)
+                && part.term.bandwidth <= WIDEST_BANDWIDTH_RATIO * narrowest
+        })
+    }
+
     /// G for each kernel.
     pub(crate) fn grams(&self) -> Result<Vec<Array2<f64>>> {
         if !self.sides[0].has_coordinates() {

@@ -20,6 +20,7 @@ pub(crate) enum Call {
     Diagnostics,
     EntropyLoss,
     FitEncoder,
+    ResumeEncoder,
     Encode,
     /// Not a call: the options that all calls which compare bags as a model does have in common.
     Represent,
@@ -45,6 +46,7 @@ const CALLS: &[Call] = &[
     Call::Diagnostics,
     Call::EntropyLoss,
     Call::FitEncoder,
+    Call::ResumeEncoder,
     Call::Encode,
     Call::Represent,
     Call::FitModel,
@@ -163,21 +165,45 @@ const FIT_KERNEL: &[Spec] =
 
 const ENTROPY_LOSS: &[Spec] = &[PRECISION, OBJECTIVE, spec("logdet", Real(0.0, 1e6), "0", LOGDET_DOC)];
 
+const WHEN_STOPPED: Spec = spec(
+    "when_stopped",
+    Choice(&["fail", "keep"]),
+    "fail",
+    "With `keep`, a call that is cancelled while it trains succeeds, and returns the encoder so far.",
+);
+
+const RESUME_ENCODER: &[Spec] = &[
+    spec(
+        "steps",
+        Whole(0.0, 1e7),
+        "auto",
+        "The total number of steps to reach. `auto` is the number last asked for.",
+    ),
+    WHEN_STOPPED,
+];
+
 #[rustfmt::skip]
 const FIT_ENCODER: &[Spec] = &[
     PRECISION,
     OBJECTIVE,
-    spec("logdet", Real(0.0, 1e6), "0.01", LOGDET_DOC),
-    spec("transform", Choice(&["rank", "standardise", "none"]), "rank", "How features are scaled before the network."),
-    spec("hidden", Wholes(1.0, 4096.0), "64", "The width of each hidden ReLU layer. An empty list gives a linear map."),
-    spec("outputs", Whole(2.0, 1024.0), "10", "The dimension of the encoded points."),
-    spec("bandwidth", Real(1e-3, 1e3), "1", "σ of the Gaussian kernel between encoded points."),
-    spec("outer_bandwidth", Real(1e-3, 1e3), "0.316", "σ of the Gaussian kernel between bags."),
-    spec("steps", Whole(0.0, 1e7), "200", "Adam steps."),
-    spec("learning_rate", Real(1e-9, 10.0), "0.002", "Adam's step size."),
-    spec("batch_bags", Whole(2.0, 4096.0), "32", "Bags in each step, or all of them if there are fewer."),
-    spec("batch_points", Whole(1.0, 1e6), "200", "Points drawn from each bag in each step, or all of them if it has fewer."),
+    spec("encoder", Choice(&["auto", "network", "table"]), "auto", "`auto` is a table for count bags, and a network for points."),
+    spec("preset", Choice(&["default", "paper"]), "default", "What each `auto` below stands for; [encoders.md](encoders.md) has the values."),
+    spec("logdet", Real(0.0, 1e6), "auto", LOGDET_DOC),
+    spec("transform", Choice(&["rank", "standardise", "none"]), "rank", "How features are scaled before a network."),
+    spec("hidden", Wholes(1.0, 4096.0), "64", "The width of each hidden ReLU layer of a network. An empty list gives a linear map."),
+    spec("outputs", Whole(2.0, 1024.0), "auto", "The dimension of the encoded points."),
+    spec("kernel", Kernel, "gaussian", "The kernel between encoded points."),
+    spec("bandwidth", Real(1e-3, 1e3), "auto", "σ wherever `kernel` lacks one."),
+    spec("outer", Kernel, "gaussian", "The kernel between bags."),
+    spec("outer_bandwidth", Real(1e-3, 1e3), "auto", "σ wherever `outer` lacks one."),
+    spec("steps", Whole(0.0, 1e7), "auto", "Adam steps."),
+    spec("learning_rate", Real(1e-9, 10.0), "auto", "Adam's step size."),
+    spec("batch_bags", Whole(2.0, 4096.0), "auto", "Bags in each step, or all of them if there are fewer."),
+    spec("batch_points", Whole(1.0, 1e6), "auto",
+         "Points drawn from each bag in each step, or all of them if it has fewer. With `auto`, a table on up to 1,024 items trains exactly."),
     spec("seed", Whole(0.0, 9_007_199_254_740_991.0), "0", "Seeds the initial weights and the batches."),
+    spec("diagnostics_every", Whole(0.0, 1e7), "20", "Steps between records of the batch's spectrum and variance. 0 records none."),
+    WHEN_STOPPED,
 ];
 
 impl Call {
@@ -194,6 +220,7 @@ impl Call {
             Self::Diagnostics => ("diagnostics", DIAGNOSTICS),
             Self::EntropyLoss => ("entropy_loss", ENTROPY_LOSS),
             Self::FitEncoder => ("fit_encoder", FIT_ENCODER),
+            Self::ResumeEncoder => ("resume_encoder", RESUME_ENCODER),
             Self::Encode => ("encode", &[]),
             Self::Represent => ("representation", model::REPRESENT),
             Self::FitModel => ("fit_model", model::FIT_MODEL),

@@ -25,6 +25,12 @@ pub struct Options {
     pub(crate) warning: Option<Arc<WarningCallback>>,
 }
 
+impl std::fmt::Debug for Options {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.values.fmt(out)
+    }
+}
+
 impl Options {
     /// The defaults.
     pub fn new() -> Self {
@@ -59,6 +65,14 @@ impl Options {
         self
     }
 
+    pub(crate) fn remove(&mut self, name: &str) {
+        self.values.remove(name);
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        self.values.iter().map(|(&name, value)| (name, value))
+    }
+
     /// Checks that `call` uses every option that is set, and fills in its defaults.
     pub(crate) fn settings(&self, call: Call) -> Result<Settings<'_>> {
         for (name, value) in &self.values {
@@ -80,6 +94,11 @@ pub(crate) struct Settings<'a> {
 }
 
 impl<'a> Settings<'a> {
+    /// The options that were set, without callbacks.
+    pub(crate) fn given(&self) -> Options {
+        Options { values: self.values.clone(), ..Options::new() }
+    }
+
     pub(crate) fn uses(&self, name: &str) -> bool {
         self.call.option(name).is_some()
     }

@@ -5,3 +5,5 @@ mod building;
 mod common;
 mod grams;
 mod support;
+mod tables;
+mod training;

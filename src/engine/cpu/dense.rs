@@ -2,7 +2,7 @@
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
-use ndarray::{Array2, Zip};
+use ndarray::Array2;
 
 use super::Cpu;
 use crate::bags::{Bags, Naming, Values};
@@ -180,14 +180,7 @@ impl Layers for Cpu {
         moments: &mut [Matrix; 2],
         weights: &mut Matrix,
     ) -> Result<()> {
-        let [means, squares] = moments;
-        Zip::from(weights).and(gradient).and(means).and(squares).for_each(
-            |weight, &gradient, mean, square| {
-                *mean = step.mean_decay * *mean + (1.0 - step.mean_decay) * gradient;
-                *square = step.square_decay * *square + (1.0 - step.square_decay) * gradient * gradient;
-                *weight -= step.rate * *mean / (square.sqrt() + step.epsilon);
-            },
-        );
+        step.apply(flat(gradient), moments.each_mut().map(flat_mut), flat_mut(weights));
         Ok(())
     }
 }
