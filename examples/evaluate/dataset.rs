@@ -1,11 +1,11 @@
-//! Reads `points.csv` and `labels.csv`.
+//! Reads the bags of a folder, and `labels.csv`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 use distkern::ndarray::Array2;
-use distkern::{Bags, Context, Grouping, Labels, Options};
+use distkern::{Bags, Context, Counts, Grouping, Ids, ItemSpace, Labels, Options};
 
 use crate::Result;
 
@@ -15,6 +15,8 @@ pub struct Dataset {
     pub label_texts: Vec<String>,
     /// For each round, the bags that each fold tests.
     pub rounds: Vec<Vec<Vec<usize>>>,
+    /// Small sets of training bags, each to be the only labelled ones.
+    pub few: Vec<Vec<usize>>,
 }
 
 struct Table {
@@ -62,8 +64,14 @@ fn is_missing(text: &str) -> bool {
 
 impl Dataset {
     pub fn read(context: &Context, folder: &Path) -> Result<Self> {
-        let bags = read_bags(context, &Table::read(folder.join("points.csv"))?)?;
         let table = Table::read(folder.join("labels.csv"))?;
+        let bags = if folder.join("counts.csv").exists() {
+            read_counts(context, &Table::read(folder.join("counts.csv"))?)?
+        } else if folder.join("images.u8").exists() {
+            read_images(context, &folder.join("images.u8"), table.rows.len())?
+        } else {
+            read_bags(context, &Table::read(folder.join("points.csv"))?)?
+        };
         let rows = rows_by_bag(&table, bags.names().unwrap_or_default())?;
         let label = table.column("label")?;
         let is_number = |row: &StringRecord| row[label].parse::<f64>().is_ok();
@@ -81,7 +89,8 @@ impl Dataset {
         let as_class =
             |text: &str| text.parse::<f64>().map_or_else(|_| text.to_owned(), |number| number.to_string());
         let label_texts = rows.iter().map(|row| as_class(&row[label])).collect();
-        Ok(Self { bags, label_texts, rounds: read_rounds(&table, &rows)? })
+        let rounds = read_rounds(&table, &rows)?;
+        Ok(Self { bags, label_texts, few: read_few(&table, &rows, &rounds)?, rounds })
     }
 
     /// The labels of all bags, with their ids.
@@ -119,6 +128,49 @@ fn read_bags(context: &Context, table: &Table) -> Result<Bags> {
         .with("bag_level_features", "drop")?
         .on_warning(|message| eprintln!("warning: {message}"));
     Ok(context.bags(&points, Grouping::TextIds(&ids), None, &options)?)
+}
+
+fn read_counts(context: &Context, table: &Table) -> Result<Bags> {
+    let texts = |name| -> Result<Vec<&str>> {
+        table.column(name).map(|column| table.rows.iter().map(|row| &row[column]).collect())
+    };
+    let column = table.column("count")?;
+    let count = |row: &StringRecord| {
+        row[column].parse().map_err(|_| table.fault(row, &format!("{:?} is not a count", &row[column])))
+    };
+    let counts = table.rows.iter().map(count).collect::<Result<Vec<f64>>>()?;
+    let counts = Counts::Ids {
+        bags: Ids::Texts(&texts("bag")?),
+        items: Ids::Texts(&texts("item")?),
+        counts: Some(&counts),
+    };
+    Ok(context.count_bags(counts, ItemSpace::Identity, &Options::new())?)
+}
+
+/// Image i, counted from 1, is the bag named i, and its pixels are items.
+fn read_images(context: &Context, path: &Path, images: usize) -> Result<Bags> {
+    let bytes = std::fs::read(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+    let uneven =
+        format!("{}: {} bytes do not divide among {images} labelled images", path.display(), bytes.len());
+    let shape = (images, bytes.len() / images.max(1));
+    let pixels = Array2::from_shape_vec(shape, bytes).map_err(|_| uneven)?.mapv(f32::from);
+    let names =
+        Options::new().with("bag_names", (1..=images).map(|image| image.to_string()).collect::<Vec<_>>())?;
+    Ok(context.count_bags(Counts::Dense((&pixels).into()), ItemSpace::Identity, &names)?)
+}
+
+fn read_few(table: &Table, rows: &[&StringRecord], rounds: &[Vec<Vec<usize>>]) -> Result<Vec<Vec<usize>>> {
+    let Ok(column) = table.column("few") else { return Ok(Vec::new()) };
+    let mut sets: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (bag, row) in
+        rows.iter().enumerate().filter(|(_, row)| &row[column] != "0" && !is_missing(&row[column]))
+    {
+        if rounds.iter().flatten().any(|tested| tested.contains(&bag)) {
+            return Err(table.fault(row, "a bag in a \"few\" set must not be tested"));
+        }
+        sets.entry(&row[column]).or_default().push(bag);
+    }
+    Ok(sets.into_values().collect())
 }
 
 fn rows_by_bag<'a>(table: &'a Table, names: &[String]) -> Result<Vec<&'a StringRecord>> {

@@ -86,6 +86,26 @@ impl Bags {
         self.tally()?.items.names.as_deref()
     }
 
+    /// For count bags, a row for each entry, bag after bag: the zero-based position of its item, and its weight.
+    /// Results that have a row for each point have these rows.
+    pub fn to_entries(&self) -> Result<Array2<f64>> {
+        ensure!(self.tally.is_some(), Argument, "only count bags have entries; these are bags of points");
+        let mut entries = memory::matrix(self.point_count(), 2, "the entries")?;
+        for (entry, row) in memory::flat_mut(&mut entries).chunks_mut(2).zip(self.rows()) {
+            entry.copy_from_slice(&[row.stored as f64, row.weight]);
+        }
+        Ok(entries)
+    }
+
+    /// Count bags with just their counts, under the identity kernel.
+    pub(crate) fn without_item_space(&self) -> Option<Self> {
+        let tally = self.tally()?;
+        let items =
+            Arc::new(Items { count: tally.items.count, names: tally.items.names.clone(), kernel: None });
+        let (values, tally) = (Arc::new(Values::F64(Vec::new())), Some(Tally { items, ..tally.clone() }));
+        Some(Self { values, dim: 0, features: None, tally, ..self.clone() })
+    }
+
     pub(crate) fn tally(&self) -> Option<&Tally> {
         self.tally.as_ref()
     }

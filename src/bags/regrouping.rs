@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rand::seq::index::sample;
 use rand_chacha::ChaCha8Rng;
 
-use super::{Bags, Element, Row, for_values};
+use super::{Bags, Element, Row, Tally, for_values};
 use crate::runtime::{Result, memory};
 
 impl Bags {
@@ -15,6 +15,7 @@ impl Bags {
         Self {
             starts,
             offsets,
+            tally: None,
             weights: None,
             names: None,
             covariates: Arc::default(),
@@ -24,16 +25,22 @@ impl Bags {
         }
     }
 
-    /// Each of these points as a bag of its own. Nothing is copied.
+    /// Each of these points, or entries of count bags, as a bag of its own. No coordinates are copied.
     pub(crate) fn single_points(&self, points: Range<usize>) -> Self {
-        self.unnamed(
-            self.rows_in(points.clone()).map(|row| row.stored).collect(),
-            (0..=points.len()).collect(),
-        )
+        let (stored, offsets) =
+            (self.rows_in(points.clone()).map(|row| row.stored), (0..=points.len()).collect());
+        let Some(tally) = self.tally() else { return self.unnamed(stored.collect(), offsets) };
+        let tally = Tally::new(
+            tally.items.clone(),
+            stored.map(|item| item as u32).collect(),
+            vec![1.0; points.len()],
+        );
+        self.unnamed((0..points.len()).collect(), offsets).with_tally(tally)
     }
 
-    /// Unnamed bags of the given points, each with its weight.
+    /// Unnamed bags of the given points, each with its weight. Count bags become point bags.
     pub(crate) fn regrouped(&self, members: &[Vec<Row>]) -> Result<Self> {
+        self.require_coordinates("a sample of the points")?;
         let (mut offsets, mut weights, dim) = (vec![0], Vec::new(), self.dim);
         for rows in members {
             let total: f64 = rows.iter().map(|row| row.weight).sum();

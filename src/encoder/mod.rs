@@ -102,6 +102,16 @@ impl Encoder {
         }
     }
 
+    /// For a table, whether encoding keeps each of the items of `bags`.
+    pub(crate) fn knows_items(&self, bags: &Bags) -> Result<Option<Vec<bool>>> {
+        let rows = self
+            .items
+            .as_ref()
+            .map(|items| table::rows_of_items(&self.layers[0], items, bags))
+            .transpose()?;
+        Ok(rows.map(|rows| rows.iter().map(Option::is_some).collect()))
+    }
+
     pub(crate) fn encode(&self, engine: Engine, bags: &Bags) -> Result<Bags> {
         if let Some(items) = &self.items {
             return table::encode(&self.layers[0], items, bags);
@@ -137,14 +147,4 @@ impl Encoder {
 fn network_inputs(job: &Job, transform: &Transform, bags: &Bags) -> Result<Array2<f32>> {
     let values = transform.map(job, bags, |value| value as f32)?;
     Ok(Array2::from_shape_vec((bags.point_count(), bags.dim()), values).expect("each point gave one row"))
-}
-
-/// An encoder of the same shape, trained afresh on `bags` for as many steps.
-pub(crate) fn refit(engine: Engine, encoder: &Encoder, bags: &Bags) -> Result<Encoder> {
-    let options = crate::Options::new()
-        .with("transform", encoder.transform.name())?
-        .with("hidden", encoder.describe().numbers("hidden").unwrap_or_default().to_vec())?
-        .with("outputs", encoder.outputs() as f64)?
-        .with("steps", encoder.history.len() as f64)?;
-    fit(engine, &encoder.inputs_of(bags)?, options.settings(crate::runtime::Call::FitEncoder)?)
 }

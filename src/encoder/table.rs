@@ -32,8 +32,14 @@ fn normalise(row: &mut [f32]) {
     row.iter_mut().for_each(|value| *value *= shrink);
 }
 
-fn is_known(table: &Array2<f32>, row: usize) -> bool {
-    table.row(row).iter().any(|&value| value != 0.0)
+/// The row of each of the items of `bags` that the table knows.
+pub(super) fn rows_of_items(table: &Array2<f32>, items: &Items, bags: &Bags) -> Result<Vec<Option<usize>>> {
+    let tally =
+        bags.tally().ok_or_else(|| error!(Argument, "a table encoder takes count bags, not points"))?;
+    let mut rows = tally.items.places_among(items.names.as_deref(), items.count, "the encoder")?;
+    rows.iter_mut()
+        .for_each(|row| *row = row.filter(|&row| table.row(row).iter().any(|&value| value != 0.0)));
+    Ok(rows)
 }
 
 /// Uniform points on the sphere for the items in use, and which items the rows stand for.
@@ -58,17 +64,13 @@ pub(super) fn initial(
 /// The bags on the table's items, with its rows as their coordinates. Items that it does not know are left
 /// out. A bag of nothing else becomes one more item, at the centre, which is equally far from all others.
 pub(super) fn encode(table: &Array2<f32>, items: &Items, bags: &Bags) -> Result<Bags> {
-    let tally =
-        bags.tally().ok_or_else(|| error!(Argument, "a table encoder takes count bags, not points"))?;
-    let mut rows = tally.items.places_among(items.names.as_deref(), items.count, "the encoder")?;
-    rows.iter_mut().for_each(|row| *row = row.filter(|&row| is_known(table, row)));
+    let (rows, tally) = (rows_of_items(table, items, bags)?, bags.tally().expect("their items were found"));
     let mut entries = memory::reserved(bags.point_count(), "the counts")?;
     let mut weights: Vec<f64> = memory::reserved(bags.point_count(), "the counts")?;
     let (mut offsets, mut draws) = (vec![0], Vec::new());
     for bag in 0..bags.len() {
         let mut known: Vec<(usize, f64)> =
             bags.rows_of(bag).filter_map(|entry| Some((rows[entry.stored]?, entry.weight))).collect();
-        known.sort_unstable_by_key(|&(row, _)| row);
         let mut share: f64 = known.iter().map(|(_, weight)| weight).sum();
         draws.push((tally.draws[bag] * share).round());
         if share == 0.0 {

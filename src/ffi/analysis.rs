@@ -48,7 +48,8 @@ pub extern "C" fn dk_cross_validate(
 }
 
 /// A score for each point: what its bag's score would be, to first order, if the bag were only that point.
-/// `out` has the rows of `dk_bags_points`, and a column for each class or output. Takes the options of `explain`.
+/// `out` has the rows of `dk_bags_points` or `dk_bags_entries`, and a column for each class or output.
+/// Takes the options of `explain`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_explain(
     context: Option<&Context>,
@@ -68,6 +69,7 @@ pub unsafe extern "C" fn dk_explain(
 
 /// How far the model's scores for `bags` move when each feature is shuffled among the points. Takes the options of
 /// `feature_importance`. The report has "importance" by "features", and "covariate_importance" by "covariates".
+/// If the model sees items, through a table or without coordinates, the features are the items of `bags`.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_feature_importance(
     context: Option<&Context>,

@@ -1,8 +1,8 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use super::guard::{create, dk_status, required};
-use super::matrix::{dk_matrix, input};
+use super::guard::{create, dk_status, guard, required};
+use super::matrix::{Output, dk_matrix, dk_matrix_mut, input};
 use super::options::or_defaults;
 use super::pointers::{array, optional_array, texts};
 use crate::runtime::{Result, ensure, error, memory};
@@ -138,5 +138,17 @@ pub unsafe extern "C" fn dk_count_bags_from_ids(
             counts: optional_array(counts, n_rows, "counts")?,
         };
         build(context, counts, coordinates, item_kernel, options)
+    })
+}
+
+/// Copies the entries of count bags to `out`, `dk_bags_point_count` x 2, bag after bag: the zero-based position of
+/// each one's item, and its weight. Results with a row for each point, such as `dk_explain`'s, have these rows.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_bags_entries(bags: Option<&Bags>, out: Option<&dk_matrix_mut>) -> dk_status {
+    guard(|| {
+        let bags = required(bags, "bags")?;
+        // SAFETY: the header's rule for pointers.
+        unsafe { Output::new(out, (bags.point_count(), 2), "out") }?.write(bags.to_entries()?.view());
+        Ok(())
     })
 }

@@ -20,6 +20,26 @@ struct Sensitivity {
     to_self_term: Array1<f64>,
 }
 
+/// Copies the scores of encoded bags to the entries of `bags` from bag `first` on. An item that the table left
+/// out moves nothing, so it gets its bag's score.
+fn restore_unknown_items(
+    bags: &Bags,
+    first: usize,
+    known: &[bool],
+    (encoded, found): (&Bags, &Array2<f64>),
+    scores: &mut Array2<f64>,
+) {
+    for bag in 0..encoded.len() {
+        let mut bag_score = Array1::zeros(found.ncols());
+        encoded.rows_of(bag).for_each(|row| bag_score.scaled_add(row.weight, &found.row(row.point)));
+        let mut kept = encoded.rows_of(bag);
+        for row in bags.rows_of(first + bag) {
+            let own = known[row.stored].then(|| kept.next()).flatten();
+            scores.row_mut(row.point).assign(&own.map_or(bag_score.view(), |own| found.row(own.point)));
+        }
+    }
+}
+
 impl Model {
     /// A row for each point, in the caller's order, and a column for each class or output.
     pub(crate) fn explain(&self, engine: Engine, bags: &Bags) -> Result<Array2<f64>> {
@@ -28,9 +48,15 @@ impl Model {
         };
         let mut scores =
             memory::matrix(bags.point_count(), self.training_scores.ncols(), "the point scores")?;
+        let encoder = self.representation.encoder.as_ref();
+        let known = encoder.map(|encoder| encoder.knows_items(bags)).transpose()?.flatten();
         engine.job.part(0.0, 0.5, || {
             self.representation.in_passes(engine, bags, |first, points, geometry| {
                 let pass = self.explain_pass(engine, set_kernel, points, &geometry)?;
+                if let Some(known) = &known {
+                    restore_unknown_items(bags, first, known, (points, &pass), &mut scores);
+                    return Ok(());
+                }
                 scores
                     .slice_mut(s![bags.offsets()[first]..bags.offsets()[first + points.len()], ..])
                     .assign(&pass);

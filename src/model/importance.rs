@@ -1,6 +1,6 @@
-//! Feature importance: how far the scores move when one feature is shuffled among all points.
+//! Feature importance: how far the scores move when one feature is shuffled among all points, or one item left out.
 
-use ndarray::Array2;
+use ndarray::{Array1, Array2};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand::seq::index::sample;
@@ -25,31 +25,39 @@ impl Model {
         let mut random = ChaCha8Rng::seed_from_u64(settings.number("seed") as u64);
         let chosen =
             sample(&mut random, bags.len(), settings.count("sample_bags").min(bags.len())).into_vec();
-        let bags = representation
-            .inputs_of(&bags.subset(job, &chosen)?)?
-            .thinned(settings.count("sample_points"), &mut random)?;
+        let mut bags = representation.inputs_of(&bags.subset(job, &chosen)?)?;
+        let by_item = representation.dim == 0;
+        if !by_item {
+            bags = bags.thinned(settings.count("sample_points"), &mut random)?;
+        }
 
-        let (dim, points) = (bags.dim(), bags.to_points()?);
+        let dim = representation.dim.max(1);
         let count = 1 + dim + representation.codings.len();
         let score = |index: usize, bags: &Bags| job.nth_part(index, count, || self.scores(engine, bags));
         let (unchanged, mut changes) = (score(0, &bags)?, Vec::new());
         let change = |scores: Array2<f64>| (scores - &unchanged).pow2().mean().unwrap_or(0.0).sqrt();
-        // One shuffle serves all features, so that luck does not rank them.
-        let mut donors: Vec<usize> = (0..points.nrows()).collect();
-        donors.shuffle(&mut random);
-        for feature in 0..dim {
-            let mut shuffled = memory::copy(&points)?;
-            shuffled
-                .column_mut(feature)
-                .iter_mut()
-                .zip(&donors)
-                .for_each(|(value, &donor)| *value = points[(donor, feature)]);
-            let values = Values::F64(shuffled.into_raw_vec_and_offset().0);
-            changes.push(change(score(1 + feature, &bags.with_values(values, dim, None)?)?));
-        }
         let mut report = Report::default();
-        report.add_numbers("importance", changes.drain(..));
-        report.add_names("features", representation.features.as_deref());
+        if by_item {
+            report.add_numbers("importance", job.nth_part(1, count, || self.item_importance(engine, &bags))?);
+            report.add_names("features", bags.item_names());
+        } else {
+            // One shuffle serves all features, so that luck does not rank them.
+            let points = bags.to_points()?;
+            let mut donors: Vec<usize> = (0..points.nrows()).collect();
+            donors.shuffle(&mut random);
+            for feature in 0..dim {
+                let mut shuffled = memory::copy(&points)?;
+                shuffled
+                    .column_mut(feature)
+                    .iter_mut()
+                    .zip(&donors)
+                    .for_each(|(value, &donor)| *value = points[(donor, feature)]);
+                let values = Values::F64(shuffled.into_raw_vec_and_offset().0);
+                changes.push(change(score(1 + feature, &bags.with_values(values, dim, None)?)?));
+            }
+            report.add_numbers("importance", changes.drain(..));
+            report.add_names("features", representation.features.as_deref());
+        }
 
         // The bags are in a random order already, so each takes the covariate of the next.
         let next: Vec<usize> = (1..bags.len()).chain([0]).collect();
@@ -61,5 +69,20 @@ impl Model {
         report.add_numbers("covariate_importance", changes);
         report.add_texts("covariates", representation.codings.iter().map(|coding| &coding.name));
         Ok(report)
+    }
+
+    /// For each item of `bags`, the root mean square change in the scores, to first order, if it were left out.
+    fn item_importance(&self, engine: Engine, bags: &Bags) -> Result<Vec<f64>> {
+        let scores = self.explain(engine, bags)?;
+        let mut squares = memory::zeros::<f64>(bags.item_count().unwrap_or_default(), 1, "the items")?;
+        for bag in 0..bags.len() {
+            let mut bag_score = Array1::zeros(scores.ncols());
+            bags.rows_of(bag).for_each(|row| bag_score.scaled_add(row.weight, &scores.row(row.point)));
+            for row in bags.rows_of(bag) {
+                squares[row.stored] +=
+                    ((&scores.row(row.point) - &bag_score) * row.weight).pow2().mean().unwrap_or(0.0);
+            }
+        }
+        Ok(squares.into_iter().map(|square| (square / bags.len() as f64).sqrt()).collect())
     }
 }

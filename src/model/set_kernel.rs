@@ -69,10 +69,13 @@ impl SetKernel {
             Option,
             "the kernel {kernel} has no bandwidth for \"bandwidth\" to set"
         );
+        if bandwidths.is_some() || !matches!(settings.choice("transform"), "auto" | "none") {
+            training.require_coordinates("a bandwidth or a transform")?;
+        }
         // A bandwidth from the caller is in the units of the points as given.
         let in_own_units = bandwidths.is_some() || kernel.has_given_bandwidth();
         let transforms = match settings.choice("transform") {
-            "auto" if encoded || in_own_units => vec!["none"],
+            "auto" if encoded || in_own_units || !training.has_coordinates() => vec!["none"],
             "auto" if settings.is_set("cofactors") => vec!["asinh"],
             "auto" => vec!["standardise", "rank"],
             chosen => vec![chosen],

@@ -103,6 +103,11 @@ pub(crate) fn test_bags(
         Option,
         "a test of two bags needs their points, and takes no \"task\""
     );
+    ensure!(
+        pair.tally().is_none(),
+        Argument,
+        "a test of two bags shuffles single draws, so it takes bags of points, not count bags"
+    );
     let mut random = ChaCha8Rng::seed_from_u64(settings.number("seed") as u64);
     let sides = [0, 1].map(|bag| pair.draw_rows(bag, usize::MAX, &mut random));
     let smaller = sides[0].len().min(sides[1].len());

@@ -159,3 +159,44 @@ fn unseen_items_are_left_out() {
         &["coordinates"],
     );
 }
+
+#[test]
+fn item_scores_point_to_topics_and_average_to_the_bag_score() {
+    let (context, mut random) = (context(), Random::new(6));
+    let (mut training, new) = (topics(&mut random, 45, 24), topics(&mut random, 9, 24));
+    training.column_mut(4).fill(0.0);
+    let (known, all): (Vec<usize>, Vec<usize>) = ((0..21).collect(), (0..24).rev().collect());
+    let training = named(&context, &training, &known, ItemSpace::Identity);
+    let (new, labels) = (named(&context, &new, &all, ItemSpace::Identity), topic_labels(45));
+    let encoder = context.fit_encoder(&training, &options!(steps = 100)).unwrap();
+    for encoder in [None, Some(&encoder)] {
+        let model = context.fit_model(&training, &labels, encoder, &options!(outer = "linear")).unwrap();
+        let (scores, entries) =
+            (context.explain(&model, &new, &options!()).unwrap(), new.to_entries().unwrap());
+        let owners = new.sizes().enumerate().flat_map(|(bag, size)| std::iter::repeat_n(bag, size));
+        let mut means = Array2::zeros((9, 3));
+        for ((bag, entry), scores) in owners.zip(entries.rows()).zip(scores.rows()) {
+            means.row_mut(bag).scaled_add(entry[1], &scores);
+            let item = all[entry[0] as usize];
+            assert!(
+                item == 4 || item > 20 || scores.iter().all(|&score| score <= scores[item % 3]),
+                "{item}"
+            );
+        }
+        let options = Options::new().with("type", "score").unwrap();
+        assert!(gap(&means, &context.predict(&model, &new, &options).unwrap()) < 1e-4);
+
+        let report = context.feature_importance(&model, &training, &options!()).unwrap();
+        assert_eq!(report.texts("features"), training.item_names());
+        let importance = report.numbers("importance").unwrap();
+        assert!((0..21).all(|item| (importance[item] > 0.0) == (item != 4)));
+
+        let report = context.cross_validate(&training, &labels, encoder, &options!(folds = 3)).unwrap();
+        assert!(
+            report.numbers("accuracy").unwrap()[0] > 0.95
+                && report.numbers("baseline_accuracy").unwrap()[0] > 0.95
+        );
+    }
+    let pair = context.subset(&training, &[0, 1]).unwrap();
+    assert_refused(context.test_bags(&pair, None, &options!()), ErrorKind::Argument, &["not count bags"]);
+}

@@ -25,7 +25,12 @@ fn a_stopped_run_is_saved_and_resumed_to_the_same_bits() {
         (&counted, options!(batch_points = 5, kernel = "matern32 + linear")),
         (
             &points,
-            options!(batch_points = 10, hidden = Vec::new(), precision = "double", objective = "variance"),
+            options!(
+                batch_points = 10,
+                hidden = Vec::<f64>::new(),
+                precision = "double",
+                objective = "variance"
+            ),
         ),
     ] {
         let endless = stopping(options.clone().with("steps", 1e7).unwrap());

@@ -84,7 +84,8 @@ pub(crate) fn cross_validate(
     Ok(report)
 }
 
-/// The predictions of the default model when each bag is reduced to its mean.
+/// The predictions of the default model when each bag is reduced to its mean; for count bags, of a linear
+/// model on the items' frequencies.
 fn baseline(
     engine: Engine,
     bags: &Bags,
@@ -92,11 +93,17 @@ fn baseline(
     rounds: &[Round],
     problem: &Problem,
 ) -> Result<Vec<Array2<f64>>> {
-    let means =
-        encoder.map_or_else(|| Ok(bags.clone()), |encoder| encoder.inputs_of(bags))?.means(engine.job)?;
-    // A bandwidth from the number of standardised features exists even when all the means are the same.
-    let options =
-        Options::new().with("transform", "standardise")?.with("bandwidth", (means.dim() as f64).sqrt())?;
+    let (means, options) = match bags.without_item_space() {
+        Some(frequencies) => (frequencies, Options::new().with("outer", "linear")?),
+        None => {
+            let means = encoder
+                .map_or_else(|| Ok(bags.clone()), |encoder| encoder.inputs_of(bags))?
+                .means(engine.job)?;
+            // A bandwidth from the number of standardised features exists even when all the means are the same.
+            let bandwidth = (means.dim() as f64).sqrt();
+            (means, Options::new().with("transform", "standardise")?.with("bandwidth", bandwidth)?)
+        }
+    };
     let settings = options.settings(Call::FitModel)?;
     let learner = Learner::choose(&problem.target, bags.len(), settings)?;
     let validation = Validation { engine, bags: &means, encoder: None, learner, settings, shared: None };
