@@ -60,6 +60,13 @@ SIGNATURES: dict[str, list[type]] = {
     "dk_gram": [HANDLE, HANDLE, HANDLE, HANDLE, HANDLE, MATRIX, OUT],
     "dk_entropy_loss": [HANDLE, HANDLE, HANDLE, HANDLE, HANDLE, POINTER(c_double), MATRIX, OUT],
     "dk_fit_encoder": [HANDLE, HANDLE, HANDLE, OUT],
+    "dk_count_bags_sparse": [HANDLE, c_int32, *[c_size_t] * 3, *[c_void_p] * 5, HANDLE, OUT],
+    "dk_encode": [HANDLE, HANDLE, HANDLE, HANDLE, OUT],
+    "dk_encoder_kernel": [HANDLE, OUT],
+    "dk_encoder_items": [HANDLE, OUT],
+    "dk_encoder_describe": [HANDLE, OUT],
+    "dk_bags_points": [HANDLE, MATRIX],
+    "dk_report_find": [HANDLE, c_char_p, POINTER(Entry)],
 }
 
 
@@ -73,6 +80,11 @@ class Library:
         function.argtypes = SIGNATURES[name]
         if function(*arguments) != 0:
             raise RuntimeError(f"{name}: {self._library.dk_last_error().decode()}")
+
+    def numbers(self, report: c_void_p, name: str) -> list[float]:
+        entry = Entry()
+        self.call("dk_report_find", report, name.encode(), entry)
+        return list(entry.numbers[: entry.count])
 
     @contextmanager
     def handle(self, kind: str, constructor: str, *arguments: object) -> Iterator[c_void_p]:
