@@ -30,6 +30,9 @@ study:
 bench: library
 	$(PYTHON) benches/compare.py $(if $(DATA),--data "$(DATA)") $(ARGS)
 
+bench-counts: library
+	$(PYTHON) benches/counts.py "$(DATA)"
+
 # Rewrites the committed files that are made from the source. A context is never const in the C ABI,
 # which cbindgen cannot be told.
 generated:

@@ -43,10 +43,10 @@ class Training:
     steps: int = 2000
     learning_rate: float = 0.02
     batch_bags: int = 50
-    batch_points: int = 20
-    logdet: float = 0.003
+    batch_points: int = 10
+    logdet: float = 0.001
     bandwidth: float = 1.0
-    outer_bandwidth: float = 0.316
+    outer_bandwidth: float = 0.45
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,9 @@ def run_distkern(library: native.Library, data: Counts, training: Training) -> R
         library.call("dk_gram", context, kernel, encoded, None, None, native.view(found), None)
         end = time.perf_counter()
         table = np.empty((data.shape[1], training.outputs))
-        library.call("dk_bags_points", make("bags", "dk_encoder_items", encoder), native.view(table))
+        library.call(
+            "dk_bags_points", make("bags", "dk_encoder_items", encoder), native.view(table)
+        )
         losses = library.numbers(make("report", "dk_encoder_describe", encoder), "loss")
     wrong = error(data, table, training.bandwidth, found)
     return Result(trained - start, end - trained, float(np.mean(losses[-LAST_STEPS:])), wrong)

@@ -66,7 +66,6 @@ SIGNATURES: dict[str, list[type]] = {
     "dk_encoder_items": [HANDLE, OUT],
     "dk_encoder_describe": [HANDLE, OUT],
     "dk_bags_points": [HANDLE, MATRIX],
-    "dk_report_find": [HANDLE, c_char_p, POINTER(Entry)],
 }
 
 
@@ -113,14 +112,13 @@ def directions(library: Library, dim: int, settings: Mapping[str, float | str]) 
     with ExitStack() as stack:
         own = stack.enter_context
         context = own(library.handle("context", "dk_context_new", None))
-        point, offsets, entry = np.zeros((1, dim)), np.arange(2, dtype=np.uint64), Entry()
+        point, offsets = np.zeros((1, dim)), np.arange(2, dtype=np.uint64)
         arguments = (context, view(point), offsets.ctypes.data, 1, None, None)
         bags = own(library.handle("bags", "dk_bags_new", *arguments))
         fit = (context, bags, b"sliced_wasserstein1", own(library.options(settings)))
         comparison = own(library.handle("comparison", "dk_fit_comparison", *fit))
         report = own(library.handle("report", "dk_comparison_describe", comparison))
-        library.call("dk_report_find", report, b"direction_vectors", entry)
-        return np.array(entry.numbers[: entry.count]).reshape(-1, dim)
+        return np.array(library.numbers(report, "direction_vectors")).reshape(-1, dim)
 
 
 @contextmanager

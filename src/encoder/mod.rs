@@ -70,7 +70,7 @@ impl Encoder {
         table::items_as_bags(&self.layers[0], items)
     }
 
-    /// Its shape and settings, and the history of its training. `docs/encoders.md` lists the entries.
+    /// Its shape and settings, and the history of its training. `docs/c-abi.md` lists the entries.
     pub fn describe(&self) -> Report {
         let (mut report, settings) = (self.kernel.describe(), self.options.settings(Call::FitEncoder));
         let settings = settings.expect("fitting and loading check the options");

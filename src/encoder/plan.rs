@@ -4,8 +4,7 @@ use crate::bags::Bags;
 use crate::kernel::Kernel;
 use crate::runtime::{Options, Result, Settings, ensure};
 
-/// A table on up to this many items in use trains exactly; a step then costs less than a sampled one would
-/// at a useful number of points.
+/// A table on up to this many items in use trains exactly. Such a step takes time quadratic in them.
 const MOST_EXACT_ITEMS: usize = 1024;
 
 /// The defaults of a network, of a table, and the first paper's settings for each.
@@ -13,12 +12,13 @@ const MOST_EXACT_ITEMS: usize = 1024;
 const DEFAULTS: [(&str, [f64; 4]); 6] = [
     ("outputs",       [10.0,  32.0,   10.0,   32.0]),
     ("steps",         [200.0, 2000.0, 200.0,  2000.0]),
-    ("learning_rate", [0.002, 0.05,   0.0005, 0.0005]),
+    ("learning_rate", [0.002, 0.02,   0.0005, 0.0005]),
     ("batch_bags",    [32.0,  50.0,   32.0,   50.0]),
-    ("batch_points",  [200.0, 20.0,   200.0,  20.0]),
-    ("logdet",        [0.01,  0.01,   0.01,   0.01]),
+    ("batch_points",  [200.0, 10.0,   200.0,  20.0]),
+    ("logdet",        [0.01,  0.001,  0.01,   0.01]),
 ];
-const BANDWIDTHS: [f64; 2] = [1.0, 0.316];
+/// Between points and between bags, for a network and for a table.
+const BANDWIDTHS: [[f64; 2]; 2] = [[1.0, 0.316], [1.0, 0.45]];
 
 /// The options with every `auto` decided. `batch_points` stays unset for a table that trains exactly.
 /// Completing them again changes nothing, unless the bags have too many items for that.
@@ -73,7 +73,7 @@ pub(super) fn complete(settings: Settings, bags: &Bags) -> Result<Options> {
         } else if paper {
             (10.0 * nearest_neighbour_distance(crowds[level], number("outputs"))).sqrt()
         } else {
-            BANDWIDTHS[level]
+            BANDWIDTHS[usize::from(table)][level]
         };
         options.remove(width);
         options.set(name, kernel.fitted_with(bandwidth)?.to_string().as_str())?;

@@ -17,6 +17,7 @@ use crate::runtime::linear_algebra::{product, transposed_product};
 use crate::runtime::memory::{self, flat, flat_mut};
 use crate::runtime::{Result, ensure, error};
 
+#[inline(always)]
 fn dot(first: &[f32], second: &[f32]) -> f32 {
     // Independent sums vectorise.
     let mut sums = [0.0; 8];
@@ -27,6 +28,7 @@ fn dot(first: &[f32], second: &[f32]) -> f32 {
     sums.into_iter().chain(first_rest.iter().zip(second_rest).map(|(a, b)| a * b)).sum()
 }
 
+#[inline(always)]
 fn normalise(row: &mut [f32]) {
     let shrink = dot(row, row).sqrt().recip();
     row.iter_mut().for_each(|value| *value *= shrink);
@@ -212,12 +214,17 @@ fn update(
     table: &mut Array2<f32>,
 ) {
     let outputs = table.ncols();
-    for (gradient, row) in flat_mut(gradient).chunks_mut(outputs).zip(rows) {
-        let [vector, means, squares] = [&mut *table, &mut *means, &mut *squares]
-            .map(|matrix| &mut flat_mut(matrix)[row * outputs..][..outputs]);
-        let radial = dot(gradient, vector);
-        gradient.iter_mut().zip(&*vector).for_each(|(slope, value)| *slope -= radial * value);
-        adam.apply(gradient, [means, squares], vector);
-        normalise(vector);
-    }
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for (gradient, row) in flat_mut(gradient).chunks_mut(outputs).zip(rows) {
+                let [vector, means, squares] = [&mut *table, &mut *means, &mut *squares]
+                    .map(|matrix| &mut flat_mut(matrix)[row * outputs..][..outputs]);
+                let radial = dot(gradient, vector);
+                gradient.iter_mut().zip(&*vector).for_each(|(slope, value)| *slope -= radial * value);
+                adam.apply(gradient, [means, squares], vector);
+                normalise(vector);
+            }
+        },
+    );
 }

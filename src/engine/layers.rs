@@ -25,6 +25,7 @@ pub(crate) struct AdamStep {
 
 impl AdamStep {
     /// The update on the host: the running mean and mean square of the gradient, and then the weights.
+    #[inline(always)]
     pub(crate) fn apply(self, gradient: &[f32], [means, squares]: [&mut [f32]; 2], weights: &mut [f32]) {
         for (((weight, &gradient), mean), square) in weights.iter_mut().zip(gradient).zip(means).zip(squares)
         {

@@ -76,7 +76,7 @@ pub extern "C" fn dk_encoder_kernel(
 }
 
 /// Reports an encoder's shape and settings, the "loss" and "entropy" of each training step, and the diagnostics
-/// that docs/encoders.md lists.
+/// that docs/c-abi.md lists.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_encoder_describe(
     encoder: Option<&Encoder>,

@@ -72,7 +72,8 @@ fn the_first_step_follows_the_gradient_of_a_naive_loss() {
     let (context, mut random) = (context(), Random::new(3));
     let counts = counts(&mut random, 6, 10, 0.5);
     let (bags, weights) = (dense(&context, &counts, ItemSpace::Identity), weights(&counts));
-    let formulas: [(&str, fn(f64, f64) -> f64); 2] = [
+    type Formula = fn(f64, f64) -> f64;
+    let formulas: [(&str, Formula); 2] = [
         ("gaussian(1) + cauchy(1)", |squared, _| (-0.5 * squared).exp() + 1.0 / (1.0 + squared)),
         ("laplacian(1) + polynomial(2, 1)", |squared, t| (-squared.sqrt()).exp() + (t + 1.0).powi(2)),
     ];
