@@ -75,7 +75,7 @@ typedef struct dk_comparison dk_comparison;
 typedef struct dk_context dk_context;
 
 /**
- * A fitted encoder, with the transform that precedes it and the kernel that it was trained for.
+ * A fitted network or table, with the kernel that it was trained for and all that resuming needs.
  */
 typedef struct dk_encoder dk_encoder;
 
@@ -247,7 +247,8 @@ dk_status dk_cross_validate(dk_context *context,
 
 /**
  * A score for each point: what its bag's score would be, to first order, if the bag were only that point.
- * `out` has the rows of `dk_bags_points`, and a column for each class or output. Takes the options of `explain`.
+ * `out` has the rows of `dk_bags_points` or `dk_bags_entries`, and a column for each class or output.
+ * Takes the options of `explain`.
  */
 dk_status dk_explain(dk_context *context,
                      const dk_model *model,
@@ -258,6 +259,7 @@ dk_status dk_explain(dk_context *context,
 /**
  * How far the model's scores for `bags` move when each feature is shuffled among the points. Takes the options of
  * `feature_importance`. The report has "importance" by "features", and "covariate_importance" by "covariates".
+ * If the model sees items, through a table or without coordinates, the features are the items of `bags`.
  */
 dk_status dk_feature_importance(dk_context *context,
                                 const dk_model *model,
@@ -491,8 +493,16 @@ dk_status dk_count_bags_from_ids(dk_context *context,
                                  dk_bags **out);
 
 /**
+ * Copies the entries of count bags to `out`, `dk_bags_point_count` x 2, bag after bag: the zero-based position of
+ * each one's item, and its weight. Results with a row for each point, such as `dk_explain`'s, have these rows.
+ */
+dk_status dk_bags_entries(const dk_bags *bags,
+                          const dk_matrix_mut *out);
+
+/**
  * Learns, without labels, a map of the points to the unit sphere under which the bags are as distinct as
- * they can be. Takes the options of `fit_encoder`.
+ * they can be. Points get a network, and count bags a table. Takes the options of `fit_encoder`; with
+ * "when_stopped" set to "keep", a call that is cancelled while it trains returns `DK_OK` and the encoder so far.
  */
 dk_status dk_fit_encoder(dk_context *context,
                          const dk_bags *bags,
@@ -500,7 +510,25 @@ dk_status dk_fit_encoder(dk_context *context,
                          dk_encoder **out);
 
 /**
- * The same bags with their points encoded.
+ * A copy of `encoder`, trained further with its own settings. On the same bags, the result has the same bits
+ * as one run that was never stopped. Takes the options of `resume_encoder`.
+ */
+dk_status dk_resume_encoder(dk_context *context,
+                            const dk_encoder *encoder,
+                            const dk_bags *bags,
+                            const dk_options *options,
+                            dk_encoder **out);
+
+/**
+ * A table encoder's items, each as a bag of one point that has the item's name. `dk_bags_points` of them gives
+ * the encoded items, zero for those unseen in training, and `dk_gram` under `dk_encoder_kernel` the learned
+ * item kernel.
+ */
+dk_status dk_encoder_items(const dk_encoder *encoder,
+                           dk_bags **out);
+
+/**
+ * The same bags with their points encoded. A table leaves out the items that it did not see in training.
  */
 dk_status dk_encode(dk_context *context,
                     const dk_encoder *encoder,
@@ -514,9 +542,11 @@ dk_status dk_encode(dk_context *context,
 dk_status dk_encoder_kernel(const dk_encoder *encoder, dk_kernel **out);
 
 /**
- * Reports an encoder's shape, and the "loss" and "entropy" of each training step.
+ * Reports an encoder's shape and settings, the "loss" and "entropy" of each training step, and the diagnostics
+ * that docs/c-abi.md lists.
  */
-dk_status dk_encoder_describe(const dk_encoder *encoder, dk_report **out);
+dk_status dk_encoder_describe(const dk_encoder *encoder,
+                              dk_report **out);
 
 /**
  * Frees an encoder. A model keeps its own copy.
