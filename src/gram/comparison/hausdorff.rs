@@ -2,7 +2,8 @@
 
 use ndarray::Array2;
 
-use super::{pairwise, vectorised};
+use super::lines::vectorised;
+use super::pairwise;
 use crate::bags::Bags;
 use crate::runtime::{GoOn, Job, Result, memory};
 
@@ -90,9 +91,6 @@ pub(super) fn distances(job: &Job, a: &Bags, b: Option<&Bags>) -> Result<Array2<
     let (rows, columns) = (supports(a)?, b.map(supports).transpose()?);
     pairwise(job, a.len(), b.map(Bags::len), |row, column, go_on| {
         let (first, second) = (&rows[row], &columns.as_ref().unwrap_or(&rows)[column]);
-        vectorised(
-            #[inline(always)]
-            || second.farthest_from(first, first.farthest_from(second, 0.0, go_on), go_on),
-        )
+        vectorised!(_simd => second.farthest_from(first, first.farthest_from(second, 0.0, go_on), go_on))
     })
 }

@@ -2,9 +2,11 @@
 
 mod fisher;
 mod hausdorff;
+mod lines;
 mod mixture;
 mod sliced;
 mod sorting;
+mod transport;
 
 use ndarray::Array2;
 
@@ -202,11 +204,4 @@ fn pairwise(
         crate::engine::add_transpose(job, &mut matrix)?;
     }
     Ok(matrix)
-}
-
-/// Runs `code`, which must be `#[inline(always)]`, compiled for this CPU's widest vectors.
-/// The loops here fuse and reorder nothing, so every instruction set gives the same bits.
-#[inline(always)]
-fn vectorised<R>(code: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(code)
 }

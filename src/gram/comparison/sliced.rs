@@ -4,20 +4,18 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::sorting::{Float, Line, sort};
-use super::vectorised;
-use crate::bags::Bags;
+use super::lines::{Float, Line, vectorised};
+use super::sorting::{GROUP, SORT_BLOCK, project, sort};
+use super::transport::{Sorted, TILE, cost, matched_costs};
+use crate::bags::{Bags, Element, for_values};
 use crate::engine::{Engine, Precision, add_transpose};
 use crate::runtime::memory::{self, flat_mut};
 use crate::runtime::{GoOn, Job, Result};
 
 /// f32 is trusted for distances above this share of the bags' reach from the centre.
 const LEAST_NARROW_DISTANCE: f64 = 1e-3;
-/// Terms that are summed in the lanes' own type before they join an f64 total.
-const RUN: usize = 256;
-/// Bags that are compared with one other at a time, so that it is read once for them all.
-const BLOCK: usize = 4;
-const COLUMNS_PER_POLL: usize = 16;
+/// Values that are compared between two looks at whether the call was cancelled.
+const VALUES_PER_POLL: usize = 1 << 16;
 
 /// Unit vectors, uniform on the sphere. A line has only one direction.
 pub(super) fn directions(count: usize, dim: usize, seed: u64) -> Result<Array2<f64>> {
@@ -81,16 +79,16 @@ impl Problem<'_> {
             let columns = &all[all.len() - last.len()..];
             // In a triangle the last rows are the longest, so they start first.
             let blocks =
-                flat_mut(&mut totals).chunks_mut(BLOCK * last.len()).zip(all[..self.a.len()].chunks(BLOCK));
+                flat_mut(&mut totals).chunks_mut(TILE * last.len()).zip(all[..self.a.len()].chunks(TILE));
             job.run_tasks(
                 blocks.enumerate().rev(),
                 || (),
                 |(), (block, (totals, rows)), go_on| {
-                    let first_row = self.b.is_none().then_some(block * BLOCK);
+                    let first_row = self.b.is_none().then_some(block * TILE);
                     if self.quadratic {
-                        add_costs(rows, columns, first_row, totals, go_on, |gap| gap * gap);
+                        add_costs::<T, W, true>(rows, columns, first_row, totals, go_on);
                     } else {
-                        add_costs(rows, columns, first_row, totals, go_on, T::magnitude);
+                        add_costs::<T, W, false>(rows, columns, first_row, totals, go_on);
                     }
                 },
             )?;
@@ -112,16 +110,17 @@ fn in_lanes<T: Float, const W: usize>(directions: ArrayView2<f64>) -> Vec<Line<T
 
 /// One bag, and its projections on the current directions.
 struct Slices<T, const W: usize> {
+    len: usize,
     /// Less the centre.
-    points: Vec<T>,
+    points: Vec<[T; GROUP]>,
     /// The root mean square of those coordinates.
     reach: f64,
-    sorted: Vec<Line<T, W>>,
-    /// Empty if they are equal.
+    /// Padded to whole blocks.
+    lines: Vec<Line<T, W>>,
+    /// Empty if they are equal, as are the next two.
     weights: Vec<f64>,
-    /// With weights, the weight up to and including each sorted value.
     levels: Vec<[f64; W]>,
-    /// With weights, room to sort one lane with them.
+    /// Room to sort one lane with its weights.
     pairs: Vec<[f64; 2]>,
 }
 
@@ -129,21 +128,27 @@ impl<T: Float, const W: usize> Slices<T, W> {
     fn new(bags: &Bags, bag: usize, centre: &[f64]) -> Result<Self> {
         const WHAT: &str = "the projected points";
         let rows = || bags.rows_of(bag).filter(|row| row.weight > 0.0);
-        let (len, mut point, mut squares) = (rows().count(), vec![0.0; bags.dim()], 0.0);
-        let mut points = memory::zeros::<T>(len, bags.dim(), WHAT)?;
-        for (out, row) in points.chunks_mut(bags.dim()).zip(rows()) {
-            bags.read(row.stored, &mut point);
-            point.iter_mut().zip(centre).for_each(|(value, centre)| *value -= centre);
-            out.iter_mut().zip(&point).for_each(|(out, &value)| *out = T::round_from(value));
-            squares += point.iter().map(|value| value * value).sum::<f64>();
-        }
+        let (len, dim) = (if bags.is_weighted() { rows().count() } else { bags.size(bag) }, bags.dim());
+        let (mut points, mut squares) = (memory::zeros::<[T; GROUP]>(len.div_ceil(GROUP), dim, WHAT)?, 0.0);
+        for_values!(bags.values(), values => {
+            for (index, row) in rows().enumerate() {
+                let (point, mut square) = (values[row.stored * dim..][..dim].iter().zip(centre), 0.0);
+                for (group, (value, centre)) in points[index / GROUP * dim..][..dim].iter_mut().zip(point) {
+                    let value = value.widen() - centre;
+                    group[index % GROUP] = T::round_from(value);
+                    square += value * value;
+                }
+                squares += square;
+            }
+        });
         let weighted = if bags.is_weighted() { len } else { 0 };
         let mut weights = memory::reserved(weighted, WHAT)?;
         weights.extend(rows().take(weighted).map(|row| row.weight));
         Ok(Self {
-            reach: (squares / points.len() as f64).sqrt(),
+            len,
+            reach: (squares / (len * dim) as f64).sqrt(),
             points,
-            sorted: memory::zeros(len, 1, WHAT)?,
+            lines: memory::zeros(len.next_multiple_of(SORT_BLOCK), 1, WHAT)?,
             weights,
             levels: memory::zeros(weighted, 1, WHAT)?,
             pairs: memory::zeros(weighted, 1, WHAT)?,
@@ -151,29 +156,19 @@ impl<T: Float, const W: usize> Slices<T, W> {
     }
 
     fn project(&mut self, directions: &[Line<T, W>], go_on: GoOn) {
-        vectorised(
-            #[inline(always)]
-            || {
-                for (line, point) in self.sorted.iter_mut().zip(self.points.chunks_exact(directions.len())) {
-                    let mut sum = Line::splat(T::zeroed());
-                    for (&value, &direction) in point.iter().zip(directions) {
-                        sum = sum.zip(direction, |sum, along| sum + along * value);
-                    }
-                    *line = sum;
-                }
-                if self.weights.is_empty() {
-                    sort(&mut self.sorted, go_on);
-                }
-            },
-        );
-        for lane in (0..W).take_while(|_| !self.weights.is_empty() && go_on()) {
-            for ((pair, line), &weight) in self.pairs.iter_mut().zip(&self.sorted).zip(&self.weights) {
+        vectorised!(simd => project(simd, &self.points, directions, &mut self.lines));
+        if self.weights.is_empty() {
+            self.lines[self.len..].fill(Line::splat(f64::INFINITY));
+            return vectorised!(simd => sort(simd, &mut self.lines, go_on));
+        }
+        for lane in (0..W).take_while(|_| go_on()) {
+            for ((pair, line), &weight) in self.pairs.iter_mut().zip(&self.lines).zip(&self.weights) {
                 *pair = [line.0[lane].into(), weight];
             }
             self.pairs.sort_unstable_by(|first, second| first[0].total_cmp(&second[0]));
             let mut level = 0.0;
             for ((&[value, weight], line), levels) in
-                self.pairs.iter().zip(&mut self.sorted).zip(&mut self.levels)
+                self.pairs.iter().zip(&mut self.lines).zip(&mut self.levels)
             {
                 level += weight;
                 (line.0[lane], levels[lane]) = (T::round_from(value), level);
@@ -181,123 +176,41 @@ impl<T: Float, const W: usize> Slices<T, W> {
         }
     }
 
-    #[inline(always)]
-    fn level(&self, index: usize, lane: usize) -> f64 {
-        self.levels
-            .get(index)
-            .map_or_else(|| (index + 1) as f64 / self.sorted.len() as f64, |levels| levels[lane])
+    fn sorted(&self) -> Sorted<'_, T, W> {
+        Sorted { lines: &self.lines[..self.len], levels: &self.levels }
     }
 }
 
-/// Adds each pair's transport cost, summed over the lanes. With `first_row`, only below the diagonal.
-fn add_costs<T: Float, const W: usize>(
+/// Adds the costs of a tile's rows against every column. With `first_row`, only below the diagonal.
+fn add_costs<T: Float, const W: usize, const QUADRATIC: bool>(
     rows: &[Slices<T, W>],
     columns: &[Slices<T, W>],
     first_row: Option<usize>,
     totals: &mut [f64],
     go_on: GoOn,
-    cost: impl Fn(T) -> T + Copy,
 ) {
-    let end = first_row.map_or(columns.len(), |first| first + rows.len());
-    for (index, column) in columns[..end].iter().enumerate() {
-        if (index % COLUMNS_PER_POLL == 0 || column.sorted.len() > RUN) && !go_on() {
-            return;
-        }
-        let even = |row: &Slices<T, W>| row.weights.is_empty() && column.weights.is_empty();
-        let alike = rows.iter().all(|row| even(row) && row.sorted.len() == column.sorted.len());
+    let (width, mut work) = (columns.len(), 0);
+    let end = first_row.map_or(width, |first| first + rows.len());
+    for (left, columns) in (0..).step_by(TILE).zip(columns[..end].chunks(TILE)) {
+        let alike = rows.iter().chain(columns).all(|bag| bag.weights.is_empty() && bag.len == rows[0].len);
         let together = alike.then(|| {
-            let rows = std::array::from_fn(|row| &rows[row.min(rows.len() - 1)].sorted[..]);
-            vectorised(
-                #[inline(always)]
-                || matched_costs(rows, &column.sorted, cost),
-            )
+            let [rows, columns] = [rows, columns]
+                .map(|side| std::array::from_fn(|at| side[at.min(side.len() - 1)].sorted().lines));
+            matched_costs::<T, W, QUADRATIC>(rows, columns)
         });
-        for (at, row) in
-            rows.iter().enumerate().filter(|(at, _)| first_row.is_none_or(|first| index < first + at))
-        {
-            totals[at * columns.len() + index] += match together {
-                Some(costs) => costs[at],
-                None if even(row) => vectorised(
-                    #[inline(always)]
-                    || ragged_cost(&row.sorted, &column.sorted, cost),
-                ),
-                None => weighted_cost(row, column, cost),
-            };
-        }
-    }
-}
-
-#[inline(always)]
-fn total<T: Float, const W: usize>(line: Line<T, W>) -> f64 {
-    line.0.into_iter().map(Into::into).sum::<f64>()
-}
-
-/// With equal sizes and weights, the k-th value moves to the k-th.
-#[inline(always)]
-fn matched_costs<T: Float, const W: usize>(
-    rows: [&[Line<T, W>]; BLOCK],
-    column: &[Line<T, W>],
-    cost: impl Fn(T) -> T + Copy,
-) -> [f64; BLOCK] {
-    let mut totals = [0.0; BLOCK];
-    for (run, lines) in column.chunks(RUN).enumerate() {
-        let mut sums = [Line::splat(T::zeroed()); BLOCK];
-        for (index, &line) in (run * RUN..).zip(lines) {
-            for (sum, row) in sums.iter_mut().zip(rows) {
-                *sum = sum.zip(row[index].zip(line, |x, y| cost(x - y)), T::add);
+        for (i, row) in rows.iter().enumerate() {
+            let wanted = first_row.map_or(TILE, |first| first + i - left);
+            for (j, column) in columns.iter().enumerate().take(wanted) {
+                work += row.len + column.len;
+                if work > VALUES_PER_POLL {
+                    if !go_on() {
+                        return;
+                    }
+                    work = 0;
+                }
+                let alone = || cost::<T, W, QUADRATIC>(row.sorted(), column.sorted());
+                totals[i * width + left + j] += together.map_or_else(alone, |costs| costs[i][j]);
             }
         }
-        totals.iter_mut().zip(sums).for_each(|(all, sum)| *all += total(sum));
     }
-    totals.map(|total| total / column.len() as f64)
-}
-
-/// With equal weights, the two quantile functions step at the same levels in every lane.
-#[inline(always)]
-fn ragged_cost<T: Float, const W: usize>(
-    first: &[Line<T, W>],
-    second: &[Line<T, W>],
-    cost: impl Fn(T) -> T + Copy,
-) -> f64 {
-    let (long, short) = if first.len() >= second.len() { (first, second) } else { (second, first) };
-    // In units of 1/(long · short), a long value holds `step` of the mass and a short one `span`.
-    let (step, span) = (short.len() as i64, long.len() as i64);
-    let (mut at, mut left, mut all) = (0, span, 0.0);
-    for lines in long.chunks(RUN) {
-        let mut sum = Line::splat(T::zeroed());
-        for &line in lines {
-            let (here, next) = (step.min(left), (at + 1).min(short.len() - 1));
-            let (near, far) = (T::round_from(here as f64), T::round_from((step - here) as f64));
-            let (near, far) = (
-                line.zip(short[at], |x, y| near * cost(x - y)),
-                line.zip(short[next], |x, y| far * cost(x - y)),
-            );
-            sum = sum.zip(near.zip(far, T::add), T::add);
-            (at, left) = if left <= step { (next, left - step + span) } else { (at, left - step) };
-        }
-        all += total(sum);
-    }
-    all / (step as f64 * span as f64)
-}
-
-/// With weights, each lane has its own steps. The lanes advance in turn, so that their waits overlap.
-fn weighted_cost<T: Float, const W: usize>(
-    first: &Slices<T, W>,
-    second: &Slices<T, W>,
-    cost: impl Fn(T) -> T,
-) -> f64 {
-    let (first_end, second_end) = (first.sorted.len() - 1, second.sorted.len() - 1);
-    let (mut places, mut reached, mut sums) = ([0; W], [0.0; W], [0.0; W]);
-    for step in 0..=first_end + second_end {
-        for lane in 0..W {
-            let (i, j) = (places[lane], step - places[lane]);
-            let (own, other) = (first.level(i, lane), second.level(j, lane));
-            let level = own.min(other);
-            sums[lane] +=
-                (level - reached[lane]) * cost(first.sorted[i].0[lane] - second.sorted[j].0[lane]).into();
-            reached[lane] = level;
-            places[lane] += usize::from((i < first_end) & ((own <= other) | (j == second_end)));
-        }
-    }
-    sums.iter().sum()
 }

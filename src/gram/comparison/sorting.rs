@@ -1,97 +1,100 @@
-//! Sorts several sequences at once, one in each vector lane, with a bitonic network.
+//! Projects points on several directions, one in each vector lane, and sorts all lanes at once with a bitonic network.
 
-use std::ops::{Add, Mul, Sub};
+use pulp::Simd;
 
-use bytemuck::Zeroable;
-
+use super::lines::{Float, Line};
 use crate::runtime::GoOn;
 
+/// The stages within this many lines run together, in the nearest cache.
+pub(super) const SORT_BLOCK: usize = 64;
 /// Below this many lines a sort is too short to be worth interrupting.
 const LONG: usize = 1 << 15;
 
-/// f32 or f64.
-pub(super) trait Float:
-    Copy
-    + Zeroable
-    + Send
-    + Sync
-    + PartialOrd
-    + Into<f64>
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-{
-    fn round_from(value: f64) -> Self;
-    fn magnitude(self) -> Self;
-}
+/// Points that are projected together.
+pub(super) const GROUP: usize = 8;
 
-macro_rules! float {
-    ($($type:ty),+) => {$(
-        impl Float for $type {
-            #[inline(always)]
-            fn round_from(value: f64) -> Self {
-                value as Self
-            }
-
-            #[inline(always)]
-            fn magnitude(self) -> Self {
-                self.abs()
-            }
-        }
-    )+};
-}
-
-float!(f32, f64);
-
-/// One element of each of `W` sequences.
-#[derive(Clone, Copy, Zeroable)]
-#[repr(C, align(64))]
-pub(super) struct Line<T, const W: usize>(pub(super) [T; W]);
-
-impl<T: Float, const W: usize> Line<T, W> {
-    #[inline(always)]
-    pub(super) fn splat(value: T) -> Self {
-        Self([value; W])
-    }
-
-    #[inline(always)]
-    pub(super) fn zip(mut self, other: Self, combine: impl Fn(T, T) -> T) -> Self {
-        for lane in 0..W {
-            self.0[lane] = combine(self.0[lane], other.0[lane]);
-        }
-        self
-    }
-}
-
-/// Sorts each lane, rising. It stops early once `go_on` is false.
+/// The products of groups of points with the directions. Both are stored feature after feature.
 #[inline(always)]
-pub(super) fn sort<T: Float, const W: usize>(lines: &mut [Line<T, W>], go_on: GoOn) {
-    for level in 1..=lines.len().next_power_of_two().ilog2() {
-        // Merging two sorted runs takes `level` stages, of which a pass over memory does up to three.
-        let mut stages = level - ((level - 1) % 3 + 1);
-        match level - stages {
-            1 => pass::<T, W, 2, true>(lines, 1 << stages),
-            2 => pass::<T, W, 4, true>(lines, 1 << stages),
-            _ => pass::<T, W, 8, true>(lines, 1 << stages),
+pub(super) fn project<T: Float, const W: usize>(
+    simd: impl Simd,
+    points: &[[T; GROUP]],
+    directions: &[Line<T, W>],
+    lines: &mut [Line<T, W>],
+) {
+    for (lines, points) in
+        lines.as_chunks_mut::<GROUP>().0.iter_mut().zip(points.chunks_exact(directions.len()))
+    {
+        let mut sums = [Line::splat(0.0); GROUP];
+        for (&direction, values) in directions.iter().zip(points) {
+            for (sum, &value) in sums.iter_mut().zip(values) {
+                *sum = T::fused(simd, direction, Line([value; W]), *sum);
+            }
         }
-        while stages > 0 {
+        *lines = sums;
+    }
+}
+
+/// Sorts each lane of a whole number of blocks, rising. It stops early once `go_on` is false.
+#[inline(always)]
+pub(super) fn sort<T: Float, const W: usize>(simd: impl Simd, lines: &mut [Line<T, W>], go_on: GoOn) {
+    let levels = (lines.len() / SORT_BLOCK).next_power_of_two().ilog2();
+    for block in lines.as_chunks_mut::<SORT_BLOCK>().0 {
+        for group in block.as_chunks_mut::<16>().0 {
+            sort_sixteen(simd, group);
+        }
+        pass::<T, W, 4, true>(simd, block, 8);
+        pass::<T, W, 8, false>(simd, block, 1);
+        pass::<T, W, 8, true>(simd, block, 8);
+        pass::<T, W, 8, false>(simd, block, 1);
+    }
+    for level in 1..=levels {
+        // Merging two sorted runs takes `level` stages between blocks. A pass over memory does up to three.
+        let mut left = (level - 1) / 3 * 3;
+        match level - left {
+            1 => pass::<T, W, 2, true>(simd, lines, SORT_BLOCK << left),
+            2 => pass::<T, W, 4, true>(simd, lines, SORT_BLOCK << left),
+            _ => pass::<T, W, 8, true>(simd, lines, SORT_BLOCK << left),
+        }
+        while left > 0 {
             if lines.len() > LONG && !go_on() {
                 return;
             }
-            stages -= 3;
-            pass::<T, W, 8, false>(lines, 1 << stages);
+            left -= 3;
+            pass::<T, W, 8, false>(simd, lines, SORT_BLOCK << left);
+        }
+        for block in lines.as_chunks_mut::<SORT_BLOCK>().0 {
+            pass::<T, W, 8, false>(simd, block, 8);
+            pass::<T, W, 8, false>(simd, block, 1);
         }
     }
+    for line in lines {
+        *line = T::key(simd, *line);
+    }
+}
+
+/// Turns the values into keys, and sorts them.
+#[inline(always)]
+fn sort_sixteen<T: Float, const W: usize>(simd: impl Simd, group: &mut [Line<T, W>; 16]) {
+    let mut held = *group;
+    for line in &mut held {
+        *line = T::key(simd, *line);
+    }
+    macro_rules! stages {
+        ($($bits:literal)+) => { $(exchange(simd, &mut held, $bits);)+ };
+    }
+    stages!(1 3 1 7 2 1 15 4 2 1);
+    *group = held;
 }
 
 /// log₂ K stages, on groups of K lines that lie `stride` apart. If `MIRRORED`, the first stage pairs each line with
 /// its mirror image in the block. Lines past the end count as infinite, and so never move.
 #[inline(always)]
 fn pass<T: Float, const W: usize, const K: usize, const MIRRORED: bool>(
+    simd: impl Simd,
     lines: &mut [Line<T, W>],
     stride: usize,
 ) {
-    let beyond = Line::splat(T::round_from(f64::INFINITY));
+    let beyond = Line::splat(f64::INFINITY);
     for block in lines.chunks_mut(K * stride) {
         for offset in 0..stride.min(block.len()) {
             let place =
@@ -100,9 +103,9 @@ fn pass<T: Float, const W: usize, const K: usize, const MIRRORED: bool>(
             for (k, held) in held.iter_mut().enumerate() {
                 *held = *block.get(place(k)).unwrap_or(&beyond);
             }
-            exchange(&mut held, if MIRRORED { K - 1 } else { K / 2 });
-            exchange(&mut held, K / 4);
-            exchange(&mut held, K / 8);
+            exchange(simd, &mut held, if MIRRORED { K - 1 } else { K / 2 });
+            exchange(simd, &mut held, K / 4);
+            exchange(simd, &mut held, K / 8);
             for (k, held) in held.iter().enumerate() {
                 if let Some(line) = block.get_mut(place(k)) {
                     *line = *held;
@@ -114,13 +117,17 @@ fn pass<T: Float, const W: usize, const K: usize, const MIRRORED: bool>(
 
 /// Orders each two lines whose indices differ in just these bits.
 #[inline(always)]
-fn exchange<T: Float, const W: usize, const K: usize>(held: &mut [Line<T, W>; K], bits: usize) {
+fn exchange<T: Float, const W: usize, const K: usize>(
+    simd: impl Simd,
+    held: &mut [Line<T, W>; K],
+    bits: usize,
+) {
     for low in 0..K {
         let high = low ^ bits;
         if low < high {
             let (first, second) = (held[low], held[high]);
-            held[low] = first.zip(second, |x, y| if x < y { x } else { y });
-            held[high] = first.zip(second, |x, y| if x > y { x } else { y });
+            held[low] = T::lower(simd, first, second);
+            held[high] = T::higher(simd, first, second);
         }
     }
 }

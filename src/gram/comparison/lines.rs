@@ -1,0 +1,135 @@
+//! Lines of 64 bytes, with their arithmetic on any instruction set. Every set gives the same bits.
+
+use std::ops::{Mul, Sub};
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use pulp::Simd;
+
+/// One element of each of `W` sequences.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Line<T, const W: usize>(pub(super) [T; W]);
+
+/// Applies an operation on vectors along some lines.
+#[inline(always)]
+fn by_vector<T: Pod, V: Pod, const W: usize>(
+    [mut x, y, z]: [Line<T, W>; 3],
+    operation: impl Fn(V, V, V) -> V,
+) -> Line<T, W> {
+    let (xs, ys, zs): (&mut [V], &[V], &[V]) = (cast_slice_mut(&mut x.0), cast_slice(&y.0), cast_slice(&z.0));
+    for index in 0..xs.len() {
+        xs[index] = operation(xs[index], ys[index], zs[index]);
+    }
+    x
+}
+
+macro_rules! operations {
+    (declare $($(#[$doc:meta])* $name:ident($($operand:ident),+);)+) => {$(
+        $(#[$doc])* fn $name<S: Simd, const W: usize>(simd: S, $($operand: Line<Self, W>),+) -> Line<Self, W>;
+    )+};
+    ($simd:ident: $($name:ident($x:ident $(, $rest:ident)*) = $value:expr;)+) => {$(
+        #[inline(always)]
+        fn $name<S: Simd, const W: usize>($simd: S, $x: Line<Self, W> $(, $rest: Line<Self, W>)*) -> Line<Self, W> {
+            let _ = $simd;
+            let [first, second, third, ..] = [$x, $($rest,)* $x, $x];
+            by_vector([first, second, third], #[inline(always)] |x, y, z| {
+                let [$x, $($rest,)* ..] = [x, y, z];
+                $value
+            })
+        }
+    )+};
+}
+
+/// f32 or f64, and the operations on its lines.
+pub(super) trait Float:
+    Pod + Send + Sync + Into<f64> + Sub<Output = Self> + Mul<Output = Self>
+{
+    fn round_from(value: f64) -> Self;
+
+    operations! { declare
+        sum(x, y);
+        difference(x, y);
+        magnitude(x);
+        /// x · y + z, rounded once.
+        fused(x, y, z);
+        /// To the form that `lower` and `higher` compare, and back.
+        key(x);
+        lower(x, y);
+        higher(x, y);
+    }
+}
+
+impl Float for f32 {
+    #[inline(always)]
+    fn round_from(value: f64) -> Self {
+        value as Self
+    }
+
+    // Keys are integers, which have twice as many units for minima and maxima.
+    operations! { simd:
+        sum(x, y) = simd.add_f32s(x, y);
+        difference(x, y) = simd.sub_f32s(x, y);
+        magnitude(x) = simd.abs_f32s(x);
+        fused(x, y, z) = simd.mul_add_f32s(x, y, z);
+        key(x) = {
+            let negative = simd.less_than_i32s(bytemuck::cast::<S::u32s, _>(x), simd.splat_i32s(0));
+            simd.select_u32s(negative, simd.xor_u32s(x, simd.splat_u32s(u32::MAX >> 1)), x)
+        };
+        lower(x, y) = simd.min_i32s(x, y);
+        higher(x, y) = simd.max_i32s(x, y);
+    }
+}
+
+impl Float for f64 {
+    #[inline(always)]
+    fn round_from(value: f64) -> Self {
+        value
+    }
+
+    operations! { simd:
+        sum(x, y) = simd.add_f64s(x, y);
+        difference(x, y) = simd.sub_f64s(x, y);
+        magnitude(x) = simd.abs_f64s(x);
+        fused(x, y, z) = simd.mul_add_f64s(x, y, z);
+        key(x) = std::convert::identity::<S::f64s>(x);
+        lower(x, y) = simd.min_f64s(x, y);
+        higher(x, y) = simd.max_f64s(x, y);
+    }
+}
+
+impl<T: Float, const W: usize> Line<T, W> {
+    #[inline(always)]
+    pub(super) fn splat(value: f64) -> Self {
+        Self([T::round_from(value); W])
+    }
+
+    /// The sum of the lanes.
+    #[inline(always)]
+    pub(super) fn total(&self) -> f64 {
+        let mut sums = [0.0; 4];
+        for quarter in self.0.as_chunks::<4>().0 {
+            sums.iter_mut().zip(quarter).for_each(|(sum, &value)| *sum += value.into());
+        }
+        (sums[0] + sums[2]) + (sums[1] + sums[3])
+    }
+}
+
+/// Evaluates `$body` with `$simd` bound to this CPU's widest instruction set, and compiled for it.
+/// All that it calls must be `#[inline(always)]`.
+macro_rules! vectorised {
+    ($simd:ident => $body:expr) => {
+        vectorised!(@arms $simd => $body; V4 "x86_64", V3 "x86_64", Neon "aarch64")
+    };
+    (@arms $simd:ident => $body:expr; $($set:ident $arch:literal),+) => {
+        match pulp::Arch::new() {
+            $(#[cfg(target_arch = $arch)]
+            pulp::Arch::$set($simd) => $simd.vectorize(#[inline(always)] || $body),)+
+            _ => {
+                let $simd = pulp::Scalar::new();
+                $body
+            }
+        }
+    };
+}
+
+pub(super) use vectorised;
