@@ -188,6 +188,13 @@ formula! {
 }
 
 formula! {
+    /// [`Student`] at its default power of 1, which needs no logarithm.
+    UnitStudent {}, |a, u|
+    value: a.reciprocal(a.plus(a.root(a.bounded(u)), 1.0)),
+    slope: -0.5, a.unless_zero(u, a.over(a.whole_power(UnitStudent {}.value(a, u), 2), a.root(a.bounded(u))))
+}
+
+formula! {
     /// 1/√(1 + u), of u = r²/σ².
     InverseMultiquadric {}, |a, u|
     value: a.reciprocal(a.root(a.plus(a.bounded(u), 1.0))),
@@ -233,4 +240,11 @@ formula! {
     Binomial { power: f64 }, |a, x|
     value: a.power(a.plus(a.scaled(x, -1.0), 1.0), -power),
     slope: power, Binomial { power: power + 1.0 }.value(a, x)
+}
+
+formula! {
+    /// [`Binomial`] at its default power of 1.
+    UnitBinomial {}, |a, x|
+    value: a.reciprocal(a.times_plus(x, a.number(-1.0), a.number(1.0))),
+    slope: 1.0, a.whole_power(UnitBinomial {}.value(a, x), 2)
 }

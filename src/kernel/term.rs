@@ -48,12 +48,14 @@ macro_rules! for_formula {
             F::Gaussian | F::Exponential { .. } => f::PowerOfTwo {},
             F::Laplacian => f::Laplacian {},
             F::Cauchy => f::Cauchy {},
+            F::Student { power: 1.0 } => f::UnitStudent {},
             F::Student { power } => f::Student { power },
             F::InverseMultiquadric => f::InverseMultiquadric {},
             F::Matern32 => f::Matern32 {},
             F::Matern52 => f::Matern52 {},
             F::Energy => f::MinusDistance {},
             F::Polynomial { degree, offset } => f::Polynomial { degree, offset },
+            F::Binomial { power: 1.0, .. } => f::UnitBinomial {},
             F::Binomial { power, .. } => f::Binomial { power })
     }};
     (@arms $family:expr, $formula:ident => $body:expr; $($pattern:pat => $value:expr),+) => {

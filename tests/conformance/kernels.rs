@@ -58,6 +58,7 @@ fn product_kernels() -> Vec<Naive> {
         of_product("polynomial(12, 0.5)", |t| ((t + 0.5).powi(12), 12.0 * (t + 0.5).powi(11))),
         of_product("exponential(0.2)", |t| ((0.2 * t).exp(), 0.2 * (0.2 * t).exp())),
         of_product("exponential(3)", |t| ((3.0 * t).exp(), 3.0 * (3.0 * t).exp())),
+        of_product("binomial(0.02)", |t| ((1.0 - 0.02 * t).recip(), 0.02 * (1.0 - 0.02 * t).powi(-2))),
         of_product("binomial(0.02, 1.5)", |t| {
             ((1.0 - 0.02 * t).powf(-1.5), 0.03 * (1.0 - 0.02 * t).powf(-2.5))
         }),
