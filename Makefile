@@ -8,7 +8,7 @@ BUILD := target/release
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
 LINK := -L$(BUILD) -ldistkern -Wl,-rpath,$(abspath $(BUILD)) -lm -pthread
 
-.PHONY: library demo evaluate study bench generated test test-rust test-c lint lint-rust lint-generated lint-python clean
+.PHONY: library demo evaluate study bench generated test test-rust test-c test-aarch64 lint lint-rust lint-generated lint-python clean
 
 library:
 	$(CARGO) build --release --locked
@@ -48,6 +48,12 @@ test-rust:
 
 test-c: $(patsubst %.c,$(BUILD)/c/%,$(wildcard tests/c/*.c))
 	@set -e; for suite in $^; do $$suite $(BUILD); done
+
+# The Rust suites on NEON. Needs Rust's aarch64 target, and Debian's gcc-aarch64-linux-gnu and qemu-user.
+test-aarch64:
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
+	$(CARGO) test --release --locked --target aarch64-unknown-linux-gnu $(or $(SUITES),--tests)
 
 lint: lint-rust lint-generated lint-python
 
