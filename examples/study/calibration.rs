@@ -36,14 +36,21 @@ pub fn chance(lab: &Lab) {
     println!("labels unrelated to the bags, 200 cohorts: mean AUC {area:.3}, accuracy {accuracy:.3}");
 }
 
-/// The truth is the performance, on 500 new bags, of the model fitted to all 60.
 pub fn intervals(lab: &Lab) {
+    for (count, size, first_seed) in [(30, 25, 1000), (100, 12, 2000)] {
+        intervals_at(lab, count, size, first_seed);
+    }
+}
+
+/// The truth is the performance, on 500 new bags, of the model fitted to all `count`.
+fn intervals_at(lab: &Lab, count: usize, size: usize, first_seed: u64) {
     let covers = |report: &Report, name, truth: f64| {
         let ends = &report.numbers(name).unwrap()[1..];
         f64::from(ends[0] <= truth && truth <= ends[1])
     };
     let [predictions, error] = average(300, |seed| {
-        let ((train, spreads), (test, truth)) = (graded(2 * seed, 60, 20), graded(2 * seed + 1, 500, 20));
+        let ((train, spreads), (test, truth)) =
+            (graded(first_seed + 2 * seed, count, size), graded(first_seed + 2 * seed + 1, 500, size));
         let (train, labels) = (lab.bags(&train), Labels::numbers(&spreads));
         let found = lab.predict(&lab.fit(&train, &labels, Options::new()), &lab.bags(&test), "interval");
         let inside = found
@@ -60,12 +67,17 @@ pub fn intervals(lab: &Lab) {
             lab.bags(&spread_bags(
                 seed,
                 &alternating(count).iter().map(|&wide| if wide { 1.5 } else { 1.0 }).collect::<Vec<f64>>(),
-                20,
+                size,
             ))
         };
-        let (train, labels, truth) = (cohort(2 * seed, 60), Labels::flags(alternating(60)), alternating(500));
+        let (train, labels, truth) =
+            (cohort(first_seed + 2 * seed, count), Labels::flags(alternating(count)), alternating(500));
         let scores = lab
-            .predict(&lab.fit(&train, &labels, Options::new()), &cohort(2 * seed + 1, 500), "score")
+            .predict(
+                &lab.fit(&train, &labels, Options::new()),
+                &cohort(first_seed + 2 * seed + 1, 500),
+                "score",
+            )
             .column(1)
             .to_vec();
         let right = scores.iter().zip(&truth).filter(|(score, wide)| (**score > 0.0) == **wide).count();
@@ -73,7 +85,7 @@ pub fn intervals(lab: &Lab) {
         [covers(&report, "accuracy", right as f64 / 500.0), covers(&report, "auc", auc(&scores, &truth))]
     });
     println!(
-        "90% intervals, 300 cohorts, cover: predictions {predictions:.3}; validated RMSE {error:.3}, accuracy {accuracy:.3}, AUC {area:.3}"
+        "90% intervals, 300 cohorts of {count} bags, cover: predictions {predictions:.3}; validated RMSE {error:.3}, accuracy {accuracy:.3}, AUC {area:.3}"
     );
 }
 

@@ -15,6 +15,10 @@ pub(super) const NAMES: [&str; 4] = ["accuracy", "balanced_accuracy", "auc", "rm
 pub(super) const BASELINE_NAMES: [&str; 4] =
     ["baseline_accuracy", "baseline_balanced_accuracy", "baseline_auc", "baseline_rmse"];
 
+/// Held-out errors are correlated, since each bag also trains the folds that test the others. In simulations
+/// that raises their mean's variance by about half.
+const VARIANCE_INFLATION: f64 = 1.5;
+
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
     let (sum, count) = values
         .filter(|value| !value.is_nan())
@@ -65,7 +69,7 @@ pub(super) fn merit(problem: &Problem, predictions: &Array2<f64>) -> f64 {
 
 /// The estimate, and the least and most values in [0, 1] that are within `score` of their own standard errors of it.
 fn score_interval(estimate: f64, score: f64, variance: impl Fn(f64) -> f64) -> [f64; 3] {
-    let reach = |value: f64| score * variance(value).sqrt();
+    let reach = |value: f64| score * (VARIANCE_INFLATION * variance(value)).sqrt();
     [
         estimate,
         bisect(0.0, estimate, |value| value + reach(value) - estimate),
@@ -132,7 +136,7 @@ pub(super) fn describe(
                 let relative_variance = mean(by_group.map(|group| (group / overall - 1.0).powi(2))).max(2.0);
                 let stretch = (0.5
                     * student_quantile(0.5 + 0.5 * level, (groups - 1.0).max(1.0))
-                    * (relative_variance / groups).sqrt())
+                    * (VARIANCE_INFLATION * relative_variance / groups).sqrt())
                 .exp();
                 [1.0, stretch.recip(), stretch].map(|factor| factor * overall.sqrt())
             };
