@@ -8,7 +8,7 @@ BUILD := target/release
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
 LINK := -L$(BUILD) -ldistkern -Wl,-rpath,$(abspath $(BUILD)) -lm -pthread
 
-.PHONY: library demo evaluate study bench generated test test-rust test-c test-aarch64 lint lint-rust lint-generated lint-python clean
+.PHONY: library demo evaluate study bench bench-counts generated test test-rust test-c test-aarch64 lint lint-rust lint-generated lint-python clean
 
 library:
 	$(CARGO) build --release --locked

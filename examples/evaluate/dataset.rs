@@ -13,6 +13,8 @@ pub struct Dataset {
     pub bags: Bags,
     /// Each bag's label, as written.
     pub label_texts: Vec<String>,
+    /// Images are labelled with classes, even when those are written as numbers.
+    images: bool,
     /// For each round, the bags that each fold tests.
     pub rounds: Vec<Vec<Vec<usize>>>,
     /// Small sets of training bags, each to be the only labelled ones.
@@ -65,9 +67,10 @@ fn is_missing(text: &str) -> bool {
 impl Dataset {
     pub fn read(context: &Context, folder: &Path) -> Result<Self> {
         let table = Table::read(folder.join("labels.csv"))?;
+        let images = folder.join("images.u8").exists();
         let bags = if folder.join("counts.csv").exists() {
             read_counts(context, &Table::read(folder.join("counts.csv"))?)?
-        } else if folder.join("images.u8").exists() {
+        } else if images {
             read_images(context, &folder.join("images.u8"), table.rows.len())?
         } else {
             read_bags(context, &Table::read(folder.join("points.csv"))?)?
@@ -90,12 +93,13 @@ impl Dataset {
             |text: &str| text.parse::<f64>().map_or_else(|_| text.to_owned(), |number| number.to_string());
         let label_texts = rows.iter().map(|row| as_class(&row[label])).collect();
         let rounds = read_rounds(&table, &rows)?;
-        Ok(Self { bags, label_texts, few: read_few(&table, &rows, &rounds)?, rounds })
+        Ok(Self { bags, label_texts, images, few: read_few(&table, &rows, &rounds)?, rounds })
     }
 
     /// The labels of all bags, with their ids.
     pub fn labels(&self) -> Result<Labels> {
-        let numbers: Option<Vec<f64>> = self.label_texts.iter().map(|text| text.parse().ok()).collect();
+        let numbers: Option<Vec<f64>> =
+            self.label_texts.iter().map(|text| text.parse().ok().filter(|_| !self.images)).collect();
         let labels =
             numbers.map_or_else(|| Labels::texts(&self.label_texts), |numbers| Labels::numbers(&numbers));
         Ok(labels.with_ids(self.bags.names().unwrap_or_default())?)
