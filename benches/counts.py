@@ -113,11 +113,13 @@ def gram(data: Counts, table: Tensor, bandwidth: float, block: int) -> Floats:
     weights, rate = torch.from_numpy(data.weights).float(), math.log2(math.e) / bandwidth**2
     mix = partial(embedding_bag, items, offsets=offsets, mode="sum", per_sample_weights=weights)
     mixed = torch.empty(data.shape[::-1])
-    for columns, out in zip(table.split(block), mixed.split(block), strict=True):
+    for columns, out in zip(torch.split(table, block), torch.split(mixed, block), strict=True):
         shift = torch.full((len(columns),), -rate)
         exponents = torch.ops.mkldnn._linear_pointwise(table, columns * rate, shift, "none", [], "")
         out.copy_(mix(exponents.exp2_()).T)
-    return torch.cat([mix(part.contiguous()) for part in mixed.split(block, dim=1)], dim=1).numpy()
+    return torch.cat(
+        [mix(part.contiguous()) for part in torch.split(mixed, block, dim=1)], dim=1
+    ).numpy()
 
 
 def error(data: Counts, table: Floats, bandwidth: float, found: Floats) -> float:
