@@ -36,6 +36,12 @@ pub(crate) trait Arithmetic: Copy {
         self.over(self.number(1.0), x)
     }
 
+    /// 1/√x.
+    #[inline(always)]
+    fn reciprocal_root(self, x: Self::Number) -> Self::Number {
+        self.reciprocal(self.root(x))
+    }
+
     /// e^(−x).
     #[inline(always)]
     fn decay(self, x: Self::Number) -> Self::Number {
@@ -197,7 +203,7 @@ formula! {
 formula! {
     /// 1/√(1 + u), of u = r²/σ².
     InverseMultiquadric {}, |a, u|
-    value: a.reciprocal(a.root(a.plus(a.bounded(u), 1.0))),
+    value: a.reciprocal_root(a.plus(a.bounded(u), 1.0)),
     slope: -0.5, a.whole_power(InverseMultiquadric {}.value(a, u), 3)
 }
 
@@ -225,7 +231,7 @@ formula! {
     /// −√u, of u = r²/σ²: the part of the energy kernel that depends on both points.
     MinusDistance {}, |a, u|
     value: a.scaled(a.root(u), -1.0),
-    slope: -0.5, a.unless_zero(u, a.reciprocal(a.root(u)))
+    slope: -0.5, a.unless_zero(u, a.reciprocal_root(u))
 }
 
 formula! {

@@ -97,6 +97,12 @@ fn by_lane<L: Lanes>(
     a
 }
 
+/// Refines `rough`, which is one of the estimates of √x and 1/√x.
+#[inline(always)]
+fn newton_step<L: Lanes>(lanes: L, rough: L::Vector, root: L::Vector, reciprocal: L::Vector) -> L::Vector {
+    lanes.mul(lanes.scaled(rough, -0.5), lanes.mul_add(root, reciprocal, lanes.constant(-3.0)))
+}
+
 impl<L: Lanes> Arithmetic for L {
     type Number = L::Vector;
 
@@ -127,7 +133,17 @@ impl<L: Lanes> Arithmetic for L {
 
     #[inline(always)]
     fn root(self, x: L::Vector) -> L::Vector {
-        by_lane::<L>(x, x, |x, _| x.root())
+        let Some(estimate) = self.rough_reciprocal_root(x) else {
+            return by_lane::<L>(x, x, |x, _| x.root());
+        };
+        let root = self.mul(x, estimate);
+        newton_step(self, root, root, estimate)
+    }
+
+    #[inline(always)]
+    fn reciprocal_root(self, x: L::Vector) -> L::Vector {
+        let Some(estimate) = self.rough_reciprocal_root(x) else { return self.reciprocal(self.root(x)) };
+        newton_step(self, estimate, self.mul(x, estimate), estimate)
     }
 
     #[inline(always)]
@@ -138,6 +154,9 @@ impl<L: Lanes> Arithmetic for L {
     /// n + 2 atanh((m − 1)/(m + 1)) / ln 2.
     #[inline(always)]
     fn log2(self, x: L::Vector) -> L::Vector {
+        if let Some(logarithm) = self.tabled_log2(x) {
+            return logarithm;
+        }
         let mantissa = by_lane::<L>(x, x, |x, _| x.mantissa());
         let ratio = self.over(self.plus(mantissa, -1.0), self.plus(mantissa, 1.0));
         let (square, last) = (self.mul(ratio, ratio), L::Real::LOGARITHM_TERMS - 1);

@@ -2,7 +2,10 @@
 
 use std::arch::x86_64::{
     __m256, __m256d, __m256i, __m512, __m512d, _CMP_GT_OQ, _MM_FROUND_NO_EXC, _MM_FROUND_TO_NEG_INF,
+    _MM_MANT_NORM_1_2, _MM_MANT_SIGN_ZERO,
 };
+
+use std::f32::consts::LOG2_E;
 
 use bytemuck::cast;
 use pulp::x86::{V3, V4};
@@ -27,6 +30,22 @@ const POWERS: [[u32; 16]; 2] = {
     }
     table
 };
+/// For each 32nd of [1, 2): the reciprocal of its middle, and log₂ of that middle.
+const MIDDLES: [[[f32; 16]; 2]; 2] = {
+    let (mut tables, mut j) = ([[[0.0; 16]; 2]; 2], 0);
+    while j < 32 {
+        let reciprocal = 64.0 / (65 + 2 * j) as f32;
+        // −ln(1 − z) = Σ zⁿ/n.
+        let (z, mut series, mut n) = (1.0 - reciprocal as f64, 0.0, 40);
+        while n > 0 {
+            (series, n) = (z * (1.0 / n as f64 + series), n - 1);
+        }
+        tables[0][j / 16][j % 16] = reciprocal;
+        tables[1][j / 16][j % 16] = (series * std::f64::consts::LOG2_E) as f32;
+        j += 1;
+    }
+    tables
+};
 
 lanes! {
     Avx512F32(V4): f32, __m512, strip 4, [splat_f32s, add_f32s, sub_f32s, mul_f32s, mul_add_f32s],
@@ -48,6 +67,24 @@ lanes! {
         let power = simd._mm512_add_epi32(cast(entry), simd._mm512_slli_epi32::<STEP_SHIFT>(cast(steps)));
         let above = simd._mm512_cmp_ps_mask::<_CMP_GT_OQ>(x, self.splat(f32::LOWEST));
         simd._mm512_maskz_mul_ps(above, cast(power), self.mul_add(offset, offset, self.splat(LIFT)))
+    }
+
+    fn rough_reciprocal_root(self, x: __m512) -> Option<__m512> {
+        let simd = self.0.avx512f;
+        Some(simd._mm512_rsqrt14_ps(simd._mm512_max_ps(x, self.splat(f32::MIN_POSITIVE))))
+    }
+
+    // The mantissa is within 1/64 of a tabled middle, which leaves three terms of log(1 + z).
+    fn tabled_log2(self, x: __m512) -> Option<__m512> {
+        let simd = self.0.avx512f;
+        let mantissa = simd._mm512_getmant_ps::<_MM_MANT_NORM_1_2, _MM_MANT_SIGN_ZERO>(x);
+        let index = simd._mm512_srli_epi32::<STEP_SHIFT>(cast(x));
+        let reciprocal = simd._mm512_permutex2var_ps(cast(MIDDLES[0][0]), index, cast(MIDDLES[0][1]));
+        let logarithm = simd._mm512_permutex2var_ps(cast(MIDDLES[1][0]), index, cast(MIDDLES[1][1]));
+        let z = self.mul_add(mantissa, reciprocal, self.splat(-1.0));
+        let series = self.mul_add(z, self.splat(LOG2_E / 3.0), self.splat(-LOG2_E / 2.0));
+        let series = self.mul_add(series, z, self.splat(LOG2_E));
+        Some(self.mul_add(series, z, self.add(logarithm, simd._mm512_getexp_ps(x))))
     }
 }
 

@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::lines::{Float, Line, vectorised};
-use super::sorting::{GROUP, SORT_BLOCK, project, sort};
+use super::sorting::{SORT_BLOCK, project, sort};
 use super::transport::{Sorted, TILE, cost, matched_costs};
 use crate::bags::{Bags, Element, for_values};
 use crate::engine::{Engine, Precision, add_transpose};
@@ -16,6 +16,7 @@ use crate::runtime::{GoOn, Job, Result};
 const LEAST_NARROW_DISTANCE: f64 = 1e-3;
 /// Values that are compared between two looks at whether the call was cancelled.
 const VALUES_PER_POLL: usize = 1 << 16;
+const WHAT: &str = "the projected points";
 
 /// Unit vectors, uniform on the sphere. A line has only one direction.
 pub(super) fn directions(count: usize, dim: usize, seed: u64) -> Result<Array2<f64>> {
@@ -68,10 +69,21 @@ impl Problem<'_> {
     fn solve<T: Float, const W: usize>(&self, job: &Job) -> Result<(Array2<f64>, Vec<f64>)> {
         let last = self.b.unwrap_or(self.a);
         let mut totals = memory::matrix::<f64>(self.a.len(), last.len(), "the distances")?;
-        let (centre, mut all) = (last.rough_centre(), Vec::new());
-        for bags in std::iter::once(self.a).chain(self.b) {
-            all.extend(job.map(bags.len(), |bag, _| Slices::<T, W>::new(bags, bag, &centre))?);
-        }
+        let bags = || {
+            std::iter::once(self.a).chain(self.b).flat_map(|bags| (0..bags.len()).map(move |bag| (bags, bag)))
+        };
+        let room = |(bags, bag): (&Bags, usize)| {
+            bags.size(bag).next_multiple_of(SORT_BLOCK) + bags.size(bag).div_ceil(W) * bags.dim()
+        };
+        // Allocators keep one large block for the next call, but return many small ones to the system.
+        let mut storage = memory::zeros::<Line<T, W>>(bags().map(room).sum(), 1, WHAT)?;
+        let mut rest = &mut storage[..];
+        let mut carve = |(bags, bag)| {
+            let own = rest.split_off_mut(..room((bags, bag))).expect("the rooms add up to the storage");
+            Slices::new(bags, bag, own)
+        };
+        let (mut all, centre) = (bags().map(&mut carve).collect::<Result<Vec<_>>>()?, last.rough_centre());
+        job.for_each(all.iter_mut().zip(bags()), |(slices, (bags, bag))| slices.read(bags, bag, &centre))?;
         for (index, group) in self.directions.axis_chunks_iter(Axis(0), W).enumerate() {
             job.advance((index * W) as f64 / self.directions.nrows() as f64)?;
             let group = in_lanes(group);
@@ -109,14 +121,14 @@ fn in_lanes<T: Float, const W: usize>(directions: ArrayView2<f64>) -> Vec<Line<T
 }
 
 /// One bag, and its projections on the current directions.
-struct Slices<T, const W: usize> {
+struct Slices<'a, T, const W: usize> {
     len: usize,
     /// Less the centre.
-    points: Vec<[T; GROUP]>,
+    points: &'a mut [Line<T, W>],
     /// The root mean square of those coordinates.
     reach: f64,
     /// Padded to whole blocks.
-    lines: Vec<Line<T, W>>,
+    lines: &'a mut [Line<T, W>],
     /// Empty if they are equal, as are the next two.
     weights: Vec<f64>,
     levels: Vec<[f64; W]>,
@@ -124,51 +136,48 @@ struct Slices<T, const W: usize> {
     pairs: Vec<[f64; 2]>,
 }
 
-impl<T: Float, const W: usize> Slices<T, W> {
-    fn new(bags: &Bags, bag: usize, centre: &[f64]) -> Result<Self> {
-        const WHAT: &str = "the projected points";
-        let rows = || bags.rows_of(bag).filter(|row| row.weight > 0.0);
-        let (len, dim) = (if bags.is_weighted() { rows().count() } else { bags.size(bag) }, bags.dim());
-        let (mut points, mut squares) = (memory::zeros::<[T; GROUP]>(len.div_ceil(GROUP), dim, WHAT)?, 0.0);
+impl<'a, T: Float, const W: usize> Slices<'a, T, W> {
+    fn new(bags: &Bags, bag: usize, room: &'a mut [Line<T, W>]) -> Result<Self> {
+        let weighted = if bags.is_weighted() { bags.size(bag) } else { 0 };
+        let mut weights = memory::reserved(weighted, WHAT)?;
+        weights.extend(bags.rows_of(bag).take(weighted).map(|row| row.weight).filter(|&weight| weight > 0.0));
+        let len = if bags.is_weighted() { weights.len() } else { bags.size(bag) };
+        let (lines, points) = room.split_at_mut(len.next_multiple_of(SORT_BLOCK));
+        let (levels, pairs) =
+            (memory::zeros(weights.len(), 1, WHAT)?, memory::zeros(weights.len(), 1, WHAT)?);
+        Ok(Self { len, points, reach: 0.0, lines, weights, levels, pairs })
+    }
+
+    fn read(&mut self, bags: &Bags, bag: usize, centre: &[f64]) {
+        let (dim, mut squares) = (bags.dim(), 0.0);
         for_values!(bags.values(), values => {
-            for (index, row) in rows().enumerate() {
+            for (index, row) in bags.rows_of(bag).filter(|row| row.weight > 0.0).enumerate() {
                 let (point, mut square) = (values[row.stored * dim..][..dim].iter().zip(centre), 0.0);
-                for (group, (value, centre)) in points[index / GROUP * dim..][..dim].iter_mut().zip(point) {
+                for (line, (value, centre)) in self.points[index / W * dim..][..dim].iter_mut().zip(point) {
                     let value = value.widen() - centre;
-                    group[index % GROUP] = T::round_from(value);
+                    line.0[index % W] = T::round_from(value);
                     square += value * value;
                 }
                 squares += square;
             }
         });
-        let weighted = if bags.is_weighted() { len } else { 0 };
-        let mut weights = memory::reserved(weighted, WHAT)?;
-        weights.extend(rows().take(weighted).map(|row| row.weight));
-        Ok(Self {
-            len,
-            reach: (squares / (len * dim) as f64).sqrt(),
-            points,
-            lines: memory::zeros(len.next_multiple_of(SORT_BLOCK), 1, WHAT)?,
-            weights,
-            levels: memory::zeros(weighted, 1, WHAT)?,
-            pairs: memory::zeros(weighted, 1, WHAT)?,
-        })
+        self.reach = (squares / (self.len * dim) as f64).sqrt();
     }
 
     fn project(&mut self, directions: &[Line<T, W>], go_on: GoOn) {
-        vectorised!(simd => project(simd, &self.points, directions, &mut self.lines));
+        vectorised!(simd => project(simd, self.points, directions, self.lines));
         if self.weights.is_empty() {
             self.lines[self.len..].fill(Line::splat(f64::INFINITY));
-            return vectorised!(simd => sort(simd, &mut self.lines, go_on));
+            return vectorised!(simd => sort(simd, self.lines, go_on));
         }
         for lane in (0..W).take_while(|_| go_on()) {
-            for ((pair, line), &weight) in self.pairs.iter_mut().zip(&self.lines).zip(&self.weights) {
+            for ((pair, line), &weight) in self.pairs.iter_mut().zip(&*self.lines).zip(&self.weights) {
                 *pair = [line.0[lane].into(), weight];
             }
             self.pairs.sort_unstable_by(|first, second| first[0].total_cmp(&second[0]));
             let mut level = 0.0;
             for ((&[value, weight], line), levels) in
-                self.pairs.iter().zip(&mut self.lines).zip(&mut self.levels)
+                self.pairs.iter().zip(&mut *self.lines).zip(&mut self.levels)
             {
                 level += weight;
                 (line.0[lane], levels[lane]) = (T::round_from(value), level);

@@ -10,27 +10,27 @@ pub(super) const SORT_BLOCK: usize = 64;
 /// Below this many lines a sort is too short to be worth interrupting.
 const LONG: usize = 1 << 15;
 
-/// Points that are projected together.
-pub(super) const GROUP: usize = 8;
-
-/// The products of groups of points with the directions. Both are stored feature after feature.
+/// The products of the points with the directions. Each has a line for each feature, the points `W` at a time.
 #[inline(always)]
 pub(super) fn project<T: Float, const W: usize>(
     simd: impl Simd,
-    points: &[[T; GROUP]],
+    points: &[Line<T, W>],
     directions: &[Line<T, W>],
     lines: &mut [Line<T, W>],
 ) {
-    for (lines, points) in
-        lines.as_chunks_mut::<GROUP>().0.iter_mut().zip(points.chunks_exact(directions.len()))
+    /// As many sums as hide the wait for each.
+    const GROUP: usize = 8;
+    for (lines, points) in lines.as_chunks_mut::<W>().0.iter_mut().zip(points.chunks_exact(directions.len()))
     {
-        let mut sums = [Line::splat(0.0); GROUP];
-        for (&direction, values) in directions.iter().zip(points) {
-            for (sum, &value) in sums.iter_mut().zip(values) {
-                *sum = T::fused(simd, direction, Line([value; W]), *sum);
+        for (group, lines) in lines.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
+            let mut sums = [Line::splat(0.0); GROUP];
+            for (&direction, values) in directions.iter().zip(points) {
+                for (sum, &value) in sums.iter_mut().zip(&values.0.as_chunks::<GROUP>().0[group]) {
+                    *sum = T::fused(simd, direction, Line([value; W]), *sum);
+                }
             }
+            *lines = sums;
         }
-        *lines = sums;
     }
 }
 
