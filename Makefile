@@ -8,7 +8,7 @@ BUILD := target/release
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
 LINK := -L$(BUILD) -ldistkern -Wl,-rpath,$(abspath $(BUILD)) -lm -pthread
 
-.PHONY: library demo evaluate study bench bench-counts generated test test-rust test-c test-aarch64 lint lint-rust lint-generated lint-python clean
+.PHONY: library demo evaluate reproduce study bench bench-counts generated test test-rust test-c test-aarch64 lint lint-rust lint-generated lint-python clean
 
 library:
 	$(CARGO) build --release --locked
@@ -23,6 +23,10 @@ demo: $(BUILD)/c/examples/c/demo
 evaluate:
 	@test -n "$(DATA)" || { echo "usage: make evaluate DATA=folder" >&2; exit 2; }
 	$(CARGO) run --release --locked --quiet --example evaluate -- "$(DATA)"
+
+reproduce:
+	@test -n "$(DATA)" || { echo "usage: make reproduce DATA=folder [PARTS=...]" >&2; exit 2; }
+	$(CARGO) run --release --locked --quiet --example reproduce -- "$(DATA)" docs/figures $(PARTS)
 
 study:
 	$(CARGO) run --release --locked --quiet --example study -- $(PARTS)
