@@ -77,4 +77,4 @@ clean:
 	$(CARGO) clean
 
 # Each part adds its own targets, and its own prerequisites of `test` and `lint`.
-include $(wildcard bindings/*/rules.mk kernels/rules.mk packaging/rules.mk)
+include $(wildcard benches/rules.mk bindings/*/rules.mk kernels/rules.mk packaging/rules.mk)

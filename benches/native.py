@@ -44,6 +44,17 @@ def view(array: Floats) -> Matrix:
     return Matrix(array.ctypes.data, DTYPES[array.dtype.name], *array.shape, *strides)
 
 
+class Entry(ctypes.Structure):
+    """`dk_entry`."""
+
+    _fields_ = (
+        ("name", c_char_p),
+        ("numbers", POINTER(c_double)),
+        ("texts", POINTER(c_char_p)),
+        ("count", c_size_t),
+    )
+
+
 HANDLE, OUT, MATRIX = c_void_p, POINTER(c_void_p), POINTER(Matrix)
 SIGNATURES: dict[str, list[type]] = {
     "dk_options_new": [OUT],
@@ -66,6 +77,9 @@ SIGNATURES: dict[str, list[type]] = {
     "dk_encoder_items": [HANDLE, OUT],
     "dk_encoder_describe": [HANDLE, OUT],
     "dk_bags_points": [HANDLE, MATRIX],
+    "dk_fit_landmarks": [HANDLE, HANDLE, HANDLE, HANDLE, OUT],
+    "dk_embed": [HANDLE, HANDLE, HANDLE, HANDLE, MATRIX, OUT],
+    "dk_report_find": [HANDLE, c_char_p, POINTER(Entry)],
 }
 
 
@@ -95,6 +109,11 @@ class Library:
             free = getattr(self._library, f"dk_{kind}_free")
             free.restype = None
             free(handle)
+
+    def number(self, report: c_void_p, name: str) -> float:
+        entry = Entry()
+        self.call("dk_report_find", report, name.encode(), entry)
+        return float(entry.numbers[0])
 
     @contextmanager
     def options(self, values: Mapping[str, float | str]) -> Iterator[c_void_p]:

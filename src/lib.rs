@@ -37,6 +37,7 @@ pub use api::{Context, EntropyLoss, Gradients};
 pub use bags::{Bags, Counts, Grouping, Ids, ItemSpace, Points};
 pub use encoder::Encoder;
 pub use gram::comparison::Comparison;
+pub use gram::landmarks::Landmarks;
 pub use kernel::Kernel;
 pub use model::{Labels, Model, Persist};
 #[doc(hidden)]

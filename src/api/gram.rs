@@ -3,6 +3,7 @@ use ndarray::{Array2, ArrayView2};
 use super::Context;
 use crate::bags::Bags;
 use crate::encoder::Objective;
+use crate::gram::landmarks::{Plan, Wanted};
 use crate::gram::{PairSums, kernels_at, squared_distances};
 use crate::kernel::Kernel;
 use crate::runtime::{Call, Options, Reported, Result, ensure, error, memory};
@@ -45,13 +46,17 @@ impl Context {
     }
 
     /// G_ij = Σ w w k between the bags of `a` and those of `b`, or of `a` again.
-    /// Named features of `a` are matched to those of `b`.
+    /// Named features of `a` are matched to those of `b`. It is exact unless the option `tolerance` is set; the
+    /// report has the `route`, the number of `landmarks` and the `estimated_error`.
     pub fn gram(&self, kernel: &Kernel, a: &Bags, b: Option<&Bags>, options: &Options) -> Result<Reported> {
-        let Reported { mut value, report } = self.grams(std::slice::from_ref(kernel), a, b, options)?;
-        Ok(Reported { value: value.remove(0), report })
+        self.run_reported(Call::Gram, options, |engine, settings, report| {
+            let a = &aligned(a, b)?;
+            let exact = || PairSums::new(engine, std::slice::from_ref(kernel), a, b)?.gram();
+            Plan { engine, kernel, a, b, wanted: Wanted::Gram }.run(settings, report, exact)
+        })
     }
 
-    /// [`Self::gram`] for each of several kernels, in one pass over the pairs of points.
+    /// The exact [`Self::gram`] for each of several kernels, in one pass over the pairs of points.
     pub fn grams(
         &self,
         kernels: &[Kernel],
@@ -65,14 +70,14 @@ impl Context {
             "one pass takes 1 to 64 kernels, not {}",
             kernels.len()
         );
-        self.run_reported(Call::Gram, options, |engine, _, _| {
+        self.run_reported(Call::ExactSums, options, |engine, _, _| {
             PairSums::new(engine, kernels, &aligned(a, b)?, b)?.grams()
         })
     }
 
     /// G_ii for each bag, without the rest of the matrix.
     pub fn self_terms(&self, kernel: &Kernel, bags: &Bags, options: &Options) -> Result<Reported<Vec<f64>>> {
-        self.run_reported(Call::Gram, options, |engine, _, _| {
+        self.run_reported(Call::ExactSums, options, |engine, _, _| {
             Ok(PairSums::new(engine, std::slice::from_ref(kernel), bags, None)?.self_terms()?.remove(0))
         })
     }
@@ -85,8 +90,10 @@ impl Context {
         b: Option<&Bags>,
         options: &Options,
     ) -> Result<Reported> {
-        self.run_reported(Call::Distance, options, |engine, settings, _| {
-            let squared = squared_distances(engine, kernel, &aligned(a, b)?, b, settings.flag("debiased"))?;
+        self.run_reported(Call::Distance, options, |engine, settings, report| {
+            let (a, debiased) = (&aligned(a, b)?, settings.flag("debiased"));
+            let plan = Plan { engine, kernel, a, b, wanted: Wanted::SquaredDistances { debiased } };
+            let squared = plan.run(settings, report, || squared_distances(engine, kernel, a, b, debiased))?;
             Ok(if settings.flag("squared") {
                 squared
             } else {
@@ -112,7 +119,7 @@ impl Context {
             shape.0,
             shape.1
         );
-        self.run_reported(Call::Gram, options, |engine, _, _| {
+        self.run_reported(Call::ExactSums, options, |engine, _, _| {
             if let Some(((row, column), _)) = upstream.indexed_iter().find(|(_, value)| !value.is_finite()) {
                 let (row, column) = (engine.job.position(row), engine.job.position(column));
                 return Err(error!(

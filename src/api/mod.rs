@@ -4,6 +4,7 @@ mod analysis;
 mod bags;
 mod comparison;
 mod gram;
+mod landmarks;
 mod learning;
 
 pub use gram::{EntropyLoss, Gradients};

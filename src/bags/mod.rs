@@ -9,6 +9,7 @@ mod item_space;
 mod items;
 mod median;
 mod points;
+mod portions;
 mod regrouping;
 mod summaries;
 mod transform;
@@ -270,11 +271,21 @@ impl Bags {
         self.offsets.partition_point(|&offset| offset <= point) - 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(&self, stored: usize, point: &mut [f64]) {
         for_values!(&*self.values, values => {
             for (out, value) in point.iter_mut().zip(&values[stored * self.dim..][..self.dim]) {
                 *out = value.widen();
+            }
+        });
+    }
+
+    /// One feature of several stored rows.
+    #[inline]
+    pub(crate) fn read_feature(&self, stored: &[usize], feature: usize, out: &mut [f64]) {
+        for_values!(&*self.values, values => {
+            for (out, stored) in out.iter_mut().zip(stored) {
+                *out = values[stored * self.dim + feature].widen();
             }
         });
     }

@@ -155,11 +155,11 @@ impl Frame {
         if (factor - 1.0).abs() < 1e-15 { 1.0 } else { factor }
     }
 
-    /// A coordinate of the f32 panels.
+    /// Turns a feature's values into coordinates of the f32 panels.
     #[inline]
-    pub(super) fn place(&self, feature: usize, value: f64) -> f64 {
-        ((value - self.centre[feature]) * self.scale)
-            .clamp(-LARGEST_NARROW_COORDINATE, LARGEST_NARROW_COORDINATE)
+    pub(super) fn placing(&self, feature: usize) -> impl Fn(f64) -> f64 + use<> {
+        let (centre, scale) = (self.centre[feature], self.scale);
+        move |value| ((value - centre) * scale).clamp(-LARGEST_NARROW_COORDINATE, LARGEST_NARROW_COORDINATE)
     }
 
     pub(super) fn squared_radius(&self, point: &[f64]) -> f64 {

@@ -81,6 +81,11 @@ impl Backend {
         }
     }
 
+    /// Roughly how many times faster than the host it sums pairs.
+    pub(crate) fn advantage(&self) -> f64 {
+        if self.cpu().is_some() { 1.0 } else { 100.0 }
+    }
+
     pub(crate) fn describe(&self, report: &mut Report) {
         for_backend!(self, device => device.describe(report));
     }

@@ -62,9 +62,9 @@ impl Packed {
         let count = packed.layout.len();
         packed.first_wide = packed.layout.partition_point(|panel| panel.form < Form::Wide);
         if frame.is_narrow() {
-            packed.narrow = packed.fill(job, bags, 0..count, |feature, value| frame.place(feature, value))?;
+            packed.narrow = packed.fill(job, bags, 0..count, |feature| frame.placing(feature))?;
         }
-        packed.wide = packed.fill(job, bags, packed.first_wide..count, |_, value| 0.5 * value)?;
+        packed.wide = packed.fill(job, bags, packed.first_wide..count, |_| |value| 0.5 * value)?;
         Ok(packed)
     }
 
@@ -114,13 +114,13 @@ impl Packed {
         self.points.resize(self.layout.len() * PANEL, 0);
     }
 
-    /// Packs `panels`, with each coordinate given by `place(feature, value)`.
-    fn fill<T: Real>(
+    /// Packs `panels`, with each coordinate given by `place(feature)(value)`.
+    fn fill<T: Real, F: Fn(f64) -> f64>(
         &self,
         job: &Job,
         bags: &Bags,
         panels: Range<usize>,
-        place: impl Fn(usize, f64) -> f64 + Sync,
+        place: impl Fn(usize) -> F + Sync,
     ) -> Result<Panels<T>> {
         const PANELS_PER_TASK: usize = ROWS_PER_TASK / PANEL;
         let dim = bags.dim();
@@ -129,17 +129,21 @@ impl Packed {
         job.for_each(
             filled.groups_mut(PANELS_PER_TASK).enumerate(),
             |(task, group): (_, &mut [Line<T>])| {
-                let mut point = vec![0.0; dim];
+                let (mut stored, mut values) = ([0; PANEL], [0.0; PANEL]);
                 for (lines, panel) in group.chunks_mut(height).zip(panels.start + task * PANELS_PER_TASK..) {
                     for run in self.runs(panel) {
                         for lane in run.lanes.clone() {
                             let row = bags.row(self.segments[run.segment], self.points[panel * PANEL + lane]);
-                            bags.read(row.stored, &mut point);
-                            for (feature, (line, &value)) in lines.iter_mut().zip(&point).enumerate() {
-                                line.0[lane] = T::round_from(place(feature, value));
-                            }
+                            stored[lane] = row.stored;
                             lines[dim + 1].0[lane] = T::round_from(row.weight);
                         }
+                    }
+                    let len = self.layout[panel].len;
+                    for (feature, line) in lines[..dim].iter_mut().enumerate() {
+                        bags.read_feature(&stored[..len], feature, &mut values);
+                        let place = place(feature);
+                        line.0 = std::array::from_fn(|lane| T::round_from(place(values[lane])));
+                        line.0[len..].fill(T::round_from(0.0));
                     }
                     if self.frame.radial {
                         lines[dim] = half_norms(&lines[..dim]);

@@ -15,14 +15,15 @@ pub(super) fn gram_shape(a: &Bags, b: Option<&Bags>) -> (usize, usize) {
     (a.len(), b.unwrap_or(a).len())
 }
 
-fn deliver<T>(result: Reported<T>, write: impl FnOnce(T)) -> Result<Reported<()>> {
+pub(super) fn deliver<T>(result: Reported<T>, write: impl FnOnce(T)) -> Result<Reported<()>> {
     write(result.value);
     Ok(Reported { value: (), report: result.report })
 }
 
 /// G between the bags of `a` (rows) and of `b` (columns): the weighted mean of the kernel over their pairs of
 /// points. NULL for `b` means `a`, and halves the work. Named features of `a` are matched to those of `b`.
-/// Takes the options of `gram`. `report` may be NULL.
+/// Takes the options of `gram`: it is exact unless "tolerance" is set. `report` may be NULL; it has the "route"
+/// ("exact" or "landmarks"), the number of "landmarks" and the "estimated_error" of D.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_gram(
     context: Option<&Context>,
@@ -43,6 +44,7 @@ pub unsafe extern "C" fn dk_gram(
 }
 
 /// `dk_gram` for 1 to 64 kernels in one pass over the pairs. `outs` has a matrix for each kernel.
+/// Takes the options of `exact_sums`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_grams(
     context: Option<&Context>,
@@ -70,7 +72,7 @@ pub unsafe extern "C" fn dk_grams(
     })
 }
 
-/// The diagonal of `dk_gram` of `bags`, without the rest. `out` is bags x 1. Takes the options of `gram`.
+/// The diagonal of `dk_gram` of `bags`, without the rest. `out` is bags x 1. Takes the options of `exact_sums`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_self_terms(
     context: Option<&Context>,
@@ -116,7 +118,7 @@ pub unsafe extern "C" fn dk_distances(
 
 /// The gradient of sum(upstream * G) in the points, where G is what `dk_gram` gives for the same arguments.
 /// Each gradient is laid out like `dk_bags_points`. `gradient_b` may be NULL, and must be if `b` is.
-/// Takes the options of `gram`.
+/// Takes the options of `exact_sums`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_gram_backward(
     context: Option<&Context>,

@@ -14,6 +14,7 @@ mod gram;
 mod guard;
 mod kernel;
 mod labels;
+mod landmarks;
 mod matrix;
 mod model;
 mod options;

@@ -3,9 +3,9 @@ use std::mem::MaybeUninit;
 
 use super::guard::{create, dk_status, guard, required};
 use super::pointers::{array, path as c_path};
-use crate::{Bags, Comparison, Encoder, Model, Persist};
+use crate::{Bags, Comparison, Encoder, Landmarks, Model, Persist};
 
-/// The saved form of a model, an encoder or bags.
+/// The saved form of a model, an encoder, landmarks or bags.
 pub struct dk_bytes {
     bytes: Vec<u8>,
 }
@@ -148,4 +148,41 @@ pub unsafe extern "C" fn dk_comparison_from_bytes(
 ) -> dk_status {
     // SAFETY: the header's rule for pointers.
     create(out, || Comparison::from_bytes(unsafe { array(data.cast(), size, "data") }?))
+}
+
+/// Saves landmarks to a file, whole or not at all: after a failure, an earlier file is intact.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_landmarks_save(landmarks: Option<&Landmarks>, path: *const c_char) -> dk_status {
+    // SAFETY: the header's rule for pointers.
+    guard(|| required(landmarks, "landmarks")?.save(unsafe { c_path(path) }?))
+}
+
+/// Loads landmarks from a file.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_landmarks_load(
+    path: *const c_char,
+    out: Option<&mut MaybeUninit<*mut Landmarks>>,
+) -> dk_status {
+    // SAFETY: the header's rule for pointers.
+    create(out, || Landmarks::load(unsafe { c_path(path) }?))
+}
+
+/// Saves landmarks to memory.
+#[unsafe(no_mangle)]
+pub extern "C" fn dk_landmarks_to_bytes(
+    landmarks: Option<&Landmarks>,
+    out: Option<&mut MaybeUninit<*mut dk_bytes>>,
+) -> dk_status {
+    to_bytes(landmarks, "landmarks", out)
+}
+
+/// Loads landmarks from `size` bytes of memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_landmarks_from_bytes(
+    data: *const c_void,
+    size: usize,
+    out: Option<&mut MaybeUninit<*mut Landmarks>>,
+) -> dk_status {
+    // SAFETY: the header's rule for pointers.
+    create(out, || Landmarks::from_bytes(unsafe { array(data.cast(), size, "data") }?))
 }

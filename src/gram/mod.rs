@@ -3,6 +3,7 @@
 pub(crate) mod comparison;
 pub(crate) mod diagnostics;
 mod items;
+pub(crate) mod landmarks;
 mod pair_sums;
 
 use ndarray::Array2;

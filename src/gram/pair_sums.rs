@@ -311,7 +311,7 @@ fn divided(job: &Job, bags: &Bags, reference: &Bags, bandwidths: &[f64]) -> Resu
     bags.with_values(Values::F64(values), bags.dim(), None)
 }
 
-fn usual_distance(bags: &Bags) -> Option<f64> {
+pub(super) fn usual_distance(bags: &Bags) -> Option<f64> {
     let distance = |pair: &[usize]| {
         (0..bags.dim())
             .map(|feature| (bags.value(pair[0], feature) - bags.value(pair[1], feature)).powi(2))

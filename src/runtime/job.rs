@@ -12,6 +12,18 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Sleeping and waking cost about this much, so the caller first waits awake for the last task.
 const SPIN_LIMIT: Duration = Duration::from_micros(200);
 
+/// A step's pace is measured for this long, and its end is announced if that is [`LONG_WORK`] away.
+const PACE_INTERVAL: Duration = Duration::from_secs(1);
+const LONG_WORK: Duration = Duration::from_secs(30);
+
+/// A step whose time is still to be estimated.
+#[derive(Clone, Copy)]
+struct Unannounced {
+    what: &'static str,
+    span: (f64, f64),
+    began: Instant,
+}
+
 /// Returns false once the call is cancelled.
 pub(crate) type GoOn<'a> = &'a dyn Fn() -> bool;
 
@@ -26,6 +38,7 @@ pub(crate) struct Job<'a> {
     span: Cell<(f64, f64)>,
     fraction: Cell<f64>,
     last_poll: Cell<Option<Instant>>,
+    unannounced: Cell<Option<Unannounced>>,
 }
 
 impl<'a> Job<'a> {
@@ -44,6 +57,7 @@ impl<'a> Job<'a> {
             span: Cell::new((0.0, 1.0)),
             fraction: Cell::new(0.0),
             last_poll: Cell::new(None),
+            unannounced: Cell::new(None),
         }
     }
 
@@ -89,7 +103,42 @@ impl<'a> Job<'a> {
     pub(crate) fn advance(&self, done: f64) -> Result<()> {
         let (start, length) = self.span.get();
         self.fraction.set((start + done * length).clamp(self.fraction.get(), 1.0));
+        self.announce();
         self.poll()
+    }
+
+    /// Runs `step`, which must advance at an even pace. If it is long, a warning gives its estimated time.
+    pub(crate) fn announced<T>(&self, what: &'static str, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.unannounced.set(Some(Unannounced { what, span: self.span.get(), began: Instant::now() }));
+        let result = step();
+        self.unannounced.set(None);
+        result
+    }
+
+    fn announce(&self) {
+        let Some(Unannounced { what, span: (start, length), began }) = self.unannounced.get() else { return };
+        // The clock starts at the first progress, which leaves out packing.
+        let done = (self.fraction.get() - start) / length;
+        if done <= 0.0 {
+            return self.unannounced.set(Some(Unannounced {
+                what,
+                span: (start, length),
+                began: Instant::now(),
+            }));
+        }
+        if began.elapsed() < PACE_INTERVAL {
+            return;
+        }
+        self.unannounced.set(None);
+        let seconds = began.elapsed().as_secs_f64() / done;
+        if seconds >= LONG_WORK.as_secs_f64() {
+            let (unit, name) = match seconds {
+                ..120.0 => (1.0, "seconds"),
+                ..7200.0 => (60.0, "minutes"),
+                _ => (3600.0, "hours"),
+            };
+            self.warn(&format!("{what} will take about {:.0} {name}", seconds / unit));
+        }
     }
 
     /// Fails if the caller has cancelled. Cheap enough for any loop whose turns take a microsecond.

@@ -32,6 +32,24 @@ pub(crate) fn transposed_product(left: &Array2<f64>, right: &Array2<f64>) -> Res
     multiply(borrow(left).transpose(), borrow(right))
 }
 
+/// left · rightᵀ.
+pub(crate) fn product_with_transpose(left: &Array2<f64>, right: &Array2<f64>) -> Result<Array2<f64>> {
+    multiply(borrow(left), borrow(right).transpose())
+}
+
+/// L⁻ᵀ, where L Lᵀ is the Cholesky factorisation of a positive definite matrix.
+pub(crate) fn inverse_root(matrix: &Array2<f64>) -> Result<Array2<f64>> {
+    let size = matrix.nrows();
+    memory::probe::<f64>(3 * size, size, "a Cholesky factorisation")?;
+    let cholesky = borrow(matrix)
+        .llt(Side::Lower)
+        .map_err(|_| error!(Numerical, "the kernel matrix of the landmarks is not positive definite"))?;
+    let mut root = memory::matrix(size, size, "a Cholesky factorisation")?;
+    let inverse = MatMut::from_column_major_slice_mut(flat_mut(&mut root), size, size);
+    faer::linalg::triangular_inverse::invert_lower_triangular(inverse, cholesky.L(), Par::Seq);
+    Ok(root)
+}
+
 /// vectors · diag(values) · vectorsᵀ.
 pub(crate) fn compose(vectors: &Array2<f64>, values: &[f64]) -> Result<Array2<f64>> {
     memory::probe::<f64>(vectors.nrows(), vectors.ncols(), "a matrix product")?;

@@ -17,6 +17,9 @@ pub(crate) enum Call {
     Distance,
     FitComparison,
     Compare,
+    ExactSums,
+    FitLandmarks,
+    Embed,
     Diagnostics,
     EntropyLoss,
     FitEncoder,
@@ -43,6 +46,9 @@ const CALLS: &[Call] = &[
     Call::Distance,
     Call::FitComparison,
     Call::Compare,
+    Call::ExactSums,
+    Call::FitLandmarks,
+    Call::Embed,
     Call::Diagnostics,
     Call::EntropyLoss,
     Call::FitEncoder,
@@ -99,6 +105,14 @@ const PRECISION: Spec = spec(
     "auto",
     "The error allowed in pair sums: 2e-6, 1e-12 or 1e-3.",
 );
+const TOLERANCE: Spec = spec(
+    "tolerance",
+    Real(0.0, 1.0),
+    "0",
+    "The relative Frobenius error allowed in D, the squared distances. Above 0, landmarks are used where they pay.",
+);
+const LANDMARK_SEED: Spec =
+    spec("seed", Whole(0.0, 9_007_199_254_740_991.0), "0", "Seeds the choice of landmarks.");
 const OBJECTIVE: Spec = spec(
     "objective",
     Choice(&["mdke", "variance"]),
@@ -134,6 +148,8 @@ const COUNT_BAGS: &[Spec] = &[
 #[rustfmt::skip]
 const DISTANCE: &[Spec] = &[
     PRECISION,
+    TOLERANCE,
+    LANDMARK_SEED,
     spec("squared", Flag, "0", "Return D, the squared distance, instead of its root."),
     spec("debiased", Flag, "0", "Remove the part of D that comes from bag size. D can then be negative; its root is clamped at 0."),
 ];
@@ -158,6 +174,12 @@ const DIAGNOSTICS: &[Spec] = &[
     Spec { default: "double", ..PRECISION },
     spec("orders", Reals(0.0, f64::INFINITY), "2",
          "The orders of the Rényi entropies: 0 is the logarithm of the rank, 1 is von Neumann's, and 2 is what training maximises."),
+];
+
+#[rustfmt::skip]
+const FIT_LANDMARKS: &[Spec] = &[
+    spec("landmarks", Whole(1.0, 2048.0), "512", "The length of an embedding, or the number of points if that is less."),
+    LANDMARK_SEED,
 ];
 
 const FIT_KERNEL: &[Spec] =
@@ -213,7 +235,10 @@ impl Call {
             Self::Bags => ("bags", BAGS),
             Self::CountBags => ("count_bags", COUNT_BAGS),
             Self::FitKernel => ("fit_kernel", FIT_KERNEL),
-            Self::Gram => ("gram", &[PRECISION]),
+            Self::Gram => ("gram", &[PRECISION, TOLERANCE, LANDMARK_SEED]),
+            Self::ExactSums => ("exact_sums", &[PRECISION]),
+            Self::FitLandmarks => ("fit_landmarks", FIT_LANDMARKS),
+            Self::Embed => ("embed", &[PRECISION]),
             Self::Distance => ("distance", DISTANCE),
             Self::FitComparison => ("fit_comparison", COMPARISON),
             Self::Compare => ("compare", COMPARE),

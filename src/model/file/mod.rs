@@ -5,6 +5,7 @@ mod comparison;
 mod container;
 mod covariates;
 mod encoder;
+mod landmarks;
 mod model;
 mod pieces;
 mod representation;
@@ -16,7 +17,7 @@ use container::{Reader, Writer};
 
 use crate::runtime::{Result, error};
 
-/// Bags, an encoder or a model, saved as safetensors with a format version and a checksum.
+/// Bags, an encoder, landmarks or a model, saved as safetensors with a format version and a checksum.
 pub trait Persist: Sized {
     /// The saved form.
     fn to_bytes(&self) -> Result<Vec<u8>>;
@@ -65,7 +66,7 @@ macro_rules! persist {
     )+};
 }
 
-persist!(crate::Bags, crate::Comparison, crate::Encoder, crate::Model);
+persist!(crate::Bags, crate::Comparison, crate::Encoder, crate::Landmarks, crate::Model);
 
 /// A device or a pipe could block or never end, and must not be replaced by a file.
 fn regular(metadata: std::fs::Metadata) -> std::io::Result<std::fs::Metadata> {

@@ -1,0 +1,186 @@
+//! The linear-time route. With B the Gram of bags against landmarks z and K_zz = L Lᵀ, a bag's *embedding* is
+//! its row of B L⁻ᵀ, and inner products of embeddings approximate G.
+//!
+//! L is triangular, so the first columns of an embedding are the embedding under the first landmarks alone.
+
+mod selection;
+mod tolerance;
+
+use std::sync::{Arc, OnceLock};
+
+use ndarray::{Array2, ArrayViewMut2, Axis, s};
+
+pub(crate) use selection::Candidates;
+pub(crate) use tolerance::{Plan, Wanted};
+
+use super::PairSums;
+use crate::bags::Bags;
+use crate::engine::{Engine, Precision};
+use crate::kernel::Kernel;
+use crate::runtime::linear_algebra::{inverse_root, product, product_with_transpose};
+use crate::runtime::{Job, Report, Result, memory};
+
+/// Beyond this, factoring K_zz could not be cancelled within a second.
+pub(crate) const MOST_LANDMARKS: usize = 2048;
+/// This share of K_zz's diagonal is added to it. It caps the magnification of errors in B at 1000, so those of
+/// f32 sums stay near 1e-8 in G.
+const RIDGE: f64 = 1e-6;
+/// A slice holds about this many coordinates, so that its packed copy stays in cache.
+const VALUES_PER_SLICE: usize = 1 << 21;
+const BAGS_PER_SLICE: usize = 1024;
+/// Rows of a matrix product in one task.
+const ROWS_PER_PRODUCT: usize = 128;
+
+/// Turns a slice or a sample of the caller's bags into the points that the landmarks lie among.
+pub(crate) type Prepare<'a> = &'a dyn Fn(&Bags) -> Result<Bags>;
+
+/// A fitted map from bags to vectors of one length, whose inner products approximate the Gram.
+#[derive(Clone, Debug)]
+pub struct Landmarks {
+    /// Bags of one point.
+    pub(crate) points: Bags,
+    /// They share the pass over the points. An embedding has the columns of each in turn.
+    pub(crate) kernels: Vec<Kernel>,
+    /// L⁻ᵀ for each kernel, made on first use.
+    whitenings: Arc<OnceLock<Vec<Array2<f64>>>>,
+}
+
+impl Landmarks {
+    pub(crate) fn new(points: Bags, kernels: Vec<Kernel>) -> Self {
+        Self { points, kernels, whitenings: Arc::default() }
+    }
+
+    /// The length of an embedding.
+    pub fn width(&self) -> usize {
+        self.count() * self.kernels.len()
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.points.len()
+    }
+
+    /// The kernel, the features, and the number of landmarks.
+    pub fn describe(&self) -> Report {
+        let mut report = Report::default();
+        report.add_count("landmarks", self.count());
+        report.add_count("dim", self.points.dim());
+        report.add_texts("kernel", &self.kernels);
+        report.add_names("features", self.points.feature_names());
+        report
+    }
+
+    fn whitenings(&self, engine: Engine) -> Result<&[Array2<f64>]> {
+        if let Some(known) = self.whitenings.get() {
+            return Ok(known);
+        }
+        let (job, engine) = (engine.job, Engine { precision: Precision::Double, ..engine });
+        let mut grams =
+            job.part(0.0, 0.0, || PairSums::new(engine, &self.kernels, &self.points, None)?.grams())?;
+        for gram in &mut grams {
+            // Under some kernels a point at the origin has no length at all.
+            let least = RIDGE * gram.diag().mean().filter(|&mean| mean > 0.0).unwrap_or(1.0);
+            gram.diag_mut().mapv_inplace(|value| value + RIDGE * value.max(least));
+        }
+        let whitenings = job.map(grams.len(), |kernel, _| inverse_root(&grams[kernel]))?;
+        Ok(self.whitenings.get_or_init(|| whitenings))
+    }
+
+    /// A row for each bag. Named features are matched by name.
+    pub(crate) fn embed(&self, engine: Engine, bags: &Bags) -> Result<Array2<f64>> {
+        let columns = bags.find_features(self.points.feature_names(), self.points.dim(), "the landmarks")?;
+        self.embed_prepared(engine, bags, &|slice| slice.select_features(&columns))
+    }
+
+    pub(crate) fn embed_prepared(
+        &self,
+        engine: Engine,
+        bags: &Bags,
+        prepare: Prepare,
+    ) -> Result<Array2<f64>> {
+        self.whiten(engine, self.sums(engine, bags, prepare)?)
+    }
+
+    /// B, one slice of the bags at a time.
+    fn sums(&self, mut engine: Engine, bags: &Bags, prepare: Prepare) -> Result<Array2<f64>> {
+        if engine.precision == Precision::Fast {
+            engine.precision = Precision::Auto;
+        }
+        let mut sums = memory::matrix::<f64>(bags.len(), self.width(), "the embeddings")?;
+        let fraction = |point: usize| point as f64 / bags.point_count() as f64;
+        for slice in bags.slices(VALUES_PER_SLICE.div_ceil(bags.dim() + 4), BAGS_PER_SLICE) {
+            let slice = slice?;
+            let parts = engine.job.part(fraction(slice.points.start), fraction(slice.points.end), || {
+                PairSums::new(engine, &self.kernels, &prepare(&slice.bags)?, Some(&self.points))?.grams()
+            })?;
+            let mut rows = sums.slice_mut(s![slice.first_bag..slice.first_bag + slice.bags.len(), ..]);
+            for (mut columns, part) in rows.axis_chunks_iter_mut(Axis(1), self.count()).zip(&parts) {
+                columns.scaled_add(slice.share, part);
+            }
+        }
+        Ok(sums)
+    }
+
+    /// Turns B into embeddings.
+    fn whiten(&self, engine: Engine, mut sums: Array2<f64>) -> Result<Array2<f64>> {
+        let whitenings = self.whitenings(engine)?;
+        for_row_blocks(engine.job, &mut sums, |_, mut rows| {
+            for (mut block, whitening) in rows.axis_chunks_iter_mut(Axis(1), self.count()).zip(whitenings) {
+                let whitened = product(&block.as_standard_layout().into_owned(), whitening)?;
+                block.assign(&whitened);
+            }
+            Ok(())
+        })?;
+        Ok(sums)
+    }
+
+    /// For each point and each run of `run` columns, the squared length of that part of the point's embedding.
+    /// Over one kernel's columns, this is the landmarks' own k(x, x).
+    pub(crate) fn squared_lengths(&self, engine: Engine, points: &Bags, run: usize) -> Result<Array2<f64>> {
+        let mut lengths = memory::matrix(points.point_count(), self.width().div_ceil(run), "the points")?;
+        for slice in points.separated().slices(BAGS_PER_SLICE, BAGS_PER_SLICE) {
+            let slice = slice?;
+            let embedded =
+                engine.job.part(0.0, 0.0, || self.embed_prepared(engine, &slice.bags, &unchanged))?;
+            for (point, row) in slice.points.zip(embedded.rows()) {
+                for (index, part) in row.axis_chunks_iter(Axis(0), run).enumerate() {
+                    lengths[(point, index)] = part.dot(&part);
+                }
+            }
+        }
+        Ok(lengths)
+    }
+}
+
+/// Runs `work` on blocks of rows, on all threads. It is given the number of a block's first row.
+fn for_row_blocks(
+    job: &Job,
+    matrix: &mut Array2<f64>,
+    work: impl Fn(usize, ArrayViewMut2<f64>) -> Result<()> + Sync,
+) -> Result<()> {
+    let failure = OnceLock::new();
+    job.for_each(matrix.axis_chunks_iter_mut(Axis(0), ROWS_PER_PRODUCT).enumerate(), |(block, rows)| {
+        if let Err(error) = work(block * ROWS_PER_PRODUCT, rows) {
+            failure.get_or_init(|| error);
+        }
+    })?;
+    failure.into_inner().map_or(Ok(()), Err)
+}
+
+/// The Gram between two sets of embeddings.
+pub(crate) fn inner_products(job: &Job, rows: &Array2<f64>, columns: &Array2<f64>) -> Result<Array2<f64>> {
+    let mut gram = memory::matrix(rows.nrows(), columns.nrows(), "the Gram matrix")?;
+    for_row_blocks(job, &mut gram, |first, mut out| {
+        let block = rows.slice(s![first..first + out.nrows(), ..]).to_owned();
+        product_with_transpose(&block, columns).map(|products| out.assign(&products))
+    })?;
+    Ok(gram)
+}
+
+pub(crate) fn unchanged(bags: &Bags) -> Result<Bags> {
+    Ok(bags.clone())
+}
+
+/// k(x, x) for each point.
+fn diagonal(job: &Job, kernel: &Kernel, points: &Bags) -> Result<Vec<f64>> {
+    Ok(points.squared_norms(job)?.into_iter().map(|norm| kernel.diagonal(norm)).collect())
+}
