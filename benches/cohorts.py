@@ -28,8 +28,8 @@ def clustered(sizes: Ints, dim: int, varied: bool = True, seed: int = 0) -> Floa
 
 
 def plant(bag: Floats, share: float, rng: np.random.Generator) -> None:
-    """Moves some points to a cluster of spread 0.3, centred at 3 in three features."""
-    rows = rng.choice(len(bag), round(share * len(bag)), replace=False)
+    """Moves the first points to a cluster of spread 0.3, centred at 3 in three features."""
+    rows = np.arange(round(share * len(bag)))
     bag[rows] = 0.3 * rng.standard_normal((len(rows), bag.shape[1]))
     bag[rows, :3] += 3
 
@@ -86,7 +86,7 @@ def gram(library: Library, problem: Problem, tolerance: float = 0, seed: int = 0
             "report", "dk_gram", on.context, on.kernel, on.bags, None, options, view(values)
         ) as report,
     ):
-        count, error = (library.number(report, name) for name in ("landmarks", "estimated_error"))
+        count, error = (library.numbers(report, name)[0] for name in ("landmarks", "estimated_error"))
     return Gram(values, int(count), error, time.perf_counter() - start)
 
 

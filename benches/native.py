@@ -44,17 +44,6 @@ def view(array: Floats) -> Matrix:
     return Matrix(array.ctypes.data, DTYPES[array.dtype.name], *array.shape, *strides)
 
 
-class Entry(ctypes.Structure):
-    """`dk_entry`."""
-
-    _fields_ = (
-        ("name", c_char_p),
-        ("numbers", POINTER(c_double)),
-        ("texts", POINTER(c_char_p)),
-        ("count", c_size_t),
-    )
-
-
 HANDLE, OUT, MATRIX = c_void_p, POINTER(c_void_p), POINTER(Matrix)
 SIGNATURES: dict[str, list[type]] = {
     "dk_options_new": [OUT],
@@ -67,6 +56,11 @@ SIGNATURES: dict[str, list[type]] = {
     "dk_fit_comparison": [HANDLE, HANDLE, c_char_p, HANDLE, OUT],
     "dk_compare": [HANDLE, HANDLE, HANDLE, HANDLE, HANDLE, MATRIX],
     "dk_comparison_describe": [HANDLE, OUT],
+    "dk_labels_numbers": [MATRIX, OUT],
+    "dk_fit_model": [HANDLE, HANDLE, HANDLE, HANDLE, HANDLE, OUT],
+    "dk_predict": [HANDLE, HANDLE, HANDLE, HANDLE, MATRIX],
+    "dk_explain": [HANDLE, HANDLE, HANDLE, HANDLE, MATRIX],
+    "dk_model_save": [HANDLE, c_char_p],
     "dk_report_find": [HANDLE, c_char_p, POINTER(Entry)],
     "dk_gram": [HANDLE, HANDLE, HANDLE, HANDLE, HANDLE, MATRIX, OUT],
     "dk_entropy_loss": [HANDLE, HANDLE, HANDLE, HANDLE, HANDLE, POINTER(c_double), MATRIX, OUT],
@@ -79,7 +73,6 @@ SIGNATURES: dict[str, list[type]] = {
     "dk_bags_points": [HANDLE, MATRIX],
     "dk_fit_landmarks": [HANDLE, HANDLE, HANDLE, HANDLE, OUT],
     "dk_embed": [HANDLE, HANDLE, HANDLE, HANDLE, MATRIX, OUT],
-    "dk_report_find": [HANDLE, c_char_p, POINTER(Entry)],
 }
 
 
@@ -109,11 +102,6 @@ class Library:
             free = getattr(self._library, f"dk_{kind}_free")
             free.restype = None
             free(handle)
-
-    def number(self, report: c_void_p, name: str) -> float:
-        entry = Entry()
-        self.call("dk_report_find", report, name.encode(), entry)
-        return float(entry.numbers[0])
 
     @contextmanager
     def options(self, values: Mapping[str, float | str]) -> Iterator[c_void_p]:

@@ -93,6 +93,11 @@ typedef struct dk_kernel dk_kernel;
 typedef struct dk_labels dk_labels;
 
 /**
+ * A fitted map from bags to vectors of one length, whose inner products approximate the Gram.
+ */
+typedef struct dk_landmarks dk_landmarks;
+
+/**
  * A fitted classifier or regression.
  */
 typedef struct dk_model dk_model;
@@ -103,7 +108,7 @@ typedef struct dk_model dk_model;
 typedef struct dk_options dk_options;
 
 /**
- * The saved form of a model, an encoder or bags.
+ * The saved form of a model, an encoder, landmarks or bags.
  */
 typedef struct dk_bytes dk_bytes;
 
@@ -556,7 +561,8 @@ void dk_encoder_free(dk_encoder *encoder);
 /**
  * G between the bags of `a` (rows) and of `b` (columns): the weighted mean of the kernel over their pairs of
  * points. NULL for `b` means `a`, and halves the work. Named features of `a` are matched to those of `b`.
- * Takes the options of `gram`. `report` may be NULL.
+ * Takes the options of `gram`: it is exact unless "tolerance" is set. `report` may be NULL; it has the "route"
+ * ("exact" or "landmarks"), the number of "landmarks" and the "estimated_error" of D.
  */
 dk_status dk_gram(dk_context *context,
                   const dk_kernel *kernel,
@@ -568,6 +574,7 @@ dk_status dk_gram(dk_context *context,
 
 /**
  * `dk_gram` for 1 to 64 kernels in one pass over the pairs. `outs` has a matrix for each kernel.
+ * Takes the options of `exact_sums`.
  */
 dk_status dk_grams(dk_context *context,
                    const dk_kernel *const *kernels,
@@ -579,7 +586,7 @@ dk_status dk_grams(dk_context *context,
                    dk_report **report);
 
 /**
- * The diagonal of `dk_gram` of `bags`, without the rest. `out` is bags x 1. Takes the options of `gram`.
+ * The diagonal of `dk_gram` of `bags`, without the rest. `out` is bags x 1. Takes the options of `exact_sums`.
  */
 dk_status dk_self_terms(dk_context *context,
                         const dk_kernel *kernel,
@@ -603,7 +610,7 @@ dk_status dk_distances(dk_context *context,
 /**
  * The gradient of sum(upstream * G) in the points, where G is what `dk_gram` gives for the same arguments.
  * Each gradient is laid out like `dk_bags_points`. `gradient_b` may be NULL, and must be if `b` is.
- * Takes the options of `gram`.
+ * Takes the options of `exact_sums`.
  */
 dk_status dk_gram_backward(dk_context *context,
                            const dk_kernel *kernel,
@@ -728,6 +735,41 @@ dk_status dk_labels_set_folds(dk_labels *labels, const dk_labels *folds);
  * Frees labels.
  */
 void dk_labels_free(dk_labels *labels);
+
+/**
+ * Chooses landmarks for `kernel` that cover the points of `bags`, rare populations included.
+ * Takes the options of `fit_landmarks`.
+ */
+dk_status dk_fit_landmarks(dk_context *context,
+                           const dk_kernel *kernel,
+                           const dk_bags *bags,
+                           const dk_options *options,
+                           dk_landmarks **out);
+
+/**
+ * Writes a row for each bag, whose inner products approximate `dk_gram`. `out` has as many columns as
+ * `dk_landmarks_describe` reports "landmarks". Named features are matched by name.
+ *
+ * A row is a weighted mean over the bag's points, so a bag can be fed in chunks: its row is the mean of theirs,
+ * weighted by their numbers of points, or by their total weights.
+ * Takes the options of `embed`. `report` may be NULL.
+ */
+dk_status dk_embed(dk_context *context,
+                   const dk_landmarks *landmarks,
+                   const dk_bags *bags,
+                   const dk_options *options,
+                   const dk_matrix_mut *out,
+                   dk_report **report);
+
+/**
+ * Reports the number of "landmarks", their "dim", "features" and "kernel".
+ */
+dk_status dk_landmarks_describe(const dk_landmarks *landmarks, dk_report **out);
+
+/**
+ * Frees landmarks.
+ */
+void dk_landmarks_free(dk_landmarks *landmarks);
 
 /**
  * Fits a classifier or a regression, choosing its settings from these bags alone. `encoder` may be NULL.
@@ -914,6 +956,26 @@ dk_status dk_comparison_to_bytes(const dk_comparison *comparison, dk_bytes **out
  * Loads a comparison from `size` bytes of memory.
  */
 dk_status dk_comparison_from_bytes(const void *data, size_t size, dk_comparison **out);
+
+/**
+ * Saves landmarks to a file, whole or not at all: after a failure, an earlier file is intact.
+ */
+dk_status dk_landmarks_save(const dk_landmarks *landmarks, const char *path);
+
+/**
+ * Loads landmarks from a file.
+ */
+dk_status dk_landmarks_load(const char *path, dk_landmarks **out);
+
+/**
+ * Saves landmarks to memory.
+ */
+dk_status dk_landmarks_to_bytes(const dk_landmarks *landmarks, dk_bytes **out);
+
+/**
+ * Loads landmarks from `size` bytes of memory.
+ */
+dk_status dk_landmarks_from_bytes(const void *data, size_t size, dk_landmarks **out);
 
 #ifdef __cplusplus
 }  // extern "C"

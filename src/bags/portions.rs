@@ -53,6 +53,7 @@ impl Bags {
             starts: self.starts[first_bag..=last_bag].iter().map(|start| start + skipped).collect(),
             offsets: std::iter::once(0).chain(inner_ends).chain([points.len()]).collect(),
             names: None,
+            covariates: Arc::default(),
             caller_rows: None,
             ..self.clone()
         };
@@ -119,18 +120,5 @@ impl Bags {
         })?;
         let naming = Naming { features: self.feature_names().map(<[String]>::to_vec), ..Naming::default() };
         Ok(Self::assemble(Values::F64(values), self.dim, &offsets, None, naming))
-    }
-
-    /// Each point as a bag of its own, in the same storage.
-    pub(crate) fn separated(&self) -> Self {
-        Self {
-            tally: None,
-            weights: None,
-            starts: self.rows().map(|row| row.stored).collect(),
-            offsets: (0..=self.point_count()).collect(),
-            names: None,
-            caller_rows: None,
-            ..self.clone()
-        }
     }
 }

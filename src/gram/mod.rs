@@ -64,14 +64,19 @@ pub(crate) fn size_biases(job: &Job, bags: &Bags, kernel: &Kernel, self_terms: &
             concentration += row.weight * weight_of_a_draw;
             own_pairs += row.weight * weight_of_a_draw * own_value(row);
         }
-        let spread = 1.0 - concentration;
-        if spread < LEAST_SPREAD_OF_WEIGHT {
-            0.0
-        } else {
-            (own_pairs - concentration * self_term).max(0.0) / spread
-        }
+        size_bias(concentration, own_pairs, *self_term)
     };
     Ok(self_terms.iter().enumerate().map(bias).collect())
+}
+
+/// One bag's size bias, from its Σ w², its Σ w² k(x, x) and its G_ii.
+pub(crate) fn size_bias(concentration: f64, own_pairs: f64, self_term: f64) -> f64 {
+    let spread = 1.0 - concentration;
+    if spread < LEAST_SPREAD_OF_WEIGHT {
+        0.0
+    } else {
+        (own_pairs - concentration * self_term).max(0.0) / spread
+    }
 }
 
 /// Turns G into D, the squared distances, no lower than `floor`.

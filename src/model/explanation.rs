@@ -5,6 +5,7 @@ use ndarray::{Array1, Array2, ArrayView1, s};
 
 use super::Model;
 use super::geometry::Geometry;
+use super::landmark_kernel::LandmarkKernel;
 use super::representation::{ENTRIES_PER_PASS, Similarity};
 use super::set_kernel::SetKernel;
 use crate::bags::Bags;
@@ -19,6 +20,8 @@ struct Sensitivity {
     /// In its own self term.
     to_self_term: Array1<f64>,
 }
+
+type Sensitivities<'a> = &'a dyn Fn(usize) -> Sensitivity;
 
 /// Copies the scores of encoded bags to the entries of `bags` from bag `first` on. An item that the table left
 /// out moves nothing, so it gets its bag's score.
@@ -43,8 +46,10 @@ fn restore_unknown_items(
 impl Model {
     /// A row for each point, in the caller's order, and a column for each class or output.
     pub(crate) fn explain(&self, engine: Engine, bags: &Bags) -> Result<Array2<f64>> {
-        let Similarity::Sets(set_kernel) = &self.representation.similarity else {
-            return Err(error!(Argument, "point scores need a model of method \"kernel\""));
+        let pulls = |bags: &Bags, sensitivity: Sensitivities| match &self.representation.similarity {
+            Similarity::Sets(kernel) => self.exact_pulls(engine, kernel, bags, sensitivity),
+            Similarity::Landmarks(kernel) => self.landmark_pulls(engine, kernel, bags, sensitivity),
+            _ => Err(error!(Argument, "point scores need a model of method \"kernel\"")),
         };
         let mut scores =
             memory::matrix(bags.point_count(), self.training_scores.ncols(), "the point scores")?;
@@ -52,7 +57,7 @@ impl Model {
         let known = encoder.map(|encoder| encoder.knows_items(bags)).transpose()?.flatten();
         engine.job.part(0.0, 0.5, || {
             self.representation.in_passes(engine, bags, |first, points, geometry| {
-                let pass = self.explain_pass(engine, set_kernel, points, &geometry)?;
+                let pass = self.explain_pass(engine, points, &geometry, pulls)?;
                 if let Some(known) = &known {
                     restore_unknown_items(bags, first, known, (points, &pass), &mut scores);
                     return Ok(());
@@ -69,14 +74,31 @@ impl Model {
     fn explain_pass(
         &self,
         engine: Engine,
-        set_kernel: &SetKernel,
         bags: &Bags,
         geometry: &Geometry,
+        pulls: impl Fn(&Bags, Sensitivities) -> Result<Array2<f64>>,
     ) -> Result<Array2<f64>> {
         let bag_scores = self.predictor.scores(engine.job, geometry)?;
-        let sensitivity = |bag| self.sensitivity(geometry, bag, bag_scores.row(bag));
-        let (total, step) = (bags.point_count(), ENTRIES_PER_PASS.div_ceil(geometry.gram.ncols()));
-        let mut pulls = memory::matrix::<f64>(total, bag_scores.ncols(), "the point scores")?;
+        let mut pulls = pulls(bags, &|bag| self.sensitivity(geometry, bag, bag_scores.row(bag)))?;
+        for (bag, ends) in bags.offsets().windows(2).enumerate() {
+            let mut shift = bag_scores.row(bag).to_owned();
+            bags.rows_of(bag).for_each(|row| shift.scaled_add(-row.weight, &pulls.row(row.point)));
+            let mut block = pulls.slice_mut(s![ends[0]..ends[1], ..]);
+            block += &shift;
+        }
+        Ok(pulls)
+    }
+
+    /// Each point's score, but for a constant for each bag.
+    fn exact_pulls(
+        &self,
+        engine: Engine,
+        set_kernel: &SetKernel,
+        bags: &Bags,
+        sensitivity: Sensitivities,
+    ) -> Result<Array2<f64>> {
+        let (total, step) = (bags.point_count(), ENTRIES_PER_PASS.div_ceil(set_kernel.training.len()));
+        let mut pulls = memory::matrix::<f64>(total, self.training_scores.ncols(), "the point scores")?;
         for start in (0..total).step_by(step) {
             let end = total.min(start + step);
             let embeddings = set_kernel.embeddings_at(engine, None, &bags.single_points(start..end))?;
@@ -96,11 +118,31 @@ impl Model {
                 pulls.slice_mut(s![points, ..]).assign(&pull);
             }
         }
+        Ok(pulls)
+    }
+
+    /// The same through landmarks, where a bag's scores have a gradient in its embedding.
+    fn landmark_pulls(
+        &self,
+        engine: Engine,
+        kernel: &LandmarkKernel,
+        bags: &Bags,
+        sensitivity: Sensitivities,
+    ) -> Result<Array2<f64>> {
+        let mut pulls = memory::matrix(bags.point_count(), self.training_scores.ncols(), "the point scores")?;
         for (bag, ends) in bags.offsets().windows(2).enumerate() {
-            let mut shift = bag_scores.row(bag).to_owned();
-            bags.rows_of(bag).for_each(|row| shift.scaled_add(-row.weight, &pulls.row(row.point)));
-            let mut block = pulls.slice_mut(s![ends[0]..ends[1], ..]);
-            block += &shift;
+            let (Sensitivity { to_products, to_self_term }, own) =
+                (sensitivity(bag), bags.subset(engine.job, &[bag])?);
+            let mut gradient = kernel.references.t().dot(&to_products);
+            if to_self_term.iter().any(|&slope| slope != 0.0) {
+                let (embedding, _) = kernel.embed(engine, &own)?;
+                gradient += &(&embedding.t() * &(2.0 * to_self_term));
+            }
+            pulls.slice_mut(s![ends[0]..ends[1], ..]).assign(&kernel.projections(
+                engine,
+                &own,
+                gradient.view(),
+            )?);
         }
         Ok(pulls)
     }

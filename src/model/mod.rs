@@ -10,6 +10,7 @@ mod fit;
 mod geometry;
 mod importance;
 mod labels;
+mod landmark_kernel;
 mod map;
 mod novelty;
 mod precomputed;

@@ -5,8 +5,9 @@ use ndarray::{Array2, s};
 use super::covariates::{self, Coding};
 use super::distance_kernel::DistanceKernel;
 use super::geometry::{Geometry, Marks, Scales, Training, typical_distance};
+use super::landmark_kernel::{LandmarkKernel, landmark_count};
 use super::precomputed;
-use super::set_kernel::SetKernel;
+use super::set_kernel::{Recipe, SetKernel};
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
@@ -31,11 +32,12 @@ pub(super) struct Representation {
 pub(super) enum Similarity {
     Sets(SetKernel),
     Distances(DistanceKernel),
+    Landmarks(LandmarkKernel),
     Precomputed,
 }
 
 /// Options that only the method `kernel` uses.
-const KERNEL_OPTIONS: [&str; 3] = ["kernel", "bandwidth", "debiased"];
+const KERNEL_OPTIONS: [&str; 4] = ["kernel", "bandwidth", "debiased", "landmarks"];
 /// Options that only the methods that give distances use.
 const DISTANCE_OPTIONS: [&str; 3] = ["directions", "components", "width"];
 
@@ -48,18 +50,21 @@ impl Representation {
         landmarks: Option<&[usize]>,
         settings: Settings,
     ) -> Result<(Self, Training)> {
-        let Some(landmarks) = landmarks else { return Self::fit_all(engine, bags, encoder, settings) };
+        let Some(landmarks) = landmarks else { return Self::fit_all(engine, bags, None, encoder, settings) };
         let job = engine.job;
         let share = landmarks.len() as f64 / (landmarks.len() + 2 * bags.len()) as f64;
-        let (fitted, among) =
-            job.part(0.0, share, || Self::fit_all(engine, &bags.subset(job, landmarks)?, encoder, settings))?;
+        let (fitted, among) = job.part(0.0, share, || {
+            Self::fit_all(engine, &bags.subset(job, landmarks)?, Some(bags), encoder, settings)
+        })?;
         let all = job.part(share, 1.0, || fitted.geometry(engine, bags))?;
         Ok((fitted, Training { all, among: Some(among.all), scales: among.scales }))
     }
 
+    /// `others` are the bags that will then be compared with these.
     fn fit_all(
         engine: Engine,
         bags: &Bags,
+        others: Option<&Bags>,
         encoder: Option<&Encoder>,
         settings: Settings,
     ) -> Result<(Self, Training)> {
@@ -85,6 +90,7 @@ impl Representation {
             }
             None => bags.clone(),
         };
+        let mut typical = None;
         let (similarity, gram, biases) = if method == "precomputed" {
             ensure!(
                 encoder.is_none() && !settings.is_set("transform"),
@@ -97,11 +103,25 @@ impl Representation {
             let (kernel, gram) = DistanceKernel::fit(engine, &points, encoder.is_some(), settings)?;
             (Similarity::Distances(kernel), gram, vec![0.0; bags.len()])
         } else {
-            let (set_kernel, gram, biases) = SetKernel::fit(engine, points, encoder.is_some(), settings)?;
-            (Similarity::Sets(set_kernel), gram, biases)
+            let recipe = Recipe::new(encoder.is_some(), settings)?;
+            match landmark_count(&recipe, &points, others, settings)? {
+                Some(count) => {
+                    let (kernel, gram, biases, distance) =
+                        LandmarkKernel::fit(engine, &points, &recipe, count)?;
+                    typical = Some(distance);
+                    if !settings.is_set("landmarks") {
+                        job.warn(&kernel.notice());
+                    }
+                    (Similarity::Landmarks(kernel), gram, biases)
+                }
+                None => {
+                    let (kernel, gram, biases) = SetKernel::fit(engine, points, &recipe)?;
+                    (Similarity::Sets(kernel), gram, biases)
+                }
+            }
         };
         let scales = Scales {
-            typical_distance: typical_distance(&gram)?,
+            typical_distance: typical.map_or_else(|| typical_distance(&gram), Ok)?,
             largest_bias: biases.iter().copied().fold(0.0, f64::max),
             precomputed: method == "precomputed",
             by_distance,
@@ -157,6 +177,7 @@ impl Representation {
                     Similarity::Distances(kernel) => {
                         (kernel.against(engine, &points)?, vec![0.0; pass.len()])
                     }
+                    Similarity::Landmarks(kernel) => kernel.against(engine, &points)?,
                     Similarity::Precomputed => (
                         precomputed::rows(&points, self.features.as_deref(), self.dim)?,
                         vec![0.0; pass.len()],
@@ -193,6 +214,7 @@ impl Representation {
         match &self.similarity {
             Similarity::Sets(set_kernel) => set_kernel.describe(report),
             Similarity::Distances(kernel) => kernel.describe(report),
+            Similarity::Landmarks(kernel) => kernel.describe(report),
             Similarity::Precomputed => report.add_texts("method", ["precomputed"]),
         }
     }

@@ -27,7 +27,7 @@ pub(super) struct SetKernel {
 pub(super) struct View {
     pub(super) transform: Transform,
     pub(super) kernels: Vec<Kernel>,
-    /// One for each kernel. Several Grams are each given the same typical D; a single one is left as it is.
+    /// One for each kernel.
     pub(super) weights: Vec<f64>,
     /// The transformed reference bags, made on first use after loading.
     pub(super) points: OnceLock<Bags>,
@@ -52,16 +52,18 @@ fn add_scaled(total: &mut [f64], weight: f64, part: &[f64]) {
     total.iter_mut().zip(part).for_each(|(total, part)| *total += weight * part);
 }
 
-impl SetKernel {
-    /// The fitted kernel, its Gram of the training bags, and the size bias to remove from each one's self term.
+/// The transforms and kernels that the options ask for.
+pub(super) struct Recipe<'a> {
+    pub(super) transforms: Vec<&'a str>,
+    pub(super) debiased: bool,
+    kernel: Kernel,
+    bandwidths: Option<Vec<f64>>,
+    cofactors: Option<Vec<f64>>,
+}
+
+impl<'a> Recipe<'a> {
     /// `encoded` bags get no transform.
-    pub(super) fn fit(
-        engine: Engine,
-        training: Bags,
-        encoded: bool,
-        settings: Settings,
-    ) -> Result<(Self, Array2<f64>, Vec<f64>)> {
-        let (job, count, debiased) = (engine.job, training.len(), settings.flag("debiased"));
+    pub(super) fn new(encoded: bool, settings: Settings<'a>) -> Result<Self> {
         let (kernel, bandwidths): (Kernel, _) =
             (settings.choice("kernel").parse()?, settings.numbers("bandwidth"));
         ensure!(
@@ -80,25 +82,79 @@ impl SetKernel {
             "auto" => vec!["standardise", "rank"],
             chosen => vec![chosen],
         };
+        let (debiased, cofactors) = (settings.flag("debiased"), settings.numbers("cofactors"));
+        Ok(Self { transforms, debiased, kernel, bandwidths, cofactors })
+    }
+
+    /// One of the transforms fitted to `bags`, their transformed points, and the kernels between those.
+    pub(super) fn view(&self, job: &Job, kind: &str, bags: &Bags) -> Result<(Transform, Bags, Vec<Kernel>)> {
+        let transform = Transform::fit_with(job, kind, self.cofactors.clone(), bags)?;
+        let points = transform.apply(job, bags)?;
+        let kernels = match &self.bandwidths {
+            Some(bandwidths) => {
+                bandwidths.iter().map(|&bandwidth| self.kernel.fitted_with(bandwidth)).collect()
+            }
+            None => kernels_at(job, &self.kernel, &points, &DEFAULT_BANDWIDTHS),
+        }?;
+        Ok((transform, points, kernels))
+    }
+
+    /// Kernels that cost as much as those of one view.
+    pub(super) fn stand_ins(&self) -> Vec<Kernel> {
+        let count = self.bandwidths.as_ref().map_or(DEFAULT_BANDWIDTHS.len(), Vec::len);
+        vec![self.kernel.clone(); if self.kernel.is_fitted() { 1 } else { count }]
+    }
+}
+
+/// The weight of one of `summed` Grams. Several are each given the same typical D; a single one is left as it is.
+pub(super) fn gram_weight(gram: &Array2<f64>, summed: usize) -> Result<f64> {
+    Ok(if summed == 1 { 1.0 } else { (summed as f64 * typical_distance(gram)?).recip() })
+}
+
+/// Reports each view's transform, kernels and weights. No `landmarks` means exact sums.
+pub(super) fn describe_views<'a>(
+    report: &mut Report,
+    views: impl Iterator<Item = (&'a Transform, &'a [Kernel], &'a [f64])> + Clone,
+    debiased: bool,
+    landmarks: usize,
+) {
+    let kernels = || {
+        views
+            .clone()
+            .flat_map(|(transform, kernels, _)| kernels.iter().map(move |kernel| (transform, kernel)))
+    };
+    report.add_texts("method", ["kernel"]);
+    report.add_texts("transform", kernels().map(|(transform, _)| transform.name()));
+    report.add_texts("kernel", kernels().map(|(_, kernel)| kernel));
+    report.add_numbers("bandwidth", kernels().map(|(_, kernel)| kernel.bandwidth().unwrap_or(f64::NAN)));
+    report.add_numbers("kernel_weight", views.clone().flat_map(|(.., weights)| weights.iter().copied()));
+    report.add_count("debiased", debiased.into());
+    report.add_texts("route", [if landmarks == 0 { "exact" } else { "landmarks" }]);
+    report.add_count("landmarks", landmarks);
+}
+
+impl SetKernel {
+    /// The fitted kernel, its Gram of the training bags, and the size bias to remove from each one's self term.
+    pub(super) fn fit(
+        engine: Engine,
+        training: Bags,
+        recipe: &Recipe,
+    ) -> Result<(Self, Array2<f64>, Vec<f64>)> {
+        let (job, count, Recipe { transforms, debiased, .. }) = (engine.job, training.len(), recipe);
+        let debiased = *debiased;
         let mut gram = memory::matrix::<f64>(count, count, "the Gram matrix")?;
         let (mut views, mut biases) = (Vec::new(), vec![0.0; count]);
         for (index, kind) in transforms.iter().enumerate() {
-            let transform = Transform::fit_with(job, kind, settings.numbers("cofactors"), &training)?;
-            let points = transform.apply(job, &training)?;
-            let kernels = match &bandwidths {
-                Some(bandwidths) => {
-                    bandwidths.iter().map(|&bandwidth| kernel.fitted_with(bandwidth)).collect()
-                }
-                None => kernels_at(job, &kernel, &points, &DEFAULT_BANDWIDTHS),
-            }?;
+            let (transform, points, kernels) = recipe.view(job, kind, &training)?;
             let parts = job.nth_part(index, transforms.len(), || {
-                PairSums::new(engine, &kernels, &points, None)?.grams()
+                job.announced("the exact sums for one transform", || {
+                    PairSums::new(engine, &kernels, &points, None)?.grams()
+                })
             })?;
             let (mut weights, summed) = (Vec::new(), transforms.len() * kernels.len());
             for (kernel, part) in kernels.iter().zip(parts) {
                 job.poll()?;
-                let weight =
-                    if summed == 1 { 1.0 } else { (summed as f64 * typical_distance(&part)?).recip() };
+                let weight = gram_weight(&part, summed)?;
                 gram.scaled_add(weight, &part);
                 if debiased {
                     add_scaled(
@@ -162,13 +218,7 @@ impl SetKernel {
     }
 
     pub(super) fn describe(&self, report: &mut Report) {
-        let kernels =
-            || self.views.iter().flat_map(|view| view.kernels.iter().map(move |kernel| (view, kernel)));
-        report.add_texts("method", ["kernel"]);
-        report.add_texts("transform", kernels().map(|(view, _)| view.transform.name()));
-        report.add_texts("kernel", kernels().map(|(_, kernel)| kernel));
-        report.add_numbers("bandwidth", kernels().map(|(_, kernel)| kernel.bandwidth().unwrap_or(f64::NAN)));
-        report.add_numbers("kernel_weight", self.views.iter().flat_map(|view| view.weights.iter().copied()));
-        report.add_count("debiased", self.debiased.into());
+        let views = self.views.iter().map(|view| (&view.transform, &view.kernels[..], &view.weights[..]));
+        describe_views(report, views, self.debiased, 0);
     }
 }

@@ -1,4 +1,4 @@
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -39,6 +39,7 @@ pub(crate) struct Job<'a> {
     fraction: Cell<f64>,
     last_poll: Cell<Option<Instant>>,
     unannounced: Cell<Option<Unannounced>>,
+    last_warning: RefCell<String>,
 }
 
 impl<'a> Job<'a> {
@@ -58,6 +59,7 @@ impl<'a> Job<'a> {
             fraction: Cell::new(0.0),
             last_poll: Cell::new(None),
             unannounced: Cell::new(None),
+            last_warning: RefCell::default(),
         }
     }
 
@@ -70,8 +72,10 @@ impl<'a> Job<'a> {
         index.saturating_add(self.index_base)
     }
 
+    /// A warning that each fold repeats is given once.
     pub(crate) fn warn(&self, message: &str) {
-        if let Some(callback) = &self.options.warning {
+        let repeated = self.last_warning.replace(message.to_owned()) == message;
+        if let Some(callback) = self.options.warning.as_ref().filter(|_| !repeated) {
             callback(message);
         }
     }

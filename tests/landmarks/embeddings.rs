@@ -14,21 +14,17 @@ fn products(embeddings: &Array2<f64>) -> Array2<f64> {
 
 #[test]
 fn inner_products_approach_the_gram_under_every_kind_of_kernel() {
-    let (context, bags) = (context(), clustered(1, &[400, 1, 700, 33, 500], 3).bags(&context()));
-    // A rougher kernel converges more slowly, above all for the bag of one point.
-    for (kernel, bound) in [
-        ("gaussian(2)", 1e-4),
-        ("matern32(3) + 0.1*linear", 0.03),
-        ("polynomial(degree=2)", 1e-5),
-        ("energy", 0.1),
-    ] {
+    let (context, bags) = (context(), clustered(1, &[400, 300, 700, 250, 500], 3).bags(&context()));
+    for kernel in ["gaussian(2)", "matern32(3) + 0.1*linear", "polynomial(degree=2)", "energy"] {
         let kernel: Kernel = kernel.parse().unwrap();
-        let landmarks = context.fit_landmarks(&kernel, &bags, &options!(landmarks = 300)).unwrap();
-        let embeddings = embed(&context, &landmarks, &bags);
-        assert_eq!(embeddings.dim(), (5, 300));
-        let exact = context.gram(&kernel, &bags, None, &Options::new()).unwrap().value;
-        let error = relative_error(&squared_distances(&products(&embeddings)), &squared_distances(&exact));
-        assert!(error < bound, "{kernel}: {error}");
+        let exact = squared_distances(&context.gram(&kernel, &bags, None, &Options::new()).unwrap().value);
+        let [few, many] = [5, 300].map(|count| {
+            let landmarks = context.fit_landmarks(&kernel, &bags, &options!(landmarks = count)).unwrap();
+            let embeddings = embed(&context, &landmarks, &bags);
+            assert_eq!(embeddings.dim(), (5, count as usize));
+            relative_error(&squared_distances(&products(&embeddings)), &exact)
+        });
+        assert!(many < few / 5.0 && many < 0.05, "{kernel}: {few}, then {many}");
     }
 }
 

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod embeddings;
+mod models;
 mod tolerance;
 
 use common::{Cloud, Random};

@@ -3,6 +3,7 @@
 //!
 //! L is triangular, so the first columns of an embedding are the embedding under the first landmarks alone.
 
+mod points;
 mod selection;
 mod tolerance;
 
@@ -11,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use ndarray::{Array2, ArrayViewMut2, Axis, s};
 
 pub(crate) use selection::Candidates;
-pub(crate) use tolerance::{Plan, Wanted};
+pub(crate) use tolerance::{Plan, Wanted, exact_cost};
 
 use super::PairSums;
 use crate::bags::Bags;
@@ -48,6 +49,19 @@ pub struct Landmarks {
 impl Landmarks {
     pub(crate) fn new(points: Bags, kernels: Vec<Kernel>) -> Self {
         Self { points, kernels, whitenings: Arc::default() }
+    }
+
+    /// The same landmarks, under just some of the kernels.
+    pub(crate) fn with_kernels(&self, kept: &[usize]) -> Self {
+        fn pick<T: Clone>(all: &[T], kept: &[usize]) -> Vec<T> {
+            kept.iter().map(|&index| all[index].clone()).collect()
+        }
+        let whitenings = self.whitenings.get().map_or_else(OnceLock::new, |all| pick(all, kept).into());
+        Self {
+            points: self.points.clone(),
+            kernels: pick(&self.kernels, kept),
+            whitenings: Arc::new(whitenings),
+        }
     }
 
     /// The length of an embedding.
@@ -101,13 +115,11 @@ impl Landmarks {
     }
 
     /// B, one slice of the bags at a time.
-    fn sums(&self, mut engine: Engine, bags: &Bags, prepare: Prepare) -> Result<Array2<f64>> {
-        if engine.precision == Precision::Fast {
-            engine.precision = Precision::Auto;
-        }
+    fn sums(&self, engine: Engine, bags: &Bags, prepare: Prepare) -> Result<Array2<f64>> {
+        let engine = summing(engine);
         let mut sums = memory::matrix::<f64>(bags.len(), self.width(), "the embeddings")?;
         let fraction = |point: usize| point as f64 / bags.point_count() as f64;
-        for slice in bags.slices(VALUES_PER_SLICE.div_ceil(bags.dim() + 4), BAGS_PER_SLICE) {
+        for slice in bags.slices(points_per_slice(bags), BAGS_PER_SLICE) {
             let slice = slice?;
             let parts = engine.job.part(fraction(slice.points.start), fraction(slice.points.end), || {
                 PairSums::new(engine, &self.kernels, &prepare(&slice.bags)?, Some(&self.points))?.grams()
@@ -132,23 +144,16 @@ impl Landmarks {
         })?;
         Ok(sums)
     }
+}
 
-    /// For each point and each run of `run` columns, the squared length of that part of the point's embedding.
-    /// Over one kernel's columns, this is the landmarks' own k(x, x).
-    pub(crate) fn squared_lengths(&self, engine: Engine, points: &Bags, run: usize) -> Result<Array2<f64>> {
-        let mut lengths = memory::matrix(points.point_count(), self.width().div_ceil(run), "the points")?;
-        for slice in points.separated().slices(BAGS_PER_SLICE, BAGS_PER_SLICE) {
-            let slice = slice?;
-            let embedded =
-                engine.job.part(0.0, 0.0, || self.embed_prepared(engine, &slice.bags, &unchanged))?;
-            for (point, row) in slice.points.zip(embedded.rows()) {
-                for (index, part) in row.axis_chunks_iter(Axis(0), run).enumerate() {
-                    lengths[(point, index)] = part.dot(&part);
-                }
-            }
-        }
-        Ok(lengths)
-    }
+fn points_per_slice(bags: &Bags) -> usize {
+    VALUES_PER_SLICE.div_ceil(bags.dim() + 4)
+}
+
+/// The engine for sums against landmarks, whose errors whitening magnifies too much for `fast`.
+fn summing(engine: Engine) -> Engine {
+    let precision = if engine.precision == Precision::Fast { Precision::Auto } else { engine.precision };
+    Engine { precision, ..engine }
 }
 
 /// Runs `work` on blocks of rows, on all threads. It is given the number of a block's first row.

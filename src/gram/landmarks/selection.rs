@@ -50,8 +50,11 @@ impl Candidates {
     /// From the bags of all `sides`, which have the same features.
     pub(crate) fn new(engine: Engine, sides: &[&Bags], prepare: Prepare, seed: u64) -> Result<Self> {
         let (job, count) = (engine.job, candidate_counts(sides));
-        let samples = sides.iter().map(|bags| Ok(prepare(&bags.sample(job, &count, 1, seed)?)?.separated()));
-        let mut samples: Vec<Bags> = samples.collect::<Result<_>>()?;
+        let sample = |bags: &&Bags| {
+            let sample = prepare(&bags.sample(job, &count, 1, seed)?)?;
+            Ok(sample.single_points(0..sample.point_count()))
+        };
+        let mut samples: Vec<Bags> = sides.iter().map(sample).collect::<Result<_>>()?;
         let points = if samples.len() == 1 { samples.remove(0) } else { joined(&samples)? };
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(1);

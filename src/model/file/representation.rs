@@ -11,6 +11,7 @@ use crate::gram::comparison::Comparison;
 use crate::model::covariates::Coding;
 use crate::model::distance_kernel::DistanceKernel;
 use crate::model::geometry::Marks;
+use crate::model::landmark_kernel::LandmarkKernel;
 use crate::model::representation::{Representation, Similarity};
 use crate::model::set_kernel::{SetKernel, View};
 use crate::runtime::Result;
@@ -84,6 +85,7 @@ impl Part for Representation {
         let similarity = match &self.similarity {
             Similarity::Sets(set_kernel) => set_kernel.write_part(writer, at).map(|()| "kernel")?,
             Similarity::Distances(kernel) => kernel.write_part(writer, at).map(|()| "distances")?,
+            Similarity::Landmarks(kernel) => kernel.write_part(writer, at).map(|()| "landmarks")?,
             Similarity::Precomputed => "precomputed",
         };
         writer.text(format!("{at}similarity"), similarity);
@@ -109,12 +111,16 @@ impl Part for Representation {
         let similarity = match reader.text(&name)? {
             "kernel" => Similarity::Sets(SetKernel::read_part(reader, at)?),
             "distances" => Similarity::Distances(DistanceKernel::read_part(reader, at)?),
+            "landmarks" => Similarity::Landmarks(LandmarkKernel::read_part(reader, at)?),
             "precomputed" => Similarity::Precomputed,
             _ => return Err(malformed(&name)),
         };
         let shape = match &similarity {
             Similarity::Sets(set_kernel) => (set_kernel.training.len(), set_kernel.training.dim()),
             Similarity::Distances(kernel) => (kernel.references.len(), kernel.references.dim()),
+            Similarity::Landmarks(kernel) => {
+                (kernel.references.nrows(), kernel.views[0].landmarks.points.dim())
+            }
             Similarity::Precomputed => (dim, dim),
         };
         require(count > 0 && shape == (count, inner_dim), &name)?;

@@ -33,6 +33,8 @@ pub(super) const REPRESENT: &[Spec] = &[
     spec("bandwidth", Reals(1e-100, 1e100), "auto",
          "The values of σ for a kernel that lacks one; their Grams are summed. `auto` is 1, 1/2, 1/4 and 1/8 of the median distance."),
     spec("debiased", Flag, "1", "Keep bag size out of the distances between bags."),
+    spec("landmarks", Whole(0.0, 2048.0), "auto",
+         "Compare bags through this many landmark points, or by exact sums if 0. `auto` is 128 to 512 where exact sums would be slow."),
     spec("landmark_bags", Whole(2.0, 10_000.0), "auto",
          "Ridge and the map work within the span of this many of the bags. `auto` is 1,000 if there are over 3,000, and else all."),
 ];
