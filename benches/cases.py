@@ -47,6 +47,7 @@ class Variation:
     build: Callable[[], Problem]
     threads: tuple[int, int] | None = None
     column_major_f64: bool = False
+    fast: bool = False
 
 
 # A neighbouring or ragged shape takes the target of the nearest round one.
@@ -70,6 +71,7 @@ SYNTHETIC = [
     (Work.LOSS, Shape(17, 193, 11), 4.0),
     (Work.LOSS, Shape(50, 350, 10, fewest=50), 4.0),
 ]
+FAST = [(Shape(24, 1000, 32), 2.0), (Shape(16, 1000, 128), 1.7)]
 
 
 def median_distance(points: Floats) -> float:
@@ -96,6 +98,10 @@ def synthetic(work: Work, shape: Shape) -> Problem:
     distances = reference.squared_distances(reference.gram(problem))
     median = np.median(distances[np.triu_indices(shape.bags, 1)])
     return replace(problem, outer_bandwidth=float(np.sqrt(median)))
+
+
+def fast(shape: Shape) -> Problem:
+    return replace(synthetic(Work.GRAM, shape), precision="fast")
 
 
 def cohort(folder: Path, divisor: int) -> Problem:
@@ -134,6 +140,8 @@ def other_comparisons(library: Path) -> Iterator[Case]:
 def against_peers(data: Path | None) -> Iterator[Case]:
     for work, shape, target in SYNTHETIC:
         yield Case(f"{work.value}, {shape}", target, partial(synthetic, work, shape))
+    for shape, target in FAST:
+        yield Case(f"fast Gram, {shape}", target, partial(fast, shape))
     if data:
         for divisor in (4, 8):
             name = f"Gram, {data.resolve().name}, median distance / {divisor}"
@@ -151,3 +159,6 @@ def against_itself() -> Iterator[Variation]:
         yield Variation(
             f"column-major f64 over row-major f32: {name}", 1 / 1.1, build, column_major_f64=True
         )
+    for shape, _ in FAST:
+        build = partial(synthetic, Work.GRAM, shape)
+        yield Variation(f"fast over auto: Gram, {shape}", 1.2, build, fast=True)

@@ -86,7 +86,9 @@ def gram(library: Library, problem: Problem, tolerance: float = 0, seed: int = 0
             "report", "dk_gram", on.context, on.kernel, on.bags, None, options, view(values)
         ) as report,
     ):
-        count, error = (library.numbers(report, name)[0] for name in ("landmarks", "estimated_error"))
+        count, error = (
+            library.numbers(report, name)[0] for name in ("landmarks", "estimated_error")
+        )
     return Gram(values, int(count), error, time.perf_counter() - start)
 
 

@@ -25,6 +25,7 @@ SUFFIX = "dylib" if sys.platform == "darwin" else "so"
 LIBRARY = Path(__file__).resolve().parents[1] / "target" / "release" / f"libdistkern.{SUFFIX}"
 # distkern's contract at its default precision.
 TOLERANCE = 2e-6
+FAST_TOLERANCE = 1e-3
 # The peers' f32 dot-product form cancels under narrow kernels. They are not held to the contract.
 PEER_TOLERANCE = 2e-4
 ABSENT = "-"
@@ -89,10 +90,11 @@ def run_case(
         error_cell([answers["distkern"]] if library else [], exact),
         error_cell([answers[peer.name] for peer in rivals], exact),
     )
+    tolerance = FAST_TOLERANCE if problem.precision == "fast" else TOLERANCE
     return [
         f"{name} on {case.name}"
         for name, found in answers.items()
-        if not reference.agrees(found, exact, TOLERANCE if name == "distkern" else PEER_TOLERANCE)
+        if not reference.agrees(found, exact, tolerance if name == "distkern" else PEER_TOLERANCE)
     ]
 
 
@@ -102,6 +104,8 @@ def run_variation(case: cases.Variation, library: native.Library) -> list[str]:
     exact = reference.solve(problem)
     if case.column_major_f64:
         varied = replace(problem, points=np.asfortranarray(problem.points, dtype=np.float64))
+    if case.fast:
+        varied = replace(problem, precision="fast")
     plain_threads, varied_threads = case.threads or (CORES, CORES)
     with (
         native.prepare(library, problem, plain_threads) as plain_run,
@@ -115,7 +119,8 @@ def run_variation(case: cases.Variation, library: native.Library) -> list[str]:
         *ratio_cells(seconds[1] / seconds[0], case.target),
         error_cell(answers, exact),
     )
-    right = all(reference.agrees(found, exact, TOLERANCE) for found in answers)
+    bounds = (TOLERANCE, FAST_TOLERANCE if case.fast else TOLERANCE)
+    right = all(map(reference.agrees, answers, (exact, exact), bounds))
     return [] if right else [f"distkern on {case.name}"]
 
 

@@ -1,4 +1,4 @@
-"""Time the Gram of a whole cohort under a tolerance, beside Nyström and Fourier features in PyTorch.
+"""Time a whole cohort's Gram under a tolerance, beside Nyström and Fourier features in PyTorch.
 
 Prints Markdown. Errors are those of D against 2,048 landmarks, which are themselves checked against
 exact sums on the first bags. Exits with 1 if the error is over the tolerance.

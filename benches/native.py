@@ -139,7 +139,10 @@ def prepare(library: Library, problem: Problem, threads: int, device: str = "cpu
         inner = own(library.handle("kernel", "dk_kernel_parse", text.encode()))
         outer = own(library.handle("kernel", "dk_kernel_gaussian", problem.outer_bandwidth))
         fit = {**asdict(problem.training), "transform": "none"} if problem.training else {}
-        options, squared = own(library.options(fit)), own(library.options({"squared": 1}))
+        options, squared = (
+            own(library.options({**fit, "precision": problem.precision})),
+            own(library.options({"squared": 1})),
+        )
 
         count, offsets = len(problem.sizes), problem.offsets.astype(np.uint64)
         shape = problem.points.shape if problem.work is Work.LOSS else (count, count)
@@ -147,7 +150,7 @@ def prepare(library: Library, problem: Problem, threads: int, device: str = "cpu
         points, out = view(problem.points), view(output)
 
         def gram(bags: c_void_p) -> Answer:
-            library.call("dk_gram", context, inner, bags, None, None, out, None)
+            library.call("dk_gram", context, inner, bags, None, options, out, None)
             return Answer(gram=output)
 
         def loss(bags: c_void_p) -> Answer:

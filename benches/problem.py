@@ -54,6 +54,7 @@ class Problem:
     training: Training | None = None
     kernel: str = "gaussian"
     directions: Floats | None = None
+    precision: str = "auto"
     # If set, only the distances or Gram among this many bags are checked.
     checked_bags: int | None = None
 

@@ -103,7 +103,7 @@ impl Representation {
             let (kernel, gram) = DistanceKernel::fit(engine, &points, encoder.is_some(), settings)?;
             (Similarity::Distances(kernel), gram, vec![0.0; bags.len()])
         } else {
-            let recipe = Recipe::new(encoder.is_some(), settings)?;
+            let recipe = Recipe::new(&points, encoder.is_some(), settings)?;
             match landmark_count(&recipe, &points, others, settings)? {
                 Some(count) => {
                     let (kernel, gram, biases, distance) =

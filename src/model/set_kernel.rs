@@ -63,7 +63,7 @@ pub(super) struct Recipe<'a> {
 
 impl<'a> Recipe<'a> {
     /// `encoded` bags get no transform.
-    pub(super) fn new(encoded: bool, settings: Settings<'a>) -> Result<Self> {
+    pub(super) fn new(training: &Bags, encoded: bool, settings: Settings<'a>) -> Result<Self> {
         let (kernel, bandwidths): (Kernel, _) =
             (settings.choice("kernel").parse()?, settings.numbers("bandwidth"));
         ensure!(

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod embeddings;
+mod integers;
 mod models;
 mod tolerance;
 

@@ -3,6 +3,7 @@
 use bytemuck::Zeroable;
 use ndarray::Array2;
 
+use super::integers::Integers;
 use super::micro::{Rows, Tile};
 use super::waves::{carve, for_each_wave};
 use super::{Cpu, Path};
@@ -25,7 +26,10 @@ pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, terms: &[Term]) -> Result
         .map(|_| memory::matrix(pairs.rows.bag_count, width, "the Gram matrix"))
         .collect::<Result<Vec<_>>>()?;
     let result_len = |task: &Task| terms.len() * task.rows.segments.len() * task.columns.segments.len();
-    let mut storage = Vec::new();
+    let (mut storage, integers) = (Vec::new(), Integers::new(job, cpu.integer, pairs)?);
+    let from_integers = |row_panel, column_panel, tile: &mut Tile<f32>| {
+        integers.as_ref().is_some_and(|integers| integers.exponents(row_panel, column_panel, tile))
+    };
     for gram in &mut grams {
         // Fresh pages that are first read and then written would fault twice.
         job.for_each(memory::flat_mut(gram).chunks_mut(1 << 16), |values| values.fill(0.0))?;
@@ -42,8 +46,8 @@ pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, terms: &[Term]) -> Result
                 |pooled, (&task, sums)| {
                     let mut block = BlockSums { pairs, task, terms, pooled, sums };
                     match task.form() {
-                        Form::Wide => block.compute(&cpu.wide_path(pairs)),
-                        form => block.compute(&cpu.narrow_path(pairs, form)),
+                        Form::Wide => block.compute(&cpu.wide_path(pairs), |_, _, _| false),
+                        form => block.compute(&cpu.narrow_path(pairs, form), from_integers),
                     }
                 },
             )?;
@@ -67,8 +71,9 @@ struct BlockSums<'a> {
 }
 
 impl BlockSums<'_> {
+    /// `shortcut` may write the exponents of a row panel and a column panel, and returns whether it did.
     #[inline(never)]
-    fn compute<T: Real>(&mut self, path: &Path<T>) {
+    fn compute<T: Real>(&mut self, path: &Path<T>, shortcut: impl Fn(usize, usize, &mut Tile<T>) -> bool) {
         let Pairs { rows, columns, .. } = self.pairs;
         let mut tile: Tile<T> = Zeroable::zeroed();
         let factors: Vec<f64> =
@@ -83,7 +88,9 @@ impl BlockSums<'_> {
                     continue;
                 }
                 let x = (path.panel)(rows, row_panel);
-                path.micro.exponents(path.product, path.unit, x, y, &mut tile);
+                if !shortcut(row_panel, column_panel, &mut tile) {
+                    path.micro.exponents(path.product, path.unit, x, y, &mut tile);
+                }
                 for run in rows.runs(row_panel) {
                     if let Some(finished) =
                         open_segment.replace(run.segment).filter(|&open| open != run.segment)

@@ -15,7 +15,7 @@ use crate::kernel::{Family, Formula, Term, for_formula};
 pub(super) type Tile<T> = [Line<T>; PANEL];
 
 /// Rows of a register tile.
-const HEIGHT: usize = 4;
+pub(super) const HEIGHT: usize = 4;
 /// The most that [`Lanes::STRIP`] can be.
 const WIDEST_STRIP: usize = 4;
 /// Sums over rows restart after this many, which bounds their rounding error even when all terms are equal.

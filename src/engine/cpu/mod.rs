@@ -4,12 +4,16 @@ mod arithmetic;
 mod dense;
 mod gradient;
 mod gram;
+mod integers;
 mod items;
 mod lanes;
 mod micro;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod vnni;
 mod waves;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -22,12 +26,14 @@ use super::panels::{PointPanel, Real};
 use super::{PairSums, Pairs, Pulls};
 use crate::kernel::Term;
 use crate::runtime::{Job, Report, Result, error};
+use integers::IntegerKernel;
 use micro::{MicroKernels, Product};
 
 pub(crate) struct Cpu {
     instruction_set: &'static str,
     narrow: Box<dyn MicroKernels<f32>>,
     wide: Box<dyn MicroKernels<f64>>,
+    integer: Option<IntegerKernel>,
 }
 
 impl Cpu {
@@ -47,10 +53,15 @@ impl Cpu {
     fn available() -> Vec<Self> {
         let sets = [
             #[cfg(target_arch = "x86_64")]
-            pulp::x86::V4::try_new()
-                .map(|simd| Self::with("avx512", x86::Avx512F32(simd), x86::Avx512F64(simd))),
+            pulp::x86::V4::try_new().map(|simd| Self {
+                integer: vnni::avx512(),
+                ..Self::with("avx512", x86::Avx512F32(simd), x86::Avx512F64(simd))
+            }),
             #[cfg(target_arch = "x86_64")]
-            pulp::x86::V3::try_new().map(|simd| Self::with("avx2", x86::Avx2F32(simd), x86::Avx2F64(simd))),
+            pulp::x86::V3::try_new().map(|simd| Self {
+                integer: vnni::avx2(),
+                ..Self::with("avx2", x86::Avx2F32(simd), x86::Avx2F64(simd))
+            }),
             #[cfg(target_arch = "aarch64")]
             pulp::aarch64::Neon::try_new()
                 .map(|simd| Self::with("neon", neon::NeonF32(simd), neon::NeonF64(simd))),
@@ -64,7 +75,7 @@ impl Cpu {
         narrow: impl MicroKernels<f32> + 'static,
         wide: impl MicroKernels<f64> + 'static,
     ) -> Self {
-        Self { instruction_set, narrow: Box::new(narrow), wide: Box::new(wide) }
+        Self { instruction_set, narrow: Box::new(narrow), wide: Box::new(wide), integer: None }
     }
 
     pub(crate) fn describe(&self, report: &mut Report) {
