@@ -39,7 +39,7 @@ def bag_means(
     def mean(bag: Tensor) -> Tensor:
         sums = [
             finish(torch.ops.mkldnn._linear_pointwise(rows, right, None, "none", [], "")).sum(dim=0)
-            for rows in bag.split(max(256, BLOCK // len(right)))
+            for rows in torch.split(bag, max(256, BLOCK // len(right)))
         ]
         return torch.stack(sums).double().sum(dim=0) / len(bag)
 
@@ -70,7 +70,7 @@ def fourier(problem: Problem, count: int) -> Floats:
         bag_means(points, len(problem.sizes), frequencies, f) for f in (Tensor.cos_, Tensor.sin_)
     ]
     embedded = torch.cat(parts, dim=1)
-    return np.asarray(embedded @ embedded.T) * 2 / count
+    return np.asarray(embedded @ embedded.T * 2 / count)
 
 
 def timed(run: Callable[[], Floats]) -> tuple[Floats, float]:

@@ -57,7 +57,8 @@ def simulated(total: int) -> Iterator[tuple[str, Floats, Ints]]:
 def cell(library: Library, problem: Problem, seeds: int, ratios: list[float]) -> list[str]:
     """One row's cells. Adds each landmark run's error over its tolerance to `ratios`."""
     time.sleep(SETTLING_SECONDS)
-    exact, cells = cohorts.gram(library, problem), []
+    exact = cohorts.gram(library, problem)
+    cells: list[str] = []
     for tolerance in TOLERANCES:
         errors, most = [], 0
         for seed in range(seeds):

@@ -3,7 +3,7 @@
 use super::geometry::Training;
 use super::labels::Labels;
 use super::problem::Problem;
-use super::representation::Representation;
+use super::representation::{Representation, Similarity};
 use super::search::{Learner, Search, landmark_bags};
 use super::{Model, novelty};
 use crate::bags::Bags;
@@ -49,7 +49,7 @@ pub(crate) fn fit(
 ) -> Result<Model> {
     let job = engine.job;
     let (problem, learner) = check(job, bags, labels, encoder, settings)?;
-    let (representation, training) =
+    let (representation, mut training) =
         job.part(0.0, 0.9, || represent(engine, bags, encoder, learner, settings))?;
     job.set_stage("selection");
     let search = Search { job, settings, learner, training: &training };
@@ -64,6 +64,9 @@ pub(crate) fn fit(
             "the kernel matrix is indefinite; its negative eigenvalues, {:.2e} of its spectrum, were removed",
             predictor.repaired
         ));
+    }
+    if let (Similarity::Landmarks(kernel), None) = (&representation.similarity, &training.among) {
+        kernel.restore_diagonal(&mut training.all.gram);
     }
     Ok(Model {
         training_scores: predictor.scores(job, &training.all)?,

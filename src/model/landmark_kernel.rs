@@ -3,14 +3,13 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::geometry::typical_distance;
 use super::representation::ENTRIES_PER_PASS;
 use super::set_kernel::{Recipe, describe_views, gram_weight};
 use crate::bags::{Bags, Transform};
 use crate::engine::Engine;
-use crate::gram::landmarks::{Candidates, Landmarks, exact_cost, inner_products};
+use crate::gram::landmarks::{Candidates, Explained, Landmarks, exact_cost, inner_products};
 use crate::gram::size_bias;
-use crate::runtime::{Report, Result, Settings, ensure, memory};
+use crate::runtime::{Job, Report, Result, Settings, ensure, memory};
 
 /// Exact sums are kept up to this many multiply-adds, which take two cores about 20 seconds.
 const MOST_EXACT_COST: f64 = 4e12;
@@ -76,13 +75,13 @@ pub(super) fn landmark_count(
 }
 
 impl LandmarkKernel {
-    /// Like [`super::set_kernel::SetKernel::fit`], with `count` landmarks for each transform, and then the typical D.
+    /// Like [`super::set_kernel::SetKernel::fit`], with `count` landmarks for each transform.
     pub(super) fn fit(
         engine: Engine,
         training: &Bags,
         recipe: &Recipe,
         count: usize,
-    ) -> Result<(Self, Array2<f64>, Vec<f64>, f64)> {
+    ) -> Result<(Self, Array2<f64>, Vec<f64>)> {
         let job = engine.job;
         let draw = |total: usize, seed| training.sample(job, |_| total.div_ceil(training.len()), 1, seed);
         let (sample, probes) = (draw(SAMPLE, 1)?, draw(PROBES, 2)?);
@@ -106,10 +105,22 @@ impl LandmarkKernel {
             });
         }
         let mut fitted = Self { views, references: Array2::zeros((0, 0)), own_value: None, dropped };
-        let (mut references, _) = job.announced("embedding the bags", || fitted.embed(engine, training))?;
+        (fitted.references, _) = job.announced("embedding the bags", || fitted.embed(engine, training))?;
+        let (gram, biases) = fitted.weigh(job, training, &kept_parts, recipe.debiased)?;
+        Ok((fitted, gram, biases))
+    }
 
-        // Scales are those of the exact sums, whose D includes the sampling noise that the landmarks lose.
-        // Smaller ones would blow up the noise that is left, which tells a bag's size.
+    /// Sets the kernels' weights, and returns the training Gram and its size biases.
+    ///
+    /// The diagonal gets back what the landmarks lose of each point's kernel with itself, and so do the biases.
+    /// As under exact sums, this tells the learner how noisy a small bag is. Without it, it would learn bag size.
+    fn weigh(
+        &mut self,
+        job: &Job,
+        training: &Bags,
+        kept: &[Explained],
+        debiased: bool,
+    ) -> Result<(Array2<f64>, Vec<f64>)> {
         let concentrations: Array1<f64> =
             (0..training.len()).map(|bag| training.concentration(bag)).collect();
         let with_lost = |mut gram: Array2<f64>, lost: f64| {
@@ -117,28 +128,38 @@ impl LandmarkKernel {
             gram
         };
         let mut gram = memory::matrix::<f64>(training.len(), training.len(), "the Gram matrix")?;
-        let (summed, mut first) = (kept_parts.len() + fitted.dropped.len(), 0);
-        let (mut own_value, mut lost) = (0.0, 0.0);
-        let weights = fitted.views.iter_mut().flat_map(|view| {
+        let (summed, mut first) = (kept.len() + self.dropped.len(), 0);
+        // A dropped kernel is all diagonal.
+        let mut lost =
+            self.dropped.len() as f64 * gram_weight(&with_lost(memory::copy(&gram)?, 1.0), summed)?;
+        let mut own_value = 0.0;
+        let weights = self.views.iter_mut().flat_map(|view| {
             let count = view.landmarks.count();
             view.weights.iter_mut().map(move |weight| (weight, count))
         });
-        for ((weight, count), kept) in weights.zip(&kept_parts) {
-            let mut columns = references.slice_mut(s![.., first..first + count]);
+        for ((weight, count), kept) in weights.zip(kept) {
+            let mut columns = self.references.slice_mut(s![.., first..first + count]);
             let block = columns.as_standard_layout().into_owned();
-            let part = inner_products(job, &block, &block)?;
-            *weight = gram_weight(&with_lost(memory::copy(&part)?, kept.whole - kept.own_value), summed)?;
+            let (part, missing) =
+                (inner_products(job, &block, &block)?, (kept.whole - kept.own_value).max(0.0));
+            *weight = gram_weight(&with_lost(memory::copy(&part)?, missing), summed)?;
             gram.scaled_add(*weight, &part);
             columns *= weight.sqrt();
             own_value += *weight * kept.own_value;
-            lost += *weight * (kept.whole - kept.own_value);
+            lost += *weight * missing;
             first += count;
         }
-        let typical = typical_distance(&with_lost(memory::copy(&gram)?, lost))?
-            + fitted.dropped.len() as f64 / summed as f64;
-        fitted.own_value = recipe.debiased.then_some(own_value);
-        let biases = fitted.size_biases(training, &references);
-        Ok((Self { references, ..fitted }, gram, biases, typical))
+        if !debiased {
+            return Ok((gram, vec![0.0; training.len()]));
+        }
+        self.own_value = Some(own_value);
+        let biases = Array1::from(self.size_biases(training, &self.references)) + lost * &concentrations;
+        Ok((with_lost(gram, lost), biases.to_vec()))
+    }
+
+    /// Gives the training Gram the diagonal that the training bags would have as new ones.
+    pub(super) fn restore_diagonal(&self, gram: &mut Array2<f64>) {
+        gram.diag_mut().iter_mut().zip(self.references.rows()).for_each(|(term, row)| *term = row.dot(&row));
     }
 
     /// The length of an embedding.

@@ -90,7 +90,6 @@ impl Representation {
             }
             None => bags.clone(),
         };
-        let mut typical = None;
         let (similarity, gram, biases) = if method == "precomputed" {
             ensure!(
                 encoder.is_none() && !settings.is_set("transform"),
@@ -106,9 +105,7 @@ impl Representation {
             let recipe = Recipe::new(&points, encoder.is_some(), settings)?;
             match landmark_count(&recipe, &points, others, settings)? {
                 Some(count) => {
-                    let (kernel, gram, biases, distance) =
-                        LandmarkKernel::fit(engine, &points, &recipe, count)?;
-                    typical = Some(distance);
+                    let (kernel, gram, biases) = LandmarkKernel::fit(engine, &points, &recipe, count)?;
                     if !settings.is_set("landmarks") {
                         job.warn(&kernel.notice());
                     }
@@ -121,7 +118,7 @@ impl Representation {
             }
         };
         let scales = Scales {
-            typical_distance: typical.map_or_else(|| typical_distance(&gram), Ok)?,
+            typical_distance: typical_distance(&gram)?,
             largest_bias: biases.iter().copied().fold(0.0, f64::max),
             precomputed: method == "precomputed",
             by_distance,

@@ -114,6 +114,9 @@ fn the_analyses_work_through_landmarks() {
     assert!(moved.iter().all(|moved| others.iter().all(|other| moved > other)), "{report:?}");
 
     let probabilities = |bags| context.predict(&model, bags, &options!(type = "prob")).unwrap();
+    assert!(
+        gap(&model.training_predictions(&options!(type = "prob")).unwrap(), &probabilities(&bags)) < 1e-9
+    );
     cloud.points.invert_axis(Axis(0));
     let (reversed, mut expected) = (cloud.bags(&context), probabilities(&bags));
     expected.invert_axis(Axis(0));

@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array2, ArrayViewMut2, Axis, s};
 
+pub(crate) use points::Explained;
 pub(crate) use selection::Candidates;
 pub(crate) use tolerance::{Plan, Wanted, exact_cost};
 
