@@ -36,6 +36,12 @@ pub(crate) trait Arithmetic: Copy {
         self.over(self.number(1.0), x)
     }
 
+    /// √x by multiplying, for formulas that leave the multipliers idle. Beside an exponential, `root` is faster.
+    #[inline(always)]
+    fn multiplied_root(self, x: Self::Number) -> Self::Number {
+        self.root(x)
+    }
+
     /// 1/√x.
     #[inline(always)]
     fn reciprocal_root(self, x: Self::Number) -> Self::Number {
@@ -196,7 +202,7 @@ formula! {
 formula! {
     /// [`Student`] at its default power of 1, which needs no logarithm.
     UnitStudent {}, |a, u|
-    value: a.reciprocal(a.plus(a.root(a.bounded(u)), 1.0)),
+    value: a.reciprocal(a.plus(a.multiplied_root(a.bounded(u)), 1.0)),
     slope: -0.5, a.unless_zero(u, a.over(a.whole_power(UnitStudent {}.value(a, u), 2), a.root(a.bounded(u))))
 }
 
@@ -230,7 +236,7 @@ formula! {
 formula! {
     /// −√u, of u = r²/σ²: the part of the energy kernel that depends on both points.
     MinusDistance {}, |a, u|
-    value: a.scaled(a.root(u), -1.0),
+    value: a.scaled(a.multiplied_root(u), -1.0),
     slope: -0.5, a.unless_zero(u, a.reciprocal_root(u))
 }
 

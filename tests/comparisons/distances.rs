@@ -158,7 +158,7 @@ fn fisher_vectors_are_the_scaled_gradients_of_the_log_likelihood() {
 
 #[test]
 fn row_order_threads_batches_column_order_and_saving_change_nothing() {
-    let (context, alone) = (context(), Context::new(&options!(threads = 1)).unwrap());
+    let context = context();
     let cloud = Random::new(5).cloud(&[50, 50, 50, 50, 50, 7, 700], 3);
     let reversed_rows: Vec<usize> = (0..cloud.len()).flat_map(|bag| cloud.rows(bag).rev()).collect();
     let reversed = Cloud { points: cloud.points.select(Axis(0), &reversed_rows), ..cloud.clone() };
@@ -168,7 +168,10 @@ fn row_order_threads_batches_column_order_and_saving_change_nothing() {
     for method in METHODS {
         let all = squared(&context, &cloud, method, &options!()).1;
         assert_eq!(all, all.t());
-        assert_eq!(all, squared(&alone, &cloud, method, &options!()).1);
+        for threads in [1, 3, 20] {
+            let other = Context::new(&options!(threads = threads)).unwrap();
+            assert_eq!(all, squared(&other, &cloud, method, &options!()).1);
+        }
         assert_close(&squared(&context, &reversed, method, &options!()).1, &all, 5e-6, method);
 
         let fitted = context.fit_comparison(&bags, method, &options!()).unwrap();

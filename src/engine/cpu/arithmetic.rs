@@ -133,9 +133,12 @@ impl<L: Lanes> Arithmetic for L {
 
     #[inline(always)]
     fn root(self, x: L::Vector) -> L::Vector {
-        let Some(estimate) = self.rough_reciprocal_root(x) else {
-            return by_lane::<L>(x, x, |x, _| x.root());
-        };
+        by_lane::<L>(x, x, |x, _| x.root())
+    }
+
+    #[inline(always)]
+    fn multiplied_root(self, x: L::Vector) -> L::Vector {
+        let Some(estimate) = self.rough_reciprocal_root(x) else { return self.root(x) };
         let root = self.mul(x, estimate);
         newton_step(self, root, root, estimate)
     }

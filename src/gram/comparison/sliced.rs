@@ -16,6 +16,8 @@ use crate::runtime::{GoOn, Job, Result};
 const LEAST_NARROW_DISTANCE: f64 = 1e-3;
 /// Values that are compared between two looks at whether the call was cancelled.
 const VALUES_PER_POLL: usize = 1 << 16;
+/// Up to this many lines and results, each thread has its own copy of the points and its own directions.
+const MOST_UNSHARED: usize = 1 << 18;
 const WHAT: &str = "the projected points";
 
 /// Unit vectors, uniform on the sphere. A line has only one direction.
@@ -40,7 +42,7 @@ pub(super) fn distances(
     a: &Bags,
     b: Option<&Bags>,
 ) -> Result<Array2<f64>> {
-    let problem = Problem { directions, quadratic, a, b };
+    let problem = Problem { directions, quadratic, a, b, centre: b.unwrap_or(a).rough_centre() };
     // Weighted bags are compared one direction at a time, where f32 gains nothing.
     if engine.precision != Precision::Double && !a.is_weighted() && !b.is_some_and(Bags::is_weighted) {
         let (distances, reaches) = problem.solve::<f32, 16>(engine.job)?;
@@ -62,54 +64,129 @@ struct Problem<'a> {
     quadratic: bool,
     a: &'a Bags,
     b: Option<&'a Bags>,
+    centre: Vec<f64>,
 }
 
 impl Problem<'_> {
     /// The distances, and the reach of each bag of `a` and then of `b`.
     fn solve<T: Float, const W: usize>(&self, job: &Job) -> Result<(Array2<f64>, Vec<f64>)> {
-        let last = self.b.unwrap_or(self.a);
-        let mut totals = memory::matrix::<f64>(self.a.len(), last.len(), "the distances")?;
-        let bags = || {
-            std::iter::once(self.a).chain(self.b).flat_map(|bags| (0..bags.len()).map(move |bag| (bags, bag)))
+        let groups: Vec<Vec<Line<T, W>>> =
+            self.directions.axis_chunks_iter(Axis(0), W).map(in_lanes).collect();
+        let (mut totals, threads) = (self.matrix()?, job.threads());
+        let size = self
+            .bags()
+            .map(room::<W>)
+            .sum::<usize>()
+            .saturating_add(groups.len().saturating_mul(totals.len()));
+        let reaches = if groups.len() >= threads && size <= MOST_UNSHARED {
+            let mut parts =
+                job.map(threads, |first, go_on| self.alone(groups[first..].iter().step_by(threads), go_on))?;
+            (0..groups.len()).for_each(|group| totals += &parts[group % threads].0[group / threads]);
+            parts.swap_remove(0).1
+        } else {
+            self.together(job, &groups, &mut totals)?
         };
-        let room = |(bags, bag): (&Bags, usize)| {
-            bags.size(bag).next_multiple_of(SORT_BLOCK) + bags.size(bag).div_ceil(W) * bags.dim()
-        };
-        // Allocators keep one large block for the next call, but return many small ones to the system.
-        let mut storage = memory::zeros::<Line<T, W>>(bags().map(room).sum(), 1, WHAT)?;
-        let mut rest = &mut storage[..];
-        let mut carve = |(bags, bag)| {
-            let own = rest.split_off_mut(..room((bags, bag))).expect("the rooms add up to the storage");
-            Slices::new(bags, bag, own)
-        };
-        let (mut all, centre) = (bags().map(&mut carve).collect::<Result<Vec<_>>>()?, last.rough_centre());
-        job.for_each(all.iter_mut().zip(bags()), |(slices, (bags, bag))| slices.read(bags, bag, &centre))?;
-        for (index, group) in self.directions.axis_chunks_iter(Axis(0), W).enumerate() {
-            job.advance((index * W) as f64 / self.directions.nrows() as f64)?;
-            let group = in_lanes(group);
-            job.run_tasks(all.iter_mut(), || (), |(), slices, go_on| slices.project(&group, go_on))?;
-            let columns = &all[all.len() - last.len()..];
-            // In a triangle the last rows are the longest, so they start first.
-            let blocks =
-                flat_mut(&mut totals).chunks_mut(TILE * last.len()).zip(all[..self.a.len()].chunks(TILE));
-            job.run_tasks(
-                blocks.enumerate().rev(),
-                || (),
-                |(), (block, (totals, rows)), go_on| {
-                    let first_row = self.b.is_none().then_some(block * TILE);
-                    if self.quadratic {
-                        add_costs::<T, W, true>(rows, columns, first_row, totals, go_on);
-                    } else {
-                        add_costs::<T, W, false>(rows, columns, first_row, totals, go_on);
-                    }
-                },
-            )?;
-        }
         if self.b.is_none() {
             add_transpose(job, &mut totals)?;
         }
-        Ok((totals / self.directions.nrows() as f64, all.iter().map(|slices| slices.reach).collect()))
+        Ok((totals / self.directions.nrows() as f64, reaches))
     }
+
+    /// The costs under each group, and the reaches. Nothing passes between the caches of two cores.
+    fn alone<'g, T: Float, const W: usize>(
+        &self,
+        groups: impl Iterator<Item = &'g Vec<Line<T, W>>>,
+        go_on: GoOn,
+    ) -> Result<(Vec<Array2<f64>>, Vec<f64>)> {
+        let (mut storage, mut costs) = (Vec::new(), Vec::new());
+        let mut all = self.slices(&mut storage)?;
+        all.iter_mut()
+            .zip(self.bags())
+            .for_each(|(slices, (bags, bag))| slices.read(bags, bag, &self.centre));
+        for group in groups.take_while(|_| go_on()) {
+            all.iter_mut().for_each(|slices| slices.project(group, go_on));
+            let mut totals = self.matrix()?;
+            let tiles = flat_mut(&mut totals).chunks_mut(TILE * self.columns()).enumerate();
+            tiles.for_each(|(tile, totals)| self.add_tile(&all, tile, totals, go_on));
+            costs.push(totals);
+        }
+        Ok((costs, all.iter().map(|slices| slices.reach).collect()))
+    }
+
+    /// Adds the same costs in the same order, with all threads on one group at a time. Returns the reaches.
+    fn together<T: Float, const W: usize>(
+        &self,
+        job: &Job,
+        groups: &[Vec<Line<T, W>>],
+        totals: &mut Array2<f64>,
+    ) -> Result<Vec<f64>> {
+        let mut storage = Vec::new();
+        let mut all = self.slices(&mut storage)?;
+        job.for_each(all.iter_mut().zip(self.bags()), |(slices, (bags, bag))| {
+            slices.read(bags, bag, &self.centre)
+        })?;
+        for (index, group) in groups.iter().enumerate() {
+            job.advance(index as f64 / groups.len() as f64)?;
+            job.run_tasks(all.iter_mut(), || (), |(), slices, go_on| slices.project(group, go_on))?;
+            // In a triangle the last rows are the longest, so they start first.
+            let tiles = flat_mut(totals).chunks_mut(TILE * self.columns()).enumerate().rev();
+            job.run_tasks(
+                tiles,
+                || (),
+                |(), (tile, totals), go_on| self.add_tile(&all, tile, totals, go_on),
+            )?;
+        }
+        Ok(all.iter().map(|slices| slices.reach).collect())
+    }
+
+    fn columns(&self) -> usize {
+        self.b.unwrap_or(self.a).len()
+    }
+
+    fn matrix(&self) -> Result<Array2<f64>> {
+        memory::matrix(self.a.len(), self.columns(), "the distances")
+    }
+
+    /// Those of `a`, and then of `b`.
+    fn bags(&self) -> impl Iterator<Item = (&Bags, usize)> {
+        std::iter::once(self.a).chain(self.b).flat_map(|bags| (0..bags.len()).map(move |bag| (bags, bag)))
+    }
+
+    fn slices<'s, T: Float, const W: usize>(
+        &self,
+        storage: &'s mut Vec<Line<T, W>>,
+    ) -> Result<Vec<Slices<'s, T, W>>> {
+        // Allocators keep one large block for the next call, but return many small ones to the system.
+        *storage = memory::zeros(self.bags().map(room::<W>).sum(), 1, WHAT)?;
+        let mut rest = &mut storage[..];
+        let carve = |(bags, bag)| {
+            let own = rest.split_off_mut(..room::<W>((bags, bag))).expect("the rooms add up to the storage");
+            Slices::new(bags, bag, own)
+        };
+        self.bags().map(carve).collect()
+    }
+
+    fn add_tile<T: Float, const W: usize>(
+        &self,
+        all: &[Slices<T, W>],
+        tile: usize,
+        totals: &mut [f64],
+        go_on: GoOn,
+    ) {
+        let rows = &all[tile * TILE..self.a.len().min((tile + 1) * TILE)];
+        let (columns, first_row) =
+            (&all[all.len() - self.columns()..], self.b.is_none().then_some(tile * TILE));
+        if self.quadratic {
+            add_costs::<T, W, true>(rows, columns, first_row, totals, go_on);
+        } else {
+            add_costs::<T, W, false>(rows, columns, first_row, totals, go_on);
+        }
+    }
+}
+
+/// The lines that a bag's points and projections take.
+fn room<const W: usize>((bags, bag): (&Bags, usize)) -> usize {
+    bags.size(bag).next_multiple_of(SORT_BLOCK) + bags.size(bag).div_ceil(W) * bags.dim()
 }
 
 /// A line for each feature. Lanes without a direction project everything to 0, which costs nothing.
