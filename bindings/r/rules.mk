@@ -10,7 +10,7 @@ with_r = if Rscript -e 'for (name in commandArgs(TRUE)) find.package(name)' $(1)
 	$(MAKE) --no-print-directory $(2); \
 	else echo "$@: skipped, since it needs R with $(1)"; test "$(REQUIRE_ALL)" != 1; fi
 
-.PHONY: r-library r-manual r-tarball r-check r-lint test-r lint-r test-r-install bench-r
+.PHONY: r-library r-manual r-tarball r-check r-lint test-r lint-r test-r-install bench-r bench-r-cohort
 
 test: test-r
 lint: lint-r
@@ -41,6 +41,7 @@ r-check: r-tarball
 r-lint: r-library
 	$(CC) -std=c11 $(WARNINGS) -fsyntax-only -DR_NO_REMAP -Iinclude \
 		-isystem "$$(Rscript -e 'cat(R.home("include"))')" $(R_PACKAGE)/src/*.c
+	CC="$(CC)" sh $(R_PACKAGE)/tools/check-bound.sh include/distkern.h $(R_PACKAGE)/src/*.o
 	$(RSCRIPT) -e 'options(lintr.linter_file = normalizePath("$(R_PACKAGE)/.lintr"))' \
 		-e 'found <- c(lintr::lint_package("$(R_PACKAGE)"), lintr::lint_dir("benches/r"))' \
 		-e 'for (lint in found) print(lint); quit(status = length(found) > 0)'
@@ -51,3 +52,8 @@ test-r-install: r-tarball
 
 bench-r: r-library $(BUILD)/c/benches/r/gram
 	$(RSCRIPT) benches/r/gram.R $(BUILD)/c/benches/r/gram
+
+# make bench-r-cohort FEATURES=40
+FEATURES ?= 12
+bench-r-cohort: r-library
+	$(RSCRIPT) benches/r/cohort.R $(FEATURES)

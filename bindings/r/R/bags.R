@@ -6,8 +6,7 @@
 #'
 #' @param x,object Bags from [as_bags()].
 #' @param i Positions, a logical vector, or names. A factor selects by its labels.
-#' @param features One or two features to draw, by name or position. The default is the first two.
-#' @param ... For `plot()`, graphical parameters. Otherwise unused.
+#' @param ... Unused.
 #' @return `as.matrix()` gives all points: in the rows that they came in, or bag after bag for a subset.
 #'   `summary()` gives a data frame with each bag's name and size.
 #' @examples
@@ -16,7 +15,7 @@
 #' head(x[["setosa"]])
 #' sapply(x, colMeans)
 #' summary(x)
-#' plot(x)
+#' @seealso [plot.distkern_bags()]
 #' @name bags-methods
 NULL
 
@@ -116,12 +115,16 @@ as.list.distkern_bags <- function(x, ...) {
   stats::setNames(lapply(seq_along(x), function(bag) x[[bag]]), names(x))
 }
 
+with_commas <- function(count) {
+  format(count, big.mark = ",", scientific = FALSE)
+}
+
 counted <- function(count, noun) {
-  paste0(format(count, big.mark = ",", scientific = FALSE), " ", noun, if (count != 1) "s")
+  paste0(with_commas(count), " ", noun, if (count != 1) "s")
 }
 
 cat_names <- function(label, names) {
-  if (!is.null(names)) {
+  if (length(names) > 0L) {
     cat(label, ": ", listing(names, 6L), "\n", sep = "")
   }
 }
@@ -146,6 +149,7 @@ print.distkern_bags <- function(x, ...) {
   cat_names("Bags", names(x))
   cat_names("Items", fact(x, "item_names"))
   cat_names("Features", fact(x, "features"))
+  cat_names("Covariates", fact(x, "covariates"))
   invisible(x)
 }
 
@@ -159,19 +163,4 @@ str.distkern_bags <- function(object, ...) {
 #' @export
 summary.distkern_bags <- function(object, ...) {
   data.frame(bag = names(object) %||% seq_along(object), points = fact(object, "sizes"))
-}
-
-# The caller's graphical parameters win over the method's.
-plot_with <- function(defaults, ..., using = graphics::plot) {
-  do.call(function(x, ...) using(x, ...), utils::modifyList(defaults, list(...)))
-}
-
-#' @rdname bags-methods
-#' @export
-plot.distkern_bags <- function(x, features = seq_len(min(2L, fact(x, "dim"))), ...) {
-  points <- as.matrix(x[seq_along(x)])
-  colnames(points) <- colnames(points) %||% paste("feature", seq_len(ncol(points)))
-  bag <- rep(seq_along(x), fact(x, "sizes"))
-  plot_with(list(x = cbind(points[, features, drop = FALSE], bag)[, 1:2, drop = FALSE], col = bag, pch = 20), ...)
-  invisible(x)
 }

@@ -4,6 +4,10 @@ is_number <- function(x) {
   is.numeric(x) || is.logical(x)
 }
 
+is_plain_list <- function(x) {
+  is.list(x) && !is.object(x)
+}
+
 is_string <- function(x) {
   is.character(x) && length(x) == 1L && !is.na(x)
 }

@@ -33,6 +33,23 @@ count_bags <- function(counts, coordinates = NULL, item_kernel = NULL, ..., bag 
   ))
 }
 
+#' The entries of count bags
+#'
+#' Lists each bag's items and their weights. The scores from [explain()] have the same rows.
+#'
+#' @param x Bags from [count_bags()].
+#' @return A data frame of `bag`, `item` and `weight`, bag after bag. Each bag's weights sum to 1. Bags and
+#'   items without names are given by position.
+#' @examples
+#' count_entries(count_bags(warpbreaks, bag = "wool", item = "tension", count = "breaks"))
+#' @export
+count_entries <- function(x) {
+  entries <- native("bags_entries", x = bags_handle(x), shapes = list(value = c(fact(x, "points"), 2)))$value
+  items <- fact(x, "item_names") %||% seq_len(fact(x, "items"))
+  bags <- names(x) %||% seq_along(x)
+  data.frame(bag = rep(bags, fact(x, "sizes")), item = items[entries[, 1L] + 1], weight = entries[, 2L])
+}
+
 long_counts <- function(table, bag, item, count) {
   if (!is.data.frame(table) || is.null(bag) || is.null(item)) {
     fail("counts in long form need a data frame, and its columns `bag` and `item`")

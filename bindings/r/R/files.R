@@ -1,4 +1,4 @@
-#' Exchange models and encoders with other languages
+#' Exchange models, encoders and landmarks with other languages
 #'
 #' These files are the same from R, Julia, C and C++. A save is whole or not at all: after a failure, an
 #' earlier file is intact.
@@ -9,6 +9,7 @@
 #'
 #' @param model A model from [fit_model()].
 #' @param encoder An encoder from [fit_encoder()].
+#' @param landmarks Landmarks from [fit_landmarks()].
 #' @param file A path.
 #' @return The loaded object; or, from saving, `file`, invisibly.
 #' @examples
@@ -41,6 +42,18 @@ save_encoder <- function(encoder, file) {
 #' @export
 load_encoder <- function(file) {
   load_object("encoder", file)
+}
+
+#' @rdname save_model
+#' @export
+save_landmarks <- function(landmarks, file) {
+  save_object("landmarks", landmarks, file)
+}
+
+#' @rdname save_model
+#' @export
+load_landmarks <- function(file) {
+  load_object("landmarks", file)
 }
 
 as_path <- function(file) {

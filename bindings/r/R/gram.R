@@ -10,7 +10,11 @@
 #'   the points. If the kernel or its bandwidth is left out, [fit_kernel()] is applied to `x`, and the result
 #'   has that kernel as the attribute `"kernel"`. With `other` it must be complete, so that training and test
 #'   matrices cannot disagree.
-#' @param ... Settings: `precision`, and for `distances()` also `squared` and `debiased`.
+#' @param ... Settings: `precision`; `tolerance`, the relative error allowed in the squared distances, which
+#'   makes the cost linear in the points where it can; and for `distances()` also `squared` and `debiased`.
+#' @param method Instead of a kernel, another distance: the result of [fit_comparison()], or the name of its
+#'   method, which is then fitted to `x` and returned as the attribute `"comparison"`.
+#' @param cluster A cluster from [parallel::makeCluster()], to spread the work over. See [distkern-clusters].
 #' @param report Whether to add the attribute `"report"`, a list that says how the work was done.
 #' @return `gram()` gives a matrix, or a list of them for a list of kernels; `kernlab::as.kernelMatrix()`
 #'   takes it as it is. `distances()` gives a [dist] object, or a matrix with `other`. `self_terms()` gives
@@ -21,29 +25,45 @@
 #' gram(x[41:42], x[1:40], kernel = attr(training, "kernel"))[, 1:4]
 #' self_terms(x[1:4], gaussian_kernel(50))
 #' plot(hclust(distances(x)))
+#' attr(gram(x, tolerance = 0.01, report = TRUE), "report")$route
 #' @export
-gram <- function(x, other = NULL, kernel = NULL, ..., report = FALSE) {
-  if (is.list(kernel) && !is.object(kernel)) {
-    pair <- bag_pair(x, other, kernel, fit = FALSE)
-    results <- native_pair("grams", pair, list(...), kernels = lapply(kernel, kernel_handle))
-    grams <- lapply(results$value, function(value) annotate(named_by_pair(value, pair), pair, results, report))
-    return(stats::setNames(grams, names(kernel)))
+gram <- function(x, other = NULL, kernel = NULL, ..., cluster = NULL, report = FALSE) {
+  several <- is_plain_list(kernel)
+  pair <- bag_pair(x, other, kernel, fit = !several && lacks_bandwidth(kernel))
+  settings <- with_seed_if_approximate(list(...))
+  results <- if (!is.null(cluster)) {
+    gram_on_cluster(cluster, pair, several, settings, report)
+  } else if (several) {
+    native_pair("grams", pair, settings, kernels = lapply(kernel, kernel_handle))
+  } else {
+    native_pair("gram", pair, settings, kernel = kernel_handle(pair$kernel))
   }
-  pair <- bag_pair(x, other, kernel)
-  results <- native_pair("gram", pair, list(...), kernel = kernel_handle(pair$kernel))
-  annotate(named_by_pair(results$value, pair), pair, results, report)
+  finish <- function(value) annotate(named_by_pair(value, pair), pair, results, report)
+  if (several) stats::setNames(lapply(results$value, finish), names(kernel)) else finish(results$value)
 }
 
 #' @rdname gram
 #' @export
-distances <- function(x, other = NULL, kernel = NULL, ..., report = FALSE) {
-  pair <- bag_pair(x, other, kernel)
-  results <- native_pair("distances", pair, list(...), kernel = kernel_handle(pair$kernel))
-  value <- named_by_pair(results$value, pair)
-  if (is.null(other)) {
-    value <- structure(stats::as.dist(value), call = NULL, method = "maximum mean discrepancy")
+distances <- function(x, other = NULL, kernel = NULL, ..., method = NULL, report = FALSE) {
+  if (!is.null(method)) {
+    if (!is.null(kernel) || report) {
+      fail("distances by `method` take no `kernel`, and give no `report`")
+    }
+    return(compare_by(method, x, other, list(...)))
   }
-  annotate(value, pair, results, report)
+  pair <- bag_pair(x, other, kernel)
+  results <- native_pair("distances", pair, with_seed_if_approximate(list(...)), kernel = kernel_handle(pair$kernel))
+  annotate(as_distances(results$value, pair, "maximum mean discrepancy"), pair, results, report)
+}
+
+as_distances <- function(value, pair, method) {
+  value <- named_by_pair(value, pair)
+  if (is.null(pair$other)) structure(stats::as.dist(value), call = NULL, method = method) else value
+}
+
+# Exact sums draw nothing, and so leave R's generator alone.
+with_seed_if_approximate <- function(settings) {
+  if (is.null(settings[["tolerance"]])) settings else with_seed(settings)
 }
 
 #' @rdname gram

@@ -8,21 +8,34 @@ labelled <- function(values, ids = ids_of(values)) {
   if (!is.null(values)) list(values = with_methods(values), ids = ids)
 }
 
-# The labels and groups in a table with a row for each bag, or for each point.
-labels_in_table <- function(table, x, bag, outcome, groups) {
+# The column of ids in a table about the bags: the one given, or the one that the bags were grouped by.
+id_column <- function(table, x, bag) {
   remembered <- source_of(x)[["bag"]]
-  bag <- bag %||% if (isTRUE(remembered %in% names(table))) remembered
-  ids <- if (!is.null(bag)) id_text(per_row(bag, table, "bag")) else row_ids(table)
-  others <- setdiff(names(table), c(column_name(bag), column_name(groups)))
+  bag %||% if (isTRUE(remembered %in% names(table))) remembered
+}
+
+table_ids <- function(table, bag) {
+  if (is.null(bag)) row_ids(table) else id_text(per_row(bag, table, "bag"))
+}
+
+# A table without ids goes by position, unless one of its `unused` columns may be the ids.
+check_position_is_safe <- function(ids, x, unused, owner) {
+  if (is.null(ids) && !is.null(names(x)) && length(unused) > 0L) {
+    fail("name the column of ids in ", owner, " with `bag = `; by position they could misalign")
+  }
+}
+
+# The labels in a table with a row for each bag, or for each point. Its `taken` columns have other uses.
+labels_in_table <- function(table, x, bag, outcome, taken) {
+  ids <- table_ids(table, bag)
+  others <- setdiff(names(table), c(column_name(bag), taken))
   if (is.null(outcome) && length(others) != 1L) {
     fail("name the outcome in the table of labels with `outcome = `, one or more of ", listing(others),
          if (is.null(ids)) "; and its column of ids with `bag = `")
   }
   outcome <- outcome %||% others
-  if (is.null(ids) && !is.null(names(x)) && !all(others %in% outcome)) {
-    fail("name the column of ids in the table of labels with `bag = `; by position they could misalign")
-  }
-  list(labels = labelled(outcome_values(table, outcome), ids), groups = groups_in_table(groups, table, ids))
+  check_position_is_safe(ids, x, setdiff(others, outcome), "the table of labels")
+  labelled(outcome_values(table, outcome), ids)
 }
 
 outcome_values <- function(table, outcome) {
@@ -36,9 +49,12 @@ outcome_values <- function(table, outcome) {
   bind_columns(columns, nrow(table))
 }
 
-# Groups with names of their own are joined by those. Others belong to the table's rows.
-groups_in_table <- function(groups, table, ids) {
-  if (is.null(names(groups))) labelled(per_row(groups, table, "groups"), ids) else labelled(groups)
+# Groups, weights or folds with ids of their own are joined by those. Others belong to the table's rows.
+values_in_table <- function(values, argument, table, ids) {
+  if (!is.null(ids_of(values))) {
+    return(labelled(values))
+  }
+  labelled(if (is.matrix(values)) values else per_row(values, table, argument), ids)
 }
 
 # Hands each new native object to `keep`, whose owner frees it.
@@ -63,8 +79,8 @@ labels_handle <- function(labels, keep) {
   handle
 }
 
-# Calls `use` with the native labels, and frees them afterwards.
-with_labels <- function(labels, groups, use) {
+# Calls `use` with the native labels, and frees them afterwards. `extras` may hold groups, weights and folds.
+with_labels <- function(labels, use, extras = list()) {
   handles <- list()
   on.exit(lapply(handles, release))
   keep <- function(handle) {
@@ -72,11 +88,13 @@ with_labels <- function(labels, groups, use) {
     handle
   }
   handle <- labels_handle(labels, keep)
-  if (!is.null(groups)) {
-    if (!is_plain_number(groups$values)) {
-      groups$values <- id_text(groups$values, "groups")
+  setters <- c(groups = "labels_set_groups", bag_weights = "labels_set_weights", folds = "labels_set_folds")
+  for (name in names(extras)[lengths(extras) > 0L]) {
+    extra <- extras[[name]]
+    if (!is_plain_number(extra$values) && !is.logical(extra$values)) {
+      extra$values <- if (name == "bag_weights") as_weights(extra$values) else id_text(extra$values, name)
     }
-    native("labels_set_groups", x = handle, groups = labels_handle(groups, keep))
+    native(setters[[name]], x = handle, values = labels_handle(extra, keep))
   }
   use(handle)
 }

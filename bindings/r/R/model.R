@@ -7,12 +7,27 @@
 #' bags too. Bags that were grouped by id take no other labels, since a bare vector could misalign unnoticed.
 #' For bags from a list, bare labels go by position.
 #'
-#' @param x Bags, or a list that [as_bags()] takes.
+#' @section Your own kernel matrix:
+#' With `method = "precomputed"`, `x` is a kernel matrix between the bags; a `kernlab::kernelMatrix` needs no
+#' `method`. To predict, give a matrix with a row for each new bag and a column for each training bag. If the
+#' matrices have dimnames, labels and columns are matched by them, and other columns are ignored. Negative
+#' eigenvalues are removed, with a warning.
+#'
+#' @section Several outcomes:
+#' `operator = "shared"` gives all outcomes one kernel, and `"diagonal"` lets each choose its own. A list of
+#' matrices \eqn{A_m}, each with a column for each outcome, gives the kernel
+#' \eqn{\sum_m A_m^T diag(K_{m1}, \ldots, K_{mr}) A_m}{sum(t(A_m) diag(K_m1, ..., K_mr) A_m)}. `outer` then holds one
+#' kernel for all, one for each matrix, or one for each of their rows in turn.
+#'
+#' @param x Bags, a list that [as_bags()] takes, or a kernel matrix.
 #' @param y The labels: a vector or factor, whose names are ids; a matrix of several outcomes, whose row names
 #'   are ids; or a data frame with a column of ids and the outcome.
 #' @param encoder An encoder from [fit_encoder()], which the model then applies to all bags itself.
 #' @param groups Each bag's group, such as its patient: given like `y`, or as the name of a column of `y` or
 #'   `data`. No split inside the fit separates a group.
+#' @param bag_weights Each bag's weight in the loss, above 0, given like `groups`.
+#' @param covariates The names of columns of `y` or `data` that describe a whole bag, such as age or site. See
+#'   [with_covariates()].
 #' @param bag The name of the column of ids, in `data` or in a data frame `y`. For `y`, the default is the
 #'   column that the bags were grouped by.
 #' @param outcome The outcome's columns in a data frame `y`. Not needed if it has just one besides the ids.
@@ -20,7 +35,9 @@
 #'   a bag; `cbind(u, v)` gives several. `.` stands for the other columns that vary within bags.
 #' @param data A data frame with a row for each point.
 #' @param weights The points' weights: the name of a column of `data`, or a vector.
-#' @param ... Settings, such as `task`, `learner`, `transform`, `bandwidth`, `outer`, `penalty` and `cost`.
+#' @param ... Settings, such as `task`, `method`, `learner`, `transform`, `bandwidth`, `penalty`, `cost`,
+#'   `balance` and `landmarks`. `kernel` takes a [kernel][gaussian_kernel] between points, or a list to sum.
+#'   `outer` takes one between bags, or a list to choose from. `class_weights` is a vector named by class.
 #' @return A model, of class `distkern_model`. See [predict.distkern_model()] for its methods.
 #'   `model_encoder()` gives its encoder.
 #' @examples
@@ -32,6 +49,12 @@
 #' model <- fit_model(x[-1], chicks, encoder = fit_encoder(x, steps = 10))
 #' predict(model, x[1])
 #' model_encoder(model)
+#'
+#' fit_model(x, chicks, method = "sliced_wasserstein1", class_weights = c(`1` = 1, `2` = 2, `3` = 2, `4` = 2))
+#'
+#' between <- exp(-as.matrix(distances(x))^2)
+#' model <- fit_model(between[-1, -1], chicks, bag = "Chick", method = "precomputed")
+#' predict(model, between[1:2, ])
 #' @export
 fit_model <- function(x, ...) {
   UseMethod("fit_model")
@@ -39,45 +62,24 @@ fit_model <- function(x, ...) {
 
 #' @rdname fit_model
 #' @export
-fit_model.default <- function(x, y, encoder = NULL, groups = NULL, ..., bag = NULL, outcome = NULL) {
-  if (is.data.frame(x)) {
-    fail("for a long data frame, use fit_model(outcome ~ ., data, bag = \"id\"), or as_bags() first")
-  }
-  x <- as_bags(x)
-  if (is.data.frame(y)) {
-    found <- labels_in_table(y, x, bag, outcome, groups)
-    return(fit_labelled(x, found$labels, found$groups, encoder, list(...)))
-  }
-  if (!is.null(bag) || !is.null(outcome)) {
-    fail("`bag` and `outcome` name columns of `y`, which is not a data frame")
-  }
-  fit_labelled(x, labelled(y), labelled(groups), encoder, list(...))
+fit_model.default <- function(x, y, encoder = NULL, groups = NULL, ..., bag_weights = NULL, covariates = NULL,
+                              bag = NULL, outcome = NULL) {
+  extras <- list(groups = groups, bag_weights = bag_weights)
+  fit_problem(problem_from_bags(x, y, extras, list(...), covariates, bag, outcome), encoder)
 }
 
 #' @rdname fit_model
 #' @export
-fit_model.formula <- function(formula, data, bag, encoder = NULL, groups = NULL, weights = NULL, ...) {
-  if (length(formula) != 3L || missing(data) || !is.data.frame(data) || missing(bag)) {
-    fail("give an outcome, a data frame and its column of ids: fit_model(outcome ~ ., data, bag = \"id\")")
-  }
-  ids <- id_text(per_row(bag, data, "bag"))
-  source <- list(bag = column_name(bag), weights = column_name(weights))
-  labels <- chosen_labels(formula, data, ids, excluded = c(unlist(source), column_name(groups)))
-  frame <- feature_frame(feature_terms(labels, environment(formula)), data)
-  source$terms <- terms_to_keep(frame, data)
-  source$columns <- intersect(all.vars(source$terms), names(data))
-  x <- bags_by_id(frame_points(frame), per_row(bag, data, "bag"), per_row(weights, data, "weights"), list(), source)
-  y <- eval(formula[[2L]], lapply(data, with_methods), environment(formula))
-  fit_labelled(x, labelled(y, ids), groups_in_table(groups, data, ids), encoder, list(...))
+fit_model.formula <- function(formula, data, bag, encoder = NULL, groups = NULL, weights = NULL, ...,
+                              bag_weights = NULL, covariates = NULL) {
+  extras <- list(groups = groups, bag_weights = bag_weights)
+  fit_problem(problem_from_formula(formula, data, bag, weights, extras, list(...), covariates), encoder)
 }
 
-fit_labelled <- function(x, labels, groups, encoder, settings) {
-  encoder <- if (!is.null(encoder)) handle_of(encoder, "encoder")
-  handle <- with_labels(labels, groups, function(labels) {
-    native("fit_model", x = bags_handle(x), labels = labels, encoder = encoder, .settings = settings)$value
-  })
-  y <- labels$values
-  new_object("model", handle, source = source_of(x), levels = levels(y), ordered = is.ordered(y))
+fit_problem <- function(problem, encoder) {
+  y <- problem$labels$values
+  handle <- solve_problem("fit_model", problem, encoder)
+  new_object("model", handle, source = source_of(problem$x), levels = levels(y), ordered = is.ordered(y))
 }
 
 #' @rdname fit_model

@@ -27,7 +27,7 @@ listing <- function(names, most = 10L) {
 }
 
 # Calls a function of the table in src/functions.h. Returns an environment of its results.
-native <- function(.name, ..., .settings = NULL, .context = context()) {
+native <- function(.name, ..., .settings = NULL, .context = context(), .results = new_results()) {
   arguments <- list(...)
   if (session$uncollected > collect_after_bytes) {
     session$uncollected <- 0
@@ -35,8 +35,11 @@ native <- function(.name, ..., .settings = NULL, .context = context()) {
   }
   progress <- progress_reporter()
   on.exit(if (!is.null(progress)) progress$close())
-  results <- new.env(parent = topenv())
-  .Call(C_invoke, .name, arguments, as_settings(.settings), .context, progress$update, warn, results)
+  .Call(C_invoke, .name, arguments, as_settings(.settings), .context, progress$update, warn, .results)
+}
+
+new_results <- function() {
+  new.env(parent = topenv())
 }
 
 release <- function(handle) {
@@ -62,13 +65,17 @@ as_setting <- function(value, name) {
   if (is_kernel(value)) {
     return(kernel_text(value))
   }
+  if (is_plain_list(value) && name %in% c("kernel", "outer")) {
+    return(vapply(value, kernel_text, "", name, USE.NAMES = FALSE))
+  }
   if (is.character(value) || is.factor(value)) {
     return(as.character(value))
   }
   if (!is_number(value)) {
     fail("the setting \"", name, "\" must be numbers, text or logical, not ", class(value)[1L], kind = "option")
   }
-  as_numbers(value)
+  # The library reads a matrix row by row.
+  as_numbers(if (is.matrix(value)) t(value) else value)
 }
 
 # Draws the seed of a random call from R's generator, so that set.seed() governs it.
@@ -79,7 +86,7 @@ with_seed <- function(settings) {
   settings
 }
 
-# Bags, encoders and models are a handle and what the library reports about it.
+# Bags and fitted objects are a handle and what the library reports about it.
 new_object <- function(kind, handle, ..., owns_points = TRUE) {
   info <- native(paste0(kind, "_describe"), x = handle)$value
   if (owns_points) {
@@ -104,6 +111,10 @@ handle_of <- function(x, kind, argument = kind) {
     fail("`", argument, "` must be a distkern ", kind, " object, not ", class(x)[1L])
   }
   .subset2(x, "handle")
+}
+
+encoder_handle <- function(encoder) {
+  if (!is.null(encoder)) handle_of(encoder, "encoder")
 }
 
 # One entry of an object's report, or NULL.

@@ -1,4 +1,23 @@
-# New data as bags, read in the way that a model's or an encoder's training data was.
+# New data as the bags that a model needs: with its covariates, or as rows of its precomputed kernel.
+model_bags <- function(model, data, bag = NULL, weights = NULL, covariates = NULL) {
+  handle_of(model, "model")
+  precomputed <- identical(fact(model, "method"), "precomputed")
+  x <- if (precomputed) kernel_rows(data) else new_bags_for(model, data, bag, weights)
+  needed <- fact(model, "covariates")
+  if (!is.null(covariates)) {
+    if (length(needed) == 0L) {
+      fail("the model was fitted without covariates")
+    }
+    ids <- intersect(c(column_name(bag), unlist(source_of(model)[c("covariate_ids", "bag")])), names(covariates))
+    return(with_covariates(x, covariates, needed, if (length(ids) > 0L) ids[[1L]]))
+  }
+  if (length(needed) > 0L && is.data.frame(data) && !precomputed) {
+    return(with_covariates(x, data, needed, bag %||% source_of(model)[["bag"]]))
+  }
+  x
+}
+
+# New data as bags, read in the way that the training data of `fit` was.
 new_bags_for <- function(fit, data, bag = NULL, weights = NULL) {
   if (inherits(data, "distkern_bags")) {
     return(do.call(as_bags, c(list(data), bag = bag, weights = weights)))

@@ -2,22 +2,26 @@
 #'
 #' Each example is a bag of points, such as the cells of a patient. [as_bags()] makes bags, [gram()] and
 #' [distances()] compare them, [fit_encoder()] learns a map of their points without labels, and [fit_model()]
-#' classifies or regresses.
+#' classifies or regresses. [cross_validate()] says how good a model is, and [explain()] which points drive it.
+#' [map_bags()] and [test_groups()] give a first look.
 #'
 #' @section Settings:
 #' Named arguments in `...` go to the library, which holds every default. A name that the call does not use
 #' is an error that lists those it does. The manual's page `docs/options.md` has their ranges.
+#'
+#' A call that takes a `seed` draws it from R's generator unless you give one, so [set.seed()] makes it repeatable.
 #'
 #' @section Conditions:
 #' Errors have the class `distkern_error` and one that says more, such as `distkern_data_error` or
 #' `distkern_option_error`. Warnings have the class `distkern_warning`.
 #'
 #' @section Long work:
-#' An interrupt stops any call. In an interactive session, a call shows its progress after two seconds.
+#' An interrupt stops any call; [stopped_encoder()] recovers interrupted training.
+#' In an interactive session, a call shows its progress after two seconds.
 #' `options(distkern.progress = )` takes `TRUE`, `FALSE`, or a function of the stage and the fraction done.
 #'
 #' @section Saving and workers:
-#' Bags, kernels, encoders and models work with [saveRDS()], [serialize()], forks and cluster workers.
+#' Bags, kernels and all fitted objects work with [saveRDS()], [serialize()], forks and cluster workers.
 #' [save_model()] writes a file that other languages read too.
 #'
 #' @useDynLib distkern, .registration = TRUE, .fixes = "C_"

@@ -7,7 +7,6 @@
 \alias{as.matrix.distkern_bags}
 \alias{as.list.distkern_bags}
 \alias{summary.distkern_bags}
-\alias{plot.distkern_bags}
 \title{Work with bags}
 \usage{
 \method{[}{distkern_bags}(x, i)
@@ -19,17 +18,13 @@
 \method{as.list}{distkern_bags}(x, ...)
 
 \method{summary}{distkern_bags}(object, ...)
-
-\method{plot}{distkern_bags}(x, features = seq_len(min(2L, fact(x, "dim"))), ...)
 }
 \arguments{
 \item{x, object}{Bags from \code{\link[=as_bags]{as_bags()}}.}
 
 \item{i}{Positions, a logical vector, or names. A factor selects by its labels.}
 
-\item{...}{For \code{plot()}, graphical parameters. Otherwise unused.}
-
-\item{features}{One or two features to draw, by name or position. The default is the first two.}
+\item{...}{Unused.}
 }
 \value{
 \code{as.matrix()} gives all points: in the rows that they came in, or bag after bag for a subset.
@@ -46,5 +41,7 @@ x[c("virginica", "setosa")]
 head(x[["setosa"]])
 sapply(x, colMeans)
 summary(x)
-plot(x)
+}
+\seealso{
+\code{\link[=plot.distkern_bags]{plot.distkern_bags()}}
 }

@@ -8,12 +8,15 @@
 \description{
 Each example is a bag of points, such as the cells of a patient. \code{\link[=as_bags]{as_bags()}} makes bags, \code{\link[=gram]{gram()}} and
 \code{\link[=distances]{distances()}} compare them, \code{\link[=fit_encoder]{fit_encoder()}} learns a map of their points without labels, and \code{\link[=fit_model]{fit_model()}}
-classifies or regresses.
+classifies or regresses. \code{\link[=cross_validate]{cross_validate()}} says how good a model is, and \code{\link[=explain]{explain()}} which points drive it.
+\code{\link[=map_bags]{map_bags()}} and \code{\link[=test_groups]{test_groups()}} give a first look.
 }
 \section{Settings}{
 
 Named arguments in \code{...} go to the library, which holds every default. A name that the call does not use
 is an error that lists those it does. The manual's page \code{docs/options.md} has their ranges.
+
+A call that takes a \code{seed} draws it from R's generator unless you give one, so \code{\link[=set.seed]{set.seed()}} makes it repeatable.
 }
 
 \section{Conditions}{
@@ -24,13 +27,14 @@ Errors have the class \code{distkern_error} and one that says more, such as \cod
 
 \section{Long work}{
 
-An interrupt stops any call. In an interactive session, a call shows its progress after two seconds.
+An interrupt stops any call; \code{\link[=stopped_encoder]{stopped_encoder()}} recovers interrupted training.
+In an interactive session, a call shows its progress after two seconds.
 \code{options(distkern.progress = )} takes \code{TRUE}, \code{FALSE}, or a function of the stage and the fraction done.
 }
 
 \section{Saving and workers}{
 
-Bags, kernels, encoders and models work with \code{\link[=saveRDS]{saveRDS()}}, \code{\link[=serialize]{serialize()}}, forks and cluster workers.
+Bags, kernels and all fitted objects work with \code{\link[=saveRDS]{saveRDS()}}, \code{\link[=serialize]{serialize()}}, forks and cluster workers.
 \code{\link[=save_model]{save_model()}} writes a file that other languages read too.
 }
 

@@ -6,7 +6,6 @@
 \alias{predict.distkern_encoder}
 \alias{encoder_kernel}
 \alias{summary.distkern_encoder}
-\alias{plot.distkern_encoder}
 \title{Learn an encoder without labels}
 \usage{
 fit_encoder(x, ...)
@@ -18,16 +17,13 @@ encode(encoder, x, ...)
 encoder_kernel(encoder)
 
 \method{summary}{distkern_encoder}(object, ...)
-
-\method{plot}{distkern_encoder}(x, ...)
 }
 \arguments{
 \item{x}{Bags, or a list that \code{\link[=as_bags]{as_bags()}} takes. For \code{encode()}, also a data frame like the one that the
-training bags came from. For \code{plot()}, an encoder.}
+training bags came from.}
 
-\item{...}{Settings, such as \code{hidden}, \code{outputs}, \code{steps}, \code{learning_rate}, \code{objective} and \code{transform}.
-Without \code{seed}, one is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} makes a fit repeatable. For \code{plot()},
-graphical parameters.}
+\item{...}{Settings, such as \code{hidden}, \code{outputs}, \code{steps}, \code{learning_rate}, \code{objective}, \code{transform}, the
+\link[=gaussian_kernel]{kernels} \code{kernel} and \code{outer}, and \code{preset = "paper"} for the published ones.}
 
 \item{encoder, object}{An encoder.}
 
@@ -39,7 +35,8 @@ An encoder, of class \code{distkern_encoder}. \code{encode()} and \code{predict(
 \description{
 \code{fit_encoder()} learns a map of the points to the unit sphere under which the bags are as distinct as they
 can be. Pass it to \code{\link[=fit_model]{fit_model()}}, or apply it with \code{encode()} or \code{predict()}. \code{encoder_kernel()} gives the
-kernel between encoded points that it was trained for. \code{plot()} draws the loss of each training step.
+kernel between encoded points that it was trained for. Points get a network, and \link[=count_bags]{count bags} a
+table with a vector for each item.
 }
 \examples{
 x <- as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))
@@ -48,4 +45,7 @@ encoder <- fit_encoder(x, steps = 20, outputs = 4)
 summary(encoder)
 plot(encoder)
 gram(encode(encoder, x[1:3]), kernel = encoder_kernel(encoder))
+}
+\seealso{
+\code{\link[=resume_encoder]{resume_encoder()}}, \code{\link[=training_history]{training_history()}}, \code{\link[=item_kernel]{item_kernel()}}.
 }

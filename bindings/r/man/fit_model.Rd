@@ -9,7 +9,17 @@
 \usage{
 fit_model(x, ...)
 
-\method{fit_model}{default}(x, y, encoder = NULL, groups = NULL, ..., bag = NULL, outcome = NULL)
+\method{fit_model}{default}(
+  x,
+  y,
+  encoder = NULL,
+  groups = NULL,
+  ...,
+  bag_weights = NULL,
+  covariates = NULL,
+  bag = NULL,
+  outcome = NULL
+)
 
 \method{fit_model}{formula}(
   formula,
@@ -18,15 +28,19 @@ fit_model(x, ...)
   encoder = NULL,
   groups = NULL,
   weights = NULL,
-  ...
+  ...,
+  bag_weights = NULL,
+  covariates = NULL
 )
 
 model_encoder(model)
 }
 \arguments{
-\item{x}{Bags, or a list that \code{\link[=as_bags]{as_bags()}} takes.}
+\item{x}{Bags, a list that \code{\link[=as_bags]{as_bags()}} takes, or a kernel matrix.}
 
-\item{...}{Settings, such as \code{task}, \code{learner}, \code{transform}, \code{bandwidth}, \code{outer}, \code{penalty} and \code{cost}.}
+\item{...}{Settings, such as \code{task}, \code{method}, \code{learner}, \code{transform}, \code{bandwidth}, \code{penalty}, \code{cost},
+\code{balance} and \code{landmarks}. \code{kernel} takes a \link[=gaussian_kernel]{kernel} between points, or a list to sum.
+\code{outer} takes one between bags, or a list to choose from. \code{class_weights} is a vector named by class.}
 
 \item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes, whose row names
 are ids; or a data frame with a column of ids and the outcome.}
@@ -35,6 +49,11 @@ are ids; or a data frame with a column of ids and the outcome.}
 
 \item{groups}{Each bag's group, such as its patient: given like \code{y}, or as the name of a column of \code{y} or
 \code{data}. No split inside the fit separates a group.}
+
+\item{bag_weights}{Each bag's weight in the loss, above 0, given like \code{groups}.}
+
+\item{covariates}{The names of columns of \code{y} or \code{data} that describe a whole bag, such as age or site. See
+\code{\link[=with_covariates]{with_covariates()}}.}
 
 \item{bag}{The name of the column of ids, in \code{data} or in a data frame \code{y}. For \code{y}, the default is the
 column that the bags were grouped by.}
@@ -63,6 +82,22 @@ Labels that carry ids are joined to named bags by id: they may be in any order, 
 bags too. Bags that were grouped by id take no other labels, since a bare vector could misalign unnoticed.
 For bags from a list, bare labels go by position.
 }
+\section{Your own kernel matrix}{
+
+With \code{method = "precomputed"}, \code{x} is a kernel matrix between the bags; a \code{kernlab::kernelMatrix} needs no
+\code{method}. To predict, give a matrix with a row for each new bag and a column for each training bag. If the
+matrices have dimnames, labels and columns are matched by them, and other columns are ignored. Negative
+eigenvalues are removed, with a warning.
+}
+
+\section{Several outcomes}{
+
+\code{operator = "shared"} gives all outcomes one kernel, and \code{"diagonal"} lets each choose its own. A list of
+matrices \eqn{A_m}, each with a column for each outcome, gives the kernel
+\eqn{\sum_m A_m^T diag(K_{m1}, \ldots, K_{mr}) A_m}{sum(t(A_m) diag(K_m1, ..., K_mr) A_m)}. \code{outer} then holds one
+kernel for all, one for each matrix, or one for each of their rows in turn.
+}
+
 \examples{
 model <- fit_model(Diet ~ weight + Time, ChickWeight, bag = "Chick")
 predict(model, ChickWeight[ChickWeight$Chick \%in\% c(1, 50), ], type = "prob")
@@ -72,4 +107,10 @@ chicks <- unique(ChickWeight[c("Chick", "Diet")])
 model <- fit_model(x[-1], chicks, encoder = fit_encoder(x, steps = 10))
 predict(model, x[1])
 model_encoder(model)
+
+fit_model(x, chicks, method = "sliced_wasserstein1", class_weights = c(`1` = 1, `2` = 2, `3` = 2, `4` = 2))
+
+between <- exp(-as.matrix(distances(x))^2)
+model <- fit_model(between[-1, -1], chicks, bag = "Chick", method = "precomputed")
+predict(model, between[1:2, ])
 }

@@ -6,9 +6,9 @@
 \alias{self_terms}
 \title{Compare bags}
 \usage{
-gram(x, other = NULL, kernel = NULL, ..., report = FALSE)
+gram(x, other = NULL, kernel = NULL, ..., cluster = NULL, report = FALSE)
 
-distances(x, other = NULL, kernel = NULL, ..., report = FALSE)
+distances(x, other = NULL, kernel = NULL, ..., method = NULL, report = FALSE)
 
 self_terms(x, kernel = NULL, ..., report = FALSE)
 }
@@ -21,9 +21,15 @@ the points. If the kernel or its bandwidth is left out, \code{\link[=fit_kernel]
 has that kernel as the attribute \code{"kernel"}. With \code{other} it must be complete, so that training and test
 matrices cannot disagree.}
 
-\item{...}{Settings: \code{precision}, and for \code{distances()} also \code{squared} and \code{debiased}.}
+\item{...}{Settings: \code{precision}; \code{tolerance}, the relative error allowed in the squared distances, which
+makes the cost linear in the points where it can; and for \code{distances()} also \code{squared} and \code{debiased}.}
+
+\item{cluster}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, to spread the work over. See \link{distkern-clusters}.}
 
 \item{report}{Whether to add the attribute \code{"report"}, a list that says how the work was done.}
+
+\item{method}{Instead of a kernel, another distance: the result of \code{\link[=fit_comparison]{fit_comparison()}}, or the name of its
+method, which is then fitted to \code{x} and returned as the attribute \code{"comparison"}.}
 }
 \value{
 \code{gram()} gives a matrix, or a list of them for a list of kernels; \code{kernlab::as.kernelMatrix()}
@@ -41,4 +47,5 @@ training <- gram(x[1:40])
 gram(x[41:42], x[1:40], kernel = attr(training, "kernel"))[, 1:4]
 self_terms(x[1:4], gaussian_kernel(50))
 plot(hclust(distances(x)))
+attr(gram(x, tolerance = 0.01, report = TRUE), "report")$route
 }

@@ -5,7 +5,9 @@
 \alias{load_model}
 \alias{save_encoder}
 \alias{load_encoder}
-\title{Exchange models and encoders with other languages}
+\alias{save_landmarks}
+\alias{load_landmarks}
+\title{Exchange models, encoders and landmarks with other languages}
 \usage{
 save_model(model, file)
 
@@ -14,6 +16,10 @@ load_model(file)
 save_encoder(encoder, file)
 
 load_encoder(file)
+
+save_landmarks(landmarks, file)
+
+load_landmarks(file)
 }
 \arguments{
 \item{model}{A model from \code{\link[=fit_model]{fit_model()}}.}
@@ -21,6 +27,8 @@ load_encoder(file)
 \item{file}{A path.}
 
 \item{encoder}{An encoder from \code{\link[=fit_encoder]{fit_encoder()}}.}
+
+\item{landmarks}{Landmarks from \code{\link[=fit_landmarks]{fit_landmarks()}}.}
 }
 \value{
 The loaded object; or, from saving, \code{file}, invisibly.

@@ -85,15 +85,18 @@ const dk_options *call_options(call *self) {
     return *options;
 }
 
+/* A call that succeeds although R jumped, as stopped training does, leaves its results before the jump goes on. */
 static SEXP perform(void *data) {
     call *self = data;
-    check(self, self->function(self));
+    dk_status status = self->function(self);
+    if (status != DK_OK) check(self, status);
     if (self->count_name) call_return(self, self->count_name, Rf_ScalarReal((double)self->count));
     for (owned *slot = self->objects; slot < self->objects + self->object_count; slot++) {
         if (!slot->name) continue;
         call_return(self, slot->name, slot->of == KIND_report ? report_list(slot->object.report)
                                                               : handle_adopt(slot->of, &slot->object));
     }
+    check(self, status);
     return self->results;
 }
 

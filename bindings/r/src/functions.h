@@ -15,6 +15,8 @@ BIND(bags_from_matrices, CONTEXT, MATRICES(points), COUNT(points), NUMBERS(weigh
 BIND(bags_subset, CONTEXT, IN(bags, x), POSITIONS(positions), COUNT(positions), NEW(bags, value))
 BIND(bags_describe, IN(bags, x), NEW(report, value))
 BIND(bags_points, IN(bags, x), NEW_MATRIX(value))
+BIND(bags_entries, IN(bags, x), NEW_MATRIX(value))
+BIND(bags_with_covariate, CONTEXT, IN(bags, x), TEXT(name), IN(labels, values), NEW(bags, value))
 
 BIND(count_bags_dense, CONTEXT, MATRIX(counts), MATRIX(coordinates), MATRIX(item_kernel), OPTIONS, NEW(bags, value))
 BIND(count_bags_sparse, CONTEXT, DK_SPARSE_CSC, (size_t)NUMBER(rows), COUNT(sizes), COUNT(positions),
@@ -40,7 +42,19 @@ BIND(entropy_loss, CONTEXT, IN(kernel, inner), IN(kernel, outer), IN(bags, x), O
      NEW_MATRIX(gradient), NEW(report, report))
 BIND(diagnostics, CONTEXT, IN(kernel, inner), IN(kernel, outer), IN(bags, x), OPTIONS, NEW(report, value))
 
+BIND(fit_comparison, CONTEXT, IN(bags, x), TEXT(method), OPTIONS, NEW(comparison, value))
+BIND(compare, CONTEXT, IN(comparison, comparison), IN(bags, a), IN(bags, b), OPTIONS, NEW_MATRIX(value))
+BIND(comparison_describe, IN(comparison, x), NEW(report, value))
+
+BIND(fit_landmarks, CONTEXT, IN(kernel, kernel), IN(bags, x), OPTIONS, NEW(landmarks, value))
+BIND(embed, CONTEXT, IN(landmarks, landmarks), IN(bags, x), OPTIONS, NEW_MATRIX(value), NULL)
+BIND(landmarks_describe, IN(landmarks, x), NEW(report, value))
+BIND(landmarks_save, IN(landmarks, x), PATH(file))
+BIND(landmarks_load, PATH(file), NEW(landmarks, value))
+
 BIND(fit_encoder, CONTEXT, IN(bags, x), OPTIONS, NEW(encoder, value))
+BIND(resume_encoder, CONTEXT, IN(encoder, encoder), IN(bags, x), OPTIONS, NEW(encoder, value))
+BIND(encoder_items, IN(encoder, x), NEW(bags, value))
 BIND(encode, CONTEXT, IN(encoder, encoder), IN(bags, x), OPTIONS, NEW(bags, value))
 BIND(encoder_kernel, IN(encoder, x), NEW(kernel, value))
 BIND(encoder_describe, IN(encoder, x), NEW(report, value))
@@ -52,7 +66,9 @@ BIND(labels_texts, TEXTS(values, COUNT(values)), COUNT(values), NEW(labels, valu
 BIND(labels_flags, FLAGS(values), COUNT(values), NEW(labels, value))
 BIND(labels_set_ids, IN(labels, x), TEXTS(ids, COUNT(ids)), COUNT(ids))
 BIND(labels_set_output_names, IN(labels, x), TEXTS(names, COUNT(names)), COUNT(names))
-BIND(labels_set_groups, IN(labels, x), IN(labels, groups))
+BIND(labels_set_groups, IN(labels, x), IN(labels, values))
+BIND(labels_set_weights, IN(labels, x), IN(labels, values))
+BIND(labels_set_folds, IN(labels, x), IN(labels, values))
 
 BIND(fit_model, CONTEXT, IN(bags, x), IN(labels, labels), IN(encoder, encoder), OPTIONS, NEW(model, value))
 BIND(predict, CONTEXT, IN(model, model), IN(bags, x), OPTIONS, NEW_MATRIX(value))
@@ -62,3 +78,10 @@ BIND(model_encoder, IN(model, x), NEW(encoder, value))
 BIND(model_save, IN(model, x), PATH(file))
 BIND(model_load, PATH(file), NEW(model, value))
 BIND(prediction_width, IN(model, model), OPTIONS, NEW_COUNT(value))
+
+BIND(cross_validate, CONTEXT, IN(bags, x), IN(labels, labels), IN(encoder, encoder), OPTIONS, NEW(report, value))
+BIND(explain, CONTEXT, IN(model, model), IN(bags, x), OPTIONS, NEW_MATRIX(value))
+BIND(feature_importance, CONTEXT, IN(model, model), IN(bags, x), OPTIONS, NEW(report, value))
+BIND(map_bags, CONTEXT, IN(bags, x), IN(encoder, encoder), OPTIONS, NEW(report, value))
+BIND(test_bags, CONTEXT, IN(bags, x), IN(encoder, encoder), OPTIONS, NEW(report, value))
+BIND(test_groups, CONTEXT, IN(bags, x), IN(labels, labels), IN(encoder, encoder), OPTIONS, NEW(report, value))

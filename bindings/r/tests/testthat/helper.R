@@ -40,3 +40,23 @@ in_new_process <- function(job, ...) {
   system2(file.path(R.home("bin"), "Rscript"), shQuote(c("-e", script, files)), env = c(libraries, "R_TESTS="))
   readRDS(files[2])
 }
+
+seeded <- function(code, state = 1) {
+  set.seed(state)
+  code
+}
+
+with_progress <- function(progress, code) {
+  old <- options(distkern.progress = progress)
+  on.exit(options(old))
+  code
+}
+
+interrupted <- function(code) {
+  system(paste("(sleep 0.3; kill -INT", Sys.getpid(), ")"), wait = FALSE)
+  tryCatch(code, interrupt = function(condition) "interrupted")
+}
+
+# Bags that all come from one distribution.
+noise <- seeded(as_bags(matrix(rnorm(24 * 20 * 2), ncol = 2), bag = rep(sprintf("n%02d", 1:24), 20)))
+people <- data.frame(id = names(noise), age = 20 + 2 * 1:24, site = c("north", "south"), family = rep(1:8, each = 3))

@@ -1,3 +1,5 @@
+# A fit draws its inner folds, and these tests compare fits.
+fit_model <- function(...) distkern::fit_model(..., seed = 0)
 model <- fit_model(bags, status)
 probabilities <- predict(model, bags, type = "prob")
 
@@ -135,7 +137,8 @@ test_that("encoders follow set.seed, and travel with their model", {
 test_that("objects print, summarise and plot", {
   regression <- fit_model(bags, score)
   encoder <- fit_encoder(bags, steps = 3)
-  expect_output(print(summary(model)), "Classifier \\(svm\\).*cost.*observed +case +control")
+  expect_output(print(summary(model)),
+                "Classifier \\(svm\\).*rank +gaussian.*Chosen.*outer.*cost.*observed +case +control")
   expect_output(print(summary(regression)), "Regression \\(ridge\\).*Residuals")
   expect_output(print(summary(encoder)), "3 steps.*transform")
   expect_output(print(unit), "gaussian(bandwidth=1)", fixed = TRUE)

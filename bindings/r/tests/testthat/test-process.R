@@ -2,12 +2,6 @@ encoder <- fit_encoder(bags, steps = 3)
 model <- fit_model(status ~ a + b, cells, "id", encoder = encoder)
 probabilities <- predict(model, bags, type = "prob")
 
-with_progress <- function(progress, code) {
-  old <- options(distkern.progress = progress)
-  on.exit(options(old))
-  code
-}
-
 test_that("objects survive serialising, in any format and more than once", {
   for (version in 2:3) {
     copy <- function(x) unserialize(serialize(x, NULL, version = version))
@@ -63,14 +57,10 @@ test_that("forked children finish after the parent has used its threads", {
   }
 })
 
-test_that("an interrupt stops a huge pair of bags or training, and the next call works", {
-  interrupted <- function(code) {
-    system(paste("(sleep 0.3; kill -INT", Sys.getpid(), ")"), wait = FALSE)
-    tryCatch(code, interrupt = function(condition) "interrupted")
-  }
+test_that("an interrupt stops a huge pair of bags or a fit, and the next call works", {
   huge <- as_bags(list(rnorm(5e5), rnorm(5e5)))
   expect_identical(interrupted(gram(huge, kernel = unit)), "interrupted")
-  expect_identical(interrupted(fit_encoder(bags, steps = 1e7)), "interrupted")
+  expect_identical(interrupted(fit_model(huge[c(1, 2, 1, 2)], 1:4, landmarks = 0)), "interrupted")
   expect_identical(predict(model, bags, type = "prob"), probabilities)
 })
 
@@ -80,7 +70,7 @@ test_that("progress is reported, and R's jumps pass through the library", {
     fractions <<- c(fractions, fraction)
     if (length(fractions) == 4) stop("enough")
   }
-  expect_error(with_progress(record, fit_encoder(bags, steps = 1e7)), "enough")
+  expect_error(with_progress(record, fit_encoder(bags, steps = 1e7, when_stopped = "fail")), "enough")
   expect_false(is.unsorted(fractions))
   expect_gt(fractions[4], 0)
   expect_silent(with_progress(TRUE, gram(bags)))

@@ -1,0 +1,54 @@
+#' Add covariates to bags
+#'
+#' A covariate describes a whole bag, such as a patient's age or site. A model that is fitted to these bags uses
+#' the covariates beside the points, and needs them again to predict. Numbers are standardised; each value of a
+#' factor or text becomes a column. The fit chooses how much they count.
+#'
+#' [fit_model()], [cross_validate()] and `predict()` also take them directly, as `covariates =`.
+#'
+#' @param x Bags, or a list that [as_bags()] takes.
+#' @param table A data frame with a row for each bag, or for each point. It is joined by id as labels are, so it
+#'   may be in any order and cover other bags too.
+#' @param columns The names of the covariates. Not needed if the table has just one column besides the ids.
+#' @param bag The name of the column of ids. The default is the column that the bags were grouped by.
+#' @return The same bags, with the covariates. Subsets keep them.
+#' @examples
+#' x <- as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))
+#' with_covariates(x, unique(ChickWeight[c("Chick", "Diet")]))
+#' @export
+with_covariates <- function(x, table, columns = NULL, bag = NULL) {
+  x <- as_bags(x)
+  if (!is.data.frame(table)) {
+    fail("covariates come in a data frame, not ", class(table)[1L])
+  }
+  bag <- id_column(table, x, bag)
+  others <- setdiff(names(table), column_name(bag))
+  # Taking every column unasked would make the outcome a covariate.
+  if (!is.character(columns %||% others) || (is.null(columns) && length(others) != 1L)) {
+    fail("name the covariates with `columns = `, one or more of ", listing(others))
+  }
+  columns <- columns %||% others
+  ids <- table_ids(table, bag)
+  check_position_is_safe(ids, x, setdiff(others, columns), "the table of covariates")
+  attach_covariates(x, table, columns, ids, bag)
+}
+
+attach_covariates <- function(x, table, columns, ids, bag) {
+  if (length(columns) == 0L) {
+    return(x)
+  }
+  columns <- columns_of(table, columns, "the table of covariates")
+  handle <- bags_handle(x)
+  for (name in names(columns)) {
+    values <- columns[[name]]
+    if (!is_number(values) && !is.factor(values) && !is.character(values)) {
+      fail("the covariate \"", name, "\" must be numbers, logical, a factor or text, not ", class(values)[1L],
+           kind = "data")
+    }
+    handle <- with_labels(labelled(values, ids), function(labels) {
+      native("bags_with_covariate", x = handle, name = name, values = labels)$value
+    })
+  }
+  source <- utils::modifyList(as.list(source_of(x)), list(covariate_ids = column_name(bag)))
+  new_object("bags", handle, source = source, owns_points = FALSE)
+}

@@ -1,0 +1,143 @@
+#' How good is the model?
+#'
+#' Estimates how well [fit_model()], with the same arguments, would predict new bags. Each fold is an ordinary
+#' fit to the other folds: transforms, bandwidths, the search and any encoder are fitted afresh. A formula's
+#' terms are computed once, from all rows.
+#'
+#' The baseline is the same search on each bag's mean. If it does as well, the distributions add nothing.
+#'
+#' @inheritParams fit_model
+#' @param x Bags, a list that [as_bags()] takes, or a kernel matrix. For `plot()`, the result.
+#' @param encoder An encoder from [fit_encoder()], whose settings train a new one in each fold.
+#' @param folds The number of folds, which are stratified by class. Or the fold that tests each bag, given like
+#'   `groups`; a matrix has a column for each round, and logical values give one split that tests the `TRUE` bags.
+#' @param ... The settings of [fit_model()], and `repeats`, `level` for the intervals, `permutations` for a
+#'   p-value, and `share = TRUE` to fit transforms and bandwidths just once. For `plot()`, graphical parameters.
+#' @return A list of class `distkern_validation`:
+#'   * `measures`: a data frame of accuracy, balanced accuracy and AUC, or of each outcome's RMSE, with intervals
+#'     and the baseline's.
+#'   * `p_value`, if `permutations` was set.
+#'   * `predictions`: held-out probabilities or values, bags by classes or outcomes by rounds. `NA` for a bag
+#'     that no fold tests.
+#'   * `observed`, and the `fold` that tested each bag in each round.
+#'
+#'   `summary()` adds the confusion table or the errors. `plot()` draws ROC curves, or predicted against observed.
+#' @examples
+#' set.seed(1)
+#' result <- cross_validate(Diet ~ weight + Time, ChickWeight, bag = "Chick", folds = 3)
+#' summary(result)
+#' plot(result)
+#'
+#' x <- as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))
+#' chicks <- data.frame(Chick = 1:50, first_diet = 1:50 <= 20, half = 1:2)
+#' cross_validate(x, chicks, folds = "half", permutations = 19)
+#' @export
+cross_validate <- function(x, ...) {
+  UseMethod("cross_validate")
+}
+
+#' @rdname cross_validate
+#' @export
+cross_validate.default <- function(x, y, encoder = NULL, groups = NULL, ..., folds = NULL, bag_weights = NULL,
+                                   covariates = NULL, bag = NULL, outcome = NULL) {
+  extras <- list(groups = groups, bag_weights = bag_weights, folds = given_folds(folds))
+  validate_problem(problem_from_bags(x, y, extras, list(...), covariates, bag, outcome), encoder, folds)
+}
+
+#' @rdname cross_validate
+#' @export
+cross_validate.formula <- function(formula, data, bag, encoder = NULL, groups = NULL, weights = NULL, ...,
+                                   folds = NULL, bag_weights = NULL, covariates = NULL) {
+  extras <- list(groups = groups, bag_weights = bag_weights, folds = given_folds(folds))
+  validate_problem(problem_from_formula(formula, data, bag, weights, extras, list(...), covariates), encoder, folds)
+}
+
+given_folds <- function(folds) {
+  if (is.list(folds)) {
+    fail("`folds` must be a number, or the fold of each bag as a vector, a matrix or a column's name; not a list")
+  }
+  if (!is.numeric(folds) || length(folds) != 1L) folds
+}
+
+validate_problem <- function(problem, encoder, folds) {
+  if (is.null(given_folds(folds))) {
+    problem$settings[["folds"]] <- folds
+  }
+  info <- solve_problem("cross_validate", problem, encoder)
+  y <- problem$labels$values
+  result <- list(info = info, levels = levels(y), ordered = is.ordered(y))
+  names <- info[["names"]]
+  columns <- if (is_classifier(result)) length(info[["classes"]]) else info[["outputs"]]
+  predictions <- aperm(array(nan_as_na(info[["predictions"]]), c(columns, info$bags, info$rounds)), c(2L, 1L, 3L))
+  dimnames(predictions) <- list(names, column_names(result), NULL)
+  structure(c(list(
+    measures = measures_in(info), p_value = info[["p_value"]],
+    predictions = predictions[, column_order(result), , drop = FALSE], observed = observed(result),
+    fold = matrix(nan_as_na(info[["fold"]]), ncol = info$rounds, dimnames = list(names, NULL))
+  ), result), class = "distkern_validation")
+}
+
+nan_as_na <- function(values) {
+  replace(values, is.nan(values), NA)
+}
+
+measures_in <- function(info) {
+  measures <- intersect(c("accuracy", "balanced_accuracy", "auc", "rmse"), names(info))
+  triples <- function(names) unlist(info[names], use.names = FALSE) %||% NA_real_
+  found <- matrix(triples(measures), ncol = 3L, byrow = TRUE)
+  baseline <- matrix(triples(paste0("baseline_", measures)), nrow(found), 3L, byrow = TRUE)
+  rows <- measures
+  if (nrow(found) > length(measures)) {
+    rows <- paste(measures, info[["output_names"]] %||% seq_len(nrow(found)))
+  }
+  stats::setNames(
+    data.frame(found, baseline, row.names = make.unique(rows)),
+    c("estimate", "lower", "upper", "baseline", "baseline_lower", "baseline_upper")
+  )
+}
+
+#' @export
+print.distkern_validation <- function(x, digits = 3L, ...) {
+  tested <- sum(!is.na(x$fold[, 1L]))
+  cat("Cross-validation of a ", if (is_classifier(x)) "classifier" else "regression", " on ",
+      counted(nrow(x$fold), "bag"), ": ", counted(ncol(x$fold), "round"), " of ",
+      counted(max(x$fold, na.rm = TRUE), "fold"), if (tested < nrow(x$fold)) paste(", which tests", tested), "\n\n",
+      sep = "")
+  text <- t(apply(as.matrix(x$measures), 1L, function(row) {
+    if (is_classifier(x)) formatC(row, digits, format = "f") else format(row, digits = digits, trim = TRUE)
+  }))
+  interval <- function(ends) paste(text[, ends[1L]], "to", text[, ends[2L]])
+  shown <- cbind(text[, 1L], interval(2:3), text[, 4L], interval(5:6))
+  level <- paste0(100 * fact(x, "level"), "% interval")
+  dimnames(shown) <- list(rownames(x$measures), c("model", level, "bag means", level))
+  print(shown[, if (all(is.na(x$measures$baseline))) 1:2 else 1:4, drop = FALSE], quote = FALSE, right = TRUE)
+  if (!is.null(x$p_value)) {
+    cat("\np-value ", format(x$p_value, digits = digits), ", from ", counted(fact(x, "permutations"), "permutation"),
+        " of the labels\n", sep = "")
+  }
+  invisible(x)
+}
+
+#' @rdname cross_validate
+#' @param object The result of `cross_validate()`.
+#' @export
+summary.distkern_validation <- function(object, ...) {
+  object$held_out <- if (is_classifier(object)) {
+    likeliest <- apply(object$predictions, c(1L, 3L), function(chances) which.max(chances)[1L])
+    confusion(object, sort(class_values(object))[c(likeliest)], "predicted")
+  } else {
+    errors <- c(object$observed) - object$predictions
+    t(apply(errors, 2L, function(error) summary(error[!is.na(error)])))
+  }
+  class(object) <- c("distkern_validation_summary", class(object))
+  object
+}
+
+#' @export
+print.distkern_validation_summary <- function(x, digits = 3L, ...) { # nolint: object_length_linter.
+  NextMethod()
+  cat("\nHeld-out ", if (is_classifier(x)) "classes" else "errors", if (ncol(x$fold) > 1L) ", over all rounds",
+      ":\n", sep = "")
+  print(drop(x$held_out), digits = digits)
+  invisible(x)
+}

@@ -1,0 +1,65 @@
+#' Which points drive a prediction?
+#'
+#' Gives each point the score that its bag would get if the bag were only that point. That is exact under a
+#' linear outer kernel, and to first order otherwise. The weighted mean of a bag's point scores is the bag's own
+#' score.
+#'
+#' @param model A model from [fit_model()], of the default `method`.
+#' @param x Bags, or anything that [predict()][predict.distkern_model] takes.
+#' @param ... Settings: `precision`.
+#' @inheritParams predict.distkern_model
+#' @return A matrix with a column for each class or outcome, or a vector for one outcome. Its rows are those of
+#'   the data frame or matrix that the points came in. For a list or a subset they run bag after bag, as in
+#'   `as.matrix(x)`; for count bags they are those of [count_entries()].
+#' @examples
+#' chicks <- transform(as.data.frame(ChickWeight), first_diet = Diet == 1)
+#' model <- fit_model(first_diet ~ weight + Time, chicks, bag = "Chick")
+#' chicks$score <- explain(model, chicks)[, "TRUE"]
+#' head(chicks[order(-chicks$score), ])
+#' plot(as_bags(chicks, bag = "Chick", features = c("Time", "weight")), scores = chicks$score)
+#' @export
+explain <- function(model, x, ..., bag = NULL, weights = NULL, covariates = NULL) {
+  x <- model_bags(model, x, bag, weights, covariates)
+  width <- if (is_classifier(model)) length(fact(model, "classes")) else fact(model, "outputs")
+  scores <- native(
+    "explain",
+    model = handle_of(model, "model"), x = bags_handle(x), shapes = list(value = c(fact(x, "points"), width)),
+    .settings = list(...)
+  )$value
+  if (width == 1) scores[, 1L] else by_column(scores, model)
+}
+
+#' Which features drive the predictions?
+#'
+#' Shuffles one feature at a time among the points of a sample of the bags, and gives the root mean square change
+#' in the model's scores. Features that carry the same information share the credit. Covariates are shuffled among
+#' the bags. For count bags whose items the model sees, it is the change when an item is left out.
+#'
+#' @inheritParams explain
+#' @param model A model from [fit_model()].
+#' @param x Bags, or anything that [predict()][predict.distkern_model] takes. For `plot()`, the result.
+#' @param ... Settings: `sample_bags`, and `sample_points`, which a rare population needs raised. For `plot()`,
+#'   graphical parameters.
+#' @return A data frame of class `distkern_importance`, with the `name`, `kind` and `importance` of each feature,
+#'   item or covariate, the most important first.
+#' @examples
+#' model <- fit_model(Diet ~ weight + Time, ChickWeight, bag = "Chick")
+#' importance <- feature_importance(model, ChickWeight)
+#' importance
+#' plot(importance)
+#' @export
+feature_importance <- function(model, x, ..., bag = NULL, weights = NULL, covariates = NULL) {
+  x <- model_bags(model, x, bag, weights, covariates)
+  report <- native(
+    "feature_importance",
+    model = handle_of(model, "model"), x = bags_handle(x), .settings = with_seed(list(...))
+  )$value
+  values <- unname(report[c("importance", "covariate_importance")])
+  kind <- if (is.null(fact(x, "items")) || length(values[[1L]]) == fact(x, "dim")) "feature" else "item"
+  found <- data.frame(
+    name = c(report[["features"]] %||% paste(kind, seq_along(values[[1L]])), report[["covariates"]]),
+    kind = rep(c(kind, "covariate"), lengths(values)), importance = unlist(values)
+  )
+  found <- `rownames<-`(found[order(-found$importance), ], NULL)
+  structure(found, class = c("distkern_importance", "data.frame"))
+}

@@ -1,0 +1,101 @@
+#' Map the bags
+#'
+#' Kernel principal components of the bags, under the kernel that [fit_model()] would use, with bag size removed.
+#'
+#' @param x Bags, a list that [as_bags()] takes, or a kernel matrix. For `plot()`, a map.
+#' @param encoder An encoder from [fit_encoder()], to apply first.
+#' @param ... Settings: `dimensions`, `distances = TRUE`, and those of [fit_model()] that say how bags are
+#'   compared. For `plot()`, graphical parameters.
+#' @return A list of class `distkern_map`, with the bags' `coordinates`, the share of their variance that each
+#'   axis `explained`, and on request their `distances`, which [plot_distances()] draws.
+#' @examples
+#' map <- map_bags(as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time")))
+#' map
+#' plot(map, labels = setNames(ChickWeight$Diet, ChickWeight$Chick))
+#' @export
+map_bags <- function(x, encoder = NULL, ...) {
+  settings <- with_method_for(x, list(...))
+  x <- bags_for_method(x, settings)
+  info <- native(
+    "map_bags",
+    x = bags_handle(x), encoder = encoder_handle(encoder), .settings = representation_settings(settings)
+  )$value
+  axes <- paste0("axis", seq_len(info$dimensions))
+  between <- info[["distances"]]
+  structure(list(
+    coordinates = matrix(info$coordinates, length(x), byrow = TRUE, dimnames = list(names(x), axes)),
+    explained = stats::setNames(info$explained, axes),
+    distances = if (!is.null(between)) as_distances(matrix(between, length(x)), list(x = x), info$method),
+    info = c(info[setdiff(names(info), c("coordinates", "explained", "distances"))],
+             list(grouped_by_id = fact(x, "grouped_by_id")))
+  ), class = "distkern_map")
+}
+
+percent <- function(share) {
+  paste0(signif(100 * share, 2L), "%")
+}
+
+#' @export
+print.distkern_map <- function(x, ...) {
+  cat("Map of ", counted(nrow(x$coordinates), "bag"), ", whose axes explain ", toString(percent(x$explained)),
+      " of their variance\n", sep = "")
+  invisible(x)
+}
+
+#' Do bags differ?
+#'
+#' Permutation tests. `test_bags()` tests whether two bags come from one distribution, taking their points as
+#' independent draws. `test_groups()` tests whether bags differ by their labels, which may be classes or numbers.
+#' The statistic is the unbiased Hilbert-Schmidt independence criterion.
+#'
+#' @inheritParams fit_model
+#' @param x For `test_bags()`, two bags, such as `x[c("a", "b")]`; or the points of one, with `other`. For
+#'   `test_groups()`, bags, a list that [as_bags()] takes, or a kernel matrix.
+#' @param other The points of the second bag: a matrix, data frame or vector.
+#' @param encoder An encoder from [fit_encoder()], to apply first.
+#' @param groups Each bag's group, such as its patient, given like `y` or as the name of its column. If each group
+#'   has one label, whole groups trade labels; otherwise the bags of each group do.
+#' @param bag The name of the column of ids in a data frame `y`.
+#' @param ... Settings: `permutations`, and those of [fit_model()] that say how bags are compared.
+#' @return An object of class `htest`. Its `null` holds the statistics of the permutations.
+#' @examples
+#' test_bags(as_bags(iris, bag = "Species")[c("versicolor", "virginica")])
+#' test_bags(rnorm(100), rnorm(100, sd = 2))
+#'
+#' x <- as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))
+#' test_groups(x, ChickWeight, outcome = "Diet")
+#' @export
+test_bags <- function(x, other = NULL, encoder = NULL, ...) {
+  data <- paste(c(argument_text(substitute(x)), if (!is.null(other)) argument_text(substitute(other))),
+                collapse = " and ")
+  if (!is.null(other) && (inherits(x, "distkern_bags") || inherits(other, "distkern_bags"))) {
+    fail("give both bags as one subset, such as x[c(1, 2)], or the points of each, such as x[[1]] and x[[2]]")
+  }
+  pair <- as_bags(if (is.null(other)) x else list(x, other))
+  report <- native(
+    "test_bags",
+    x = bags_handle(pair), encoder = encoder_handle(encoder), .settings = representation_settings(list(...))
+  )$value
+  new_test(report, "Kernel permutation test of two bags", data, "the bags come from different distributions")
+}
+
+#' @rdname test_bags
+#' @export
+test_groups <- function(x, y, encoder = NULL, groups = NULL, ..., bag = NULL, outcome = NULL) {
+  data <- paste(argument_text(substitute(x)), "by", toString(outcome %||% argument_text(substitute(y))))
+  problem <- problem_from_bags(x, y, list(groups = groups), list(...), bag = bag, outcome = outcome)
+  report <- solve_problem("test_groups", problem, encoder)
+  new_test(report, "Kernel permutation test of bags against labels", data, "the bags differ by their labels")
+}
+
+# Under do.call() an argument is its whole value, so only its first line is written out.
+argument_text <- function(expression) {
+  deparse(expression, nlines = 1L)
+}
+
+new_test <- function(report, method, data, alternative) {
+  structure(list(
+    statistic = c(HSIC = report$statistic), parameter = c(permutations = length(report$null)),
+    p.value = report$p_value, alternative = alternative, method = method, data.name = data, null = report$null
+  ), class = "htest")
+}

@@ -1,0 +1,159 @@
+#' @rdname predict.distkern_model
+#' @export
+plot.distkern_model <- function(x, ...) {
+  if (is_classifier(x)) {
+    by_class <- split(1 - apply(residuals(x), 1L, max), observed(x), drop = TRUE)
+    plot_with(
+      list(x = by_class, vertical = TRUE, pch = 1, ylim = c(0, 1), xlab = "observed class",
+           ylab = "its fitted probability"),
+      ..., using = graphics::stripchart
+    )
+  } else {
+    plot_against_observed(as.matrix(fitted(x)), as.matrix(observed(x)), "fitted", ...)
+  }
+  invisible(x)
+}
+
+#' @rdname cross_validate
+#' @export
+plot.distkern_validation <- function(x, ...) {
+  if (is_classifier(x)) {
+    plot_roc(x, ...)
+  } else {
+    predicted <- apply(x$predictions, 1:2, mean, na.rm = TRUE)
+    plot_against_observed(predicted, as.matrix(x$observed), "predicted when held out", ...)
+  }
+  invisible(x)
+}
+
+# Calls `draw` on each of `panels`, side by side if there are several.
+in_panels <- function(panels, draw) {
+  if (length(panels) > 1L) {
+    across <- ceiling(sqrt(length(panels)))
+    old <- graphics::par(mfrow = c(ceiling(length(panels) / across), across), mar = c(4.1, 4.6, 2.6, 1.1))
+    on.exit(graphics::par(old))
+  }
+  for (panel in panels) draw(panel)
+}
+
+plot_against_observed <- function(predicted, observed, title, ...) {
+  names <- colnames(observed) %||% paste("outcome", seq_len(ncol(observed)))
+  draw <- function(outcome) {
+    limits <- range(predicted[, outcome], observed[, outcome], finite = TRUE)
+    plot_with(list(
+      x = observed[, outcome], y = predicted[, outcome], xlim = limits, ylim = limits, pch = 19,
+      col = class_colours(1L), xlab = paste("observed", if (length(names) > 1L) names[outcome]), ylab = title
+    ), ...)
+    graphics::abline(0, 1, lty = 2L, col = "grey50")
+  }
+  for (page in split(seq_along(names), (seq_along(names) - 1L) %/% 9L)) in_panels(page, draw)
+}
+
+# Tied bags move the curve together, along a diagonal.
+roc_curve <- function(chances, is_member) {
+  tested <- !is.na(chances)
+  counts <- rowsum(cbind(!is_member, is_member)[tested, , drop = FALSE] + 0, -chances[tested])
+  apply(rbind(0, counts), 2L, function(count) cumsum(count) / sum(count))
+}
+
+# A curve for each round: of the second of two classes, or of each class against the rest.
+plot_roc <- function(x, ...) {
+  classes <- dimnames(x$predictions)[[2L]]
+  shown <- if (length(classes) == 2L) 2L else seq_along(classes)
+  colours <- class_colours(length(shown))
+  plot_with(list(x = 0:1, y = 0:1, type = "l", lty = 2L, col = "grey50", xlab = "false positive rate",
+                 ylab = "true positive rate"), ...)
+  rounds <- ncol(x$fold)
+  for (round in seq_len(rounds)) {
+    for (index in seq_along(shown)) {
+      curve <- roc_curve(x$predictions[, shown[index], round], id_text(x$observed) == classes[shown[index]])
+      graphics::lines(curve, lwd = 2, col = grDevices::adjustcolor(colours[index], max(0.2, 1 / sqrt(rounds))))
+    }
+  }
+  entries <- if (length(shown) == 1L) paste(classes[2L], "against", classes[1L]) else classes
+  margin_legend(entries, colours, pch = NA, lwd = 2)
+  auc <- formatC(unlist(x$measures["auc", ]), 2L, format = "f")
+  text <- paste0(c(if (length(shown) > 1L) "mean AUC " else "AUC ", "bag means "),
+                 auc[c(1L, 4L)], " (", auc[c(2L, 5L)], " to ", auc[c(3L, 6L)], ")")
+  graphics::text(1, 0, paste(text[!is.na(x$measures["auc", c(1L, 4L)])], collapse = "\n"), adj = c(1, 0), cex = 0.9)
+}
+
+#' @rdname feature_importance
+#' @param most The most rows to draw.
+#' @export
+plot.distkern_importance <- function(x, most = 20L, ...) {
+  shown <- x[rev(utils::head(order(-x$importance), most)), ]
+  kinds <- colour_key(factor(shown$kind, unique(c(setdiff(x$kind, "covariate"), x$kind))))
+  widest <- min(max(graphics::strwidth(shown$name, "inches")), graphics::par("fin")[1L] / 2)
+  old <- graphics::par(mai = replace(graphics::par("mai"), 2L, widest + 0.4))
+  on.exit(graphics::par(old))
+  plot_with(list(x = shown$importance, names.arg = shown$name, horiz = TRUE, las = 1L, col = kinds$of, border = NA,
+                 xlim = range(pretty(c(0, shown$importance))), xlab = "root mean square change in the scores"),
+            ..., using = graphics::barplot)
+  if (length(kinds$text) > 1L) {
+    margin_legend(kinds$text, kinds$colours, pch = 15)
+  }
+  invisible(x)
+}
+
+#' @rdname training_history
+#' @export
+plot.distkern_encoder <- function(x, which = c("loss", "entropy", "variance", "spectrum"), ...) {
+  history <- training_history(x)
+  steps <- history$steps
+  recorded <- history$diagnostics
+  which <- match.arg(which, c("loss", "entropy", "variance", "norms", "spectrum"), several.ok = TRUE)
+  if (nrow(recorded) == 0L) {
+    which <- setdiff(which, c("variance", "norms", "spectrum"))
+  }
+  if (nrow(steps) == 0L || length(which) == 0L) {
+    fail("there is nothing to plot: the encoder was trained for no steps, or with diagnostics_every = 0")
+  }
+  in_panels(which, function(panel) {
+    switch(panel,
+      loss = plot_curves(list(loss = steps[c("step", "loss")]), "loss", ...),
+      entropy = plot_curves(list(
+        "order 2" = steps[c("step", "entropy")], "von Neumann" = recorded[c("step", "von_neumann_entropy")]
+      ), "entropy", ...),
+      variance = plot_curves(list(recorded[c("step", "variance")]), "distributional variance", ...),
+      norms = plot_curves(list(
+        "mean over bags" = recorded[c("step", "mean_squared_norm")],
+        "of their mixture" = recorded[c("step", "mixture_squared_norm")]
+      ), "squared norm", ...),
+      spectrum = {
+        rows <- unique(round(seq(1, nrow(recorded), length.out = 3L)))
+        plot_spectra(stats::setNames(asplit(history$spectrum, 1L)[rows], paste("step", recorded$step[rows])), ...)
+      }
+    )
+  })
+  invisible(x)
+}
+
+#' @rdname diagnostics
+#' @export
+plot.distkern_diagnostics <- function(x, ...) {
+  plot_spectra(list(x$spectrum), ...)
+  invisible(x)
+}
+
+# On a logarithmic axis, eigenvalues that are only rounding would squash the rest.
+plot_spectra <- function(spectra, ...) {
+  curves <- lapply(spectra, function(values) data.frame(rank = seq_along(values), c(values))[values > 1e-8, ])
+  plot_curves(curves, "eigenvalue", ..., logarithmic = TRUE)
+}
+
+# `curves` is a list of data frames, each of x and y.
+plot_curves <- function(curves, title, ..., logarithmic = FALSE) {
+  curves <- curves[vapply(curves, nrow, 0L) > 0L]
+  limits <- function(column) range(unlist(lapply(curves, `[[`, column)), finite = TRUE)
+  colours <- class_colours(length(curves))
+  plot_with(list(x = limits(1L), y = limits(2L), type = "n", log = if (logarithmic) "y" else "",
+                 xlab = names(curves[[1L]])[1L], ylab = title), ...)
+  for (index in seq_along(curves)) {
+    graphics::lines(curves[[index]], type = if (nrow(curves[[index]]) > 40L) "l" else "o", pch = 20,
+                    col = colours[index], lwd = 1.5)
+  }
+  if (length(curves) > 1L) {
+    margin_legend(names(curves), colours, pch = NA, lwd = 2)
+  }
+}

@@ -1,0 +1,165 @@
+# A problem is bags, their labels, any groups, weights and folds (the extras), and the settings.
+# Fitting, cross-validating and testing all read their arguments through it.
+
+problem_from_bags <- function(x, y, extras, settings, covariates = NULL, bag = NULL, outcome = NULL) {
+  settings <- with_method_for(x, settings)
+  x <- bags_for_method(x, settings)
+  if (!is.data.frame(y)) {
+    if (!is.null(bag %||% outcome %||% covariates)) {
+      fail("`bag`, `outcome` and `covariates` name columns of `y`, which is not a data frame",
+           if (!is.null(covariates)) "; use with_covariates()")
+    }
+    return(list(x = x, labels = labelled(y), extras = lapply(extras, labelled), settings = settings))
+  }
+  bag <- id_column(y, x, bag)
+  check_covariates(covariates, outcome)
+  labels <- labels_in_table(y, x, bag, outcome, taken = c(extra_columns(extras), covariates))
+  list(
+    x = attach_covariates(x, y, covariates, labels$ids, bag), labels = labels,
+    extras = extras_in_table(extras, y, labels$ids), settings = settings
+  )
+}
+
+problem_from_formula <- function(formula, data, bag, weights, extras, settings, covariates) {
+  if (length(formula) != 3L || missing(data) || !is.data.frame(data) || missing(bag)) {
+    fail("give an outcome, a data frame and its column of ids: (outcome ~ ., data, bag = \"id\")")
+  }
+  check_covariates(covariates, all.vars(formula[[2L]]))
+  ids <- id_text(per_row(bag, data, "bag"))
+  source <- list(bag = column_name(bag), weights = column_name(weights))
+  features <- chosen_labels(formula, data, ids, excluded = c(unlist(source), extra_columns(extras), covariates))
+  frame <- feature_frame(feature_terms(features, environment(formula)), data)
+  source$terms <- terms_to_keep(frame, data)
+  source$columns <- intersect(all.vars(source$terms), names(data))
+  x <- bags_by_id(frame_points(frame), per_row(bag, data, "bag"), per_row(weights, data, "weights"), list(), source)
+  y <- eval(formula[[2L]], lapply(data, with_methods), environment(formula))
+  list(
+    x = attach_covariates(x, data, covariates, ids, bag), labels = labelled(y, ids),
+    extras = extras_in_table(extras, data, ids), settings = settings
+  )
+}
+
+extra_columns <- function(extras) {
+  unlist(lapply(extras, column_name), use.names = FALSE)
+}
+
+extras_in_table <- function(extras, table, ids) {
+  Map(values_in_table, extras, names(extras), list(table), list(ids))
+}
+
+check_covariates <- function(covariates, outcome) {
+  if (!is.null(covariates) && !is.character(covariates)) {
+    fail("`covariates` must be the names of columns; for a table of their own, use with_covariates()")
+  }
+  if (any(covariates %in% outcome)) {
+    fail("the outcome cannot be a covariate too: ", listing(intersect(covariates, outcome)), kind = "data")
+  }
+}
+
+solve_problem <- function(name, problem, encoder) {
+  settings <- representation_settings(problem$settings)
+  settings[["class_weights"]] <- ordered_class_weights(settings[["class_weights"]], problem)
+  if (is.list(settings[["operator"]]) || is.matrix(settings[["operator"]])) {
+    settings <- with_operator_rows(settings, problem$labels$values)
+  }
+  with_labels(problem$labels, extras = problem$extras, function(labels) {
+    native(name, x = bags_handle(problem$x), labels = labels, encoder = encoder_handle(encoder),
+           .settings = settings)$value
+  })
+}
+
+# The settings of any call that compares bags as a model does.
+representation_settings <- function(settings) {
+  if (is_plain_list(settings[["kernel"]])) {
+    settings[["kernel"]] <- kernel_sum(settings[["kernel"]])
+  }
+  if (inherits(settings[["method"]], "distkern_comparison")) {
+    fail("give `method` by name, such as \"", fact(settings[["method"]], "method"), "\": it is fitted to these bags")
+  }
+  with_seed(settings)
+}
+
+with_method_for <- function(x, settings) {
+  if (inherits(x, "kernelMatrix")) {
+    settings[["method"]] <- settings[["method"]] %||% "precomputed"
+  }
+  settings
+}
+
+bags_for_method <- function(x, settings) {
+  if (identical(settings[["method"]], "precomputed")) {
+    return(kernel_rows(x))
+  }
+  if (is.data.frame(x)) {
+    fail("for a long data frame, use as_bags() first, or a formula: fit_model(outcome ~ ., data, bag = \"id\")")
+  }
+  if (length(dim(x)) == 2L) {
+    fail("for a kernel matrix, give method = \"precomputed\"; for a matrix of points, use as_bags() first")
+  }
+  as_bags(x)
+}
+
+# The library takes a kernel matrix as bags of one point. A vector is one row, as `kernel[i, ]` leaves it.
+kernel_rows <- function(kernel) {
+  if (inherits(kernel, "distkern_bags")) {
+    return(kernel)
+  }
+  if (inherits(kernel, "dist")) {
+    fail("these are distances, not a kernel; make one, such as exp(-as.matrix(d)^2 / (2 * median(d)^2))")
+  }
+  if (is.null(dim(kernel)) && is_number(kernel)) {
+    kernel <- t(kernel)
+  }
+  values <- as_points(kernel, owner = "the kernel matrix")
+  as_bags(values, sizes = stats::setNames(rep(1L, nrow(values)), row_ids(kernel)))
+}
+
+# The library takes a weight for each class that the bags have, in its own order: numbers by value, text by bytes.
+ordered_class_weights <- function(weights, problem) {
+  if (is.null(weights) || identical(weights, "auto")) {
+    return(NULL)
+  }
+  if (is.null(names(weights))) {
+    fail("`class_weights` must be named by class, such as c(case = 3, control = 1)", kind = "option")
+  }
+  values <- problem$labels$values
+  known <- c(levels(values), id_text(values, "labels"))
+  if (!all(names(weights) %in% known)) {
+    fail("`class_weights` names what is not a class: ", listing(setdiff(names(weights), known)), kind = "option")
+  }
+  values <- values[may_match(problem$labels$ids, names(problem$x))]
+  classes <- sort(unique(if (is_number(values)) c(values) else enc2utf8(as.character(values))), method = "radix")
+  unname(weights[find_columns(id_text(classes), names(weights), "`class_weights`", what = "class label")])
+}
+
+# Which labels can belong to these bags. If this takes in a class too many, the library refuses the count.
+may_match <- function(ids, names) {
+  if (is.null(ids) || is.null(names)) {
+    return(TRUE)
+  }
+  as_number <- function(text) suppressWarnings(as.double(text))
+  ids %in% names | ids %in% ids[match(as_number(setdiff(names, ids)), as_number(ids), incomparables = NA)]
+}
+
+# A' diag(K_1, ..., K_r) A is a sum over the rows of A, and the library takes the rows of all matrices together.
+with_operator_rows <- function(settings, outcomes) {
+  matrices <- if (is.list(settings[["operator"]])) settings[["operator"]] else list(settings[["operator"]])
+  if (!is.null(settings[["operator_matrix"]]) || length(matrices) == 0L) {
+    fail("give `operator` one matrix or more, and no `operator_matrix` beside them", kind = "option")
+  }
+  rows <- Map(operator_rows, matrices, paste("operator matrix", seq_along(matrices)), list(as.matrix(outcomes)))
+  outer <- if (!is.null(settings[["outer"]])) as_setting(settings[["outer"]], "outer")
+  if (length(outer) == length(rows)) {
+    settings[["outer"]] <- rep(outer, vapply(rows, nrow, 0L))
+  }
+  settings[["operator"]] <- "combined"
+  settings[["operator_matrix"]] <- do.call(rbind, rows)
+  settings
+}
+
+operator_rows <- function(operator, owner, outcomes) {
+  if (!is.matrix(operator) || !is.numeric(operator) || ncol(operator) != ncol(outcomes)) {
+    fail(owner, " must be numeric, with a column for each of the ", ncol(outcomes), " outcomes", kind = "option")
+  }
+  as_points(operator, if (!is.null(colnames(operator))) colnames(outcomes), owner)
+}

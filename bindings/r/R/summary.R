@@ -1,0 +1,86 @@
+#' @export
+print.distkern_model <- function(x, ...) {
+  inputs <- if (fact(x, "method") == "precomputed") {
+    "a precomputed kernel"
+  } else {
+    paste(counted(fact(x, "points"), "point"), if (fact(x, "dim") > 0) paste("and", counted(fact(x, "dim"), "feature")))
+  }
+  cat(if (is_classifier(x)) "Classifier" else "Regression", " (", fact(x, "learner"), ") fitted to ",
+      counted(fact(x, "bags"), "bag"), " with ", trimws(inputs), if (fact(x, "encoder") == 1) ", through an encoder",
+      if (isTRUE(fact(x, "landmarks") > 0)) paste(", through", counted(fact(x, "landmarks"), "landmark")), "\n",
+      sep = "")
+  cat_names("Features", if (fact(x, "method") != "precomputed") fact(x, "features"))
+  cat_names("Covariates", fact(x, "covariates"))
+  cat_names("Classes", if (is_classifier(x)) id_text(sort(class_values(x))))
+  cat_names("Outcomes", fact(x, "output_names"))
+  invisible(x)
+}
+
+confusion <- function(model, predicted, name) {
+  classes <- sort(class_values(model))
+  observed <- rep_len(observed(model), length(predicted))
+  table(factor(observed, classes), factor(predicted, classes), dnn = c("observed", name))
+}
+
+#' @rdname predict.distkern_model
+#' @export
+summary.distkern_model <- function(object, ...) {
+  by_kernel <- fact(object, "method") == "kernel"
+  new_summary(
+    object,
+    shown_elsewhere = c(
+      "task", "classes", "label_type", "observed", "outputs", "output_names", "bags", "points", "dim", "features",
+      "covariates", "names", "encoder", if (by_kernel) c("transform", "kernel", "bandwidth", "kernel_weight")
+    ),
+    kernels = if (by_kernel) {
+      data.frame(object[["info"]][c("transform", "kernel")], weight = fact(object, "kernel_weight"))
+    },
+    training = if (is_classifier(object)) confusion(object, fitted(object), "fitted") else summary(residuals(object))
+  )
+}
+
+# A summary holds the whole report, so whatever the library adds to it is printed too.
+new_summary <- function(object, shown_elsewhere, ...) {
+  structure(
+    c(object[["info"]], list(...)),
+    heading = utils::capture.output(print(object)),
+    listed = setdiff(names(object[["info"]]), shown_elsewhere),
+    class = "distkern_summary"
+  )
+}
+
+#' @export
+print.distkern_summary <- function(x, digits = 3L, ...) {
+  writeLines(attr(x, "heading"))
+  if (!is.null(x[["kernels"]])) {
+    cat("\nKernels between points, which are summed:\n")
+    kernels <- x[["kernels"]]
+    kernels$kernel <- rounded_text(kernels$kernel, digits)
+    print(kernels, digits = digits, row.names = FALSE, right = FALSE)
+  }
+  cat(if (is.null(x[["training"]])) "\n" else "\nChosen:\n")
+  cat_facts(x[attr(x, "listed")], digits)
+  if (!is.null(x[["training"]])) {
+    cat(if (x[["task"]] == "classify") "\nClasses" else "\nResiduals", "of the training bags:\n")
+    print(x[["training"]], digits = digits)
+  }
+  invisible(x)
+}
+
+cat_facts <- function(facts, digits) {
+  text <- function(values) {
+    if (is.numeric(values)) {
+      values <- ifelse(values == trunc(values), values, signif(values, digits))
+    }
+    toString(rounded_text(if (is_kernel(values)) format(values) else as.character(values), digits), width = 90L)
+  }
+  facts <- facts[lengths(facts) > 0L]
+  writeLines(paste("", format(names(facts)), vapply(facts, text, "")))
+}
+
+# A kernel's text has every digit of its bandwidth.
+rounded_text <- function(text, digits) {
+  found <- gregexpr("[0-9]+\\.[0-9]{5,}", text)
+  regmatches(text, found) <- lapply(regmatches(text, found), function(number) signif(as.double(number), digits))
+  text
+}
