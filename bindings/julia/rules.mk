@@ -5,7 +5,7 @@ JULIA_DEPOT := $(abspath target/julia)
 JULIA_REGISTRY := $(JULIA_DEPOT)/registries/Empty/Registry.toml
 RUN_JULIA := JULIA_DEPOT_PATH="$(JULIA_DEPOT):" JULIA_PKG_OFFLINE=true JULIA_PKG_PRECOMPILE_AUTO=0 $(JULIA) --startup-file=no
 
-.PHONY: test-julia test-julia-install test-julia-source bench-julia
+.PHONY: test-julia test-julia-install test-julia-source bench-julia lint-julia
 
 $(JULIA_REGISTRY):
 	@mkdir -p $(@D)
@@ -13,12 +13,21 @@ $(JULIA_REGISTRY):
 
 test: test-julia test-julia-install
 
+# The package spells out each function, except the four that it derives from a kind of handle, which it must then make.
+lint: lint-julia
+lint-julia:
+	@missing=$$(for name in $$(sed -n 's/^[a-z].*[ *]\(dk_[a-z0-9_]*\)(.*/\1/p' include/distkern.h); do \
+	    kind=$$(echo $$name | sed -nE 's/^dk_([a-z]+)_(free|describe|to_bytes|from_bytes)$$/\1/p'); \
+	    grep -rqE ":$$name\b|(create|compute_new)\(:$$kind," bindings/julia/src bindings/julia/ext || echo $$name; done); \
+	test -z "$$missing" || { echo "bindings/julia does not bind:" $$missing >&2; exit 1; }
+
 ifeq ($(shell command -v $(JULIA)),)
 test-julia test-julia-install test-julia-source bench-julia:
 	@$(call skip,$@,$(JULIA))
 else
 test-julia: library $(JULIA_REGISTRY)
-	$(RUN_JULIA) -e 'using Pkg; Pkg.activate(temp = true); Pkg.develop(path = "bindings/julia"); Pkg.test("DistKern")'
+	$(RUN_JULIA) -e 'using Pkg; Pkg.activate(temp = true); Pkg.develop(path = "bindings/julia")' \
+	    -e 'Pkg.test("DistKern"; test_args = ARGS)' $(SUITES)
 
 # Pkg.add from a local git URL, with the library installed under a temporary prefix.
 test-julia-install: library $(JULIA_REGISTRY)

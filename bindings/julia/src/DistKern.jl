@@ -16,12 +16,17 @@ using Libdl: dlclose, dlext, dlopen, dlsym
 using LinearAlgebra: Adjoint, Transpose
 using Serialization: Serialization, AbstractSerializer, deserialize, serialize
 
-export Bags, count_bags, bag_names, bag_sizes, feature_names, feature_count, point_count, points
+export Bags, count_bags, with_covariates, Precomputed
+export bag_names, bag_sizes, feature_names, feature_count, point_count, points, item_entries
 export Kernel, GaussianKernel, fit_kernel
 export gram, gram!, distances, distances!, self_terms, diagnostics
 export gram_pullback, entropy_loss, entropy_loss_pullback
-export Encoder, fit_encoder, encode, save_encoder, load_encoder
+export Comparison, fit_comparison, compare
+export Landmarks, fit_landmarks, embed, embed_chunks, save_landmarks, load_landmarks
+export Encoder, fit_encoder, resume_encoder, encode, encoded_items, item_kernel, save_encoder, load_encoder
 export Model, fit_model, predict, fitted, residuals, classes, save_model, load_model
+export CrossValidation, cross_validate, roc_curve, explain, feature_importance
+export map_bags, PermutationTest, test_bags, test_groups
 export Context, DistKernError, details
 
 include("native/locate.jl")
@@ -37,9 +42,16 @@ include("bags_input.jl")
 include("count_bags.jl")
 include("kernels.jl")
 include("gram.jl")
+include("comparison.jl")
+include("landmarks.jl")
 include("encoder.jl")
+include("precomputed.jl")
 include("labels.jl")
+include("covariates.jl")
 include("model.jl")
+include("validation.jl")
+include("explanation.jl")
+include("exploration.jl")
 include("saving.jl")
 include("show.jl")
 

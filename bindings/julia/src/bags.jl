@@ -35,6 +35,12 @@ end
 "The bags of `handle`, in the orientation and with the type of names of `x`."
 like(x::Bags, handle::Handle) = Bags(handle, x.dims, x.name_type)
 
+"[`like`](@ref), for a handle that uses the memory of `x`."
+function sharing_points(x::Bags, handle::Handle)
+    handle.parent = something(x.handle.parent, x.handle)
+    return like(x, handle)
+end
+
 Base.length(x::Bags) = count_of(:dk_bags_count, x.handle)
 Base.firstindex(::Bags) = 1
 Base.lastindex(x::Bags) = length(x)
@@ -49,8 +55,7 @@ function Base.getindex(x::Bags, index)
     positions = Csize_t[position - 1 for position in keys(x)[index]]
     handle = Handle(:bags)
     call(:dk_bags_subset, default_context(), x, positions, length(positions), Out(handle))
-    handle.parent = something(x.handle.parent, x.handle)
-    return like(x, handle)
+    return sharing_points(x, handle)
 end
 
 function Base.getindex(x::Bags, names::AbstractVector{<:Textual})
@@ -102,7 +107,7 @@ restore(::Type{T}, names) where {T<:Union{Base.BitInteger,Bool,NativeFloat}} =
 """
     feature_names(x)
 
-The names of the features of bags, or of those that an encoder or a model expects, or `nothing`.
+The names of the features of bags, or of those that a fitted object expects, or `nothing`.
 """
 feature_names(x::Native) = get(facts_of(x), :features, nothing)
 

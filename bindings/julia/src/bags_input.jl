@@ -80,10 +80,11 @@ end
 
 const Columns = Vector{Pair{String,Any}}
 
-columns_of(table::AbstractDict) =
-    checked(sort!(Columns([text(name) => column for (name, column) in table]); by = first))
-columns_of(@nospecialize(table)) =
-    checked(Pair{String,Any}[text(name) => getproperty(table, name) for name in propertynames(table)])
+named_values(table::AbstractDict) = sort!(Columns([text(name) => column for (name, column) in table]); by = first)
+named_values(@nospecialize(table)) =
+    Pair{String,Any}[text(name) => getproperty(table, name) for name in propertynames(table)]
+
+columns_of(@nospecialize(table)) = checked(named_values(table))
 columns_of(table::AbstractArray) =
     throw(ArgumentError("with ids, the points must be a matrix or a table of named columns, not a $(typeof(table))"))
 

@@ -42,3 +42,16 @@ function new_count_bags(name::Symbol, @nospecialize(inputs::Tuple), settings::Se
     end
     return new_bags(name, (inputs..., about_items...), settings, 1, ids)
 end
+
+"""
+    item_entries(x::Bags) -> (; bag, item, weight)
+
+The entries of count bags as the columns of a table: the positions of each one's bag and item, and its share of the bag.
+Results with a row for each point, such as [`explain`](@ref)'s, have these rows.
+"""
+function item_entries(x::Bags)
+    table = output_matrix(Float64, point_count(x), 2)
+    call(:dk_bags_entries, x, table)
+    bag = [position for (position, size) in enumerate(bag_sizes(x)) for _ in 1:size]
+    return (; bag, item = Int.(view(table, :, 1)) .+ 1, weight = table[:, 2])
+end

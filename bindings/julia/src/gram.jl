@@ -31,8 +31,16 @@ The mean of `kernel` over the pairs of points of each two bags, with a row for e
 Without `other`, a bandwidth that the kernel lacks comes from [`fit_kernel`](@ref). A `Dict` given as `report` receives
 how the work was done.
 
+The sums are exact unless `tolerance` is set. The report then has the `:route` taken and the `:estimated_error`.
+
+    gram(pool::Distributed.AbstractWorkerPool, x::Bags, [other::Bags]; kernel, options...)
+
+The exact Gram, in blocks on the workers of `pool`. Each is sent only the bags of its block.
+
 ```julia
 G = gram(x; kernel = GaussianKernel(2.0), precision = :double)
+G = gram(x; tolerance = 0.01)
+G = gram(WorkerPool(addprocs(4)), x; context = Context(threads = 2))
 ```
 """
 function gram(x::Bags, other::OtherBags = nothing; kernel = nothing, options...)
@@ -145,5 +153,5 @@ kernel matrix, its Rényi `entropy` at the option `orders`, their distributional
 """
 function diagnostics(x::Bags; inner = nothing, outer::KernelLike = :gaussian, options...)
     inputs = (kernel_for(inner, x, nothing, options), Kernel(outer), x)
-    return (; entries(compute_new(:report, :dk_diagnostics, inputs, options))...)
+    return named(compute_entries(:dk_diagnostics, inputs, options))
 end

@@ -39,6 +39,7 @@ notation(kernel::Kernel) = entry(describe(kernel.handle), :kernel)::String
 is_fitted(kernel::Kernel) = entry(describe(kernel.handle), :fitted)::Bool
 
 set_option(options, name, kernel::Kernel) = set_option(options, name, notation(kernel))
+text(kernel::Kernel) = notation(kernel)
 
 Base.:(==)(a::Kernel, b::Kernel) = notation(a) == notation(b)
 Base.hash(kernel::Kernel, seed::UInt) = hash(notation(kernel), seed)

@@ -1,4 +1,4 @@
-# Labels and groups for the library, and its classes back in the caller's own values.
+# Labels, with their groups, weights and folds, for the library, and its classes back in the caller's own values.
 
 "Labels as the caller holds them. `ids` is `nothing` where they go by position."
 struct Labels
@@ -6,8 +6,10 @@ struct Labels
     ids::Union{Nothing,Vector{String}}
 end
 
+const Keyed = Union{AbstractDict,AbstractVector{<:Pair}}
+
 function labels_of(given, ids, what)
-    if given isa Union{AbstractDict,AbstractVector{<:Pair}}
+    if given isa Keyed
         ids === nothing || throw(ArgumentError("the $what carry their own ids; leave out `ids`"))
         return Labels([last(pair) for pair in given], String[text(first(pair)) for pair in given])
     end
@@ -16,9 +18,12 @@ function labels_of(given, ids, what)
     return Labels(given, ids === nothing ? nothing : texts(ids))
 end
 
+"Values that go with the labels, and share their `ids` unless they carry their own."
+companion_of(given, ids, what) = labels_of(given, given isa Keyed ? nothing : ids, what)
+
 # Groups only need to be told apart, which text does for every type.
 function groups_of(given, ids)
-    groups = labels_of(given, given isa Union{AbstractDict,AbstractVector{<:Pair}} ? nothing : ids, "groups")
+    groups = companion_of(given, ids, "groups")
     return Labels(texts(groups.values), groups.ids)
 end
 
@@ -28,7 +33,7 @@ holds_only(::Type{T}, values) where {T} = all(value -> value isa T || is_absent(
 function native_labels(labels::Labels, x::Bags)
     # The library would fall back on positions, and a dictionary's order means nothing.
     labels.ids === nothing || bag_names(x) !== nothing ||
-        throw(ArgumentError("labels and groups with ids need bags with names: see `Bags(matrices; bag_names)`"))
+        throw(ArgumentError("values with ids need bags with names: see `Bags(matrices; bag_names)`"))
     values = labels.values
     handle = if size(values, 2) == 1 && holds_only(Bool, values)
         create(:labels, :dk_labels_flags, vec(Int32[is_absent(flag) ? -1 : flag for flag in values]), length(values))
@@ -42,6 +47,51 @@ function native_labels(labels::Labels, x::Bags)
     end
     labels.ids === nothing || call(:dk_labels_set_ids, handle, labels.ids, length(labels.ids))
     return handle
+end
+
+"""
+Calls `work(native labels)`, which returns a model or a report, after taking out of `settings` the keywords that belong
+to the labels. Returns that handle, and its classes in the caller's own values. The library ignores the parts of labels
+that a call has no use for, so the keywords in `unused` are refused here.
+"""
+function with_labels(work, x::Bags, labels, settings::Settings, unused::Symbol...)
+    for name in unused
+        get(settings, name, nothing) === nothing || throw(ArgumentError("this call does not use `$name`"))
+    end
+    ids, groups, weights, names = (pop!(settings, name, nothing) for name in (:ids, :groups, :weights, :output_names))
+    given = labels_of(labels, ids, "labels")
+    native = native_labels(given, x)
+    names === nothing || call(:dk_labels_set_output_names, native, texts(names), length(names))
+    groups === nothing || call(:dk_labels_set_groups, native, native_labels(groups_of(groups, ids), x))
+    weights === nothing || call(:dk_labels_set_weights, native, native_labels(companion_of(weights, ids, "weights"), x))
+    if get(settings, :folds, nothing) isa Union{AbstractDict,AbstractVecOrMat}
+        call(:dk_labels_set_folds, native, native_labels(companion_of(pop!(settings, :folds), ids, "folds"), x))
+    end
+    check_operator(get(settings, :operator_matrix, nothing), size(given.values, 2))
+    weighted = sort_class_weights!(settings, given.values)
+    handle = work(native)
+    facts = handle.kind == :report ? Dict{Symbol,Any}(entries(handle)) : facts_of(handle)
+    classes = own_classes(facts, given.values)
+    # Labels by id may hold classes that none of these bags has.
+    weighted === nothing || isequal(weighted, classes) ||
+        throw(ArgumentError("`class_weights` has the classes $weighted, but the bags have $classes"))
+    return handle, classes
+end
+
+# The library gets the rows one after another, and could not tell that they are of the wrong length.
+check_operator(rows, outputs::Int) = !(rows isa AbstractMatrix) || size(rows, 2) == outputs ||
+    throw(DimensionMismatch("`operator_matrix` has $(size(rows, 2)) columns for $outputs outputs"))
+
+"Turns class weights that are given by class into the list that the library takes. Returns their classes."
+function sort_class_weights!(settings::Settings, values::AbstractVecOrMat)
+    given = get(settings, :class_weights, nothing)
+    given isa Keyed || return nothing
+    by_class = sort!(collect(Pair, given); by = holds_only(Real, first.(collect(given))) ? first : text ∘ first)
+    for (class, _) in by_class
+        any(isequal(class), values) || throw(ArgumentError("`class_weights` has $(repr(class)), which no label is"))
+    end
+    settings[:class_weights] = last.(by_class)
+    return first.(by_class)
 end
 
 "The classes of a model as its file records them: `Bool`, `Int`, `Float64` or `String`. `nothing` for a regression."

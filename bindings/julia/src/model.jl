@@ -11,7 +11,7 @@ end
 Model(handle::Handle) = Model(handle, stored_classes(facts_of(handle)))
 
 """
-    fit_model(x::Bags, labels; ids, groups, encoder, output_names, options...) -> Model
+    fit_model(x::Bags, labels; ids, groups, weights, class_weights, encoder, output_names, options...) -> Model
 
 Fits a classifier or a regression, choosing its settings from these bags alone. Numbers regress, unless they are all 0
 or 1 or `task = :classify`; values of any other type classify. A matrix has a row for each bag and a column for each
@@ -21,22 +21,23 @@ Labels go by position, or are joined by id if they are a dictionary or pairs of 
 may then be in any order, repeat, and cover other bags too. Bags that were grouped by id need that.
 
 `groups` gives each bag a group, such as its patient, in the same ways. No split inside the fit separates a group.
+`weights` gives each a weight in the loss, and `class_weights` is a dictionary with one for each class.
+
+`kernel` and `outer` take a [`Kernel`](@ref), and `outer` a vector of them too. `operator_matrix` is a matrix with a
+column for each output. `x` may be a [`Precomputed`](@ref) kernel matrix, and may have [covariates](@ref
+with_covariates).
 
 ```julia
 model = fit_model(x[train], y[train]; encoder = fit_encoder(x))
 model = fit_model(Bags(cells; bag = :sample), samples.outcome; ids = samples.sample, groups = samples.patient)
 ```
 """
-function fit_model(
-    x::Bags, labels;
-    ids = nothing, groups = nothing, encoder::Union{Nothing,Encoder} = nothing, output_names = nothing, options...,
-)
-    given = labels_of(labels, ids, "labels")
-    native = native_labels(given, x)
-    output_names === nothing || call(:dk_labels_set_output_names, native, texts(output_names), length(output_names))
-    groups === nothing || call(:dk_labels_set_groups, native, native_labels(groups_of(groups, ids), x))
-    handle = compute_new(:model, :dk_fit_model, (x, native, encoder), options)
-    return Model(handle, own_classes(facts_of(handle), given.values))
+function fit_model(x::Compared, labels; encoder::Union{Nothing,Encoder} = nothing, options...)
+    bags, settings = compared(x, options)
+    handle, own = with_labels(bags, labels, settings, :folds) do native
+        compute_new(:model, :dk_fit_model, (bags, native, encoder), settings)
+    end
+    return Model(handle, own)
 end
 
 """
@@ -48,64 +49,82 @@ classes(model::Model) = model.classes === nothing ? nothing : copy(model.classes
 
 Encoder(model::Model) = Encoder(create(:encoder, :dk_model_encoder, model))
 
-"Room for the predictions of `rows` bags."
-function prediction_matrix(model::Model, rows::Int, options::Handle)
+"Room for predictions of this `type` for `rows` bags."
+function prediction_matrix(model::Model, rows::Int, type)
     width = Ref{Csize_t}(0)
-    call(:dk_prediction_width, model, options, width)
+    call(:dk_prediction_width, model, native_options(Settings(:type => type)), width)
     return output_matrix(Float64, rows, width[])
 end
 
-function present(model::Model, values::Matrix{Float64})
-    size(values, 2) == 1 || return values
-    return model.classes === nothing ? vec(values) : model.classes[Vector{Int}(vec(values)) .+ 1]
+vector_if_single(values::Matrix) = size(values, 2) == 1 ? vec(values) : values
+
+"Outputs, or the `classes` that the library's indices stand for."
+responses(::Nothing, values::Matrix{Float64}) = vector_if_single(values)
+responses(classes::Vector, indices::Matrix{Float64}) = classes[Vector{Int}(vec(indices)) .+ 1]
+
+function present(model::Model, values::Matrix{Float64}, type)
+    text(type) in ("", "response") && return responses(model.classes, values)
+    text(type) == "interval" || return vector_if_single(values)
+    prediction, lower, upper = (vector_if_single(values[:, first:3:end]) for first in 1:3)
+    return (; prediction, lower, upper)
 end
 
 """
-    predict(model, x::Bags; options...)
+    predict(model, x::Bags; type, level, options...)
 
-A prediction for each bag: a class in the type of the training labels, a number, or a row of a matrix of outputs. With
-`type = :prob` or `type = :score`, a matrix with a column for each of [`classes`](@ref). Named features are matched by
-name.
+A prediction for each bag. Named features are matched by name.
+
+| `type` | result |
+| :-- | :-- |
+| `:response` | a class in the type of the training labels, a number, or a row of a matrix of outputs |
+| `:prob`, `:score` | a matrix with a column for each of [`classes`](@ref) |
+| `:interval` | for a regression, `(; prediction, lower, upper)`, which cover the share `level` of new bags |
+| `:novelty` | a number that is above 1 for a bag unlike those in training |
 """
 predict(model::Model, x::Bags; options...) = predictions(model, x, settings_of(options))
 
+function predict(model::Model, x::Precomputed; options...)
+    entry(describe(model.handle), :method) == "precomputed" ||
+        throw(ArgumentError("the model was fitted to bags, so it cannot predict from a kernel matrix"))
+    return predictions(model, x.rows, settings_of(options))
+end
+
 function predictions(model::Model, x::Bags, settings::Settings)
-    options = native_options(filter(setting -> first(setting) == :type, settings))
-    values = prediction_matrix(model, length(x), options)
+    type = get(settings, :type, nothing)
+    values = prediction_matrix(model, length(x), type)
     compute(:dk_predict, (model, x), settings, values)
-    return present(model, values)
+    return present(model, values, type)
 end
 
 """
-    fitted(model; options...)
+    fitted(model; type, held_out, options...)
 
-What [`predict`](@ref) gives for the training bags, without computing it again.
+What [`predict`](@ref) gives for the training bags, without computing it again. With `held_out = true`, each bag is
+predicted by a fit that left it out.
 """
 function fitted(model::Model; options...)
-    native = native_options(settings_of(options))
-    values = prediction_matrix(model, entry(describe(model.handle), :bags)::Int, native)
-    call(:dk_model_fitted, model, native, values)
-    return present(model, values)
+    settings = settings_of(options)
+    type = get(settings, :type, nothing)
+    values = prediction_matrix(model, entry(describe(model.handle), :bags)::Int, type)
+    call(:dk_model_fitted, model, native_options(settings), values)
+    return present(model, values, type)
 end
 
-"The training labels, shaped like predictions."
-function observed(model::Model)
-    report = describe(model.handle)
-    by_row = entry(report, :observed)::Vector{Float64}
-    return present(model, permutedims(reshape(by_row, :, entry(report, :bags)::Int)))
-end
+"The labels that a model or a cross-validation reports, shaped like predictions."
+observed(classes, facts::Dict{Symbol,Any}) = responses(classes, from_rows(facts[:observed], facts[:bags]))
 
 """
-    residuals(model)
+    residuals(model; held_out)
 
 The training labels of a regression, minus [`fitted`](@ref).
 """
-function residuals(model::Model)
+function residuals(model::Model; held_out::Union{Nothing,Bool} = nothing)
     model.classes === nothing || throw(ArgumentError("residuals need a regression, but this model is a classifier"))
-    return observed(model) - fitted(model)
+    return observed(nothing, facts_of(model)) - fitted(model; held_out)
 end
 
 function details(model::Model)
-    own = Dict{Symbol,Any}(:observed => observed(model), :classes => classes(model))
-    return (; Pair{Symbol,Any}[name => get(own, name, value) for (name, value) in entries(describe(model.handle))]...)
+    facts = entries(describe(model.handle))
+    own = Dict{Symbol,Any}(:observed => observed(model.classes, Dict(facts)), :classes => classes(model))
+    return named(facts, own)
 end

@@ -36,6 +36,12 @@ function exercise()
             details(value)
         end
     end
+    regression = fit_model(with_covariates(x, (age = 1:6,)), flags .+ 0.5; weights = 1:6)
+    fitted(regression; type = :interval, held_out = true)
+    classifier, validation = fit_model(x, flags), cross_validate(x, collect(flags); folds = 3, share = true)
+    show(IOBuffer(), MIME"text/plain"(), validation), roc_curve(validation)
+    explain(classifier, x), feature_importance(classifier, x), map_bags(x), test_groups(x, flags), test_bags(x[1:2])
+    compare(fit_comparison(x, :hausdorff), x), embed(fit_landmarks(x; landmarks = 4), x)
     mktempdir() do folder
         save_model(joinpath(folder, "model"), fit_model(x, flags))
         load_model(joinpath(folder, "model"))

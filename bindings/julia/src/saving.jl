@@ -29,6 +29,20 @@ Loads an encoder that any language saved.
 """
 load_encoder(path::AbstractString) = Encoder(create(:encoder, :dk_encoder_load, path))
 
+"""
+    save_landmarks(path, landmarks)
+
+Saves landmarks in the format that C, C++ and R read too. After a failure, an earlier file is intact.
+"""
+save_landmarks(path::AbstractString, landmarks::Landmarks) = call(:dk_landmarks_save, landmarks, path)
+
+"""
+    load_landmarks(path) -> Landmarks
+
+Loads landmarks that any language saved.
+"""
+load_landmarks(path::AbstractString) = Landmarks(create(:landmarks, :dk_landmarks_load, path))
+
 function to_bytes(handle::Handle)
     bytes = create(:bytes, Symbol(:dk_, handle.kind, :_to_bytes), handle)
     saved = GC.@preserve bytes begin

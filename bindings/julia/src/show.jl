@@ -1,6 +1,6 @@
 # One line for each value, and the details below it at the prompt.
 
-Base.broadcastable(value::Union{Context,Kernel,Encoder,Model}) = Ref(value)
+Base.broadcastable(value::Union{Context,Kernel,Comparison,Landmarks,Encoder,Model}) = Ref(value)
 
 counted(count, noun) = string(count, ' ', noun, count == 1 ? "" : "s")
 
@@ -17,8 +17,13 @@ Base.show(io::IO, kernel::Kernel) = print(io, "Kernel(", repr(notation(kernel)),
 
 function Base.show(io::IO, encoder::Encoder)
     facts = facts_of(encoder)
-    print(io, "Encoder(", join(Int[facts[:dim]; facts[:hidden]; facts[:outputs]], " → "), ")")
+    inputs = haskey(facts, :items) ? counted(facts[:items], "item") : facts[:dim]
+    print(io, "Encoder(", join(Any[inputs; facts[:hidden]; facts[:outputs]], " → "), ")")
 end
+
+Base.show(io::IO, x::Precomputed) = print(io, "Precomputed(", length(x), " × ", feature_count(x.rows), ")")
+Base.show(io::IO, comparison::Comparison) = print(io, "Comparison(", facts_of(comparison)[:method], ")")
+Base.show(io::IO, landmarks::Landmarks) = print(io, "Landmarks(", counted(width(landmarks), "point"), ")")
 
 function Base.show(io::IO, model::Model)
     facts = facts_of(model)
@@ -31,21 +36,65 @@ function Base.show(io::IO, context::Context)
     print(io, "Context(", facts[:device], ", ", counted(facts[:threads], "thread"), ")")
 end
 
-shown_entries(::Bags) = (:sizes, :names, :item_names, :features, :dtype)
-shown_entries(::Encoder) = (:features, :transform, :kernel, :loss)
-shown_entries(::Model) =
-    (:classes, :output_names, :features, :encoder, :learner, :cost, :penalty, :outer, :selection_loss)
+function Base.show(io::IO, validation::CrossValidation)
+    print(io, "CrossValidation(", counted(validation.bags, "bag"), ", ", counted(validation.rounds, "round"), ")")
+end
+
+function Base.show(io::IO, test::PermutationTest)
+    shuffles = counted(length(test.null), "permutation")
+    print(io, "PermutationTest(p = ", brief(test.p_value), ", statistic ", brief(test.statistic), ", ", shuffles, ")")
+end
+
+shown_entries(::Bags) = (:sizes, :names, :item_names, :features, :covariates, :dtype)
+shown_entries(::Comparison) = (:features, :directions, :components, :width)
+shown_entries(::Landmarks) = (:features, :kernel)
+shown_entries(::Encoder) = (:features, :transform, :kernel, :outer, :steps, :loss)
+shown_entries(::Model) = (
+    :classes, :output_names, :features, :covariates, :encoder, :method, :directions, :components, :width, :transform,
+    :kernel, :route, :landmarks, :dropped_kernels, :outer, :covariate_weight, :learner, :cost, :penalty, :repaired,
+    :selection_loss,
+)
 
 brief(value) = string(value)
 brief(value::Float64) = string(round(value; sigdigits = 4))
 brief(values::Vector) =
     join(length(values) <= 6 ? brief.(values) : [brief.(values[1:4]); "…"; brief(values[end])], ", ")
+brief(measure::Measure) = "$(brief(measure.estimate)) ($(brief(measure.lower)) to $(brief(measure.upper)))"
 
-function Base.show(io::IO, ::MIME"text/plain", value::Union{Bags,Encoder,Model})
+# A kernel's text has every digit, so that it reads back exactly.
+brief_kernel(notation::String) =
+    replace(notation, "(bandwidth=" => "(", r"\d+\.\d{5,}" => digits -> brief(parse(Float64, digits)))
+
+"The rows that show one entry. A model's kernels get a row for each transform."
+function shown(name::Symbol, facts::Dict{Symbol,Any})
+    values = listed(facts[name])
+    name in (:kernel, :outer, :dropped_kernels) && (values = brief_kernel.(values))
+    haskey(facts, :kernel_weight) && name in (:kernel, :transform) || return [brief(values)]
+    name == :transform && return String[]
+    transforms = listed(facts[:transform])
+    return ["$(brief(values[transforms .== each])); transform $each" for each in unique(transforms)]
+end
+
+show_row(io::IO, name, text) = print(io, "\n  ", rpad(name, 19), text)
+
+function Base.show(io::IO, ::MIME"text/plain", value::Union{Bags,Comparison,Landmarks,Encoder,Model})
     show(io, value)
     get(io, :compact, false) && return
     facts = facts_of(value)
     for name in shown_entries(value)
-        haskey(facts, name) && print(io, "\n  ", rpad(name, 16), brief(facts[name]))
+        fact = get(facts, name, [])
+        unused = fact == [] || (name in (:encoder, :landmarks, :repaired) && fact == 0)
+        unused || foreach(text -> show_row(io, name, text), shown(name, facts))
     end
+end
+
+function Base.show(io::IO, ::MIME"text/plain", validation::CrossValidation)
+    show(io, validation)
+    get(io, :compact, false) && return
+    facts = details(validation)
+    for name in filter(in(keys(facts)), MEASURES)
+        baseline = get(facts, Symbol(:baseline_, name), nothing)
+        show_row(io, name, brief(facts[name]) * (baseline === nothing ? "" : "; of bag means, " * brief(baseline)))
+    end
+    foreach(name -> haskey(facts, name) && show_row(io, name, brief(facts[name])), (:level, :p_value))
 end

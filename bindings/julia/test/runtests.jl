@@ -1,4 +1,5 @@
 using DistKern
+using Distributed
 using LinearAlgebra
 using Random
 using Serialization
@@ -7,8 +8,10 @@ using Test
 
 include("support.jl")
 
+const SUITES = split("bags count_bags gram methods landmarks encoder model analysis saving runtime distributed")
+
 @testset "DistKern" begin
-    for suite in ("bags", "count_bags", "gram", "model", "saving", "runtime")
+    for suite in (isempty(ARGS) ? SUITES : ARGS)
         @testset "$suite" begin
             include("$suite.jl")
         end

@@ -8,6 +8,13 @@
     @test gram(x; progress = (_, _) -> (yield(); GC.gc(false); gram(x))) == gram(x)
 end
 
+@testset "long work gives its estimated time while it runs" begin
+    x, logger = Bags([randn(Xoshiro(1), Float32, 3_000_000, 1)]), TestLogger()
+    stop(_, _) = isempty(logger.logs) || error("warned")
+    @test_throws "warned" Base.with_logger(() -> gram(x; kernel = KERNEL, progress = stop), logger)
+    @test contains(only(logger.logs).message, "will take")
+end
+
 @testset "an output that cannot fit is refused" begin
     x = Bags([ones(1, 1)])[ones(Int, 3_000_000)]
     @test_throws "3000000 x 3000000" gram(x; kernel = KERNEL)

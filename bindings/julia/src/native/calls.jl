@@ -90,6 +90,7 @@ function compute(name::Symbol, @nospecialize(inputs::Tuple), @nospecialize(keywo
         arguments[end] = facts === nothing ? nothing : Out(Handle(:report))
     end
     options = native_options(settings)
+    keeps_work = text(get(settings, :when_stopped, nothing)) == "keep"
     try
         GC.@preserve listener begin
             listen(options, listener)
@@ -97,13 +98,15 @@ function compute(name::Symbol, @nospecialize(inputs::Tuple), @nospecialize(keywo
         end
     catch
         listener.exception === nothing && rethrow()
+        keeps_work = false
     finally
         release(options)
     end
-    for message in listener.warnings
-        @warn message _file = nothing _line = nothing
+    log_warnings(listener)
+    if listener.exception !== nothing
+        exception = something(listener.exception)
+        keeps_work && exception isa InterruptException || throw(exception)
     end
-    listener.exception === nothing || throw(something(listener.exception))
     facts === nothing || foreach(fact -> push!(facts, fact), entries(last(arguments).handle))
     return
 end
@@ -114,3 +117,7 @@ function compute_new(kind::Symbol, name::Symbol, @nospecialize(inputs::Tuple), @
     compute(name, inputs, keywords, Out(handle))
     return count_memory(handle)
 end
+
+"[`compute`](@ref) for a function whose output is a report."
+compute_entries(name::Symbol, @nospecialize(inputs::Tuple), @nospecialize(keywords)) =
+    entries(compute_new(:report, name, inputs, keywords))

@@ -42,11 +42,19 @@ end
 
 Listener(progress) = Listener(progress, String[], nothing)
 
+function log_warnings(listener::Listener)
+    while !isempty(listener.warnings)
+        message = popfirst!(listener.warnings)
+        @warn message _file = nothing _line = nothing
+    end
+end
+
 function on_progress(data::Ptr{Cvoid}, stage::Cstring, fraction::Float64)::Int32
     listener = unsafe_pointer_to_objref(data)::Listener
     try
         hold_forced_interrupts(false)
         reenable_sigint() do
+            log_warnings(listener)
             listener.progress === nothing || listener.progress(unsafe_string(stage), fraction)
         end
     catch exception
@@ -56,7 +64,7 @@ function on_progress(data::Ptr{Cvoid}, stage::Cstring, fraction::Float64)::Int32
     return listener.exception !== nothing
 end
 
-# A logger may throw, so warnings wait until the call has returned.
+# A logger may throw, so a warning waits for the next progress callback, which can cancel, or for the call to return.
 function on_warning(data::Ptr{Cvoid}, message::Cstring)
     push!((unsafe_pointer_to_objref(data)::Listener).warnings, unsafe_string(message))
     return

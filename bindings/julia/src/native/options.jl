@@ -34,6 +34,7 @@ function set_option(options, name, values::List)
         call(:dk_options_set_texts, options, name, texts(values), length(values))
     end
 end
+set_option(options, name, matrix::AbstractMatrix) = set_option(options, name, numbers(permutedims(matrix), name))
 set_option(options, name, value) =
     throw(ArgumentError("the keyword `$name` takes numbers or text, not a $(typeof(value))"))
 

@@ -11,9 +11,14 @@ end
 # A report holds only lists of doubles or of text. These say which entries are more than a Float64 or a String.
 const LIST_ENTRIES = (
     :sizes, :names, :features, :classes, :output_names, :observed, :hidden, :loss, :kernel_weight, :spectrum,
-    :bag_variances, :item_names,
+    :bag_variances, :item_names, :covariates, :importance, :covariate_importance, :coordinates, :explained, :distances,
+    :null, :diagnostic_steps, :dropped_kernels, :direction_vectors, :component_weights, :component_means,
+    :component_deviations,
 )
-const COUNT_ENTRIES = (:bags, :points, :dim, :sizes, :hidden, :outputs, :threads, :items)
+const COUNT_ENTRIES = (
+    :bags, :points, :dim, :sizes, :hidden, :outputs, :threads, :items, :reference_bags, :rounds, :permutations,
+    :dimensions, :directions, :components, :landmarks, :steps, :planned_steps, :diagnostic_steps,
+)
 const FLAG_ENTRIES = (:weighted, :grouped_by_id, :encoder, :debiased, :fitted)
 
 function decode(entry::CEntry)
@@ -44,14 +49,24 @@ entries(report::Handle) =
 facts_of(handle::Handle) = Dict{Symbol,Any}(entries(describe(handle)))
 facts_of(value::Native) = facts_of(value.handle)
 
+"A matrix that a report holds row after row."
+from_rows(values::Vector, rows::Int) = permutedims(reshape(values, rows == 0 ? 0 : length(values) ÷ rows, rows))
+
+"An entry that may have one value or several, as a vector."
+listed(value) = value isa Vector ? value : [value]
+
+"The entries in their order, with the values of `replaced` where it has their names."
+named(facts::Vector{Pair{Symbol,Any}}, replaced::Dict{Symbol,Any} = Dict{Symbol,Any}()) =
+    (; Pair{Symbol,Any}[name => get(replaced, name, value) for (name, value) in facts]...)
+
 """
     details(x) -> NamedTuple
 
-What the library knows about bags, a kernel, an encoder, a model or a context.
+What the library knows about bags, a kernel, a comparison, landmarks, an encoder, a model or a context.
 
 ```julia
 details(fit_kernel(x)).bandwidth
 details(fit_encoder(x)).loss    # at each step of training
 ```
 """
-details(value::Native) = (; entries(describe(value.handle))...)
+details(value::Native) = named(entries(describe(value.handle)))

@@ -1,0 +1,28 @@
+"""
+    with_covariates(x::Bags, table; ids) -> Bags
+
+The same bags with values that describe each as a whole, such as age or site. A model fitted to them uses these too, and
+needs them again to predict. The points are shared, and subsets keep the covariates.
+
+Each column of `table` is a covariate: numbers, flags, or values of any other type as categories. They are matched to
+the bags as the labels of [`fit_model`](@ref) are. `ids` is a vector, or the name of a column.
+
+```julia
+with_covariates(x, (age = ages, site = sites))
+with_covariates(Bags(cells; bag = :patient), patients[:, [:patient, :age]]; ids = :patient)
+```
+"""
+function with_covariates(x::Bags, table; ids = nothing)
+    table isa AbstractArray && throw(ArgumentError("covariates need names, as in `with_covariates(x, (age = ages,))`"))
+    columns = named_values(table)
+    ids isa Textual && (ids = take_column!(columns, ids))
+    for (name, column) in columns
+        column === ids && continue
+        values, handle = native_labels(companion_of(column, ids, "covariate \"$name\""), x), Handle(:bags)
+        call(:dk_bags_with_covariate, default_context(), x, name, values, Out(handle))
+        x = sharing_points(x, handle)
+    end
+    return x
+end
+
+with_covariates(x::Precomputed, table; ids = nothing) = Precomputed(with_covariates(x.rows, table; ids))

@@ -1,0 +1,27 @@
+# Which points and features drive a model.
+
+"""
+    explain(model, x::Bags; options...)
+
+A score for each point: what its bag's score would be, to first order, if the bag were only that point. The weighted
+mean of a bag's point scores is its own score.
+
+There is a row for each point, in the order of [`points`](@ref) or [`item_entries`](@ref), and a column for each of
+[`classes`](@ref) or each output. A single output gives a vector.
+"""
+function explain(model::Model, x::Bags; options...)
+    scores = prediction_matrix(model, point_count(x), model.classes === nothing ? :response : :score)
+    compute(:dk_explain, (model, x), options, scores)
+    return vector_if_single(scores)
+end
+
+"""
+    feature_importance(model, x::Bags; options...) -> (; importance, features, covariate_importance, covariates)
+
+How far the model's scores for `x` move when each feature is shuffled among the points, and each covariate among the
+bags. `features` is `nothing` if they have no names.
+"""
+function feature_importance(model::Model, x::Bags; options...)
+    facts = named(compute_entries(:dk_feature_importance, (model, x), options))
+    return merge((importance = nothing, features = nothing), facts)
+end

@@ -1,0 +1,58 @@
+# A first look at bags: a map, and permutation tests.
+
+"""
+    map_bags(x::Bags; dimensions, distances, encoder, options...) -> (; coordinates, explained, names, distances)
+
+Kernel PCA of the bags, under the kernel that a model would use. `coordinates` has a row for each bag, and `explained`
+is each axis's share of the variance. `distances` is the matrix between the bags with `distances = true`, or else
+`nothing`.
+
+```julia
+coordinates, explained = map_bags(x)
+```
+"""
+function map_bags(x::Compared; encoder::Union{Nothing,Encoder} = nothing, options...)
+    bags, settings = compared(x, options)
+    facts = Dict(compute_entries(:dk_map_bags, (bags, encoder), settings))
+    matrix(name) = haskey(facts, name) ? from_rows(facts[name], length(bags)) : nothing
+    explained = facts[:explained]::Vector{Float64}
+    return (; coordinates = matrix(:coordinates), explained, names = bag_names(bags), distances = matrix(:distances))
+end
+
+"""
+    PermutationTest
+
+The `statistic` of a test, its `p_value`, and its `null` values under the permutations.
+"""
+struct PermutationTest
+    statistic::Float64
+    p_value::Float64
+    null::Vector{Float64}
+end
+
+PermutationTest(report::Handle) = PermutationTest((entry(report, name) for name in fieldnames(PermutationTest))...)
+
+"""
+    test_bags(pair::Bags; encoder, permutations, options...) -> PermutationTest
+
+Tests whether two bags come from one distribution, taking their points as independent draws.
+
+```julia
+test_bags(x[["before", "after"]]).p_value
+```
+"""
+test_bags(pair::Bags; encoder::Union{Nothing,Encoder} = nothing, options...) =
+    PermutationTest(compute_new(:report, :dk_test_bags, (pair, encoder), options))
+
+"""
+    test_groups(x::Bags, labels; ids, groups, encoder, permutations, options...) -> PermutationTest
+
+Tests whether the bags' distributions differ by their labels, which are classes or numbers as for [`fit_model`](@ref).
+"""
+function test_groups(x::Compared, labels; encoder::Union{Nothing,Encoder} = nothing, options...)
+    bags, settings = compared(x, options)
+    report, _ = with_labels(bags, labels, settings, :folds, :weights) do native
+        compute_new(:report, :dk_test_groups, (bags, native, encoder), settings)
+    end
+    return PermutationTest(report)
+end

@@ -1,0 +1,94 @@
+# Embeddings of a fixed length, of whole bags or of their chunks.
+
+"""
+    Landmarks
+
+A map from bags to vectors of one length, from [`fit_landmarks`](@ref).
+"""
+struct Landmarks <: Native
+    handle::Handle
+end
+
+width(landmarks::Landmarks) = entry(describe(landmarks.handle), :landmarks)::Int
+
+"""
+    fit_landmarks(x::Bags; kernel = fit_kernel(x), landmarks, options...) -> Landmarks
+
+Chooses this many `landmarks` for `kernel` that cover the points of `x`, rare populations included.
+
+```julia
+landmarks = fit_landmarks(train; landmarks = 256)
+E = embed(landmarks, train)
+E * E'    # close to gram(train)
+```
+"""
+function fit_landmarks(x::Bags; kernel = nothing, options...)
+    inputs = (kernel_for(kernel, x, nothing, options), x)
+    return Landmarks(compute_new(:landmarks, :dk_fit_landmarks, inputs, options))
+end
+
+Kernel(landmarks::Landmarks) = Kernel(entry(describe(landmarks.handle), :kernel)::String)
+
+"""
+    embed(landmarks, x::Bags; report, options...)
+    embed(pool::Distributed.AbstractWorkerPool, landmarks, x::Bags; options...)
+
+A row for each bag, whose inner products approximate [`gram`](@ref) and which suits any other learner. Named features
+are matched by name. With a `pool`, each worker is sent the landmarks and its share of the bags.
+"""
+function embed(landmarks::Landmarks, x::Bags; options...)
+    out = output_matrix(Float64, length(x), width(landmarks))
+    compute(:dk_embed, (landmarks, x), options, out, Reported())
+    return out
+end
+
+"""
+    embed_chunks([load], landmarks, chunks; options...) -> (; embeddings, names)
+    embed_chunks(load, pool::Distributed.AbstractWorkerPool, landmarks, sources; options...)
+
+[`embed`](@ref) for a cohort that is never in memory at once. Each item of `chunks`, or what `load` returns for it, is
+named [`Bags`](@ref); those with one name are parts of one bag. The rows follow `names`, in order of first appearance.
+
+Bags keep only relative weights, so a chunk of weighted or count bags is `bags => totals`, with each part's total
+weight. With a `pool`, the workers call `load`, so no points travel.
+
+```julia
+embed_chunks(path -> Bags(read_table(path); bag = :patient), landmarks, paths)
+```
+"""
+embed_chunks(load, landmarks::Landmarks, chunks; options...) =
+    merge_chunks(landmarks, (embed_chunk(load, landmarks, chunk; options...) for chunk in chunks))
+embed_chunks(landmarks::Landmarks, chunks; options...) = embed_chunks(identity, landmarks, chunks; options...)
+
+"The names, total weights and embeddings of one chunk's parts."
+function embed_chunk(load, landmarks::Landmarks, source; options...)
+    x, totals = with_totals(load(source))
+    names = bag_names(x)
+    names === nothing && throw(ArgumentError("the bags of a chunk need names or ids, to be joined with other chunks"))
+    length(totals) == length(x) || throw(DimensionMismatch("there are $(length(totals)) totals for $(length(x)) bags"))
+    all(total -> 0 < total < Inf, totals) || throw(ArgumentError("the totals of a chunk must be finite and above 0"))
+    return names, totals, embed(landmarks, x; options...)
+end
+
+with_totals(chunk::Pair{Bags}) = first(chunk), numbers(last(chunk), "the totals")
+with_totals(chunk) = throw(ArgumentError("a chunk must be `Bags` or `bags => totals`, not a $(typeof(chunk))"))
+function with_totals(x::Bags)
+    facts = facts_of(x)
+    (facts[:weighted] || haskey(facts, :items)) &&
+        throw(ArgumentError("weighted or count bags forget their total weights; give the chunk as `bags => totals`"))
+    return x, Vector{Float64}(facts[:sizes])
+end
+
+function merge_chunks(landmarks::Landmarks, embedded)
+    row_of, names, totals, means = Dict{String,Int}(), [], Float64[], Vector{Float64}[]
+    for chunk in embedded, (name, total, part) in zip(chunk[1], chunk[2], eachrow(chunk[3]))
+        row = get!(row_of, text(name)) do
+            push!(names, name), push!(totals, 0), push!(means, zero(part))
+            length(names)
+        end
+        totals[row] += total
+        means[row] .+= (total / totals[row]) .* (part .- means[row])
+    end
+    embeddings = Float64[mean[column] for mean in means, column in 1:width(landmarks)]
+    return (; embeddings, names = identity.(names))
+end
