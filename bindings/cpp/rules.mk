@@ -1,7 +1,7 @@
 CPP_HEADER := bindings/cpp/include/distkern.hpp
 EIGEN := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags eigen3 2>/dev/null))
-CPP_SUITES := $(BUILD)/cpp/bindings/cpp/tests/binding $(if $(EIGEN),$(BUILD)/cpp/bindings/cpp/tests/eigen)
-QUICK_C_SUITES := $(addprefix $(BUILD)/c/tests/c/,bad_calls bad_data files layouts)
+CPP_SUITES := $(addprefix $(BUILD)/cpp/bindings/cpp/tests/,binding analysis $(if $(EIGEN),eigen))
+QUICK_C_SUITES := $(addprefix $(BUILD)/c/tests/c/,bad_calls bad_data features files layouts)
 
 # In a recipe: $(call skip,SUITE,TOOL) says that a tool is missing, and fails under REQUIRE_ALL=1.
 skip = { echo "$(1): skipped, because $(2) is missing"; test "$(REQUIRE_ALL)" != 1; }
@@ -37,4 +37,4 @@ lint-cpp:
 	    grep -qw $$name $(CPP_HEADER) || echo $$name; done); \
 	test -z "$$missing" || { echo "$(CPP_HEADER) does not wrap:" $$missing >&2; exit 1; }
 	$(CXX) -std=c++20 $(WARNINGS) -Wconversion -Wold-style-cast -fsyntax-only -Iinclude -I$(dir $(CPP_HEADER)) \
-	    bindings/cpp/tests/binding.cpp
+	    bindings/cpp/tests/binding.cpp bindings/cpp/tests/analysis.cpp

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -18,6 +19,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -60,6 +62,7 @@ template <class T> using Lazy = decltype(std::declval<const T &>().eval());
 template <class T> using Readable = std::enable_if_t<dtype<Element<T>> != 0>;
 template <class T> using Text = std::enable_if_t<std::is_convertible_v<const T &, std::string_view>>;
 template <class T> using Notation = decltype(std::declval<const T &>().notation());
+template <class T> using Notations = Notation<Item<T>>;
 template <class T> using Texts = Text<Item<T>>;
 template <class T> using Flags = std::enable_if_t<std::is_same_v<Item<T>, bool>>;
 template <class T> using Table = std::enable_if_t<has<Strided, T> || has<Lazy, T> || has<Item, T>>;
@@ -314,16 +317,30 @@ struct ItemSpace {
 /// The call that receives them checks them.
 class Options {
   public:
-    /// A name with a number, a flag, text, a kernel, or a list of numbers or of texts.
+    /// A name with a number, a flag, text, a kernel, or a list of numbers, of texts or of kernels.
     class Setting {
       public:
         template <class T> Setting(std::string_view name, const T &value) : name_(detail::to_text(name)) {
+            assign(value);
+        }
+        template <class T>
+        Setting(std::string_view name, std::initializer_list<T> values) : name_(detail::to_text(name)) {
+            assign(values);
+        }
+        Setting(std::string_view name, std::initializer_list<double> values)
+            : name_(detail::to_text(name)), numbers_(values) {}
+
+      private:
+        template <class T> void assign(const T &value) {
             if constexpr (std::is_arithmetic_v<T>) {
                 numbers_ = {static_cast<double>(value)};
             } else if constexpr (detail::has<detail::Text, T>) {
                 texts_.emplace(1, detail::to_text(value));
             } else if constexpr (detail::has<detail::Notation, T>) {
                 texts_.emplace(1, value.notation());
+            } else if constexpr (detail::has<detail::Notations, T>) {
+                texts_.emplace();
+                for (const auto &kernel : value) texts_->push_back(kernel.notation());
             } else if constexpr (detail::has<detail::Texts, T>) {
                 texts_.emplace();
                 for (const auto &text : value) texts_->push_back(detail::to_text(text));
@@ -331,12 +348,8 @@ class Options {
                 numbers_ = detail::List<double>(value);
             }
         }
-        template <class T>
-        Setting(std::string_view name, std::initializer_list<T> values) : Setting(name, std::vector<T>(values)) {}
-        Setting(std::string_view name, std::initializer_list<double> values)
-            : Setting(name, std::vector<double>(values)) {}
 
-      private:
+        friend class Options;
         friend class detail::Call;
         std::string name_;
         std::vector<double> numbers_;
@@ -347,6 +360,9 @@ class Options {
     Options(std::initializer_list<Setting> settings) : settings_(settings) {}
     /// A later setting replaces an earlier one of the same name.
     void set(Setting setting) { settings_.push_back(std::move(setting)); }
+    bool contains(std::string_view name) const {
+        return std::any_of(settings_.begin(), settings_.end(), [&](const auto &each) { return each.name_ == name; });
+    }
 
     /// Returning false cancels the call. An exception cancels it too, and the call then throws that exception.
     std::function<bool(std::string_view stage, double fraction)> on_progress;
@@ -378,6 +394,14 @@ class Report : public detail::Handle<dk_report, dk_report_free> {
     std::vector<std::string> texts(std::string_view name) const { return read<std::string>(name, &dk_entry::texts); }
     double number(std::string_view name) const { return only(numbers(name)); }
     std::string text(std::string_view name) const { return only(texts(name)); }
+    /// An entry that holds a matrix row after row, such as a map's "coordinates", which has a row for each bag.
+    Matrix matrix(std::string_view name, std::size_t rows) const {
+        const auto values = numbers(name);
+        Matrix shaped(rows, rows == 0 ? 0 : values.size() / rows);
+        detail::check_length(values.size(), rows * shaped.cols(), "values for this many rows");
+        std::copy(values.begin(), values.end(), shaped.data());
+        return shaped;
+    }
 
   private:
     dk_entry find(std::string_view name) const {
@@ -499,12 +523,37 @@ class Bags : public detail::Handle<dk_bags, dk_bags_free> {
         check(dk_bags_points(get(), &out));
         return copy;
     }
+    /// For each entry of count bags, bag after bag: the position of its item, and its weight.
+    Matrix entries() const {
+        Matrix copy(point_count(), 2);
+        const auto out = detail::strided<dk_matrix_mut>(copy);
+        check(dk_bags_entries(get(), &out));
+        return copy;
+    }
     Report describe() const { return detail::make<Report>(dk_bags_describe, get()); }
     std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_bags_to_bytes, get()); }
     static Bags from_bytes(const void *data, std::size_t size) {
         return detail::make<Bags>(dk_bags_from_bytes, data, size);
     }
 };
+
+/// Your own kernel matrix, from `Context::precomputed`. It stands for the bags in a fit or a prediction.
+struct Precomputed {
+    /// A bag of one point for each row, which is how the library takes the matrix.
+    Bags rows;
+};
+
+namespace detail {
+
+// A parameter that takes bags or a kernel matrix.
+struct Compared {
+    Compared(const Bags &given) : bags(given) {}
+    Compared(const Precomputed &kernel) : bags(kernel.rows), precomputed(true) {}
+    const Bags &bags;
+    bool precomputed = false;
+};
+
+} // namespace detail
 
 /// A kernel between two points, or between two bags.
 class Kernel : public detail::Handle<dk_kernel, dk_kernel_free> {
@@ -542,6 +591,11 @@ class Labels : public detail::Handle<dk_labels, dk_labels_free> {
     }
     /// No split inside a fit separates the bags of a group.
     void set_groups(const Labels &groups) { check(dk_labels_set_groups(get(), groups.get())); }
+    /// A weight above 0 for each bag in the loss.
+    void set_weights(const Labels &weights) { check(dk_labels_set_weights(get(), weights.get())); }
+    /// The fold that tests each bag in `cross_validate`: texts, numbers with a column for each round, or bools for
+    /// one split that tests the bags that are true.
+    void set_folds(const Labels &folds) { check(dk_labels_set_folds(get(), folds.get())); }
 
   private:
     template <class Values> static Labels from(const Values &values) {
@@ -556,12 +610,98 @@ class Labels : public detail::Handle<dk_labels, dk_labels_free> {
     }
 };
 
+/// A distance between bags, with all that it chose from data.
+class Comparison : public detail::Handle<dk_comparison, dk_comparison_free> {
+  public:
+    using Handle::Handle;
+    Report describe() const { return detail::make<Report>(dk_comparison_describe, get()); }
+    std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_comparison_to_bytes, get()); }
+    static Comparison from_bytes(const void *data, std::size_t size) {
+        return detail::make<Comparison>(dk_comparison_from_bytes, data, size);
+    }
+};
+
+/// A fitted map from bags to vectors of one length, whose inner products approximate the Gram.
+class Landmarks : public detail::Handle<dk_landmarks, dk_landmarks_free> {
+  public:
+    using Handle::Handle;
+    /// The length of an embedding.
+    std::size_t size() const { return static_cast<std::size_t>(describe().number("landmarks")); }
+    Report describe() const { return detail::make<Report>(dk_landmarks_describe, get()); }
+    void save(const std::filesystem::path &path) const {
+        check(dk_landmarks_save(get(), detail::to_path(path).c_str()));
+    }
+    std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_landmarks_to_bytes, get()); }
+    static Landmarks load(const std::filesystem::path &path) {
+        return detail::make<Landmarks>(dk_landmarks_load, detail::to_path(path).c_str());
+    }
+    static Landmarks from_bytes(const void *data, std::size_t size) {
+        return detail::make<Landmarks>(dk_landmarks_from_bytes, data, size);
+    }
+};
+
+/// The embeddings of bags that come in chunks. Bags of one name are parts of one bag.
+class ChunkedEmbeddings {
+  public:
+    /// `embedded` is `Context::embed` of `chunk`. Bags keep only relative weights, so weighted and count bags need
+    /// `totals`, the total weight of each part. A chunk that is refused changes nothing.
+    void add(const Bags &chunk, const Matrix &embedded, const detail::Weights &totals = {}) {
+        const Report facts = chunk.describe();
+        if (!facts.contains("names")) throw Error(DK_ERROR_DATA, "the bags of a chunk need names or ids");
+        if (!totals && (facts.number("weighted") != 0 || facts.contains("items")))
+            throw Error(DK_ERROR_DATA, "weighted or count bags forget their total weights, so a chunk needs totals");
+        const auto names = facts.texts("names");
+        const auto amounts = totals.value_or(facts.numbers("sizes"));
+        detail::check_length(amounts.size(), names.size(), "totals");
+        detail::check_length(embedded.rows(), names.size(), "embeddings");
+        if (!names_.empty()) detail::check_length(embedded.cols(), width_, "values in each embedding");
+        const auto usable = [](double total) { return total > 0 && std::isfinite(total); };
+        if (!std::all_of(amounts.begin(), amounts.end(), usable))
+            throw Error(DK_ERROR_DATA, "the totals of a chunk must be finite and above 0");
+        width_ = embedded.cols();
+        for (std::size_t part = 0; part < names.size(); ++part) {
+            const std::size_t row = row_of(names[part]);
+            const double share = amounts[part] / (totals_[row] += amounts[part]);
+            for (std::size_t col = 0; col < width_; ++col) {
+                double &mean = means_[row * width_ + col];
+                mean += share * (embedded(part, col) - mean);
+            }
+        }
+    }
+    /// The bags so far, in order of first appearance.
+    const std::vector<std::string> &names() const noexcept { return names_; }
+    /// A row for each of `names()`.
+    Matrix embeddings() const {
+        Matrix rows(names_.size(), width_);
+        std::copy(means_.begin(), means_.end(), rows.data());
+        return rows;
+    }
+
+  private:
+    std::size_t row_of(const std::string &name) {
+        const auto [place, is_new] = rows_.try_emplace(name, names_.size());
+        if (is_new) {
+            names_.push_back(name);
+            totals_.push_back(0);
+            means_.resize(names_.size() * width_);
+        }
+        return place->second;
+    }
+
+    std::size_t width_ = 0;
+    std::unordered_map<std::string, std::size_t> rows_;
+    std::vector<std::string> names_;
+    std::vector<double> totals_, means_;
+};
+
 /// A fitted map of points to the unit sphere.
 class Encoder : public detail::Handle<dk_encoder, dk_encoder_free> {
   public:
     // Not inherited, or `{}` in the place of options could also mean this class.
     explicit Encoder(dk_encoder *owned) noexcept : Handle(owned) {}
     Kernel kernel() const { return detail::make<Kernel>(dk_encoder_kernel, get()); }
+    /// A table's items, each as a bag of one point. Their Gram under `kernel()` is the learned item kernel.
+    Bags items() const { return detail::make<Bags>(dk_encoder_items, get()); }
     Report describe() const { return detail::make<Report>(dk_encoder_describe, get()); }
     void save(const std::filesystem::path &path) const { check(dk_encoder_save(get(), detail::to_path(path).c_str())); }
     std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_encoder_to_bytes, get()); }
@@ -584,7 +724,7 @@ class Model : public detail::Handle<dk_model, dk_model_free> {
         check(dk_prediction_width(get(), detail::Call(options).get(), &width));
         return width;
     }
-    /// The predictions for the training bags.
+    /// The predictions for the training bags; with the option "held_out", by fits that left each out.
     Matrix fitted(const Options &options = {}) const {
         const auto bags = static_cast<std::size_t>(describe().number("bags"));
         return detail::Call(options).fill({bags, prediction_width(options)}, dk_model_fitted, get());
@@ -604,6 +744,7 @@ class Model : public detail::Handle<dk_model, dk_model_free> {
 /// Threads and a device. Many threads may share one, and what it makes may outlive it.
 class Context : public detail::Handle<dk_context, dk_context_free> {
     using Call = detail::Call;
+    using Compared = detail::Compared;
     using Weights = detail::Weights;
 
   public:
@@ -671,6 +812,20 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     }
     Bags subset(const Bags &from, const detail::List<std::size_t> &positions) const {
         return detail::make<Bags>(dk_bags_subset, get(), from.get(), positions.data(), positions.size());
+    }
+    /// A kernel matrix with a row for each bag and a column for each training bag. With the option "feature_names",
+    /// its columns are matched to the "bag_names" of the training matrix.
+    Precomputed precomputed(const View &kernel, const Options &options = {}) const {
+        std::vector<std::uint64_t> offsets{0};
+        while (offsets.size() <= kernel.get()->rows) offsets.push_back(offsets.size());
+        return {bags_by_offsets(kernel, offsets, options)};
+    }
+    /// The same bags with one more covariate, such as age. `values` is matched to the bags as labels are.
+    Bags with_covariate(const Bags &a, std::string_view name, const Labels &values) const {
+        return detail::make<Bags>(dk_bags_with_covariate, get(), a.get(), detail::to_text(name).c_str(), values.get());
+    }
+    Precomputed with_covariate(const Precomputed &a, std::string_view name, const Labels &values) const {
+        return {with_covariate(a.rows, name, values)};
     }
 
     Kernel fit_kernel(const Bags &a, const Options &options = {}) const {
@@ -743,35 +898,113 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
         return Call(options).make<Report>(dk_diagnostics, get(), inner.get(), outer.get(), a.get());
     }
 
+    /// `method` is "sliced_wasserstein1", "sliced_wasserstein2", "fisher", "density" or "hausdorff".
+    Comparison fit_comparison(const Bags &a, std::string_view method, const Options &options = {}) const {
+        return Call(options).make<Comparison>(dk_fit_comparison, get(), a.get(), detail::to_text(method).c_str());
+    }
+    Matrix compare(const Comparison &comparison, const Bags &a, const Options &options = {}) const {
+        return compare(comparison, a, a, options);
+    }
+    Matrix compare(const Comparison &comparison, const Bags &a, const Bags &b, const Options &options = {}) const {
+        return Call(options).fill({a.size(), b.size()}, dk_compare, get(), comparison.get(), a.get(), other(a, b));
+    }
+    Landmarks fit_landmarks(const Kernel &kernel, const Bags &a, const Options &options = {}) const {
+        return Call(options).make<Landmarks>(dk_fit_landmarks, get(), kernel.get(), a.get());
+    }
+    /// A row for each bag, whose inner products approximate the Gram.
+    Reported<Matrix> embed(const Landmarks &landmarks, const Bags &a, const Options &options = {}) const {
+        return Call(options).report({a.size(), landmarks.size()}, dk_embed, get(), landmarks.get(), a.get());
+    }
+
+    /// With the option "when_stopped" set to "keep", `on_progress` returning false gives the encoder so far.
     Encoder fit_encoder(const Bags &a, const Options &options = {}) const {
         return Call(options).make<Encoder>(dk_fit_encoder, get(), a.get());
+    }
+    /// A copy of the encoder, trained on until it has had the option "steps" in all, or the number last asked for.
+    Encoder resume_encoder(const Encoder &encoder, const Bags &a, const Options &options = {}) const {
+        return Call(options).make<Encoder>(dk_resume_encoder, get(), encoder.get(), a.get());
     }
     Bags encode(const Encoder &encoder, const Bags &a, const Options &options = {}) const {
         return Call(options).make<Bags>(dk_encode, get(), encoder.get(), a.get());
     }
-    Model fit_model(const Bags &a, const Labels &labels, const Options &options = {}) const {
-        return Call(options).make<Model>(dk_fit_model, get(), a.get(), labels.get(), nullptr);
+    Model fit_model(Compared a, const Labels &labels, const Options &options = {}) const {
+        return study<Model>(dk_fit_model, a, options, labels.get(), nullptr);
     }
     Model fit_model(const Bags &a, const Labels &labels, const Encoder &encoder, const Options &options = {}) const {
-        return Call(options).make<Model>(dk_fit_model, get(), a.get(), labels.get(), encoder.get());
+        return study<Model>(dk_fit_model, a, options, labels.get(), encoder.get());
     }
-    /// A row for each bag: the outputs of a regression, or an index into `model.classes()`. With the option
-    /// "type", a probability or a score for each class.
-    Matrix predict(const Model &model, const Bags &a, const Options &options = {}) const {
-        return Call(options).fill({a.size(), model.prediction_width(options)}, dk_predict, get(), model.get(), a.get());
+    /// A row for each bag: the outputs of a regression, or an index into `model.classes()`. The option "type" gives
+    /// probabilities, scores, intervals or novelty.
+    Matrix predict(const Model &model, Compared a, const Options &options = {}) const {
+        if (a.precomputed && model.describe().text("method") != "precomputed")
+            throw Error(DK_ERROR_ARGUMENT, "the model was fitted to bags, so it cannot predict from a kernel matrix");
+        return Call(options).fill({a.bags.size(), model.prediction_width(options)}, dk_predict, get(), model.get(),
+                                  a.bags.get());
     }
     /// The name of each bag's predicted class.
-    std::vector<std::string> classify(const Model &model, const Bags &a, const Options &options = {}) const {
+    std::vector<std::string> classify(const Model &model, Compared a, const Options &options = {}) const {
         const auto classes = model.classes();
-        if (model.prediction_width(options) != 1)
-            throw Error(DK_ERROR_OPTION, "classify takes no \"type\"; use predict");
+        if (options.contains("type")) throw Error(DK_ERROR_OPTION, "classify takes no \"type\"; use predict");
         std::vector<std::string> names;
         for (double index : predict(model, a, options).values())
             names.push_back(classes[static_cast<std::size_t>(index)]);
         return names;
     }
 
+    /// How well `fit_model` with these arguments would predict new bags. `docs/validation.md` lists the entries.
+    Report cross_validate(Compared a, const Labels &labels, const Options &options = {}) const {
+        return study<Report>(dk_cross_validate, a, options, labels.get(), nullptr);
+    }
+    Report cross_validate(const Bags &a, const Labels &labels, const Encoder &encoder,
+                          const Options &options = {}) const {
+        return study<Report>(dk_cross_validate, a, options, labels.get(), encoder.get());
+    }
+    /// Each point's pull on its bag's score: the rows of `a.points()` or `a.entries()`, and a column for each class
+    /// or output.
+    Matrix explain(const Model &model, const Bags &a, const Options &options = {}) const {
+        const Report facts = model.describe();
+        const auto width =
+            facts.contains("classes") ? model.classes().size() : static_cast<std::size_t>(facts.number("outputs"));
+        return Call(options).fill({a.point_count(), width}, dk_explain, get(), model.get(), a.get());
+    }
+    /// The "importance" of each feature, and the "covariate_importance" of each covariate.
+    Report feature_importance(const Model &model, const Bags &a, const Options &options = {}) const {
+        return Call(options).make<Report>(dk_feature_importance, get(), model.get(), a.get());
+    }
+    /// Kernel PCA: the bags' "coordinates", the share that each axis "explained", and on request the "distances".
+    Report map_bags(Compared a, const Options &options = {}) const {
+        return study<Report>(dk_map_bags, a, options, nullptr);
+    }
+    Report map_bags(const Bags &a, const Encoder &encoder, const Options &options = {}) const {
+        return study<Report>(dk_map_bags, a, options, encoder.get());
+    }
+    /// Whether two bags come from one distribution: a "statistic", its "null" values and a "p_value".
+    Report test_bags(const Bags &pair, const Options &options = {}) const {
+        return study<Report>(dk_test_bags, pair, options, nullptr);
+    }
+    Report test_bags(const Bags &pair, const Encoder &encoder, const Options &options = {}) const {
+        return study<Report>(dk_test_bags, pair, options, encoder.get());
+    }
+    /// Like `test_bags`, for whether the bags differ by their labels.
+    Report test_groups(Compared a, const Labels &labels, const Options &options = {}) const {
+        return study<Report>(dk_test_groups, a, options, labels.get(), nullptr);
+    }
+    Report test_groups(const Bags &a, const Labels &labels, const Encoder &encoder, const Options &options = {}) const {
+        return study<Report>(dk_test_groups, a, options, labels.get(), encoder.get());
+    }
+
   private:
+    // Calls function(context, bags, inputs..., options, &handle), with the method that a kernel matrix needs.
+    template <class Made, class Function, class... Inputs>
+    Made study(Function function, Compared a, const Options &options, const Inputs &...inputs) const {
+        Call call(options);
+        if (a.precomputed) {
+            if (options.contains("method")) throw Error(DK_ERROR_OPTION, "a precomputed kernel takes no \"method\"");
+            check(dk_options_set_text(call.get(), "method", "precomputed"));
+        }
+        return call.make<Made>(function, get(), a.bags.get(), inputs...);
+    }
+
     static const dk_matrix *given(const std::optional<View> &view) { return view ? view->get() : nullptr; }
 
     // NULL halves the work when both sides are one object.

@@ -1,15 +1,11 @@
-// The whole header, over the standard containers.
+// Bags, Grams and models, over the standard containers.
 #include "support.hpp"
 
 #include <array>
 #include <list>
-#include <random>
 #include <thread>
 
 using namespace distkern;
-using Numbers = std::vector<double>;
-using Names = std::vector<std::string>;
-using Rows = std::vector<Numbers>;
 
 struct Bfloat {
     std::uint16_t bits;
@@ -19,7 +15,7 @@ template <> inline constexpr std::int32_t distkern::dtype<Bfloat> = DK_BF16;
 template <class... T>
 constexpr bool move_only = ((std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T> &&
                              !std::is_copy_constructible_v<T>)&&...);
-static_assert(move_only<Context, Bags, Kernel, Labels, Encoder, Model, Report>);
+static_assert(move_only<Context, Bags, Kernel, Labels, Comparison, Landmarks, Encoder, Model, Report>);
 static_assert(!std::is_convertible_v<Numbers, detail::List<std::size_t>>, "positions are never rounded");
 
 namespace {
@@ -28,17 +24,6 @@ const Context context{{"threads", 2}, {"device", "cpu"}};
 const Options exact{{"precision", "double"}};
 const Kernel unit = Kernel::gaussian(1);
 const Numbers flat{0, 1, 2, 3, 4, 5};
-
-// Bag i lies around i % 2.
-std::vector<Rows> cohort(std::size_t count, unsigned seed) {
-    std::mt19937 random(seed);
-    std::vector<Rows> bags(count);
-    for (std::size_t bag = 0; bag < count; ++bag) {
-        const auto draw = [&] { return static_cast<double>(bag % 2) + static_cast<double>(random()) / 4294967296.0; };
-        while (bags[bag].size() < 5 + bag) bags[bag].push_back({draw(), draw()});
-    }
-    return bags;
-}
 
 double naive(const Rows &first, const Rows &second, double bandwidth = 1) {
     double sum = 0;

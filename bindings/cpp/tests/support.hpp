@@ -1,9 +1,10 @@
-// Checks for the C++ suites.
+// Checks and fixtures for the C++ suites.
 #pragma once
 
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <random>
 
 #include <distkern.hpp>
 
@@ -35,4 +36,19 @@ inline bool near(double actual, double expected, double tolerance) { return std:
 inline int finish(const char *suite) {
     std::printf("%s: %d passed, %d failed\n", suite, passed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+using Numbers = std::vector<double>;
+using Names = std::vector<std::string>;
+using Rows = std::vector<Numbers>;
+
+// Bag i lies around i % 2.
+inline std::vector<Rows> cohort(std::size_t count, unsigned seed) {
+    std::mt19937 random(seed);
+    std::vector<Rows> bags(count);
+    for (std::size_t bag = 0; bag < count; ++bag) {
+        const auto draw = [&] { return static_cast<double>(bag % 2) + static_cast<double>(random()) / 4294967296.0; };
+        while (bags[bag].size() < 5 + bag) bags[bag].push_back({draw(), draw()});
+    }
+    return bags;
 }
