@@ -69,7 +69,7 @@ static void cancelling_inside_one_huge_pair(void) {
     seen = watch(options);
     FAILS(dk_gram_backward(context, kernel, huge, NULL, &upstream, options, &gradient, NULL, NULL), DK_ERROR_CANCELLED,
           "cancelled");
-    CHECK(well_behaved(seen, "gram"));
+    CHECK(well_behaved(seen, "exact_sums"));
     CHECK(all_equal(room, SIZE, UNTOUCHED));
     CHECK(small_gram() == before);
     dk_options_free(options);
@@ -104,6 +104,7 @@ static void cancelling_inside_a_fit(void) {
     dk_labels *labels = cohort_labels(4);
     dk_model *model;
     dk_options *options = number_option("bandwidth", 1);
+    MUST(dk_options_set_number(options, "landmarks", 0));
     observer *seen = watch(options);
     MAKES_NOTHING(model, dk_fit_model(context, bags, labels, NULL, options, &model), DK_ERROR_CANCELLED, "cancelled");
     CHECK(well_behaved(seen, "fit_model"));

@@ -65,7 +65,9 @@ static void refusals(void) {
 
     dk_model *model;
     dk_labels *labels = cohort_labels(MANY);
-    MAKES_NOTHING(model, dk_fit_model(context, many, labels, NULL, NULL, &model), DK_ERROR_MEMORY, "not 200000");
+    dk_options *svm = text_option("learner", "svm");
+    MAKES_NOTHING(model, dk_fit_model(context, many, labels, NULL, svm, &model), DK_ERROR_MEMORY, "not 200000");
+    dk_options_free(svm);
     dk_labels_free(labels);
 
     dk_matrix repeated = {&loss, DK_F64, endless, 1, 0, 0};
