@@ -3,6 +3,7 @@
 #include "gradient.cuh"
 #include "gram.cuh"
 #include "layers.cuh"
+#include "loss.cuh"
 
 // RESIDENT is the number of blocks that should fit one multiprocessor, which sets the registers allowed.
 #define KERNEL(name, Arguments, RESIDENT, ...) \

@@ -133,6 +133,8 @@ template <class Tile> __device__ inline void gradient(const Gradient &p) {
 struct UnpackPulls {
     const double *pulls;
     float *rows;
+    // The pulls are in units of the product of these two.
+    const double *largest_upstream;
     double factor;
     int count, dim;
 };
@@ -140,5 +142,5 @@ struct UnpackPulls {
 // Row-major gradients from panels of pulls.
 extern "C" __global__ void unpack_pulls(const UnpackPulls p) {
     const long long index = thread_index(), row = index / p.dim;
-    if (row < p.count) p.rows[index] = p.factor * p.pulls[lane_offset(row, p.dim + 1) + index % p.dim * PANEL];
+    if (row < p.count) p.rows[index] = *p.largest_upstream * p.factor * p.pulls[lane_offset(row, p.dim + 1) + index % p.dim * PANEL];
 }

@@ -75,6 +75,16 @@ __device__ inline int warp_index() { return blockIdx.x * (THREADS / WARP) + thre
 
 __device__ inline long long thread_index() { return blockIdx.x * static_cast<long long>(THREADS) + threadIdx.x; }
 
+// Combines the lanes' values in a fixed order. Every lane gets the same bits.
+template <class Real, class Combine> __device__ inline Real across_warp(Real value, Combine combine) {
+    UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2) value = combine(value, __shfl_xor_sync(ALL_LANES, value, mask));
+    return value;
+}
+
+template <class Real> __device__ inline Real warp_sum(Real value) {
+    return across_warp(value, [](Real a, Real b) { return a + b; });
+}
+
 // Four neighbours that move as one vector.
 template <class Real> struct alignas(16) Four {
     Real at[4];

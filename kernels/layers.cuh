@@ -1,4 +1,4 @@
-// The network's layers, on row-major f32 matrices. src/engine/layers.rs states what each does.
+// The encoder's layers, on row-major f32 matrices. src/engine/layers.rs states what each does.
 #pragma once
 
 #include "hardware.cuh"
@@ -13,6 +13,22 @@ struct GatherRows {
 extern "C" __global__ void gather_rows(const GatherRows p) {
     const long long index = thread_index(), row = index / p.columns;
     if (row < p.count) p.output[index] = p.source[p.rows[row] * p.columns + index % p.columns];
+}
+
+struct ScatterRows {
+    const float *source;
+    // Output row r is the sum of the source's rows members[bounds[r]] up to members[bounds[r + 1]].
+    const unsigned long long *bounds, *members;
+    float *output;
+    long long count, columns;
+};
+
+extern "C" __global__ void scatter_rows(const ScatterRows p) {
+    const long long index = thread_index(), row = index / p.columns;
+    if (row >= p.count) return;
+    float sum = 0;
+    for (auto i = p.bounds[row]; i < p.bounds[row + 1]; i++) sum += p.source[p.members[i] * p.columns + index % p.columns];
+    p.output[index] = sum;
 }
 
 // One side of a product. `outer` is the index that the result keeps, and `inner` the one that is summed over.
@@ -132,11 +148,37 @@ struct Adam {
     float rate, mean_decay, square_decay, epsilon;
 };
 
-extern "C" __global__ void adam(const Adam p) {
-    const long long i = thread_index();
-    if (i >= p.count) return;
-    const float gradient = p.gradient[i];
+__device__ inline void update(const Adam &p, long long i, float gradient) {
     const float mean = p.means[i] = p.mean_decay * p.means[i] + (1 - p.mean_decay) * gradient;
     const float square = p.squares[i] = p.square_decay * p.squares[i] + (1 - p.square_decay) * gradient * gradient;
     p.weights[i] -= p.rate * mean / (sqrtf(square) + p.epsilon);
+}
+
+extern "C" __global__ void adam(const Adam p) {
+    if (thread_index() < p.count) update(p, thread_index(), p.gradient[thread_index()]);
+}
+
+struct SphereAdam {
+    // Its count is of the gradient's rows.
+    Adam adam;
+    // The table's row for each of them. No two are the same.
+    const unsigned long long *rows;
+    long long columns;
+};
+
+// A warp takes a row, and each lane keeps to its own columns.
+extern "C" __global__ void sphere_adam(const SphereAdam p) {
+    if (warp_index() >= p.adam.count) return;
+    const long long first = p.rows[warp_index()] * p.columns;
+    const float *gradient = p.adam.gradient + warp_index() * p.columns;
+    float *vector = p.adam.weights + first;
+    float radial = 0, squared_length = 0;
+    for (long long i = lane(); i < p.columns; i += WARP) radial += gradient[i] * vector[i];
+    radial = warp_sum(radial);
+    for (long long i = lane(); i < p.columns; i += WARP) {
+        update(p.adam, first + i, gradient[i] - radial * vector[i]);
+        squared_length += vector[i] * vector[i];
+    }
+    const float shrink = 1 / sqrtf(warp_sum(squared_length));
+    for (long long i = lane(); i < p.columns; i += WARP) vector[i] *= shrink;
 }

@@ -31,7 +31,9 @@ $(BUILD)/c/tests/gpu/host: private LINK += -ldl
 
 ifeq ($(shell uname -s),Linux)
 test-cuda: $(EMULATOR) $(BUILD)/c/tests/gpu/host
-	$(EMULATED) $(CARGO) test --release --locked --test conformance --test gpu -- --include-ignored
+	$(EMULATED) $(CARGO) test --release --locked --test conformance --test gpu --test comparisons -- --include-ignored
+	$(EMULATED) $(CARGO) test --release --locked --test counts -- --skip topics --skip many_items
+	$(EMULATED) $(CARGO) test --release --locked --test model -- inputs:: saving::a_loaded_model
 	$(EMULATED) $(CARGO) test --release --locked --lib encoder::
 	$(EMULATED) $(BUILD)/c/tests/gpu/host
 else

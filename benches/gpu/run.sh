@@ -2,8 +2,8 @@
 # Checks and times distkern on this machine's GPU.
 #
 #   run.sh                      every stage
-#   run.sh tests                the conformance tests and the GPU's own
-#   run.sh sanitize             the same under compute-sanitizer
+#   run.sh tests                the test suites, on the GPU
+#   run.sh sanitize             the kernels' tests under compute-sanitizer
 #   run.sh bench [ARGUMENTS]    timings beside PyTorch, KeOps and Triton; --help lists the arguments
 set -u
 here=$(cd "$(dirname "$0")" && pwd)
@@ -12,6 +12,7 @@ export LD_LIBRARY_PATH="$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 export PYTHONPATH="$here/keops${PYTHONPATH:+:$PYTHONPATH}"
 export KEOPS_VERBOSE=0 PYKEOPS_VERBOSE=0
 failures=""
+programs=$(mktemp -d) && trap 'rm -rf "$programs"' EXIT && tar -xzf "$here/tests.tar.gz" -C "$programs" || exit 2
 
 # A failure is noted and the rest goes on, since time on a GPU is dear.
 step() {
@@ -21,17 +22,18 @@ step() {
 }
 
 tests() {
-    step "$here/tests/conformance"
-    step "$here/tests/gpu" --include-ignored
-    step "$here/tests/distkern" encoder::
-    step "$here/tests/host"
+    step "$programs/conformance"
+    step "$programs/gpu" --include-ignored
+    step "$programs/distkern" encoder::
+    step "$programs/host"
+    for suite in counts comparisons model; do step "$programs/$suite"; done
 }
 
 sanitize() {
     for tool in memcheck racecheck; do
         set -- compute-sanitizer --tool $tool --error-exitcode 1
-        step "$@" "$here/tests/conformance" --test-threads 1
-        step "$@" "$here/tests/gpu" --include-ignored --test-threads 1 --skip many_blocks --skip long_sums
+        step "$@" "$programs/conformance" --test-threads 1
+        step "$@" "$programs/gpu" --include-ignored --test-threads 1 --skip many_blocks --skip long_sums
     done
 }
 

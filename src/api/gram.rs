@@ -3,6 +3,7 @@ use ndarray::{Array2, ArrayView2};
 use super::Context;
 use crate::bags::Bags;
 use crate::encoder::Objective;
+use crate::engine::{Losses, for_backend};
 use crate::gram::landmarks::{Plan, Wanted};
 use crate::gram::{PairSums, kernels_at, squared_distances};
 use crate::kernel::Kernel;
@@ -152,12 +153,18 @@ impl Context {
             let (objective, kernels) = (Objective::new(outer.clone(), settings)?, [inner.clone()]);
             let operands = PairSums::new(engine, &kernels, bags, None)?;
             let forward_share = if with_gradient { 0.3 } else { 1.0 };
-            let evaluation = objective.evaluate(&engine.job.part(0.0, forward_share, || operands.gram())?)?;
-            report.add_numbers("entropy", [evaluation.entropy]);
-            let backward = || bags.in_caller_order(operands.gradients(evaluation.upstream.view())?.remove(0));
-            let gradient =
-                with_gradient.then(|| engine.job.part(forward_share, 1.0, backward)).transpose()?;
-            Ok(EntropyLoss { loss: evaluation.loss, gradient })
+            let gram = engine.job.part(0.0, forward_share, || operands.gram())?;
+            for_backend!(engine.backend, device => {
+                let evaluation = objective.evaluate(device, &device.upload_wide(gram)?)?;
+                report.add_numbers("entropy", [evaluation.entropy]);
+                let backward = || {
+                    let upstream = device.download_wide(&evaluation.upstream)?;
+                    bags.in_caller_order(operands.gradients(upstream.view())?.remove(0))
+                };
+                let gradient =
+                    with_gradient.then(|| engine.job.part(forward_share, 1.0, backward)).transpose()?;
+                Ok(EntropyLoss { loss: evaluation.loss, gradient })
+            })
         })
     }
 }

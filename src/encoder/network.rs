@@ -5,10 +5,10 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use super::sampling::Sampler;
-use super::training::{Trainer, Upstream};
+use super::training::Trainer;
 use super::{Encoder, network_inputs};
 use crate::bags::Bags;
-use crate::engine::{AdamStep, Batch, Layers};
+use crate::engine::{AdamStep, Batch, Layers, Upstream};
 use crate::runtime::{Job, Result, memory};
 
 /// Random layers between these widths, scaled to keep the size of a signal through ReLUs.
@@ -36,7 +36,7 @@ pub(super) fn train<L: Layers>(
         Ok([device.upload(mean.clone())?, device.upload(square.clone())?])
     };
     let mut moments = encoder.moments.iter().map(upload).collect::<Result<Vec<_>>>()?;
-    let outcome = trainer.run(&mut encoder.history, |random, adam, upstream| {
+    let outcome = trainer.run(device, &mut encoder.history, |random, adam, upstream| {
         let (points, batch) = sampler.draw(random);
         device.gather_rows(&inputs, &points, network.input_mut())?;
         network.differentiate(trainer, &batch, upstream)?;
@@ -98,7 +98,7 @@ impl<'a, L: Layers> Network<'a, L> {
         &mut self,
         trainer: &Trainer,
         batch: &Batch,
-        upstream: Upstream,
+        upstream: Upstream<L>,
     ) -> Result<()> {
         let (job, depth) = (trainer.engine.job, self.weights.len());
         self.forward(job)?;

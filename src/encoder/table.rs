@@ -1,4 +1,4 @@
-//! A unit vector for each item. The table stays on the host; a step sends the back end only its batch's rows.
+//! A unit vector for each item. In training, the table and its moments stay in the back end's memory.
 //!
 //! The row of an item that no training bag used is zero, and stays so.
 
@@ -10,29 +10,11 @@ use rand_chacha::ChaCha8Rng;
 
 use super::Encoder;
 use super::sampling::Sampler;
-use super::training::{Trainer, Upstream};
+use super::training::Trainer;
 use crate::bags::{Bags, Items, Naming, Tally, Values};
-use crate::engine::{AdamStep, Batch, Layers};
-use crate::runtime::linear_algebra::{product, transposed_product};
+use crate::engine::{Batch, Layers, Upstream, make_unit};
 use crate::runtime::memory::{self, flat, flat_mut};
 use crate::runtime::{Result, ensure, error};
-
-#[inline(always)]
-fn dot(first: &[f32], second: &[f32]) -> f32 {
-    // Independent sums vectorise.
-    let mut sums = [0.0; 8];
-    let ((first, first_rest), (second, second_rest)) = (first.as_chunks::<8>(), second.as_chunks::<8>());
-    for (first, second) in first.iter().zip(second) {
-        (0..8).for_each(|lane| sums[lane] += first[lane] * second[lane]);
-    }
-    sums.into_iter().chain(first_rest.iter().zip(second_rest).map(|(a, b)| a * b)).sum()
-}
-
-#[inline(always)]
-fn normalise(row: &mut [f32]) {
-    let shrink = dot(row, row).sqrt().recip();
-    row.iter_mut().for_each(|value| *value *= shrink);
-}
 
 /// The row of each of the items of `bags` that the table knows.
 pub(super) fn rows_of_items(table: &Array2<f32>, items: &Items, bags: &Bags) -> Result<Vec<Option<usize>>> {
@@ -58,7 +40,7 @@ pub(super) fn initial(
             let radius = (-2.0 * (1.0 - random.random::<f64>()).ln()).sqrt();
             (radius * (std::f64::consts::TAU * random.random::<f64>()).cos()) as f32
         });
-        normalise(row);
+        make_unit(row);
     }
     Ok((table, Arc::new(Items { count, names: bags.item_names().map(<[String]>::to_vec), kernel: None })))
 }
@@ -105,7 +87,7 @@ pub(super) fn train<L: Layers>(
     bags: &Bags,
 ) -> Result<()> {
     let Encoder { layers, moments, history, items, .. } = encoder;
-    let (table, moments) = (&mut layers[0], &mut moments[0]);
+    let (table, [means, squares]) = (&mut layers[0], &mut moments[0]);
     let bags = encode(table, items.as_ref().expect("the encoder is a table"), bags)?;
     let usable: Vec<usize> =
         (0..bags.len()).filter(|&bag| bags.rows_of(bag).all(|row| row.stored < table.nrows())).collect();
@@ -118,13 +100,68 @@ pub(super) fn train<L: Layers>(
     let points = if exact { usize::MAX } else { settings.count("batch_points") };
     let sampler = Sampler::new(&bags, settings.count("batch_bags"), points)?;
     let mut slots = memory::zeros(table.nrows(), 1, "the table")?;
-    trainer.run(history, |random, adam, upstream| {
+    let upload = |matrix: &mut Array2<f32>| device.upload(std::mem::take(matrix));
+    let (mut vectors, mut moments) = (upload(table)?, [upload(means)?, upload(squares)?]);
+    let mut work = Workspace::<L>::new();
+    let outcome = trainer.run(device, history, |random, adam, upstream| {
         let (points, batch) = sampler.draw(random);
         let draw = Draw::new(points.into_iter().map(|point| rows[point]), batch, &mut slots);
-        let mut gradient = draw.gradient(trainer, device, table, exact, upstream)?;
-        update(adam, &draw.rows, &mut gradient, moments, table);
-        Ok(())
-    })
+        if exact {
+            work.through_items(trainer, device, &vectors, &draw, upstream)?;
+        } else {
+            work.over_points(trainer, device, &vectors, &draw, upstream)?;
+        }
+        device.adam_on_sphere(adam, &draw.rows, &work.by_row, &mut moments, &mut vectors)
+    });
+    // A call that was stopped keeps its whole steps.
+    for (matrix, buffer) in [table, means, squares].into_iter().zip(std::iter::once(vectors).chain(moments)) {
+        *matrix = device.take_back(buffer)?;
+    }
+    outcome
+}
+
+/// A step's buffers. Either method leaves in `by_row` the loss's gradient in each of the draw's rows.
+struct Workspace<L: Layers> {
+    points: L::Buffer,
+    by_point: L::Buffer,
+    by_row: L::Buffer,
+}
+
+impl<L: Layers> Workspace<L> {
+    fn new() -> Self {
+        Self { points: L::Buffer::default(), by_point: L::Buffer::default(), by_row: L::Buffer::default() }
+    }
+
+    /// The Gram of bags of one item is K, and G = W K Wᵀ.
+    fn through_items(
+        &mut self,
+        trainer: &Trainer,
+        device: &L,
+        table: &L::Buffer,
+        draw: &Draw,
+        upstream: Upstream<L>,
+    ) -> Result<()> {
+        let weights = device.upload_wide(draw.weights()?)?;
+        let singles = Batch { offsets: (0..=draw.rows.len()).collect(), weights: None };
+        let mut by_kernel =
+            |kernel: &L::Wide| device.mix_backward(&weights, &upstream(&device.mix(&weights, kernel)?)?);
+        device.gather_rows(table, &draw.rows, &mut self.points)?;
+        trainer.pull_back(device, &self.points, &singles, &mut by_kernel, &mut self.by_row)
+    }
+
+    fn over_points(
+        &mut self,
+        trainer: &Trainer,
+        device: &L,
+        table: &L::Buffer,
+        draw: &Draw,
+        upstream: Upstream<L>,
+    ) -> Result<()> {
+        let rows: Vec<usize> = draw.slots.iter().map(|&slot| draw.rows[slot]).collect();
+        device.gather_rows(table, &rows, &mut self.points)?;
+        trainer.pull_back(device, &self.points, &draw.batch, upstream, &mut self.by_point)?;
+        device.scatter_rows(&self.by_point, &draw.slots, draw.rows.len(), &mut self.by_row)
+    }
 }
 
 /// A batch, and the table's rows that it uses.
@@ -151,48 +188,6 @@ impl Draw {
         Self { batch, rows, slots }
     }
 
-    /// The loss's gradient in each of the rows, through the kernel between them or over the pairs of points.
-    fn gradient<L: Layers>(
-        &self,
-        trainer: &Trainer,
-        device: &L,
-        table: &Array2<f32>,
-        through_items: bool,
-        upstream: Upstream,
-    ) -> Result<Array2<f32>> {
-        let outputs = table.ncols();
-        let pull_back =
-            |rows: &mut dyn ExactSizeIterator<Item = usize>, batch: &Batch, upstream: Upstream| {
-                let (mut points, mut gradient) =
-                    (memory::matrix(rows.len(), outputs, "a batch")?, L::Buffer::default());
-                for (point, row) in flat_mut(&mut points).chunks_mut(outputs).zip(rows) {
-                    point.copy_from_slice(&flat(table)[row * outputs..][..outputs]);
-                }
-                trainer.pull_back(device, &device.upload(points)?, batch, upstream, &mut gradient)?;
-                device.download(&gradient)
-            };
-        if through_items {
-            // The Gram of bags of one item is K, and G = W K Wᵀ.
-            let weights = self.weights()?;
-            let transposed = weights.t().as_standard_layout().into_owned();
-            let singles = Batch { offsets: (0..=self.rows.len()).collect(), weights: None };
-            return pull_back(&mut self.rows.iter().copied(), &singles, &mut |kernel| {
-                let gram = product(&product(&weights, kernel)?, &transposed)?;
-                let symmetric = (&gram + &gram.t()) * 0.5;
-                transposed_product(&weights, &product(&upstream(&symmetric)?, &weights)?)
-            });
-        }
-        let by_point = pull_back(&mut self.slots.iter().map(|&slot| self.rows[slot]), &self.batch, upstream)?;
-        let mut by_row = memory::matrix::<f32>(self.rows.len(), outputs, "a batch's gradient")?;
-        for (pull, slot) in flat(&by_point).chunks(outputs).zip(&self.slots) {
-            flat_mut(&mut by_row)[slot * outputs..]
-                .iter_mut()
-                .zip(pull)
-                .for_each(|(sum, value)| *sum += value);
-        }
-        Ok(by_row)
-    }
-
     /// W, bags by rows.
     fn weights(&self) -> Result<Array2<f64>> {
         let Batch { offsets, weights } = &self.batch;
@@ -203,28 +198,4 @@ impl Draw {
         }
         Ok(matrix)
     }
-}
-
-/// An Adam step along the sphere. Other rows and their moments are left as they are.
-fn update(
-    adam: AdamStep,
-    rows: &[usize],
-    gradient: &mut Array2<f32>,
-    [means, squares]: &mut [Array2<f32>; 2],
-    table: &mut Array2<f32>,
-) {
-    let outputs = table.ncols();
-    pulp::Arch::new().dispatch(
-        #[inline(always)]
-        || {
-            for (gradient, row) in flat_mut(gradient).chunks_mut(outputs).zip(rows) {
-                let [vector, means, squares] = [&mut *table, &mut *means, &mut *squares]
-                    .map(|matrix| &mut flat_mut(matrix)[row * outputs..][..outputs]);
-                let radial = dot(gradient, vector);
-                gradient.iter_mut().zip(&*vector).for_each(|(slope, value)| *slope -= radial * value);
-                adam.apply(gradient, [means, squares], vector);
-                normalise(vector);
-            }
-        },
-    );
 }

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::Objective;
 use super::network::{Network, initial_layers};
 use super::training::Trainer;
-use crate::engine::{Backend, Batch, Engine, Layers, Precision, for_backend};
+use crate::engine::{Backend, Batch, Cpu, Engine, Layers, Precision, for_backend};
 use crate::runtime::{Call, Job, Workers};
 use crate::{Kernel, Options};
 
@@ -26,7 +26,7 @@ fn naive_loss(objective: &Objective, layers: &[Array2<f64>], inputs: &Array2<f64
     let block = |(i, j): (usize, usize)| {
         pairs.slice(s![OFFSETS[i]..OFFSETS[i + 1], OFFSETS[j]..OFFSETS[j + 1]]).mean().unwrap()
     };
-    objective.evaluate(&Array2::from_shape_fn((4, 4), block)).unwrap().loss
+    objective.evaluate(&Cpu::new("auto").unwrap(), &Array2::from_shape_fn((4, 4), block)).unwrap().loss
 }
 
 /// The loss and the gradient in each layer, from the device that `DISTKERN_TEST_DEVICE` names.
@@ -39,12 +39,12 @@ fn analytic(objective: &Objective, layers: &[Array2<f32>], inputs: &Array2<f32>)
     let kernels = Options::new().with("kernel", "gaussian(1)").unwrap().with("outer", "gaussian(1)").unwrap();
     let trainer = Trainer::new(engine, kernels.settings(Call::FitEncoder).unwrap()).unwrap();
     let (batch, mut loss) = (Batch { offsets: OFFSETS.to_vec(), weights: None }, 0.0);
-    let mut upstream = |gram: &Array2<f64>| {
-        let evaluation = objective.evaluate(gram)?;
-        loss = evaluation.loss;
-        Ok(evaluation.upstream)
-    };
     for_backend!(&backend, device => {
+        let mut upstream = |gram: &_| {
+            let evaluation = objective.evaluate(device, gram)?;
+            loss = evaluation.loss;
+            Ok(evaluation.upstream)
+        };
         let mut network = Network::upload(device, layers).unwrap();
         *network.input_mut() = device.upload(inputs.clone()).unwrap();
         network.differentiate(&trainer, &batch, &mut upstream).unwrap();

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::history::{History, Snapshot};
 use super::{Encoder, Objective, network, plan, table};
 use crate::bags::{Bags, Naming, Transform, Values};
-use crate::engine::{AdamStep, Batch, Engine, Layers, Precision, for_backend};
+use crate::engine::{AdamStep, Batch, Engine, Layers, Precision, Upstream, for_backend};
 use crate::gram::PairSums;
 use crate::kernel::Kernel;
 use crate::runtime::{Call, ErrorKind, Result, Settings, ensure, memory};
@@ -96,9 +96,6 @@ fn stream(settings: Settings, stream: usize) -> ChaCha8Rng {
     random
 }
 
-/// Turns a batch's G into the loss's gradient in it.
-pub(super) type Upstream<'a> = &'a mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>;
-
 pub(super) struct Trainer<'a> {
     pub(super) engine: Engine<'a>,
     pub(super) settings: Settings<'a>,
@@ -121,20 +118,21 @@ impl<'a> Trainer<'a> {
     }
 
     /// Calls `step` until the history is as long as planned. A step that fails must have changed nothing.
-    pub(super) fn run(
+    pub(super) fn run<L: Layers>(
         &self,
+        device: &L,
         history: &mut History,
-        mut step: impl FnMut(&mut ChaCha8Rng, AdamStep, Upstream) -> Result<()>,
+        mut step: impl FnMut(&mut ChaCha8Rng, AdamStep, Upstream<L>) -> Result<()>,
     ) -> Result<()> {
         let (first, steps) = (history.steps.len(), self.settings.count("steps"));
         let (rate, every) = (self.settings.number("learning_rate"), self.settings.count("diagnostics_every"));
         for index in first..steps {
             let (mut record, mut snapshot) = ([0.0; 2], None);
-            let mut upstream = |gram: &Array2<f64>| {
-                let evaluation = self.objective.evaluate(gram)?;
+            let mut upstream = |gram: &L::Wide| {
+                let evaluation = self.objective.evaluate(device, gram)?;
                 record = [evaluation.loss, evaluation.entropy];
                 snapshot = (every > 0 && index % every == 0)
-                    .then(|| Snapshot::new(index, gram, &self.outer))
+                    .then(|| Snapshot::new(index, &*device.download_wide(gram)?, &self.outer))
                     .transpose()?;
                 Ok(evaluation.upstream)
             };
@@ -153,7 +151,7 @@ impl<'a> Trainer<'a> {
         device: &L,
         points: &L::Buffer,
         batch: &Batch,
-        upstream: Upstream,
+        upstream: Upstream<L>,
         gradient: &mut L::Buffer,
     ) -> Result<()> {
         if PairSums::is_one_plain_pass(&self.kernel) {
@@ -170,7 +168,8 @@ impl<'a> Trainer<'a> {
         let bags = Bags::assemble(values, dim, &batch.offsets, batch.weights.clone(), Naming::default());
         let (job, sums) =
             (self.engine.job, PairSums::new(self.engine, std::slice::from_ref(&self.kernel), &bags, None)?);
-        let upstream = upstream(&job.part(0.0, 0.3, || sums.gram())?)?;
+        let upstream = upstream(&device.upload_wide(job.part(0.0, 0.3, || sums.gram())?)?)?;
+        let upstream = device.download_wide(&upstream)?;
         let wide = job.part(0.3, 1.0, || sums.gradients(upstream.view()))?.remove(0);
         *gradient = device.upload(wide.mapv(|value| value as f32))?;
         Ok(())

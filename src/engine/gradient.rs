@@ -53,11 +53,7 @@ impl Operands<'_> {
 }
 
 /// The upstream as a back end takes it, within [−1, 1] and `symmetric` if asked, and the unit that it is in.
-pub(super) fn scaled_upstream(
-    job: &Job,
-    upstream: ArrayView2<f64>,
-    symmetric: bool,
-) -> Result<(Array2<f64>, f64)> {
+fn scaled_upstream(job: &Job, upstream: ArrayView2<f64>, symmetric: bool) -> Result<(Array2<f64>, f64)> {
     let mut unit = upstream.fold(0.0, |largest: f64, value| largest.max(value.abs()));
     let mut scaled = memory::matrix(upstream.nrows(), upstream.ncols(), "the upstream gradient")?;
     if unit > 0.0 {

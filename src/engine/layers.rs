@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::Engine;
+use super::{Engine, Losses, Upstream};
 use crate::kernel::Term;
 use crate::runtime::{Job, Result, ensure};
 
@@ -38,7 +38,7 @@ impl AdamStep {
 
 /// Operations on row-major f32 matrices in a back end's own memory. Each reshapes its outputs as needed,
 /// and sums in a fixed order.
-pub(crate) trait Layers {
+pub(crate) trait Layers: Losses {
     /// The default is an empty matrix.
     type Buffer: Default;
 
@@ -46,7 +46,21 @@ pub(crate) trait Layers {
 
     fn download(&self, buffer: &Self::Buffer) -> Result<Array2<f32>>;
 
+    /// Downloads a buffer that is no longer needed.
+    fn take_back(&self, buffer: Self::Buffer) -> Result<Array2<f32>> {
+        self.download(&buffer)
+    }
+
     fn gather_rows(&self, source: &Self::Buffer, rows: &[usize], output: &mut Self::Buffer) -> Result<()>;
+
+    /// Makes `output` `count` rows of zeros, and adds each row of `source` in turn to the one that `rows` names.
+    fn scatter_rows(
+        &self,
+        source: &Self::Buffer,
+        rows: &[usize],
+        count: usize,
+        output: &mut Self::Buffer,
+    ) -> Result<()>;
 
     /// output = input · W + b, rectified if asked. `weights` is W with b as one more row.
     fn dense(
@@ -83,7 +97,7 @@ pub(crate) trait Layers {
         terms: &[Term],
         points: &Self::Buffer,
         batch: &Batch,
-        upstream: &mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>,
+        upstream: Upstream<Self>,
         gradient: &mut Self::Buffer,
     ) -> Result<()>;
 
@@ -94,6 +108,17 @@ pub(crate) trait Layers {
         gradient: &Self::Buffer,
         moments: &mut [Self::Buffer; 2],
         weights: &mut Self::Buffer,
+    ) -> Result<()>;
+
+    /// An Adam step along the unit sphere for `rows` of `table`, which are distinct and have a row of `gradient`
+    /// each. Other rows and their moments are left as they are.
+    fn adam_on_sphere(
+        &self,
+        step: AdamStep,
+        rows: &[usize],
+        gradient: &Self::Buffer,
+        moments: &mut [Self::Buffer; 2],
+        table: &mut Self::Buffer,
     ) -> Result<()>;
 }
 

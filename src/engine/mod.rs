@@ -1,6 +1,6 @@
 //! The pooled pair sum Σ w w k and its gradient, and the layers that training composes.
 //!
-//! This level packs points and decides precision. A back end supplies [`PairSums`] and [`Layers`].
+//! This level packs points and decides precision. A back end supplies [`PairSums`], [`Layers`] and [`Losses`].
 
 mod cpu;
 #[allow(unsafe_code)]
@@ -8,6 +8,7 @@ mod cuda;
 mod frame;
 mod gradient;
 mod layers;
+mod loss;
 mod mixing;
 mod packing;
 mod panels;
@@ -15,10 +16,11 @@ mod tiling;
 
 use ndarray::{Array2, ArrayView2};
 
-pub(crate) use cpu::Cpu;
+pub(crate) use cpu::{Cpu, make_unit};
 use cuda::Cuda;
 use frame::Frame;
 pub(crate) use layers::{AdamStep, Batch, Layers};
+pub(crate) use loss::{Density, Losses, Slopes, Upstream};
 pub(crate) use mixing::Mixture;
 use packing::Packed;
 use panels::Panels;

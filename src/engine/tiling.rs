@@ -37,6 +37,11 @@ impl Task<'_> {
         self.rows.form.min(self.columns.form)
     }
 
+    /// Those of the rows and of the columns.
+    pub(super) fn segments(&self) -> [Range<usize>; 2] {
+        [self.rows.segments.clone(), self.columns.segments.clone()]
+    }
+
     pub(super) fn tile_count(&self) -> usize {
         self.rows.panels.len() * self.columns.panels.len()
     }

@@ -89,6 +89,10 @@ const Binder BINDERS[] = {
     {"sum_pieces", bind<SumPieces>},    {"unpack_pulls", bind<UnpackPulls>},
     {"gather_rows", bind<GatherRows>},  {"product", bind<Product>},
     {"normalise", bind<Normalise>},     {"adam", bind<Adam>},
+    {"scatter_rows", bind<ScatterRows>}, {"sphere_adam", bind<SphereAdam>},
+    {"loss_density", bind<Density>},    {"loss_gradient", bind<LossGradient>},
+    {"reduce_rows", bind<ReduceRows>},  {"wide_product", bind<WideProduct>},
+    {"add_to_window", bind<AddToWindow>}, {"symmetric_window", bind<SymmetricWindow>},
 };
 
 struct Function {

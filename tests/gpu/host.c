@@ -191,18 +191,41 @@ static void a_fault_in_any_launch_is_reported(dk_context *context, const dk_bags
     dk_options_free(options);
 }
 
-static size_t downloaded_by_training(dk_context *context, const dk_bags *bags, int steps) {
-    dk_options *options = number_option("steps", steps);
+static size_t downloaded_by_training(dk_context *context, const dk_bags *bags, dk_options *options, int steps) {
     dk_encoder *encoder;
     const size_t before = machine->downloaded;
+    MUST(dk_options_set_number(options, "steps", steps));
     MUST(dk_fit_encoder(context, bags, options, &encoder));
-    dk_encoder_free(encoder), dk_options_free(options);
+    dk_encoder_free(encoder);
     return machine->downloaded - before;
 }
 
-static void a_training_step_downloads_only_the_gram(dk_context *context, const dk_bags *bags) {
-    const size_t step = downloaded_by_training(context, bags, 2) - downloaded_by_training(context, bags, 1);
-    CHECK(step == ENTRIES * sizeof(double));
+/* Four sums, and a matrix of bags by bags for each of the log-determinant and the diagnostics. */
+static void check_downloads_of_a_step(dk_context *context, const dk_bags *bags, dk_options *options) {
+    for (int with = 0; with < 4; with++) {
+        const int logdet = with % 2, diagnostics = with / 2;
+        MUST(dk_options_set_number(options, "logdet", 0.01 * logdet));
+        MUST(dk_options_set_number(options, "diagnostics_every", diagnostics));
+        const size_t step =
+            downloaded_by_training(context, bags, options, 2) - downloaded_by_training(context, bags, options, 1);
+        CHECK(step == (4 + (size_t)(logdet + diagnostics) * ENTRIES) * sizeof(double));
+    }
+    dk_options_free(options);
+}
+
+static void training_stays_on_the_device(dk_context *context, const dk_bags *points) {
+    enum { ITEMS = 9 };
+    double counts[BAGS * ITEMS];
+    for (int i = 0; i < BAGS * ITEMS; i++) {
+        counts[i] = i * i % 7;
+    }
+    const dk_matrix matrix = {counts, DK_F64, BAGS, ITEMS, ITEMS, 1};
+    dk_bags *counted;
+    MUST(dk_count_bags_dense(context, &matrix, NULL, NULL, NULL, &counted));
+    check_downloads_of_a_step(context, points, text_option("encoder", "network"));
+    check_downloads_of_a_step(context, counted, text_option("encoder", "table"));
+    check_downloads_of_a_step(context, counted, number_option("batch_points", 4));
+    dk_bags_free(counted);
 }
 
 int main(void) {
@@ -229,7 +252,7 @@ int main(void) {
     if (machine) {
         input_larger_than_memory_streams_through(context);
         a_fault_in_any_launch_is_reported(context, bags);
-        a_training_step_downloads_only_the_gram(context, bags);
+        training_stays_on_the_device(context, bags);
     }
     dk_bags_free(bags), dk_kernel_free(kernel), dk_context_free(context);
     CHECK(!machine || (machine->allocated == 0 && machine->handles == 0));

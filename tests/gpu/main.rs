@@ -3,6 +3,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod loss;
 
 use common::{Cloud, Random, gap, largest};
 use distkern::ndarray::{Array2, Axis, concatenate};

@@ -1,13 +1,13 @@
-//! The network's layers on the CPU.
+//! The encoder's layers on the CPU.
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use ndarray::Array2;
 
-use super::Cpu;
+use super::{Cpu, sphere};
 use crate::bags::{Bags, Naming, Values};
 use crate::engine::layers::{SHORTEST_ROW, ensure_finite_output};
-use crate::engine::{AdamStep, Batch, Engine, Layers};
+use crate::engine::{AdamStep, Batch, Engine, Layers, Upstream};
 use crate::kernel::Term;
 use crate::runtime::memory::{self, flat, flat_mut};
 use crate::runtime::{Job, Result};
@@ -19,7 +19,7 @@ const ROWS_PER_TASK: usize = 256;
 
 fn reshape(buffer: &mut Matrix, rows: usize, cols: usize) -> Result<&mut [f32]> {
     if buffer.dim() != (rows, cols) {
-        *buffer = memory::matrix(rows, cols, "a layer of the network")?;
+        *buffer = memory::matrix(rows, cols, "a layer of the encoder")?;
     }
     Ok(flat_mut(buffer))
 }
@@ -48,10 +48,24 @@ impl Layers for Cpu {
         Ok(buffer.clone())
     }
 
+    fn take_back(&self, buffer: Matrix) -> Result<Matrix> {
+        Ok(buffer)
+    }
+
     fn gather_rows(&self, source: &Matrix, rows: &[usize], output: &mut Matrix) -> Result<()> {
         let (cols, source) = (source.ncols(), flat(source));
         for (out, row) in reshape(output, rows.len(), cols)?.chunks_mut(cols).zip(rows) {
             out.copy_from_slice(&source[row * cols..][..cols]);
+        }
+        Ok(())
+    }
+
+    fn scatter_rows(&self, source: &Matrix, rows: &[usize], count: usize, output: &mut Matrix) -> Result<()> {
+        let cols = source.ncols();
+        let sums = reshape(output, count, cols)?;
+        sums.fill(0.0);
+        for (values, row) in flat(source).chunks(cols).zip(rows) {
+            sums[row * cols..][..cols].iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
         }
         Ok(())
     }
@@ -148,7 +162,7 @@ impl Layers for Cpu {
         terms: &[Term],
         points: &Matrix,
         batch: &Batch,
-        upstream: &mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>,
+        upstream: Upstream<Self>,
         gradient: &mut Matrix,
     ) -> Result<()> {
         let values = flat(points).to_vec();
@@ -181,6 +195,18 @@ impl Layers for Cpu {
         weights: &mut Matrix,
     ) -> Result<()> {
         step.apply(flat(gradient), moments.each_mut().map(flat_mut), flat_mut(weights));
+        Ok(())
+    }
+
+    fn adam_on_sphere(
+        &self,
+        step: AdamStep,
+        rows: &[usize],
+        gradient: &Matrix,
+        moments: &mut [Matrix; 2],
+        table: &mut Matrix,
+    ) -> Result<()> {
+        sphere::update(step, rows, gradient, moments, table);
         Ok(())
     }
 }

@@ -7,10 +7,12 @@ mod gram;
 mod integers;
 mod items;
 mod lanes;
+mod loss;
 mod micro;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
+mod sphere;
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod vnni;
@@ -19,6 +21,7 @@ mod waves;
 mod x86;
 
 use ndarray::{Array2, ArrayView2};
+pub(crate) use sphere::make_unit;
 
 use super::frame::Form;
 use super::packing::Packed;

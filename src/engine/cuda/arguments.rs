@@ -117,6 +117,7 @@ pub(super) struct Gradient {
 pub(super) struct UnpackPulls {
     pub(super) pulls: Address,
     pub(super) rows: Address,
+    pub(super) largest_upstream: Address,
     pub(super) factor: f64,
     pub(super) count: i32,
     pub(super) dim: i32,
@@ -126,6 +127,16 @@ pub(super) struct UnpackPulls {
 pub(super) struct GatherRows {
     pub(super) source: Address,
     pub(super) rows: Address,
+    pub(super) output: Address,
+    pub(super) count: i64,
+    pub(super) columns: i64,
+}
+
+#[repr(C)]
+pub(super) struct ScatterRows {
+    pub(super) source: Address,
+    pub(super) bounds: Address,
+    pub(super) members: Address,
     pub(super) output: Address,
     pub(super) count: i64,
     pub(super) columns: i64,
@@ -182,4 +193,88 @@ pub(super) struct Adam {
     pub(super) mean_decay: f32,
     pub(super) square_decay: f32,
     pub(super) epsilon: f32,
+}
+
+#[repr(C)]
+pub(super) struct SphereAdam {
+    pub(super) adam: Adam,
+    pub(super) rows: Address,
+    pub(super) columns: i64,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct Outer {
+    pub(super) gram: Address,
+    pub(super) terms: Address,
+    pub(super) radial_count: i32,
+    pub(super) term_count: i32,
+    pub(super) size: i64,
+}
+
+#[repr(C)]
+pub(super) struct Density {
+    pub(super) outer: Outer,
+    pub(super) density: Address,
+    pub(super) shares: Address,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct LossGradient {
+    pub(super) outer: Outer,
+    pub(super) density: Address,
+    pub(super) barrier: Address,
+    pub(super) upstream: Address,
+    pub(super) per_distance: f64,
+    pub(super) per_density: f64,
+    pub(super) trace: f64,
+    pub(super) through_trace: f64,
+    pub(super) resolution: f64,
+}
+
+#[repr(C)]
+pub(super) struct ReduceRows {
+    pub(super) values: Address,
+    pub(super) results: Address,
+    pub(super) rows: i64,
+    pub(super) columns: i64,
+    pub(super) largest: i32,
+}
+
+#[repr(C)]
+pub(super) struct Window {
+    pub(super) matrix: Address,
+    pub(super) size: i64,
+    pub(super) first_row: i64,
+    pub(super) first_column: i64,
+    pub(super) rows: i64,
+    pub(super) columns: i64,
+}
+
+#[repr(C)]
+pub(super) struct AddToWindow {
+    pub(super) window: Window,
+    pub(super) values: Address,
+    pub(super) weight: f64,
+}
+
+#[repr(C)]
+pub(super) struct SymmetricWindow {
+    pub(super) window: Window,
+    pub(super) output: Address,
+    pub(super) largest: Address,
+}
+
+#[repr(C)]
+pub(super) struct WideProduct {
+    pub(super) left: Address,
+    pub(super) right: Address,
+    pub(super) output: Address,
+    pub(super) left_strides: [i64; 2],
+    pub(super) right_strides: [i64; 2],
+    pub(super) rows: i64,
+    pub(super) columns: i64,
+    pub(super) inner_count: i64,
+    pub(super) symmetric: i32,
 }

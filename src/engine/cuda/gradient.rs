@@ -11,7 +11,7 @@ use crate::engine::packing::Packed;
 use crate::engine::panels::{PANEL, Panels};
 use crate::engine::tiling::{Block, Shape, Task, Tiling};
 use crate::engine::{Pairs, Pulls};
-use crate::runtime::Result;
+use crate::runtime::{Result, memory};
 
 const PANELS_PER_MULTIPROCESSOR: usize = 4;
 const PULLS: &str = "the gradient";
@@ -22,7 +22,7 @@ impl Pass<'_> {
         if pairs.shape == Shape::Rectangle {
             sides.push((pairs.columns, pairs.rows, upstream.reversed_axes()));
         }
-        let (job, dim, count) = (self.job, self.frame.dim(), sides.len());
+        let (driver, job, dim, count) = (self.driver, self.job, self.frame.dim(), sides.len());
         let mut pulls = Pulls { sides: Vec::new(), mass: 0.0 };
         for (side, (rows, columns, upstream)) in sides.into_iter().enumerate() {
             let mut panels = Panels::zeros(rows.layout.len(), dim)?;
@@ -35,18 +35,30 @@ impl Pass<'_> {
                 }
                 Ok(())
             };
-            job.nth_part(side, count, || self.pull(rows, columns, upstream, &mut collect))?;
+            let by_segment = |task: Task| {
+                let (rows, columns) = (
+                    &rows.segments[task.rows.segments.clone()],
+                    &columns.segments[task.columns.segments.clone()],
+                );
+                let mut values = memory::reserved(rows.len() * columns.len(), PULLS)?;
+                for &row in rows {
+                    values.extend(columns.iter().map(|&column| upstream[(row, column)]));
+                }
+                Memory::upload(driver, &values, "the upstream gradient")
+            };
+            job.nth_part(side, count, || self.pull(rows, columns, by_segment, &mut collect))?;
             pulls.sides.push(panels);
         }
         Ok(pulls)
     }
 
     /// Hands `finish` each block of `rows` with the pulls on it: panels with one more line, the mass.
+    /// `upstream` gives a task's, by row segment and column segment.
     pub(super) fn pull(
         &mut self,
         rows: &Packed,
         columns: &Packed,
-        upstream: ArrayView2<f64>,
+        upstream: impl Fn(Task) -> Result<Memory<f64>>,
         mut finish: impl FnMut(&Block, &Memory<f64>) -> Result<()>,
     ) -> Result<()> {
         let pairs = Pairs { rows, columns, shape: Shape::Rectangle };
@@ -61,7 +73,7 @@ impl Pass<'_> {
                     self.driver.synchronize()?;
                     self.job.advance(done as f64 / (rows.layout.len() * columns.layout.len()) as f64)?;
                 }
-                self.with_room(|pass| pass.add_pulls(pairs, task, upstream, &totals))?;
+                self.with_room(|pass| pass.add_pulls(pairs, task, &upstream(task)?, &totals))?;
                 done += task.tile_count();
             }
             finish(block, &totals)?;
@@ -73,17 +85,12 @@ impl Pass<'_> {
         &mut self,
         pairs: Pairs,
         task: Task,
-        upstream: ArrayView2<f64>,
+        upstream: &Memory<f64>,
         totals: &Memory<f64>,
     ) -> Result<()> {
         let arithmetic = Arithmetic::of(self.frame, task);
         let launch = self.prepare(pairs, task, 0..self.terms.len(), WARP)?;
-        let columns = &pairs.columns.segments[task.columns.segments.clone()];
-        let mut by_segment = crate::runtime::memory::reserved(launch.rows.segments * columns.len(), PULLS)?;
-        for &row in &pairs.rows.segments[task.rows.segments.clone()] {
-            by_segment.extend(columns.iter().map(|&column| upstream[(row, column)]));
-        }
-        let upstream = Memory::upload(self.driver, &by_segment, "the upstream gradient")?;
+        assert_eq!(upstream.len(), launch.rows.segments * launch.columns.segments);
         let (adder, bytes) = if arithmetic.is_f64() {
             ("add_chunks_f64", size_of::<f64>())
         } else {

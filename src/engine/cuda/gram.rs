@@ -1,4 +1,5 @@
-//! The pooled pair sum on the GPU. Each task is summed there by pair of segments, and added to G here.
+//! The pooled pair sum on the GPU. Each task is summed there by pair of segments, and added to G here,
+//! or there if G is a training batch's.
 
 use std::ops::Range;
 
@@ -6,13 +7,14 @@ use ndarray::Array2;
 
 use super::arguments::{Gram, SumPieces};
 use super::arithmetic::Arithmetic;
+use super::matrix::{BAGS_BY_BAGS, Wide};
 use super::memory::Memory;
 use super::pass::{Pass, WARP};
 use crate::engine::Pairs;
 use crate::engine::packing::Packed;
 use crate::engine::panels::PANEL;
 use crate::engine::tiling::{Block, Shape, Task, Tiling};
-use crate::kernel::Family;
+use crate::kernel::{Family, Term};
 use crate::runtime::{Result, memory};
 
 /// Kernels in one launch, as in `kernels/gram.cuh`.
@@ -30,25 +32,57 @@ impl Pass<'_> {
             .collect::<Result<Vec<_>>>()?;
         let swapped = pairs.shape == Shape::Rectangle && has_smaller_bags(pairs.columns, pairs.rows);
         let pairs = if swapped { Pairs { rows: pairs.columns, columns: pairs.rows, ..pairs } } else { pairs };
+        self.for_each_sum(pairs, |task, terms, sums| {
+            (grams[terms].iter_mut().enumerate())
+                .try_for_each(|(term, gram)| add_sums(pairs, task, swapped, sums, term, gram))
+        })?;
+        Ok(grams)
+    }
+
+    /// The symmetric G under the weights of `terms`, left on the device. Each bag is one segment.
+    pub(super) fn resident_gram(&mut self, packed: &Packed, terms: &[Term]) -> Result<Wide> {
+        let (driver, size) = (self.driver, packed.bag_count);
+        assert_eq!(packed.segments.len(), size);
+        let mut half =
+            Wide { values: Memory::zeros(driver, size * size, BAGS_BY_BAGS)?, rows: size, cols: size };
+        self.for_each_sum(
+            Pairs { rows: packed, columns: packed, shape: Shape::Triangle },
+            |task, group, sums| {
+                (terms[group].iter().enumerate()).try_for_each(|(index, term)| {
+                    half.add_to_window(driver, task.segments(), (sums, index), term.weight)
+                })
+            },
+        )?;
+        half.symmetric_window(driver, [0..size, 0..size], None)
+    }
+
+    /// Hands `add` the sums of each task and group of terms.
+    fn for_each_sum(
+        &mut self,
+        pairs: Pairs,
+        mut add: impl FnMut(Task, Range<usize>, &Memory<f64>) -> Result<()>,
+    ) -> Result<()> {
         let mut size = self.block_size(pairs, PANELS_PER_MULTIPROCESSOR);
         if pairs.shape == Shape::Diagonal {
             size.segments = size.segments.min(MOST_DIAGONAL_SEGMENTS);
         }
         let tiling = Tiling::new(pairs, size);
-        let (total, mut done) =
-            (tiling.tasks().map(|task| task.tile_count()).sum::<usize>() * grams.len(), 0);
+        let count = self.terms.len();
+        let (total, mut done) = (tiling.tasks().map(|task| task.tile_count()).sum::<usize>() * count, 0);
         for task in tiling.tasks() {
-            for (group, grams) in grams.chunks_mut(MOST_TERMS).enumerate() {
-                let terms = group * MOST_TERMS..group * MOST_TERMS + grams.len();
+            for first in (0..count).step_by(MOST_TERMS) {
+                let terms = first..count.min(first + MOST_TERMS);
                 let sums = self.with_room(|pass| pass.segment_sums(pairs, task, terms.clone()))?;
-                for (term, gram) in grams.iter_mut().enumerate() {
-                    add_sums(pairs, task, swapped, &sums, term, gram)?;
+                done += task.tile_count() * terms.len();
+                add(task, terms, &sums)?;
+                if done < total {
+                    // Work that is queued cannot be cancelled.
+                    self.driver.synchronize()?;
                 }
-                done += task.tile_count() * grams.len();
                 self.job.advance(done as f64 / total as f64)?;
             }
         }
-        Ok(grams)
+        Ok(())
     }
 
     /// A task's sums, by kernel, row segment and column segment.

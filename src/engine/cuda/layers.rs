@@ -1,21 +1,23 @@
-//! The network's layers on the GPU. In a training step only G and its gradient cross the bus.
+//! The encoder's layers on the GPU.
 
 use std::ops::Range;
 
 use ndarray::{Array2, Axis};
 
 use super::Cuda;
-use super::arguments::{Adam, AddChunks, Factor, GatherRows, Normalise, Product, UnpackPulls};
+use super::arguments::{
+    Adam, AddChunks, Factor, GatherRows, Normalise, Product, ScatterRows, SphereAdam, UnpackPulls,
+};
 use super::blocks::{DeviceRows, rows_of};
 use super::matrix::{LAYER, Matrix};
 use super::memory::{Address, Memory};
-use super::pass::Pass;
+use super::pass::{Pass, WARP};
 use crate::engine::frame::Frame;
-use crate::engine::gradient::{scaled_terms, scaled_upstream};
-use crate::engine::layers::{SHORTEST_ROW, ensure_finite_output};
+use crate::engine::gradient::scaled_terms;
+use crate::engine::layers::SHORTEST_ROW;
 use crate::engine::packing::Packed;
-use crate::engine::tiling::Shape;
-use crate::engine::{AdamStep, Batch, Engine, Layers, PairSums, Pairs, add_transpose};
+use crate::engine::tiling::Task;
+use crate::engine::{AdamStep, Batch, Engine, Layers, PairSums, Upstream};
 use crate::kernel::Term;
 use crate::runtime::{Job, Result, memory};
 
@@ -31,6 +33,29 @@ impl Product {
     fn new(left: Factor, right: Factor, inner_count: usize, output: Address) -> Self {
         let inner_count = inner_count as i32;
         Self { left, right, output, gate: 0, inner_count, chunk: inner_count, rectify: 0 }
+    }
+}
+
+impl Adam {
+    fn new(
+        step: AdamStep,
+        gradient: &Matrix,
+        moments: &[Matrix; 2],
+        weights: &Matrix,
+        count: usize,
+    ) -> Result<Self> {
+        assert!(moments.iter().all(|moment| moment.len() == weights.len()));
+        Ok(Self {
+            gradient: gradient.row(0)?,
+            means: moments[0].row(0)?,
+            squares: moments[1].row(0)?,
+            weights: weights.row(0)?,
+            count: count as i64,
+            rate: step.rate,
+            mean_decay: step.mean_decay,
+            square_decay: step.square_decay,
+            epsilon: step.epsilon,
+        })
     }
 }
 
@@ -115,6 +140,27 @@ impl Layers for Cuda {
         unsafe { self.driver.launch_each("gather_rows", output.len(), arguments) }
     }
 
+    fn scatter_rows(&self, source: &Matrix, rows: &[usize], count: usize, output: &mut Matrix) -> Result<()> {
+        assert!(rows.len() == source.rows && rows.iter().all(|&row| row < count));
+        output.reshape(&self.driver, count, source.cols)?;
+        // Each output row gathers its own terms, since atomic additions would have no fixed order.
+        let mut members: Vec<usize> = (0..rows.len()).collect();
+        members.sort_by_key(|&member| rows[member]);
+        let bounds = (0..=count).map(|row| members.partition_point(|&member| rows[member] < row));
+        let tables: Vec<usize> = bounds.chain(members.iter().copied()).collect();
+        let tables = Memory::upload(&self.driver, &tables, "a batch")?;
+        let arguments = ScatterRows {
+            source: source.row(0)?,
+            bounds: tables.at(0),
+            members: tables.at(count + 1),
+            output: output.row(0)?,
+            count: count as i64,
+            columns: source.cols as i64,
+        };
+        // SAFETY: the members are the source's rows, and the bounds lie within them.
+        unsafe { self.driver.launch_each("scatter_rows", output.len(), arguments) }
+    }
+
     fn dense(
         &self,
         job: &Job,
@@ -193,7 +239,7 @@ impl Layers for Cuda {
         terms: &[Term],
         points: &Matrix,
         batch: &Batch,
-        upstream: &mut dyn FnMut(&Array2<f64>) -> Result<Array2<f64>>,
+        upstream: Upstream<Self>,
         gradient: &mut Matrix,
     ) -> Result<()> {
         assert_eq!(batch.offsets.last(), Some(&points.rows));
@@ -206,21 +252,18 @@ impl Layers for Cuda {
         let (slopes, strongest) = scaled_terms(&frame, terms);
         let mut pass = Pass::new(&self.driver, job, &frame, &slopes, Some(rows))?;
 
-        let pairs = Pairs { rows: &packed, columns: &packed, shape: Shape::Triangle };
-        let mut gram = memory::matrix(packed.bag_count, packed.bag_count, "the Gram matrix")?;
-        for (part, term) in job.part(0.0, 0.3, || pass.gram(pairs))?.iter().zip(terms) {
-            gram.scaled_add(term.weight, part);
-        }
-        add_transpose(job, &mut gram)?;
-        ensure_finite_output(gram.iter().all(|value| value.is_finite()))?;
-        let (upstream, unit) = scaled_upstream(job, upstream(&gram)?.view(), true)?;
+        let upstream = upstream(&job.part(0.0, 0.3, || pass.resident_gram(&packed, terms))?)?;
+        let largest = self.largest_magnitude(&upstream)?;
+        let scaled =
+            |task: Task| Ok(upstream.symmetric_window(&self.driver, task.segments(), Some(&largest))?.values);
         job.part(0.3, 1.0, || {
-            pass.pull(&packed, &packed, upstream.view(), |block, pulls| {
+            pass.pull(&packed, &packed, scaled, |block, pulls| {
                 let rows = rows_of(block, batch);
                 let arguments = UnpackPulls {
                     pulls: pulls.at(0),
                     rows: gradient.row(rows.start)?,
-                    factor: unit * frame.scale * strongest,
+                    largest_upstream: largest.at(0),
+                    factor: 2.0 * frame.scale * strongest,
                     count: rows.len() as i32,
                     dim: points.cols as i32,
                 };
@@ -237,19 +280,26 @@ impl Layers for Cuda {
         moments: &mut [Matrix; 2],
         weights: &mut Matrix,
     ) -> Result<()> {
-        assert!([gradient, &moments[0], &moments[1]].iter().all(|other| other.len() == weights.len()));
-        let arguments = Adam {
-            gradient: gradient.row(0)?,
-            means: moments[0].row(0)?,
-            squares: moments[1].row(0)?,
-            weights: weights.row(0)?,
-            count: weights.len() as i64,
-            rate: step.rate,
-            mean_decay: step.mean_decay,
-            square_decay: step.square_decay,
-            epsilon: step.epsilon,
-        };
+        assert_eq!(gradient.len(), weights.len());
+        let arguments = Adam::new(step, gradient, moments, weights, weights.len())?;
         // SAFETY: the lengths are equal.
         unsafe { self.driver.launch_each("adam", weights.len(), arguments) }
+    }
+
+    fn adam_on_sphere(
+        &self,
+        step: AdamStep,
+        rows: &[usize],
+        gradient: &Matrix,
+        moments: &mut [Matrix; 2],
+        table: &mut Matrix,
+    ) -> Result<()> {
+        assert_eq!((gradient.rows, gradient.cols), (rows.len(), table.cols));
+        assert!(rows.iter().all(|&row| row < table.rows));
+        let numbers = Memory::upload(&self.driver, rows, "a batch")?;
+        let adam = Adam::new(step, gradient, moments, table, rows.len())?;
+        let arguments = SphereAdam { adam, rows: numbers.at(0), columns: table.cols as i64 };
+        // SAFETY: the shapes and the rows were checked.
+        unsafe { self.driver.launch_each("sphere_adam", rows.len() * WARP, arguments) }
     }
 }

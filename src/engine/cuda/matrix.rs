@@ -1,16 +1,17 @@
-//! The buffers of the network's layers.
+//! The buffers of the encoder's layers and of its loss.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::arguments::Factor;
+use super::arguments::{AddToWindow, Factor, SymmetricWindow, Window};
 use super::driver::Driver;
-use super::memory::{Address, Memory};
+use super::memory::{Address, Memory, address_of};
 use crate::runtime::{Result, error, memory};
 
-pub(super) const LAYER: &str = "a layer of the network";
+pub(super) const LAYER: &str = "a layer of the encoder";
+pub(super) const BAGS_BY_BAGS: &str = "a matrix of the loss";
 
 /// A row-major matrix.
 #[derive(Default)]
@@ -91,5 +92,64 @@ impl Matrix {
     pub(super) fn by_columns(&self, first: usize) -> Result<Factor> {
         let (inner_stride, outer_count) = (self.cols as i64, self.cols as i32);
         Ok(Factor { outer_stride: 1, inner_stride, outer_count, ..self.by_rows(first..first)? })
+    }
+}
+
+/// A row-major f64 matrix, which fills its memory.
+pub(crate) struct Wide {
+    pub(super) values: Memory<f64>,
+    pub(super) rows: usize,
+    pub(super) cols: usize,
+}
+
+impl Wide {
+    /// With any contents.
+    pub(super) fn new(driver: &Arc<Driver>, rows: usize, cols: usize) -> Result<Self> {
+        Ok(Self { values: Memory::new(driver, rows.saturating_mul(cols), BAGS_BY_BAGS)?, rows, cols })
+    }
+
+    fn window(&self, [rows, columns]: [Range<usize>; 2]) -> Window {
+        assert!(self.rows == self.cols && rows.end.max(columns.end) <= self.rows);
+        Window {
+            matrix: self.values.at(0),
+            size: self.rows as i64,
+            first_row: rows.start as i64,
+            first_column: columns.start as i64,
+            rows: rows.len() as i64,
+            columns: columns.len() as i64,
+        }
+    }
+
+    /// Adds `weight` times matrix number `index` of `parts` to these rows and columns.
+    pub(super) fn add_to_window(
+        &mut self,
+        driver: &Driver,
+        ranges: [Range<usize>; 2],
+        (parts, index): (&Memory<f64>, usize),
+        weight: f64,
+    ) -> Result<()> {
+        let len = ranges[0].len() * ranges[1].len();
+        assert!((index + 1) * len <= parts.len());
+        let arguments = AddToWindow { window: self.window(ranges), values: parts.at(index * len), weight };
+        // SAFETY: the window and the part were checked.
+        unsafe { driver.launch_each("add_to_window", len, arguments) }
+    }
+
+    /// These rows and columns of M + Mᵀ. Given M's `largest` magnitude, they are in units of twice that.
+    pub(super) fn symmetric_window(
+        &self,
+        driver: &Arc<Driver>,
+        ranges: [Range<usize>; 2],
+        largest: Option<&Memory<f64>>,
+    ) -> Result<Self> {
+        let output = Self::new(driver, ranges[0].len(), ranges[1].len())?;
+        let arguments = SymmetricWindow {
+            window: self.window(ranges),
+            output: output.values.at(0),
+            largest: address_of(largest),
+        };
+        // SAFETY: the window was checked, and the output has its shape.
+        unsafe { driver.launch_each("symmetric_window", output.values.len(), arguments) }?;
+        Ok(output)
     }
 }

@@ -7,6 +7,7 @@ mod driver;
 mod gradient;
 mod gram;
 mod layers;
+mod loss;
 mod matrix;
 mod memory;
 mod pass;

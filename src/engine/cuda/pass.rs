@@ -43,8 +43,8 @@ pub(super) struct Launch {
     pub(super) grid: [usize; 3],
 }
 
-/// The term as `kernels/formulas.cuh` reads it.
-fn describe(frame: &Frame, term: &Term) -> arguments::Term {
+/// The term as `kernels/formulas.cuh` reads it. `factor` turns an input into the formula's argument.
+pub(super) fn describe(term: &Term, factor: f64) -> arguments::Term {
     let (formula, parameters) = match term.family {
         Family::Gaussian | Family::Exponential { .. } => (Formula::PowerOfTwo, [0.0; 2]),
         Family::Laplacian => (Formula::Laplacian, [0.0; 2]),
@@ -57,7 +57,7 @@ fn describe(frame: &Frame, term: &Term) -> arguments::Term {
         Family::Polynomial { degree, offset } => (Formula::Polynomial, [degree.into(), offset]),
         Family::Binomial { power, .. } => (Formula::Binomial, [power, 0.0]),
     };
-    let wide = Constants { factor: frame.argument_factor(term), weight: term.weight, parameters };
+    let wide = Constants { factor, weight: term.weight, parameters };
     let narrow = Constants {
         factor: wide.factor as f32,
         weight: wide.weight as f32,
@@ -76,7 +76,8 @@ impl<'a> Pass<'a> {
     ) -> Result<Self> {
         const MOST_FEATURES: usize = 1 << 24;
         ensure!(frame.dim() <= MOST_FEATURES, Memory, "the GPU takes at most {MOST_FEATURES} features");
-        let described: Vec<_> = terms.iter().map(|term| describe(frame, term)).collect();
+        let described: Vec<_> =
+            terms.iter().map(|term| describe(term, frame.argument_factor(term))).collect();
         let described = Memory::upload(driver, &described, "the kernels")?;
         Ok(Self { driver, job, frame, terms, described, device_rows, resident: HashMap::new() })
     }
