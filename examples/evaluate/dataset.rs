@@ -211,7 +211,8 @@ fn read_rounds(table: &Table, rows: &[&StringRecord]) -> Result<Vec<Vec<Vec<usiz
     };
     let fold_columns =
         (0..table.header.len()).filter(|&column| table.header[column].to_lowercase().starts_with("fold"));
-    let folds = |column| Ok(bags_by_value(column, |fold| !is_missing(fold))?.into_values().collect());
+    let folds =
+        |column| Ok(bags_by_value(column, |fold| fold.parse::<u32>().is_ok())?.into_values().collect());
     let rounds = fold_columns.map(folds).collect::<Result<Vec<_>>>()?;
     if !rounds.is_empty() {
         return Ok(rounds);

@@ -2,7 +2,7 @@
 //!
 //! The bags are in `points.csv`, with a `bag` column and the features; or in `counts.csv`, with `bag`, `item` and
 //! `count`; or in `images.u8`, a byte for each pixel, labelled by class. `labels.csv` has `bag`, `label`, and either columns
-//! `fold1`, `fold2`, … that each give every bag's test fold, or a `split` column of `train` and `test`.
+//! `fold1`, `fold2`, … that each give every bag's test fold as a whole number, or a `split` column of `train` and `test`.
 //! A column `few` numbers, from 1, small sets of training bags that are each also tried as the only labelled ones.
 //! Transforms, the encoder and every setting are fitted on the training bags of each fold alone.
 
