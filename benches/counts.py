@@ -111,7 +111,10 @@ def gram(data: Counts, table: Tensor, bandwidth: float, block: int) -> Floats:
     torch.set_num_threads(CORES)
     items, offsets = torch.from_numpy(data.items), torch.from_numpy(data.offsets[:-1])
     weights, rate = torch.from_numpy(data.weights).float(), math.log2(math.e) / bandwidth**2
-    mix = partial(embedding_bag, items, offsets=offsets, mode="sum", per_sample_weights=weights)
+
+    def mix(rows: Tensor) -> Tensor:
+        return embedding_bag(items, rows, offsets, mode="sum", per_sample_weights=weights)
+
     mixed = torch.empty(data.shape[::-1])
     for columns, out in zip(torch.split(table, block), torch.split(mixed, block), strict=True):
         shift = torch.full((len(columns),), -rate)

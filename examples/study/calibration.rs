@@ -1,6 +1,6 @@
 //! Do models, intervals and tests claim no more than the data holds?
 
-use distkern::{Bags, Labels, Options, Report};
+use distkern::{Labels, Options, Report};
 
 use crate::cohort::{Lab, auc, graded, rmse, spread_bags};
 use crate::common::Random;
@@ -14,20 +14,24 @@ fn alternating(count: usize) -> Vec<bool> {
     (0..count).map(|bag| bag % 2 == 1).collect()
 }
 
+pub fn size(lab: &Lab) {
+    let labels = Labels::flags(alternating(40));
+    let sizes: Vec<usize> = alternating(40).iter().map(|&large| if large { 500 } else { 50 }).collect();
+    for dim in [1, 2, 5, 10] {
+        let [area] = average(30, |seed| {
+            let mut random = Random::new(seed);
+            let mut cohort = || lab.bags(&random.cloud(&sizes, dim));
+            let model = lab.fit(&cohort(), &labels, Options::new());
+            [auc(&lab.predict(&model, &cohort(), "score").column(1).to_vec(), &alternating(40))]
+        });
+        println!(
+            "label = bag size (50 or 500) in {dim} dimensions, 30 cohorts: mean AUC on new bags {area:.3}"
+        );
+    }
+}
+
 pub fn chance(lab: &Lab) {
     let labels = Labels::flags(alternating(40));
-    let validated = |bags: &Bags, options: Options, name| {
-        first(&lab.0.cross_validate(bags, &labels, None, &options).unwrap(), name)
-    };
-    let sizes: Vec<usize> = alternating(40).iter().map(|&large| if large { 500 } else { 50 }).collect();
-    let [default, plain] = average(30, |seed| {
-        let bags = lab.bags(&Random::new(seed).cloud(&sizes, 10));
-        [Options::new(), options!(debiased = false, share = true)]
-            .map(|options| validated(&bags, options, "auc"))
-    });
-    println!(
-        "label = bag size (50 or 500), 30 cohorts: mean AUC {default:.3}; with debiased = 0, {plain:.3}"
-    );
     let [area, accuracy] = average(200, |seed| {
         let report =
             lab.0.cross_validate(&lab.bags(&graded(seed, 40, 30).0), &labels, None, &Options::new()).unwrap();

@@ -12,7 +12,8 @@ use cohort::Lab;
 
 type Part = (&'static str, fn(&Lab));
 
-const PARTS: [Part; 6] = [
+const PARTS: [Part; 7] = [
+    ("size", calibration::size),
     ("chance", calibration::chance),
     ("intervals", calibration::intervals),
     ("tests", calibration::tests),

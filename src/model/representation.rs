@@ -31,7 +31,7 @@ pub(super) struct Representation {
 #[derive(Clone, Debug)]
 pub(super) enum Similarity {
     Sets(SetKernel),
-    Distances(DistanceKernel),
+    Distances(Box<DistanceKernel>),
     Landmarks(LandmarkKernel),
     Precomputed,
 }
@@ -100,7 +100,7 @@ impl Representation {
             (Similarity::Precomputed, precomputed::square(job, bags)?, vec![0.0; bags.len()])
         } else if by_distance {
             let (kernel, gram) = DistanceKernel::fit(engine, &points, encoder.is_some(), settings)?;
-            (Similarity::Distances(kernel), gram, vec![0.0; bags.len()])
+            (Similarity::Distances(kernel.into()), gram, vec![0.0; bags.len()])
         } else {
             let recipe = Recipe::new(&points, encoder.is_some(), settings)?;
             match landmark_count(&recipe, &points, others, settings)? {

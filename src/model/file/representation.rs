@@ -110,7 +110,7 @@ impl Part for Representation {
         let (name, inner_dim) = (format!("{at}similarity"), encoder.as_ref().map_or(dim, Encoder::outputs));
         let similarity = match reader.text(&name)? {
             "kernel" => Similarity::Sets(SetKernel::read_part(reader, at)?),
-            "distances" => Similarity::Distances(DistanceKernel::read_part(reader, at)?),
+            "distances" => Similarity::Distances(DistanceKernel::read_part(reader, at)?.into()),
             "landmarks" => Similarity::Landmarks(LandmarkKernel::read_part(reader, at)?),
             "precomputed" => Similarity::Precomputed,
             _ => return Err(malformed(&name)),

@@ -8,8 +8,9 @@ use crate::model::geometry::{Outer, Training};
 use crate::model::target::Target;
 use crate::runtime::{Result, Settings, ensure};
 
-/// Ridge takes time cubic in the bags, so above this many it works within the span of landmark bags.
-const MOST_BAGS_FOR_RIDGE: usize = 3_000;
+/// The learners' time grows faster than the square of the bags, so above this many the default is ridge
+/// within the span of landmark bags.
+const MOST_BAGS_WITHOUT_LANDMARKS: usize = 3_000;
 /// The other learners hold several bags × bags matrices.
 pub(in crate::model) const MOST_BAGS_IN_A_SQUARE: usize = 10_000;
 const DEFAULT_LANDMARK_BAGS: usize = 1_000;
@@ -33,9 +34,11 @@ impl Learner {
     pub(in crate::model) fn choose(target: &Target, bags: usize, settings: Settings) -> Result<Self> {
         let (classes, method) = (target.classes().is_some(), settings.choice("method"));
         let square = bags <= MOST_BAGS_IN_A_SQUARE && !settings.is_set("landmark_bags");
+        let quick = square && (bags <= MOST_BAGS_WITHOUT_LANDMARKS || method == "precomputed");
         let learner = Self::named(settings.choice("learner")).unwrap_or(match method {
             "density" | "hausdorff" => Self::Smoother,
-            _ if classes && square && !settings.is_set("penalty") => Self::Svm,
+            _ if classes && settings.is_set("cost") => Self::Svm,
+            _ if classes && quick && !settings.is_set("penalty") => Self::Svm,
             _ => Self::Ridge,
         });
         let name = learner.name();
@@ -93,8 +96,9 @@ pub(in crate::model) fn landmark_bags(bags: usize, settings: Settings) -> Result
         ensure!(asked.is_none(), Option, "a precomputed kernel does not use \"landmark_bags\"");
         return Ok(None);
     }
-    let count =
-        asked.or((bags > MOST_BAGS_FOR_RIDGE).then_some(DEFAULT_LANDMARK_BAGS)).filter(|&count| count < bags);
+    let count = asked
+        .or((bags > MOST_BAGS_WITHOUT_LANDMARKS).then_some(DEFAULT_LANDMARK_BAGS))
+        .filter(|&count| count < bags);
     Ok(count.map(|count| {
         let mut chosen = rand::seq::index::sample(
             &mut ChaCha8Rng::seed_from_u64(settings.number("seed") as u64),

@@ -43,7 +43,7 @@ pub(super) const REPRESENT: &[Spec] = &[
 pub(super) const FIT_MODEL: &[Spec] = &[
     TASK,
     spec("learner", Choice(&["auto", "svm", "ridge", "smoother"]), "auto",
-         "`auto` is the SVM for up to 10,000 bags in classes, the smoother for `density` and `hausdorff`, and else ridge."),
+         "`auto` is the SVM for up to 3,000 bags in classes, the smoother for `density` and `hausdorff`, and else ridge."),
     spec("outer", Kernels, "auto", "The kernels between bags to try. `auto` is `linear` and `gaussian`."),
     spec("outer_bandwidth", Reals(1e-100, 1e100), "auto",
          "The values of σ to try for an outer kernel that lacks one. `auto` is 2, 1 and 1/2 of the median distance between bags."),
