@@ -163,9 +163,9 @@ pub fn pixels(run: &Run) -> Result<()> {
     let train = Set::new(run, &bags, &examples, |example| example.split == "train")?;
     let test = Set::new(run, &bags, &examples, |example| example.split == "test")?;
     let encoders = encoders(run, &train.bags)?;
-    print_heading(&["encoder", "ridge"]);
+    print_heading(&["encoder", "accuracy"]);
     for (name, encoder) in with_none(&encoders) {
-        println!("| {name} | {:.3} |", train.accuracy(run, encoder, &test, &options!(learner = "ridge"))?);
+        println!("| {name} | {:.3} |", train.accuracy(run, encoder, &test, &options!())?);
     }
     println!();
     run.save("training-pixels.svg", &training_curves(&encoders))?;
@@ -180,9 +180,5 @@ pub fn pixels(run: &Run) -> Result<()> {
         groups[pixel] = Some(cluster);
     }
     run.save("pixel-clusters.svg", &grid(&groups))?;
-
-    // The SVM's search takes far longer than ridge on this many bags, so it runs once.
-    let accuracy = train.accuracy(run, Some(encoder), &test, &options!())?;
-    println!("\nThe default table with the default model, an SVM: {accuracy:.3}");
     Ok(())
 }

@@ -9,10 +9,10 @@ use crate::runtime::{Job, Result, memory};
 const SEARCH_TOLERANCE: f64 = 1e-3;
 const FINAL_TOLERANCE: f64 = 1e-6;
 
-/// Rising costs, half a decade apart.
-pub(crate) fn default_costs(kernel: &Array2<f64>) -> Vec<f64> {
+/// Rising costs, half a decade apart: the usual ones, and higher ones, which are slow unless the classes separate.
+pub(crate) fn default_costs(kernel: &Array2<f64>) -> [Vec<f64>; 2] {
     let unit = spread(kernel).recip();
-    (0..8).map(|step| unit * 10_f64.powf(0.5 * f64::from(step) - 1.0)).collect()
+    [0..8, 8..13].map(|steps| steps.map(|step| unit * 10_f64.powf(0.5 * f64::from(step) - 1.0)).collect())
 }
 
 /// The fit, and whether every problem converged. Each example's cost is `cost` times its weight.

@@ -9,7 +9,7 @@ use super::{Model, novelty};
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
-use crate::runtime::{Job, Result, Settings};
+use crate::runtime::{Job, Result, Settings, ensure};
 
 /// The problem and its learner, once all that can be checked before the long work has been.
 pub(super) fn check(
@@ -48,6 +48,7 @@ pub(crate) fn fit(
     settings: Settings,
 ) -> Result<Model> {
     let job = engine.job;
+    ensure!(!labels.has_folds(), Argument, "only cross-validation uses folds; a fit chooses its own");
     let (problem, learner) = check(job, bags, labels, encoder, settings)?;
     let (representation, mut training) =
         job.part(0.0, 0.9, || represent(engine, bags, encoder, learner, settings))?;

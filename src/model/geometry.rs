@@ -139,10 +139,23 @@ pub(super) struct Scales {
     pub(super) typical_distance: f64,
     /// The largest size bias that was removed. No debiased D between reference bags is below −2 times it.
     pub(super) largest_bias: f64,
+    /// The standard deviation of the size biases.
+    pub(super) bias_spread: f64,
     /// The caller gave the kernel matrix, so it has no outer kernel and may be indefinite.
     pub(super) precomputed: bool,
     /// The method gives distances, and no inner products.
     pub(super) by_distance: bool,
+}
+
+impl Scales {
+    /// The least automatic σ of an outer kernel. Debiasing multiplies a bag's own K by exp(bias/σ²), so under a
+    /// narrower one small bags would dominate. And it removes only the mean of a bag's sampling noise: a kernel that
+    /// bends on the scale of that noise can still tell noisy bags from quiet ones, and so learn their size.
+    pub(super) fn narrowest_outer(&self) -> f64 {
+        /// Less lets a model learn size from bags of one or two features.
+        const PER_BIAS_SPREAD: f64 = 100.0;
+        (0.5 * self.largest_bias).max(PER_BIAS_SPREAD * self.bias_spread).sqrt()
+    }
 }
 
 impl Training {

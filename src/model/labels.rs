@@ -99,6 +99,14 @@ impl Labels {
         self
     }
 
+    pub(super) fn has_folds(&self) -> bool {
+        self.folds.is_some()
+    }
+
+    pub(super) fn has_weights(&self) -> bool {
+        self.weights.is_some()
+    }
+
     fn alone(self) -> Box<Self> {
         Box::new(Self { ids: self.ids, ..Self::new(self.values) })
     }

@@ -153,8 +153,10 @@ impl LandmarkKernel {
             return Ok((gram, vec![0.0; training.len()]));
         }
         self.own_value = Some(own_value);
-        let biases = Array1::from(self.size_biases(training, &self.references)) + lost * &concentrations;
-        Ok((with_lost(gram, lost), biases.to_vec()))
+        // The part that all bags share says nothing of size, and would only hide faint signals.
+        let added = lost * (&concentrations - concentrations.fold(1.0, |least: f64, &own| least.min(own)));
+        gram.diag_mut().scaled_add(1.0, &added);
+        Ok((gram, (Array1::from(self.size_biases(training, &self.references)) + added).to_vec()))
     }
 
     /// Gives the training Gram the diagonal that the training bags would have as new ones.

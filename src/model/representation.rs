@@ -120,6 +120,7 @@ impl Representation {
         let scales = Scales {
             typical_distance: typical_distance(&gram)?,
             largest_bias: biases.iter().copied().fold(0.0, f64::max),
+            bias_spread: ndarray::aview1(&biases).std(0.0),
             precomputed: method == "precomputed",
             by_distance,
         };

@@ -44,6 +44,7 @@ pub(crate) fn test_groups(
         "a test takes at most {MOST_BAGS_IN_A_SQUARE} bags, not {count}"
     );
     ensure!(!settings.is_set("landmark_bags"), Option, "a test does not use \"landmark_bags\"");
+    ensure!(!labels.has_folds() && !labels.has_weights(), Argument, "a test uses no folds or bag weights");
     let problem = Problem::new(job, bags, labels, settings)?;
     problem.target.check_features(bags)?;
     let (_, training) = job.part(0.0, 0.9, || Representation::fit(engine, bags, encoder, None, settings))?;

@@ -8,6 +8,7 @@ read_cells <- function(file) read.table(file, header = TRUE, encoding = "UTF-8")
 if (arguments[1] == "fit") {
   train <- read_cells("../train.txt")
   encoder <- fit_encoder(as_bags(train, bag = "bag", features = c("CD4", "CD8", "CD19")), seed = 3)
+  set.seed(1)
   classifier <- fit_model(status ~ CD4 + CD8 + CD19, train, bag = "bag", encoder = encoder)
   regression <- fit_model(age ~ CD4 + CD8 + CD19, train, bag = "bag")
   save_model(classifier, "classifier")

@@ -120,6 +120,21 @@ fn bag_size_does_not_leak() {
 }
 
 #[test]
+fn nor_does_the_noise_of_small_bags_in_one_dimension() {
+    let lab = Lab::new();
+    let large: Vec<bool> = (0..40).map(|bag| bag % 2 == 1).collect();
+    let sizes: Vec<usize> = large.iter().map(|&large| if large { 200 } else { 20 }).collect();
+    let one = |seed| {
+        let mut random = Random::new(seed);
+        let model =
+            lab.fit(&lab.bags(&random.cloud(&sizes, 1)), &Labels::flags(large.clone()), Options::new());
+        auc(&lab.predict(&model, &lab.bags(&random.cloud(&sizes, 1)), "score").column(1).to_vec(), &large)
+    };
+    let mean = (0..20).map(one).sum::<f64>() / 20.0;
+    assert!(mean < 0.62, "{mean}");
+}
+
+#[test]
 fn a_tiny_bag_among_large_ones_gets_a_tame_prediction() {
     let lab = Lab::new();
     let (train, spreads) = graded(10, 20, 400);

@@ -152,9 +152,16 @@ impl Search<'_> {
         };
         match self.learner {
             Learner::Svm => {
-                let mut costs = self.settings.numbers("cost").unwrap_or_else(|| svm::default_costs(kernel));
+                let given = self.settings.numbers("cost").map(|costs| [costs, Vec::new()]);
+                let ([mut costs, higher], folds) =
+                    (given.unwrap_or_else(|| svm::default_costs(kernel)), folds());
                 costs.sort_by(f64::total_cmp);
-                offer(&costs, svm::held_out(job, kernel, &targets, &weights, &folds(), &costs)?, &|cost| {
+                let mut held_out = svm::held_out(job, kernel, &targets, &weights, &folds, &costs)?;
+                if !higher.is_empty() && is_still_improving(problem, &weights, &held_out) {
+                    held_out.extend(svm::held_out(job, kernel, &targets, &weights, &folds, &higher)?);
+                    costs.extend(higher);
+                }
+                offer(&costs, held_out, &|cost| {
                     let (fitted, converged) = svm::fit(job, kernel, &targets, &weights, cost)?;
                     if !converged {
                         job.warn(&format!("the SVM stopped short of its optimum at cost {cost:.3e}; a lower cost converges sooner"));
@@ -184,6 +191,12 @@ impl Search<'_> {
             }
         }
     }
+}
+
+/// Whether the last of these held-out scores are clearly the best, so that the search ended too soon.
+fn is_still_improving(problem: &Problem, weights: &[f64], held_out: &[Array2<f64>]) -> bool {
+    let mut losses = held_out.iter().rev().map(|scores| problem.judge(scores, weights).0);
+    losses.next().is_some_and(|last| losses.all(|loss| last < loss * (1.0 - LEAST_IMPROVEMENT)))
 }
 
 fn reuse_or_decompose<'a>(

@@ -135,7 +135,7 @@ impl Search<'_> {
             Some(&[bandwidth]) => bandwidth,
             given => {
                 ensure!(given.is_none(), Option, "operator \"combined\" takes one \"outer_bandwidth\"");
-                scales.typical_distance.max(0.5 * scales.largest_bias).sqrt()
+                scales.typical_distance.sqrt().max(scales.narrowest_outer())
             }
         };
         let term = |(row, text): (&[f64], &String)| {

@@ -157,10 +157,9 @@ pub(super) fn outer_kernels(learner: Learner, training: &Training, settings: Set
     let mut outers = Vec::new();
     for &weight in if has_covariates { &COVARIATE_WEIGHTS[..] } else { &[0.0] } {
         let unit = (scales.typical_distance * (1.0 + weight)).sqrt();
-        // Debiasing multiplies a bag's own K by exp(bias/σ²); narrower kernels would let small bags dominate.
         let (multiples, narrowest) = match learner {
             Learner::Smoother => (&SMOOTHER_BANDWIDTHS[..], 0.0),
-            _ => (&OUTER_BANDWIDTHS[..], (0.5 * scales.largest_bias).sqrt()),
+            _ => (&OUTER_BANDWIDTHS[..], scales.narrowest_outer()),
         };
         let bandwidths = given
             .clone()

@@ -46,7 +46,7 @@ pub(super) const FIT_MODEL: &[Spec] = &[
          "`auto` is the SVM for up to 3,000 bags in classes, the smoother for `density` and `hausdorff`, and else ridge."),
     spec("outer", Kernels, "auto", "The kernels between bags to try. `auto` is `linear` and `gaussian`."),
     spec("outer_bandwidth", Reals(1e-100, 1e100), "auto",
-         "The values of σ to try for an outer kernel that lacks one. `auto` is 2, 1 and 1/2 of the median distance between bags."),
+         "The values of σ to try for an outer kernel that lacks one. `auto` is 2, 1 and 1/2 of the median distance between bags, or more where a narrower kernel could see bag size."),
     spec("penalty", Reals(0.0, 1e100), "auto", "The ridge penalties λ to try, in (K + lλI)⁻¹ for l bags."),
     spec("cost", Reals(1e-100, 1e100), "auto", "The SVM costs C to try."),
     spec("balance", Flag, "0", "Give every class the same total weight."),
