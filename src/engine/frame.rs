@@ -143,6 +143,11 @@ impl Frame {
         self.centre.len()
     }
 
+    /// The least exponent of two points of the dot form.
+    pub(super) fn least_dot_exponent(&self) -> f64 {
+        self.dot_reach.map_or(f64::NEG_INFINITY, |reach| -2.0 * reach)
+    }
+
     /// Whether anything is computed in f32.
     pub(super) fn is_narrow(&self) -> bool {
         self.dot_reach.is_some()

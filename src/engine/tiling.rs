@@ -93,6 +93,12 @@ impl<'a> Tiling<'a> {
 }
 
 impl Pairs<'_> {
+    /// Whether every exponent of a tile is above −100.
+    pub(super) fn is_moderate(&self, row_panel: usize, column_panel: usize) -> bool {
+        self.rows.layout[row_panel].form.max(self.columns.layout[column_panel].form) == Form::Dot
+            && self.rows.frame.least_dot_exponent() > -100.0
+    }
+
     /// What a tile counts for: 0 if the pass leaves it out, and 1/2 for a panel with itself.
     pub(super) fn tile_share(&self, row_panel: usize, column_panel: usize) -> f64 {
         let bags = |panel| bag_span(self.rows, self.rows.segments_of(panel..panel + 1));

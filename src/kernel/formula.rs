@@ -14,6 +14,10 @@ pub(crate) trait Arithmetic: Copy {
     fn root(self, x: Self::Number) -> Self::Number;
     /// 2^x. Results too small to matter in a sum may be exactly 0.
     fn exp2(self, x: Self::Number) -> Self::Number;
+    /// 2^x for x above −100.
+    fn moderate_exp2(self, x: Self::Number) -> Self::Number {
+        self.exp2(x)
+    }
     /// For positive, normal x.
     fn log2(self, x: Self::Number) -> Self::Number;
     /// x, kept from 0 to a number so large that its kernel value is nothing, but still finite.
@@ -169,6 +173,13 @@ formula! {
     PowerOfTwo {}, |a, x|
     value: a.exp2(x),
     slope: LN_2, a.exp2(x)
+}
+
+formula! {
+    /// [`PowerOfTwo`] where x is known to be above −100.
+    ModeratePowerOfTwo {}, |a, x|
+    value: a.moderate_exp2(x),
+    slope: LN_2, a.moderate_exp2(x)
 }
 
 formula! {

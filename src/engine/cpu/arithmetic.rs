@@ -154,6 +154,11 @@ impl<L: Lanes> Arithmetic for L {
         self.power_of_two(x)
     }
 
+    #[inline(always)]
+    fn moderate_exp2(self, x: L::Vector) -> L::Vector {
+        self.moderate_power_of_two(x)
+    }
+
     /// n + 2 atanh((m − 1)/(m + 1)) / ln 2.
     #[inline(always)]
     fn log2(self, x: L::Vector) -> L::Vector {

@@ -130,7 +130,8 @@ impl Pass<'_, '_> {
         mass: &mut Line<T>,
     ) {
         let (Pairs { rows, columns, .. }, [(row_panel, x), (column_panel, y)]) = (self.pairs, panels);
-        let factor = path.argument_factor(self.pairs, term);
+        let (factor, moderate) =
+            (path.argument_factor(self.pairs, term), self.pairs.is_moderate(row_panel, column_panel));
         for run in rows.runs(row_panel) {
             let (upstream, mut factors) = (self.upstream.row(rows.segments[run.segment]), *y.weights);
             for run in columns.runs(column_panel) {
@@ -139,7 +140,7 @@ impl Pass<'_, '_> {
             }
             path.micro.weigh(
                 tile,
-                Rows { range: run.lanes.clone(), weights: x.weights, term, factor },
+                Rows { range: run.lanes.clone(), weights: x.weights, term, factor, moderate },
                 &factors,
                 mass,
             );

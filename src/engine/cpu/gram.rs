@@ -91,6 +91,7 @@ impl BlockSums<'_> {
                 if !shortcut(row_panel, column_panel, &mut tile) {
                     path.micro.exponents(path.product, path.unit, x, y, &mut tile);
                 }
+                let moderate = self.pairs.is_moderate(row_panel, column_panel);
                 for run in rows.runs(row_panel) {
                     if let Some(finished) =
                         open_segment.replace(run.segment).filter(|&open| open != run.segment)
@@ -98,7 +99,8 @@ impl BlockSums<'_> {
                         self.close(path, finished, column_panel, y.weights);
                     }
                     for ((term, &factor), pooled) in self.terms.iter().zip(&factors).zip(&mut *self.pooled) {
-                        let run = Rows { range: run.lanes.clone(), weights: x.weights, term, factor };
+                        let run =
+                            Rows { range: run.lanes.clone(), weights: x.weights, term, factor, moderate };
                         path.micro.pool(&tile, run, share, pooled);
                     }
                 }

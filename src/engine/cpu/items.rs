@@ -85,7 +85,8 @@ impl<T: Real> Block<'_, T> {
                         &mut tile,
                     );
                     for (lane, &item) in rows.points[panel * PANEL..][..x.len].iter().enumerate() {
-                        let row = Rows { range: lane..lane + 1, weights: &ones, term, factor };
+                        let row =
+                            Rows { range: lane..lane + 1, weights: &ones, term, factor, moderate: false };
                         path.micro.pool(&tile, row, 1.0, &mut values);
                         for (out, value) in self.lines[item].0.iter_mut().zip(&mut values.0) {
                             let value = std::mem::take(value);

@@ -41,6 +41,12 @@ pub(crate) trait Lanes: Copy + Send + Sync {
         None
     }
 
+    /// 2^x for x above −100, which may skip the check.
+    #[inline(always)]
+    fn moderate_power_of_two(self, x: Self::Vector) -> Self::Vector {
+        self.power_of_two(x)
+    }
+
     /// 2^f for f in [0, 1].
     #[inline(always)]
     fn power_of_fraction(self, fraction: Self::Vector) -> Self::Vector {

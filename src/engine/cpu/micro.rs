@@ -8,7 +8,7 @@ use super::lanes::Lanes;
 use crate::engine::frame::FEATURES_PER_SUM;
 use crate::engine::packing::Run;
 use crate::engine::panels::{Line, PANEL, PointPanel, Real};
-use crate::kernel::formula::PowerOfTwo;
+use crate::kernel::formula::ModeratePowerOfTwo;
 use crate::kernel::{Family, Formula, Term, for_formula};
 
 /// A value for each pair: a line for each row point, a lane for each column point.
@@ -38,6 +38,8 @@ pub(super) struct Rows<'a, T> {
     pub(super) weights: &'a Line<T>,
     pub(super) term: &'a Term,
     pub(super) factor: f64,
+    /// No exponent is below −100.
+    pub(super) moderate: bool,
 }
 
 pub(super) trait MicroKernels<T: Real>: Send + Sync {
@@ -101,10 +103,13 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
     }
 
     fn pool(&self, tile: &Tile<L::Real>, rows: Rows<L::Real>, share: f64, pooled: &mut Line<f64>) {
-        if rows.term.family == Family::Gaussian && rows.factor == 1.0 {
-            return pool::<L, false>(*self, PowerOfTwo {}, tile, rows, share, pooled);
+        match (rows.moderate && rows.term.family == Family::Gaussian, rows.factor == 1.0) {
+            (true, true) => pool::<L, false>(*self, ModeratePowerOfTwo {}, tile, rows, share, pooled),
+            (true, false) => pool::<L, true>(*self, ModeratePowerOfTwo {}, tile, rows, share, pooled),
+            _ => {
+                for_formula!(rows.term, formula => pool::<L, true>(*self, formula, tile, rows, share, pooled))
+            }
         }
-        for_formula!(rows.term, formula => pool::<L, true>(*self, formula, tile, rows, share, pooled));
     }
 
     fn drain(&self, pooled: &mut Line<f64>, weights: &Line<L::Real>, runs: &[Run], sums: &mut [f64]) {
@@ -143,7 +148,10 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         column_factors: &Line<L::Real>,
         mass: &mut Line<L::Real>,
     ) {
-        for_formula!(rows.term, formula => weigh(*self, formula, tile, rows, column_factors, mass));
+        if rows.moderate && rows.term.family == Family::Gaussian && rows.factor == 1.0 {
+            return weigh::<L, false>(*self, ModeratePowerOfTwo {}, tile, rows, column_factors, mass);
+        }
+        for_formula!(rows.term, formula => weigh::<L, true>(*self, formula, tile, rows, column_factors, mass));
     }
 
     fn pull(
@@ -318,7 +326,7 @@ fn pool<L: Lanes, const SCALED: bool>(
 }
 
 #[inline(never)]
-fn weigh<L: Lanes>(
+fn weigh<L: Lanes, const SCALED: bool>(
     lanes: L,
     formula: impl Formula,
     tile: &mut Tile<L::Real>,
@@ -340,10 +348,9 @@ fn weigh<L: Lanes>(
                 }
                 for (line, &weight) in lines.iter_mut().zip(weights) {
                     for v in 0..L::STRIP {
-                        let slope = lanes.mul(
-                            formula.slope(lanes, lanes.mul(lanes.load(line, strip + v), factor)),
-                            lanes.splat(weight),
-                        );
+                        let exponent = lanes.load(line, strip + v);
+                        let exponent = if SCALED { lanes.mul(exponent, factor) } else { exponent };
+                        let slope = lanes.mul(formula.slope(lanes, exponent), lanes.splat(weight));
                         sums[v] = lanes.add(sums[v], slope);
                         lanes.store(line, strip + v, lanes.mul(slope, factors[v]));
                     }

@@ -59,14 +59,19 @@ lanes! {
 
     // A table of 32 powers leaves a quadratic that is one multiply-add. All else can run on the adders,
     // which the inner products leave idle.
-    fn power_of_two(self, x: __m512) -> __m512 {
+    fn moderate_power_of_two(self, x: __m512) -> __m512 {
         let simd = self.0.avx512f;
         let steps = self.add(x, self.splat(STEP_ROUNDER));
         let offset = self.sub(x, self.sub(steps, self.splat(STEP_ROUNDER + VERTEX)));
         let entry = simd._mm512_permutex2var_ps(cast(POWERS[0]), cast(steps), cast(POWERS[1]));
         let power = simd._mm512_add_epi32(cast(entry), simd._mm512_slli_epi32::<STEP_SHIFT>(cast(steps)));
+        self.mul(cast(power), self.mul_add(offset, offset, self.splat(LIFT)))
+    }
+
+    fn power_of_two(self, x: __m512) -> __m512 {
+        let simd = self.0.avx512f;
         let above = simd._mm512_cmp_ps_mask::<_CMP_GT_OQ>(x, self.splat(f32::LOWEST));
-        simd._mm512_maskz_mul_ps(above, cast(power), self.mul_add(offset, offset, self.splat(LIFT)))
+        simd._mm512_maskz_mov_ps(above, self.moderate_power_of_two(x))
     }
 
     fn rough_reciprocal_root(self, x: __m512) -> Option<__m512> {
