@@ -6,6 +6,7 @@ using Random
 
 const BAGS, SIZE, DIM = 50, 200, 10
 const ROUNDS, REPEATS = 50, 20
+const BANDWIDTH = 2.0
 
 median(values) = sort(values)[cld(length(values), 2)]
 mean(values) = sum(values) / length(values)
@@ -23,12 +24,12 @@ function main(c_program)
     ]
     path = tempname()
     write(path, permutedims(stacked))
-    kernel = GaussianKernel(2.0)
+    kernel = GaussianKernel(BANDWIDTH)
 
     # The sides take turns, so that a change in the machine's load reaches them all.
     c_seconds, julia_seconds = Float64[], [Float64[] for _ in forms]
     for _ in 1:ROUNDS
-        total, seconds... = parse.(Float64, readlines(`$c_program $path $BAGS $SIZE $DIM $REPEATS`))
+        total, seconds... = parse.(Float64, readlines(`$c_program $path $BAGS $SIZE $DIM $BANDWIDTH $REPEATS`))
         append!(c_seconds, seconds)
         for ((name, make), samples) in zip(forms, julia_seconds)
             sum(gram(make(); kernel)) ≈ total || error("C and Julia disagree for $name")

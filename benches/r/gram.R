@@ -1,5 +1,5 @@
 # The cost of a Gram from R, conversion included, against C and against a loop of kernlab::kernelMatrix.
-# Run by `make bench-r`, which passes the program built from gram.c.
+# Run by `make bench-r`, which passes the program built from ../gram.c.
 library(distkern)
 
 count <- 50

@@ -39,6 +39,6 @@ test-julia-install: library $(JULIA_REGISTRY)
 test-julia-source: $(JULIA_REGISTRY)
 	JULIA="$(JULIA)" bindings/julia/test/install.sh source $(JULIA_REGISTRY)
 
-bench-julia: $(BUILD)/c/benches/julia/gram $(JULIA_REGISTRY)
+bench-julia: $(BUILD)/c/benches/gram $(JULIA_REGISTRY)
 	$(RUN_JULIA) --project=bindings/julia benches/julia/gram.jl $<
 endif

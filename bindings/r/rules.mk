@@ -50,8 +50,8 @@ r-lint: r-library
 test-r-install: r-tarball
 	sh $(R_PACKAGE)/tools/check-installs.sh "$(R_TARBALL)" "$(CURDIR)"
 
-bench-r: r-library $(BUILD)/c/benches/r/gram
-	$(RSCRIPT) benches/r/gram.R $(BUILD)/c/benches/r/gram
+bench-r: r-library $(BUILD)/c/benches/gram
+	$(RSCRIPT) benches/r/gram.R $(BUILD)/c/benches/gram
 
 # make bench-r-cohort FEATURES=40
 FEATURES ?= 12

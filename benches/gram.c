@@ -1,4 +1,4 @@
-/* gram FILE BAGS SIZE DIM BANDWIDTH REPEATS: times making bags and their Gram, for gram.R.
+/* gram FILE BAGS SIZE DIM BANDWIDTH REPEATS: times making bags and their Gram, for r/gram.R and julia/gram.jl.
  * FILE has the points as row-major doubles. Prints the Gram's sum, then the seconds of each repeat. */
 #define _POSIX_C_SOURCE 199309L
 #include <distkern.h>
