@@ -126,7 +126,12 @@ impl Term {
 
     /// Without the weight. `input` is the squared distance or the inner product.
     pub(crate) fn value(&self, input: f64) -> f64 {
-        for_formula!(self, formula => formula.value(Scalar, self.rate() * input))
+        let argument = self.rate() * input;
+        // The series diverges there, though its closed form may give a number.
+        if matches!(self.family, Family::Binomial { .. }) && argument >= 1.0 {
+            return f64::INFINITY;
+        }
+        for_formula!(self, formula => formula.value(Scalar, argument))
     }
 
     /// The derivative of [`Self::value`].

@@ -216,3 +216,14 @@ fn notation_reads_back_and_faults_are_named() {
     assert_refused(gram("binomial"), ErrorKind::Data, &["below 1"]);
     assert_refused(gram("exponential(1e4)"), ErrorKind::Data, &["overflows"]);
 }
+
+#[test]
+fn a_binomial_kernel_between_bags_is_refused_beyond_its_pole() {
+    let context = context();
+    let bags = Cloud::new(distkern::ndarray::array![[0.99], [1.5], [0.2]], &[1; 3]).bags(&context);
+    let (inner, outer) = (Kernel::linear(), "binomial(rate=1)".parse().unwrap());
+    let spectrum = context.diagnostics(&inner, &outer, &bags, &options!());
+    assert_refused(spectrum, ErrorKind::Data, &["not finite"]);
+    let loss = context.entropy_loss(&inner, &outer, &bags, false, &options!());
+    assert_refused(loss, ErrorKind::Data, &["not finite"]);
+}
