@@ -9,6 +9,7 @@ use crate::runtime::{Job, Result, ensure, error, memory};
 
 /// Two item kernels are the same if they agree to this share of their diagonals.
 const AGREEMENT: f64 = 1e-5;
+const ENTRIES_PER_POLL: usize = 256;
 
 /// What multiplies W K Wᵀ. The item kernel is the inner product of the items, so only `linear` applies.
 pub(super) fn linear_weight(kernel: &Kernel) -> Result<f64> {
@@ -26,13 +27,14 @@ fn items_of(bags: &Bags) -> &Items {
 
 pub(super) fn self_terms(job: &Job, bags: &Bags) -> Result<Vec<f64>> {
     let kernel = &items_of(bags).kernel;
-    job.map(bags.len(), |bag, _| {
+    job.map(bags.len(), |bag, go_on| {
         let entries: Vec<(usize, f64)> = bags.rows_of(bag).map(|row| (row.stored, row.weight)).collect();
         let against_bag = |item: usize, own_weight: f64| match kernel {
             Some(kernel) => entries.iter().map(|&(other, weight)| weight * kernel[(item, other)]).sum(),
             None => own_weight,
         };
-        Ok(entries.iter().map(|&(item, weight)| weight * against_bag(item, weight)).sum())
+        let entries = entries.chunks(ENTRIES_PER_POLL).take_while(|_| go_on()).flatten();
+        Ok(entries.map(|&(item, weight)| weight * against_bag(item, weight)).sum())
     })
 }
 
@@ -40,8 +42,8 @@ pub(super) fn gram(job: &Job, a: &Bags, b: Option<&Bags>) -> Result<Array2<f64>>
     let (rows, columns) = (a.usage()?, b.map(Bags::usage).transpose()?);
     let mixture = Mixture { rows: &rows, columns: columns.as_ref() };
     let columns = mixture.columns.unwrap_or(&rows);
-    let (row_side, column_side) =
-        (Side { items: items_of(a), usage: &rows }, Side { items: items_of(b.unwrap_or(a)), usage: columns });
+    let row_side = Side { items: items_of(a), usage: &rows };
+    let column_side = Side { items: items_of(b.unwrap_or(a)), usage: columns };
     let (Some(own), Some(other)) = (&row_side.items.kernel, &column_side.items.kernel) else {
         ensure!(
             row_side.items.kernel.is_none() && column_side.items.kernel.is_none(),
@@ -50,10 +52,14 @@ pub(super) fn gram(job: &Job, a: &Bags, b: Option<&Bags>) -> Result<Array2<f64>>
         );
         return shared_items(job, &rows, &row_side.places_in(column_side.items)?, column_side);
     };
-    let (row_places, column_places) =
-        (row_side.places_in(column_side.items)?, column_side.places_in(row_side.items)?);
+    let row_places = row_side.places_in(column_side.items)?;
+    let column_places = column_side.places_in(row_side.items)?;
     if !std::ptr::eq(own, other) {
-        row_side.check_agreement(job, &row_places, own, other)?;
+        let from_columns = column_side.placed(&column_places).map(|(item, place)| (place, item));
+        let mut shared: Vec<(usize, usize)> = row_side.placed(&row_places).chain(from_columns).collect();
+        shared.sort_unstable();
+        shared.dedup();
+        check_agreement(job, &shared, [own, other], row_side.items.names.as_deref())?;
     }
     let complete = |places: &[Option<usize>]| places.iter().copied().collect::<Option<Vec<usize>>>();
     match (complete(&row_places), complete(&column_places)) {
@@ -91,31 +97,33 @@ impl Side<'_> {
         mention(job, self.items.names.as_deref(), self.usage.items[position])
     }
 
-    fn check_agreement(
-        self,
-        job: &Job,
-        places: &[Option<usize>],
-        own: &Array2<f64>,
-        other: &Array2<f64>,
-    ) -> Result<()> {
-        let shared =
-            || self.usage.items.iter().zip(places).filter_map(|(&item, &place)| Some((item, place?)));
-        let allowed = AGREEMENT * own.diag().fold(0.0, |largest: f64, &value| largest.max(value));
-        for (row, there) in shared() {
-            job.poll()?;
-            let differs = |&(column, place): &(usize, usize)| {
-                (own[(row, column)] - other[(there, place)]).abs() > allowed
-            };
-            if let Some((column, _)) = shared().find(differs) {
-                let [row, column] = [row, column].map(|item| mention(job, self.items.names.as_deref(), item));
-                return Err(error!(
-                    Data,
-                    "the two sets of bags have different kernels between items {row} and {column}"
-                ));
-            }
-        }
-        Ok(())
+    /// The items in use that have a place, each with it.
+    fn placed(self, places: &[Option<usize>]) -> impl Iterator<Item = (usize, usize)> {
+        self.usage.items.iter().zip(places).filter_map(|(&item, &place)| Some((item, place?)))
     }
+}
+
+/// Each of `shared` is an item's place in `own`, whose items have these names, and its place in `other`.
+fn check_agreement(
+    job: &Job,
+    shared: &[(usize, usize)],
+    [own, other]: [&Array2<f64>; 2],
+    names: Option<&[String]>,
+) -> Result<()> {
+    let allowed = AGREEMENT * own.diag().fold(0.0, |largest: f64, &value| largest.max(value));
+    for &(row, other_row) in shared {
+        job.poll()?;
+        for &(column, other_column) in shared {
+            ensure!(
+                (own[(row, column)] - other[(other_row, other_column)]).abs() <= allowed,
+                Data,
+                "the two sets of bags have different kernels between items {} and {}",
+                mention(job, names, row),
+                mention(job, names, column)
+            );
+        }
+    }
+    Ok(())
 }
 
 /// The Gram under the identity, through a list of the column bags that hold each item.
@@ -123,6 +131,7 @@ fn shared_items(job: &Job, rows: &Usage, places: &[Option<usize>], columns: Side
     let Usage { items, entries, .. } = columns.usage;
     let mut ends = vec![0; items.len() + 1];
     entries.iter().for_each(|&(item, _)| ends[item as usize + 1] += 1);
+    // Each count becomes the start of its item's list, and filling the list moves that to its end.
     ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
     let mut holders = memory::reserved(entries.len(), "the counts")?;
     holders.resize(entries.len(), (0, 0.0));

@@ -1,6 +1,6 @@
 //! G = W K Wᵀ, against dense f64 products.
 
-use distkern::ndarray::{Array2, Axis, s};
+use distkern::ndarray::{Array2, Axis, array, s};
 use distkern::{Context, ErrorKind, ItemSpace, Kernel};
 
 use crate::common::{Cloud, Random, assert_refused, backends, context, gap, largest};
@@ -14,7 +14,7 @@ fn coordinates_meet_the_contract_under_every_route() {
     let (weights, norms) = (weights(&counts), places.map_axis(Axis(1), |row| row.dot(&row).sqrt()));
     let energy =
         between_rows(&places, |squared, _| -squared.sqrt()) + &norms + norms.view().insert_axis(Axis(1));
-    let stretched = &places / &distkern::ndarray::array![1.0, 2.0, 4.0];
+    let stretched = &places / &array![1.0, 2.0, 4.0];
     let mut cases = vec![
         ("energy", places.clone(), energy),
         ("gaussian(1 2 4)", places.clone(), between_rows(&stretched, |squared, _| (-0.5 * squared).exp())),
@@ -128,4 +128,16 @@ fn items_without_coordinates_are_matched_by_name() {
     assert_refused(against_trained(with_kernel(&late, &last, 1.0)), ErrorKind::Data, &["neither", "wörd"]);
     assert_refused(against_trained(with_kernel(&late, &all, 2.0)), ErrorKind::Data, &["different kernels"]);
     assert_refused(against_trained(a), ErrorKind::Argument, &["give it to both"]);
+}
+
+#[test]
+fn item_kernels_must_agree_between_the_two_sides_items_too() {
+    let context = context();
+    let bag = |counts: [f64; 2], between: f64| {
+        let kernel = array![[1.0, between], [between, 1.0]];
+        dense(&context, &array![[counts[0], counts[1]]], ItemSpace::Kernel((&kernel).into()))
+    };
+    let (a, b) = (bag([1.0, 0.0], 0.1), bag([0.0, 1.0], 0.9));
+    let found = context.gram(&Kernel::linear(), &a, Some(&b), &options!());
+    assert_refused(found, ErrorKind::Data, &["different kernels", "0 and 1"]);
 }
