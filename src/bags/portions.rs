@@ -85,7 +85,7 @@ impl Bags {
     }
 
     /// The same bags with `count(size)` equally weighted points each, drawn in proportion to weight^`power`.
-    /// A bag's draws are spread evenly over its rows, and do not depend on the other bags.
+    /// A bag's draws are spread evenly over its rows.
     pub(crate) fn sample(
         &self,
         job: &Job,
@@ -101,7 +101,10 @@ impl Bags {
         let mut rest = &mut values[..];
         let outs = offsets.windows(2).filter_map(|ends| rest.split_off_mut(..(ends[1] - ends[0]) * self.dim));
         job.for_each(outs.enumerate(), |(bag, out)| {
-            let (mut random, count) = (ChaCha8Rng::seed_from_u64(seed), out.len() / self.dim);
+            let count = out.len() / self.dim;
+            // With one stream for all, bags that give few points would all give those at the same positions.
+            let mut random = ChaCha8Rng::seed_from_u64(seed);
+            random.set_stream(bag as u64);
             let mut cumulative = Vec::new();
             if self.is_weighted() {
                 cumulative.extend(self.rows_of(bag).scan(0.0, |sum, row| {

@@ -100,3 +100,15 @@ fn saving_threads_and_the_order_of_features_change_nothing() {
     let unfitted = context.fit_landmarks(&"gaussian".parse().unwrap(), &bags, &Options::new());
     assert_refused(unfitted, ErrorKind::Argument, &["no bandwidth"]);
 }
+
+#[test]
+fn many_small_bags_whose_rows_are_ordered_are_covered() {
+    // Each bag gives one candidate, and its row k lies in cluster k.
+    let (context, kernel) = (context(), Kernel::gaussian(1.0).unwrap());
+    let place = |(row, column): (usize, usize)| if row % 4 == column { 5.0 } else { 0.0 };
+    let bags = Cloud::new(Array2::from_shape_fn((4 * 8192, 256), place), &[4; 8192]).bags(&context);
+    let landmarks = context.fit_landmarks(&kernel, &bags, &options!(landmarks = 32)).unwrap();
+    let clusters = Cloud::new(Array2::from_shape_fn((4, 256), place), &[1; 4]).bags(&context);
+    let explained = embed(&context, &landmarks, &clusters).pow2().sum_axis(Axis(1));
+    assert!(explained.iter().all(|&share| share > 0.9), "{explained}");
+}

@@ -43,7 +43,7 @@ fn the_residual_is_restored_where_only_sampling_noise_separates_bags() {
     let (context, kernel) = (context(), Kernel::gaussian(2.0).unwrap());
     let bags = Random::new(2).cloud(&[3000; 24], 8).bags(&context);
     let gram = context.gram(&kernel, &bags, None, &Options::new()).unwrap().value;
-    let found = context.distances(&kernel, &bags, None, &options!(tolerance = 0.05, squared = true)).unwrap();
+    let found = context.distances(&kernel, &bags, None, &options!(tolerance = 0.06, squared = true)).unwrap();
     assert_landmarks(&found.report);
     assert!(relative_error(&found.value, &squared_distances(&gram)) <= 0.05);
 
