@@ -155,7 +155,7 @@ impl Context {
             let forward_share = if with_gradient { 0.3 } else { 1.0 };
             let gram = engine.job.part(0.0, forward_share, || operands.gram())?;
             for_backend!(engine.backend, device => {
-                let evaluation = objective.evaluate(device, &device.upload_wide(gram)?)?;
+                let evaluation = objective.evaluate(engine.job, device, &device.upload_wide(gram)?)?;
                 report.add_numbers("entropy", [evaluation.entropy]);
                 let backward = || {
                     let upstream = device.download_wide(&evaluation.upstream)?;

@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use crate::gram::diagnostics::{Spectrum, Spread};
 use crate::kernel::Kernel;
-use crate::runtime::{Report, Result};
+use crate::runtime::{Job, Report, Result};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct History {
@@ -23,8 +23,8 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn new(step: usize, gram: &Array2<f64>, outer: &Kernel) -> Result<Self> {
-        Ok(Self { step, spread: Spread::new(gram), spectrum: Spectrum::new(gram, outer)? })
+    pub(super) fn new(job: &Job, step: usize, gram: &Array2<f64>, outer: &Kernel) -> Result<Self> {
+        Ok(Self { step, spread: Spread::new(gram), spectrum: Spectrum::new(job, gram, outer)? })
     }
 }
 

@@ -143,6 +143,15 @@ impl Encoder {
     }
 }
 
+/// The place of each name in sorted order. Random draws follow it, so that the order of columns does not matter.
+fn ranks(names: &[String]) -> Vec<usize> {
+    let mut sorted: Vec<usize> = (0..names.len()).collect();
+    sorted.sort_by_key(|&index| &names[index]);
+    let mut ranks = vec![0; names.len()];
+    sorted.into_iter().enumerate().for_each(|(rank, index)| ranks[index] = rank);
+    ranks
+}
+
 /// The transformed points, bag after bag.
 fn network_inputs(job: &Job, transform: &Transform, bags: &Bags) -> Result<Array2<f32>> {
     let values = transform.map(job, bags, |value| value as f32)?;

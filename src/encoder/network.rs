@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::sampling::Sampler;
 use super::training::Trainer;
-use super::{Encoder, network_inputs};
+use super::{Encoder, network_inputs, ranks};
 use crate::bags::Bags;
 use crate::engine::{AdamStep, Batch, Layers, Upstream};
 use crate::runtime::{Job, Result, memory};
@@ -20,6 +20,16 @@ pub(super) fn initial_layers(widths: &[usize], random: &mut ChaCha8Rng) -> Resul
         Ok(weights)
     };
     widths.windows(2).map(layer).collect()
+}
+
+/// Hands the first layer's random rows to the features in the order of their names.
+pub(super) fn deal_by_name(layer: &mut Array2<f32>, features: Option<&[String]>) -> Result<()> {
+    let mut drawn = memory::matrix(layer.nrows(), layer.ncols(), "the network's weights")?;
+    drawn.assign(layer);
+    for (feature, rank) in ranks(features.unwrap_or_default()).into_iter().enumerate() {
+        layer.row_mut(feature).assign(&drawn.row(rank));
+    }
+    Ok(())
 }
 
 pub(super) fn train<L: Layers>(

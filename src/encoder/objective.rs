@@ -4,8 +4,8 @@ use ndarray::Zip;
 
 use crate::engine::{Losses, Precision, Slopes};
 use crate::kernel::Kernel;
-use crate::runtime::linear_algebra::shifted_inverse;
-use crate::runtime::{Result, Settings, ensure};
+use crate::runtime::linear_algebra::{cancellably, shifted_inverse};
+use crate::runtime::{Job, Result, Settings, ensure};
 
 /// δ, added to the diagonal of K/M so that duplicate bags leave its determinant above zero.
 const DETERMINANT_SHIFT: f64 = 1e-9;
@@ -50,8 +50,13 @@ impl Objective {
     }
 
     /// Only the log-determinant brings a matrix to the host.
-    pub(crate) fn evaluate<L: Losses>(&self, device: &L, gram: &L::Wide) -> Result<Evaluation<L::Wide>> {
-        let density = device.density(&self.outer, gram)?;
+    pub(crate) fn evaluate<L: Losses>(
+        &self,
+        job: &Job,
+        device: &L,
+        gram: &L::Wide,
+    ) -> Result<Evaluation<L::Wide>> {
+        let density = device.density(job, &self.outer, gram)?;
         ensure!(
             density.trace > 0.0 && density.trace.is_finite(),
             Data,
@@ -62,14 +67,15 @@ impl Objective {
 
         let Loss::Entropy { logdet } = self.loss else {
             let per_distance = -0.5 / (density.bags as f64).powi(2);
-            let upstream = device.loss_gradient(&self.outer, gram, Slopes::Distances(per_distance))?;
+            let upstream = device.loss_gradient(job, &self.outer, gram, Slopes::Distances(per_distance))?;
             return Ok(Evaluation { loss: per_distance * density.distances, entropy, upstream });
         };
         // The gradient of log ‖ρ‖² is 2ρ/‖ρ‖², whose inner product with ρ is 2.
         let (mut loss, mut through_trace, mut barrier) = (-entropy, 2.0, None);
         if logdet > 0.0 {
             let matrix = device.download_wide(&density.matrix)?;
-            let (mut inverse, log_determinant) = shifted_inverse(&matrix, DETERMINANT_SHIFT)?;
+            let (mut inverse, log_determinant) =
+                cancellably(job, &matrix, |matrix| shifted_inverse(matrix, DETERMINANT_SHIFT))?;
             inverse *= logdet;
             loss -= logdet * log_determinant;
             through_trace -= Zip::from(&inverse).and(&*matrix).fold(0.0, |sum, a, b| sum + a * b);
@@ -82,6 +88,6 @@ impl Objective {
             through_trace,
             resolution: self.resolution,
         };
-        Ok(Evaluation { loss, entropy, upstream: device.loss_gradient(&self.outer, gram, slopes)? })
+        Ok(Evaluation { loss, entropy, upstream: device.loss_gradient(job, &self.outer, gram, slopes)? })
     }
 }

@@ -8,9 +8,9 @@ use ndarray::{Array2, Axis};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-use super::Encoder;
 use super::sampling::Sampler;
 use super::training::Trainer;
+use super::{Encoder, ranks};
 use crate::bags::{Bags, Items, Naming, Tally, Values};
 use crate::engine::{Batch, Layers, Upstream, make_unit};
 use crate::runtime::memory::{self, flat, flat_mut};
@@ -32,7 +32,11 @@ pub(super) fn initial(
     outputs: usize,
     random: &mut ChaCha8Rng,
 ) -> Result<(Array2<f32>, Arc<Items>)> {
-    let (used, count) = (bags.usage()?.items, bags.item_count().unwrap_or_default());
+    let mut used = bags.usage()?.items;
+    if let Some(names) = bags.item_names() {
+        used.sort_by_key(|&item| &names[item]);
+    }
+    let count = bags.item_count().unwrap_or_default();
     let mut table = memory::matrix::<f32>(count, outputs, "the table")?;
     for item in used {
         let row = &mut flat_mut(&mut table)[item * outputs..][..outputs];
@@ -48,6 +52,11 @@ pub(super) fn initial(
 /// The bags on the table's items, with its rows as their coordinates. Items that it does not know are left
 /// out. A bag of nothing else becomes one more item, at the centre, which is equally far from all others.
 pub(super) fn encode(table: &Array2<f32>, items: &Items, bags: &Bags) -> Result<Bags> {
+    encode_in_order(table, items, bags, None)
+}
+
+/// With `ranks` of the table's rows, each bag's entries follow them. Without, they keep their order.
+fn encode_in_order(table: &Array2<f32>, items: &Items, bags: &Bags, ranks: Option<&[usize]>) -> Result<Bags> {
     let (rows, tally) = (rows_of_items(table, items, bags)?, bags.tally().expect("their items were found"));
     let mut entries = memory::reserved(bags.point_count(), "the counts")?;
     let mut weights: Vec<f64> = memory::reserved(bags.point_count(), "the counts")?;
@@ -55,6 +64,9 @@ pub(super) fn encode(table: &Array2<f32>, items: &Items, bags: &Bags) -> Result<
     for bag in 0..bags.len() {
         let mut known: Vec<(usize, f64)> =
             bags.rows_of(bag).filter_map(|entry| Some((rows[entry.stored]?, entry.weight))).collect();
+        if let Some(ranks) = ranks {
+            known.sort_by_key(|&(row, _)| ranks[row]);
+        }
         let mut share: f64 = known.iter().map(|(_, weight)| weight).sum();
         draws.push((tally.draws[bag] * share).round());
         if share == 0.0 {
@@ -88,7 +100,8 @@ pub(super) fn train<L: Layers>(
 ) -> Result<()> {
     let Encoder { layers, moments, history, items, .. } = encoder;
     let (table, [means, squares]) = (&mut layers[0], &mut moments[0]);
-    let bags = encode(table, items.as_ref().expect("the encoder is a table"), bags)?;
+    let items = items.as_ref().expect("the encoder is a table");
+    let bags = encode_in_order(table, items, bags, items.names.as_deref().map(ranks).as_deref())?;
     let usable: Vec<usize> =
         (0..bags.len()).filter(|&bag| bags.rows_of(bag).all(|row| row.stored < table.nrows())).collect();
     ensure!(usable.len() > 1, Data, "fewer than two bags hold an item that the encoder knows");

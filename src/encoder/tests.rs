@@ -26,7 +26,9 @@ fn naive_loss(objective: &Objective, layers: &[Array2<f64>], inputs: &Array2<f64
     let block = |(i, j): (usize, usize)| {
         pairs.slice(s![OFFSETS[i]..OFFSETS[i + 1], OFFSETS[j]..OFFSETS[j + 1]]).mean().unwrap()
     };
-    objective.evaluate(&Cpu::new("auto").unwrap(), &Array2::from_shape_fn((4, 4), block)).unwrap().loss
+    let (options, workers) = (Options::new(), Workers::new(1));
+    let job = Job::new(&workers, &options, 0, "test");
+    objective.evaluate(&job, &Cpu::new("auto").unwrap(), &Array2::from_shape_fn((4, 4), block)).unwrap().loss
 }
 
 /// The loss and the gradient in each layer, from the device that `DISTKERN_TEST_DEVICE` names.
@@ -41,7 +43,7 @@ fn analytic(objective: &Objective, layers: &[Array2<f32>], inputs: &Array2<f32>)
     let (batch, mut loss) = (Batch { offsets: OFFSETS.to_vec(), weights: None }, 0.0);
     for_backend!(&backend, device => {
         let mut upstream = |gram: &_| {
-            let evaluation = objective.evaluate(device, gram)?;
+            let evaluation = objective.evaluate(&job, device, gram)?;
             loss = evaluation.loss;
             Ok(evaluation.upstream)
         };

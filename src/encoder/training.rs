@@ -28,12 +28,9 @@ pub(crate) fn fit(engine: Engine, bags: &Bags, settings: Settings) -> Result<Enc
         let hidden = planned.numbers("hidden").into_iter().flatten().map(|width| width as usize);
         let widths: Vec<usize> = std::iter::once(bags.dim()).chain(hidden).chain([outputs]).collect();
         let transform = Transform::fit(engine.job, planned.choice("transform"), bags)?;
-        (
-            bags.feature_names().map(<[String]>::to_vec),
-            transform,
-            network::initial_layers(&widths, &mut random)?,
-            None,
-        )
+        let mut layers = network::initial_layers(&widths, &mut random)?;
+        network::deal_by_name(&mut layers[0], bags.feature_names())?;
+        (bags.feature_names().map(<[String]>::to_vec), transform, layers, None)
     };
     let zeros = |layer: &Array2<f32>| memory::matrix(layer.nrows(), layer.ncols(), "Adam's moments");
     let encoder = Encoder {
@@ -124,19 +121,20 @@ impl<'a> Trainer<'a> {
         history: &mut History,
         mut step: impl FnMut(&mut ChaCha8Rng, AdamStep, Upstream<L>) -> Result<()>,
     ) -> Result<()> {
+        let job = self.engine.job;
         let (first, steps) = (history.steps.len(), self.settings.count("steps"));
         let (rate, every) = (self.settings.number("learning_rate"), self.settings.count("diagnostics_every"));
         for index in first..steps {
             let (mut record, mut snapshot) = ([0.0; 2], None);
             let mut upstream = |gram: &L::Wide| {
-                let evaluation = self.objective.evaluate(device, gram)?;
+                let evaluation = self.objective.evaluate(job, device, gram)?;
                 record = [evaluation.loss, evaluation.entropy];
                 snapshot = (every > 0 && index % every == 0)
-                    .then(|| Snapshot::new(index, &*device.download_wide(gram)?, &self.outer))
+                    .then(|| Snapshot::new(job, index, &*device.download_wide(gram)?, &self.outer))
                     .transpose()?;
                 Ok(evaluation.upstream)
             };
-            self.engine.job.nth_part(index - first, steps - first, || {
+            job.nth_part(index - first, steps - first, || {
                 step(&mut stream(self.settings, index + 1), adam_step(rate, index), &mut upstream)
             })?;
             history.steps.push(record);

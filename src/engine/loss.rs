@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ndarray::Array2;
 
 use crate::kernel::Kernel;
-use crate::runtime::Result;
+use crate::runtime::{Job, Result};
 
 /// ρ = K / tr K, where K is the outer kernel between bags, and the sums that losses are made of.
 pub(crate) struct Density<W> {
@@ -45,11 +45,12 @@ pub(crate) trait Losses {
     fn download_wide<'a>(&self, matrix: &'a Self::Wide) -> Result<Cow<'a, Array2<f64>>>;
 
     /// The caller checks that the trace is positive and finite.
-    fn density(&self, outer: &Kernel, gram: &Self::Wide) -> Result<Density<Self::Wide>>;
+    fn density(&self, job: &Job, outer: &Kernel, gram: &Self::Wide) -> Result<Density<Self::Wide>>;
 
     /// Ḡ, the loss's gradient in G.
     fn loss_gradient(
         &self,
+        job: &Job,
         outer: &Kernel,
         gram: &Self::Wide,
         slopes: Slopes<Self::Wide>,

@@ -5,7 +5,7 @@ use ndarray::{Array2, Zip};
 use super::{into_distances, own_values};
 use crate::bags::{Bags, median};
 use crate::kernel::Kernel;
-use crate::runtime::linear_algebra::eigenvalues;
+use crate::runtime::linear_algebra::{cancellably, eigenvalues};
 use crate::runtime::{Job, Report, Result, ensure, memory};
 
 /// Eigenvalues of K/tr K below this are within the error of a Gram in double precision, and count as zero.
@@ -17,11 +17,16 @@ pub(crate) struct Spectrum(pub(crate) Vec<f64>);
 
 impl Spectrum {
     /// For the kernel matrix that `outer` makes of `gram`, with plain distances.
-    pub(crate) fn new(gram: &Array2<f64>, outer: &Kernel) -> Result<Self> {
+    pub(crate) fn new(job: &Job, gram: &Array2<f64>, outer: &Kernel) -> Result<Self> {
         memory::probe::<f64>(gram.nrows(), gram.ncols(), "the spectrum")?;
         let self_terms = gram.diag().to_vec();
         let mut density = into_distances(gram.clone(), &self_terms, &self_terms, 0.0);
-        Zip::from(&mut density).and(gram).for_each(|value, &product| *value = outer.between(*value, product));
+        for (values, products) in density.rows_mut().into_iter().zip(gram.rows()) {
+            job.poll()?;
+            Zip::from(values)
+                .and(products)
+                .for_each(|value, &product| *value = outer.between(*value, product));
+        }
         let trace = density.diag().sum();
         ensure!(
             trace > 0.0 && density.iter().all(|value| value.is_finite()),
@@ -29,7 +34,7 @@ impl Spectrum {
             "the kernel {outer} is zero or not finite between these bags"
         );
         density /= trace;
-        let mut values = eigenvalues(&density)?;
+        let mut values = cancellably(job, &density, eigenvalues)?;
         values.reverse();
         values.iter_mut().filter(|value| **value < LEAST_EIGENVALUE).for_each(|value| *value = 0.0);
         let total: f64 = values.iter().sum();
@@ -107,7 +112,7 @@ pub(crate) fn diagnose(
     report: &mut Report,
 ) -> Result<()> {
     let outer = fitted_outer(outer, gram)?;
-    let (spectrum, spread) = (Spectrum::new(gram, &outer)?, Spread::new(gram));
+    let (spectrum, spread) = (Spectrum::new(job, gram, &outer)?, Spread::new(gram));
     report.add_texts("outer", [outer]);
     report.add_numbers("orders", orders.iter().copied());
     report.add_numbers("entropy", orders.iter().map(|&order| spectrum.entropy(order)));

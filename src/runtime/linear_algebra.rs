@@ -75,13 +75,22 @@ pub(crate) fn eigenvalues(matrix: &Array2<f64>) -> Result<Vec<f64>> {
 
 /// [`eigen`], which answers a cancellation at once however large the matrix.
 pub(crate) fn cancellable_eigen(job: &Job, matrix: &Array2<f64>) -> Result<(Vec<f64>, Array2<f64>)> {
+    cancellably(job, matrix, eigen)
+}
+
+/// Runs a factorisation of `matrix`, and answers a cancellation at once however large that is.
+pub(crate) fn cancellably<T: Send + 'static>(
+    job: &Job,
+    matrix: &Array2<f64>,
+    factorise: impl FnOnce(&Array2<f64>) -> Result<T> + Send + 'static,
+) -> Result<T> {
     /// Smaller ones take under a tenth of a second.
     const LONG_FROM: usize = 500;
     if matrix.nrows() < LONG_FROM {
-        return eigen(matrix);
+        return factorise(matrix);
     }
     let copy = memory::copy(matrix)?;
-    job.abandonable(move || eigen(&copy))
+    job.abandonable(move || factorise(&copy))
 }
 
 /// The inverse and the log-determinant of matrix + shift · I, for a matrix that is positive semi-definite

@@ -3,7 +3,7 @@
 use distkern::ndarray::{Axis, s};
 use distkern::{Context, Grouping, Kernel, Options, Persist};
 
-use crate::common::{Random, context, device, gap, largest, names};
+use crate::common::{Cloud, Random, context, device, gap, largest, names};
 use crate::options;
 
 #[test]
@@ -48,7 +48,7 @@ fn interleaved_rows_are_grouped_and_their_gradients_restored() {
 fn named_features_are_matched_in_cross_grams() {
     let mut random = Random::new(23);
     let (wide, b, upstream) = (random.cloud(&[8, 5], 3), random.cloud(&[6], 2), random.matrix(2, 1));
-    let plain = crate::common::Cloud::new(wide.points.select(Axis(1), &[2, 0]), &[8, 5]);
+    let plain = Cloud::new(wide.points.select(Axis(1), &[2, 0]), &[8, 5]);
     let (context, kernel, defaults) = (context(), Kernel::gaussian(1.0).unwrap(), Options::new());
     let b = b.bags_with(&context, &options!(feature_names = names(&["x", "y"])));
     let (named, plain) = (
@@ -61,4 +61,17 @@ fn named_features_are_matched_in_cross_grams() {
         |a| context.gram_backward(&kernel, a, Some(&b), upstream.view(), &defaults).unwrap().value.a;
     assert_eq!(gap(&gradient(&named).select(Axis(1), &[2, 0]), &gradient(&plain)), 0.0);
     assert_eq!(largest(gradient(&named).slice(s![.., 1..2])), 0.0);
+}
+
+#[test]
+fn an_encoder_ignores_the_order_of_named_columns() {
+    let (context, cloud) = (context(), Random::new(24).cloud(&[20; 5], 3));
+    let encoded = |order: [usize; 3]| {
+        let features = order.map(|column| ["x", "y", "z"][column]);
+        let reordered = Cloud { points: cloud.points.select(Axis(1), &order), ..cloud.clone() };
+        let bags = reordered.bags_with(&context, &options!(feature_names = names(&features)));
+        let encoder = context.fit_encoder(&bags, &options!(steps = 5)).unwrap();
+        context.encode(&encoder, &bags, &Options::new()).unwrap().to_points().unwrap()
+    };
+    assert!(gap(&encoded([0, 1, 2]), &encoded([2, 0, 1])) < 1e-4);
 }

@@ -1,5 +1,6 @@
 //! The numerical contract, on every instruction set, or on the device that `DISTKERN_TEST_DEVICE` names.
 
+mod cancelling;
 #[path = "../common/mod.rs"]
 mod common;
 mod contract;

@@ -201,3 +201,19 @@ fn item_scores_point_to_topics_and_average_to_the_bag_score() {
     let pair = context.subset(&training, &[0, 1]).unwrap();
     assert_refused(context.test_bags(&pair, None, &options!()), ErrorKind::Argument, &["not count bags"]);
 }
+
+#[test]
+fn a_table_ignores_the_order_of_named_items() {
+    let (context, counts) = (context(), counts(&mut Random::new(7), 12, 20, 0.6));
+    let (rising, falling): (Vec<usize>, Vec<usize>) = ((0..20).collect(), (0..20).rev().collect());
+    for options in [options!(steps = 5), options!(steps = 5, batch_points = 4)] {
+        let fit = |items| {
+            table(
+                &context
+                    .fit_encoder(&named(&context, &counts, items, ItemSpace::Identity), &options)
+                    .unwrap(),
+            )
+        };
+        assert_eq!(fit(&rising), fit(&falling).select(Axis(0), &falling));
+    }
+}

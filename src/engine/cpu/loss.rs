@@ -7,9 +7,9 @@ use ndarray::Array2;
 use super::Cpu;
 use crate::engine::{Density, Losses, Slopes};
 use crate::kernel::Kernel;
-use crate::runtime::Result;
 use crate::runtime::linear_algebra::{product, transposed_product};
 use crate::runtime::memory::{self, flat, flat_mut};
+use crate::runtime::{Job, Result};
 
 type Wide = Array2<f64>;
 
@@ -19,10 +19,11 @@ fn distance(self_terms: f64, product: f64) -> f64 {
 
 /// The gradient in G. From a pair's flat index, whether i = j, G_ij and G_ii + G_jj, `slopes` gives
 /// the symmetric gradient in its distance and in its inner product.
-fn pull_back(gram: &Wide, slopes: impl Fn(usize, bool, f64, f64) -> [f64; 2]) -> Result<Wide> {
+fn pull_back(job: &Job, gram: &Wide, slopes: impl Fn(usize, bool, f64, f64) -> [f64; 2]) -> Result<Wide> {
     let (size, own, products) = (gram.nrows(), gram.diag().to_vec(), flat(gram));
     let mut upstream = memory::matrix(size, size, "the loss")?;
     for (i, row) in flat_mut(&mut upstream).chunks_mut(size).enumerate() {
+        job.poll()?;
         let mut through_self_term = 0.0;
         for (j, out) in row.iter_mut().enumerate() {
             let index = i * size + j;
@@ -47,11 +48,12 @@ impl Losses for Cpu {
         Ok(Cow::Borrowed(matrix))
     }
 
-    fn density(&self, outer: &Kernel, gram: &Wide) -> Result<Density<Wide>> {
+    fn density(&self, job: &Job, outer: &Kernel, gram: &Wide) -> Result<Density<Wide>> {
         let (size, own, mut distances) = (gram.nrows(), gram.diag().to_vec(), 0.0);
         let mut matrix = memory::matrix(size, size, "the loss")?;
         let rows = flat_mut(&mut matrix).chunks_mut(size).zip(flat(gram).chunks(size));
         for ((values, products), row_term) in rows.zip(&own) {
+            job.poll()?;
             let mut row_distances = 0.0;
             for ((value, &product), column_term) in values.iter_mut().zip(products).zip(&own) {
                 let distance = distance(row_term + column_term, product);
@@ -66,12 +68,12 @@ impl Losses for Cpu {
         Ok(Density { matrix, bags: size, trace, purity, distances })
     }
 
-    fn loss_gradient(&self, outer: &Kernel, gram: &Wide, slopes: Slopes<Wide>) -> Result<Wide> {
+    fn loss_gradient(&self, job: &Job, outer: &Kernel, gram: &Wide, slopes: Slopes<Wide>) -> Result<Wide> {
         match slopes {
-            Slopes::Distances(slope) => pull_back(gram, |_, _, _, _| [slope, 0.0]),
+            Slopes::Distances(slope) => pull_back(job, gram, |_, _, _, _| [slope, 0.0]),
             Slopes::Density { density, per_density, barrier, through_trace, resolution } => {
                 let (values, barrier) = (flat(&density.matrix), barrier.map(flat));
-                pull_back(gram, |index, diagonal, product, self_terms| {
+                pull_back(job, gram, |index, diagonal, product, self_terms| {
                     let (distance, plain) = (distance(self_terms, product), per_density * values[index]);
                     let whole = plain - barrier.map_or(0.0, |barrier| barrier[index]);
                     let by_kernel = (whole - if diagonal { through_trace } else { 0.0 }) / density.trace;

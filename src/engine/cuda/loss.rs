@@ -12,7 +12,7 @@ use super::pass::{WARP, describe};
 use crate::engine::layers::ensure_finite_output;
 use crate::engine::{Density, Losses, Slopes};
 use crate::kernel::{Kernel, Term};
-use crate::runtime::{Result, memory};
+use crate::runtime::{Job, Result, memory};
 
 /// A matrix or its transpose, as a factor whose rows the product keeps.
 #[derive(Clone, Copy)]
@@ -112,7 +112,7 @@ impl Losses for Cuda {
         Ok(Cow::Owned(values))
     }
 
-    fn density(&self, outer: &Kernel, gram: &Wide) -> Result<Density<Wide>> {
+    fn density(&self, _: &Job, outer: &Kernel, gram: &Wide) -> Result<Density<Wide>> {
         let (size, mut sums) = (gram.rows, [0.0; 4]);
         let (_terms, outer) = self.outer(outer, gram, |term| term.weight)?;
         let matrix = Wide::new(&self.driver, size, size)?;
@@ -127,7 +127,7 @@ impl Losses for Cuda {
         Ok(Density { matrix, bags: size, trace, purity, distances })
     }
 
-    fn loss_gradient(&self, outer: &Kernel, gram: &Wide, slopes: Slopes<Wide>) -> Result<Wide> {
+    fn loss_gradient(&self, _: &Job, outer: &Kernel, gram: &Wide, slopes: Slopes<Wide>) -> Result<Wide> {
         let (_terms, outer) =
             self.outer(outer, gram, |term| term.weight * term.rate() * term.slope_factor())?;
         let upstream = Wide::new(&self.driver, gram.rows, gram.cols)?;
