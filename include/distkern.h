@@ -284,7 +284,7 @@ dk_status dk_map_bags(dk_context *context,
 
 /**
  * A permutation test that the two bags of `pair` come from one distribution. `encoder` may be NULL.
- * Takes the options of `test`. The report has the "statistic", its "null" values and the "p_value".
+ * Takes the options of `test_bags`. The report has the "statistic", its "null" values and the "p_value".
  */
 dk_status dk_test_bags(dk_context *context,
                        const dk_bags *pair,
@@ -294,6 +294,7 @@ dk_status dk_test_bags(dk_context *context,
 
 /**
  * Like `dk_test_bags`, for the null that the bags' distributions have nothing to do with their labels.
+ * Takes the options of `test_groups`.
  */
 dk_status dk_test_groups(dk_context *context,
                          const dk_bags *bags,
@@ -574,7 +575,7 @@ dk_status dk_gram(dk_context *context,
 
 /**
  * `dk_gram` for 1 to 64 kernels in one pass over the pairs. `outs` has a matrix for each kernel.
- * Takes the options of `exact_sums`.
+ * Takes the options of `grams`.
  */
 dk_status dk_grams(dk_context *context,
                    const dk_kernel *const *kernels,
@@ -586,7 +587,7 @@ dk_status dk_grams(dk_context *context,
                    dk_report **report);
 
 /**
- * The diagonal of `dk_gram` of `bags`, without the rest. `out` is bags x 1. Takes the options of `exact_sums`.
+ * The diagonal of `dk_gram` of `bags`, without the rest. `out` is bags x 1. Takes the options of `self_terms`.
  */
 dk_status dk_self_terms(dk_context *context,
                         const dk_kernel *kernel,
@@ -597,7 +598,7 @@ dk_status dk_self_terms(dk_context *context,
 
 /**
  * Like `dk_gram`, but the distance sqrt(G_ii + G_jj - 2 G_ij), the maximum mean discrepancy.
- * Takes the options of `distance`.
+ * Takes the options of `distances`.
  */
 dk_status dk_distances(dk_context *context,
                        const dk_kernel *kernel,
@@ -610,7 +611,7 @@ dk_status dk_distances(dk_context *context,
 /**
  * The gradient of sum(upstream * G) in the points, where G is what `dk_gram` gives for the same arguments.
  * Each gradient is laid out like `dk_bags_points`. `gradient_b` may be NULL, and must be if `b` is.
- * Takes the options of `exact_sums`.
+ * Takes the options of `gram_backward`.
  */
 dk_status dk_gram_backward(dk_context *context,
                            const dk_kernel *kernel,
@@ -664,9 +665,13 @@ dk_status dk_kernel_gaussian(double bandwidth, dk_kernel **out);
 dk_status dk_kernel_parse(const char *notation, dk_kernel **out);
 
 /**
- * The sum of `n` kernels, times `weights`, which are not negative. NULL weights are all 1.
+ * The sum of `n` kernels, times `weights`. A weight is 0, which leaves its kernel out, or from 1e-100 to 1e100, and
+ * at least one is above 0. NULL weights are all 1.
  */
-dk_status dk_kernel_sum(const dk_kernel *const *kernels, const double *weights, size_t n, dk_kernel **out);
+dk_status dk_kernel_sum(const dk_kernel *const *kernels,
+                        const double *weights,
+                        size_t n,
+                        dk_kernel **out);
 
 /**
  * The option "kernel", Gaussian by default, with any bandwidth that it lacks set to half the median distance

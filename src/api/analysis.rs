@@ -47,7 +47,9 @@ impl Context {
 
     /// The `p_value` of a permutation test that the two bags of `pair` come from one distribution.
     pub fn test_bags(&self, pair: &Bags, encoder: Option<&Encoder>, options: &Options) -> Result<Report> {
-        self.run(Call::Test, options, |engine, settings| model::test_bags(engine, pair, encoder, settings))
+        self.run(Call::TestBags, options, |engine, settings| {
+            model::test_bags(engine, pair, encoder, settings)
+        })
     }
 
     /// The `p_value` of a permutation test that the bags' distributions have nothing to do with their labels.
@@ -58,7 +60,7 @@ impl Context {
         encoder: Option<&Encoder>,
         options: &Options,
     ) -> Result<Report> {
-        self.run(Call::Test, options, |engine, settings| {
+        self.run(Call::TestGroups, options, |engine, settings| {
             model::test_groups(engine, bags, labels, encoder, settings)
         })
     }

@@ -71,14 +71,14 @@ impl Context {
             "one pass takes 1 to 64 kernels, not {}",
             kernels.len()
         );
-        self.run_reported(Call::ExactSums, options, |engine, _, _| {
+        self.run_reported(Call::Grams, options, |engine, _, _| {
             PairSums::new(engine, kernels, &aligned(a, b)?, b)?.grams()
         })
     }
 
     /// G_ii for each bag, without the rest of the matrix.
     pub fn self_terms(&self, kernel: &Kernel, bags: &Bags, options: &Options) -> Result<Reported<Vec<f64>>> {
-        self.run_reported(Call::ExactSums, options, |engine, _, _| {
+        self.run_reported(Call::SelfTerms, options, |engine, _, _| {
             Ok(PairSums::new(engine, std::slice::from_ref(kernel), bags, None)?.self_terms()?.remove(0))
         })
     }
@@ -91,7 +91,7 @@ impl Context {
         b: Option<&Bags>,
         options: &Options,
     ) -> Result<Reported> {
-        self.run_reported(Call::Distance, options, |engine, settings, report| {
+        self.run_reported(Call::Distances, options, |engine, settings, report| {
             let (a, debiased) = (&aligned(a, b)?, settings.flag("debiased"));
             let plan = Plan { engine, kernel, a, b, wanted: Wanted::SquaredDistances { debiased } };
             let squared = plan.run(settings, report, || squared_distances(engine, kernel, a, b, debiased))?;
@@ -120,7 +120,7 @@ impl Context {
             shape.0,
             shape.1
         );
-        self.run_reported(Call::ExactSums, options, |engine, _, _| {
+        self.run_reported(Call::GramBackward, options, |engine, _, _| {
             if let Some(((row, column), _)) = upstream.indexed_iter().find(|(_, value)| !value.is_finite()) {
                 let (row, column) = (engine.job.position(row), engine.job.position(column));
                 return Err(error!(

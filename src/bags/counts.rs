@@ -20,7 +20,7 @@ pub enum Counts<'a> {
     /// The bag and the item of each entry, in a matrix of this `shape`.
     Triplets { shape: (usize, usize), bags: &'a [usize], items: &'a [usize], counts: Option<&'a [f64]> },
     /// A long table. Bags are ordered by first appearance. Items are ordered as in the option `item_names`,
-    /// or else by the text of their ids.
+    /// or else by their ids: texts first, then whole numbers by value.
     Ids { bags: Ids<'a>, items: Ids<'a>, counts: Option<&'a [f64]> },
 }
 
@@ -142,7 +142,7 @@ impl Table<'_> {
         let (mut items, found) = ids.positions(self.job, "item", None)?;
         let names = self.item_names.get_or_insert_with(|| {
             let mut sorted = found.clone();
-            sorted.sort_unstable();
+            sorted.sort_by_cached_key(|name| (name.parse::<u64>().ok(), name.clone()));
             sorted
         });
         let place_of: HashMap<&String, usize> = names.iter().zip(0..).collect();
@@ -183,8 +183,15 @@ impl Table<'_> {
     #[inline]
     fn add(&mut self, bag: usize, item: usize, count: f64) -> Result<()> {
         let (bags, items) = self.shape;
-        ensure!(bag < bags, Argument, "there is no bag {} among {bags} bags", self.job.position(bag));
-        ensure!(item < items, Argument, "there is no item {} among {items} items", self.job.position(item));
+        for (what, position, count) in [("bag", bag, bags), ("item", item, items)] {
+            ensure!(
+                position < count,
+                Argument,
+                "there is no {what} {} among {count} {what}s, which count from {}",
+                self.job.position(position),
+                self.job.position(0)
+            );
+        }
         ensure!(
             count.is_finite() && count >= 0.0,
             Data,

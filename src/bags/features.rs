@@ -40,7 +40,13 @@ impl Bags {
         };
         let column_of: HashMap<&String, usize> = present.iter().zip(0..).collect();
         let missing: Vec<&String> = wanted.iter().filter(|name| !column_of.contains_key(name)).collect();
-        ensure!(missing.is_empty(), Data, "the bags lack these features of {owner}: {}", listing(missing));
+        ensure!(
+            missing.is_empty(),
+            Data,
+            "the bags lack these features of {owner}: {}; they have {}",
+            listing(missing),
+            listing(present)
+        );
         Ok(wanted.iter().map(|name| column_of[name]).collect())
     }
 
@@ -85,22 +91,40 @@ impl Bags {
             .collect()
     }
 
-    /// Leaves out columns that look like the outcome or a batch.
+    /// Whether a feature is whole numbers that rise through all bags, as the row names of a CSV file do. A short table
+    /// may do that by chance.
+    fn numbers_the_rows(&self, feature: usize) -> bool {
+        let mut last = f64::NEG_INFINITY;
+        let mut values = self.rows().map(|row| self.value(row.stored, feature));
+        self.len() > 1
+            && self.point_count() >= 100
+            && values.all(|value| value.fract() == 0.0 && value > std::mem::replace(&mut last, value))
+    }
+
+    /// Leaves out columns that give away the bag: those that look like the outcome or a batch, and row numbers.
     pub(super) fn without_bag_level_features(self, job: &Job) -> Result<Self> {
         let levels: Vec<Option<Vec<f64>>> =
             (0..self.dim).map(|feature| self.bag_level_values(feature)).collect();
         let differs_by_bag = |values: &Vec<f64>| values.iter().any(|&value| value != values[0]);
-        let (dropped, kept): (Vec<usize>, Vec<usize>) =
+        let (steady, kept): (Vec<usize>, Vec<usize>) =
             (0..self.dim).partition(|&feature| levels[feature].as_ref().is_some_and(differs_by_bag));
-        if dropped.is_empty() || levels.iter().all(Option::is_some) {
+        let (counters, kept): (Vec<usize>, Vec<usize>) =
+            kept.into_iter().partition(|&feature| self.numbers_the_rows(feature));
+        if kept.iter().all(|&feature| levels[feature].is_some()) {
             return Ok(self);
         }
-        let names: Vec<String> =
-            dropped.iter().map(|&column| mention(job, self.feature_names(), column)).collect();
-        job.warn(&format!(
-            "left out the columns that vary between bags but never within one: {}; name the features to keep them",
-            names.join(", ")
-        ));
+        for (columns, what) in
+            [(steady, "vary between bags but never within one"), (counters, "just number the rows")]
+        {
+            let names: Vec<String> =
+                columns.iter().map(|&column| mention(job, self.feature_names(), column)).collect();
+            if !names.is_empty() {
+                job.warn(&format!(
+                    "left out the columns that {what}: {}; name the features to keep them",
+                    names.join(", ")
+                ));
+            }
+        }
         self.select_features(&kept)
     }
 }

@@ -42,7 +42,8 @@ impl Usage {
 }
 
 impl Items {
-    /// The place of each of these items among the `count` items of `owner`: by name if both have names.
+    /// The place of each of these items among the `count` items of `owner`: by name if both have names, and by position
+    /// if neither has, or if the names are just the positions.
     pub(crate) fn places_among(
         &self,
         names: Option<&[String]>,
@@ -55,6 +56,18 @@ impl Items {
                 Data,
                 "the bags have {} items, not the {count} of {owner}; name the items of both to match them",
                 self.count
+            );
+            // The order of named items may be the library's own, which says nothing about the other side's columns.
+            let are_positions = |names: &[String]| {
+                (0..=1).any(|first| {
+                    names.iter().zip(first..).all(|(name, place)| name.parse() == Ok::<usize, _>(place))
+                })
+            };
+            ensure!(
+                self.names.as_deref().or(names).is_none_or(are_positions),
+                Data,
+                "only the items of {} have names; name those of both, since by position they could misalign",
+                if names.is_some() { owner } else { "these bags" }
             );
             return Ok((0..count).map(Some).collect());
         };

@@ -102,7 +102,7 @@ pub extern "C" fn dk_map_bags(
 }
 
 /// A permutation test that the two bags of `pair` come from one distribution. `encoder` may be NULL.
-/// Takes the options of `test`. The report has the "statistic", its "null" values and the "p_value".
+/// Takes the options of `test_bags`. The report has the "statistic", its "null" values and the "p_value".
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_test_bags(
     context: Option<&Context>,
@@ -119,6 +119,7 @@ pub extern "C" fn dk_test_bags(
 }
 
 /// Like `dk_test_bags`, for the null that the bags' distributions have nothing to do with their labels.
+/// Takes the options of `test_groups`.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_test_groups(
     context: Option<&Context>,

@@ -44,7 +44,7 @@ pub unsafe extern "C" fn dk_gram(
 }
 
 /// `dk_gram` for 1 to 64 kernels in one pass over the pairs. `outs` has a matrix for each kernel.
-/// Takes the options of `exact_sums`.
+/// Takes the options of `grams`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_grams(
     context: Option<&Context>,
@@ -72,7 +72,7 @@ pub unsafe extern "C" fn dk_grams(
     })
 }
 
-/// The diagonal of `dk_gram` of `bags`, without the rest. `out` is bags x 1. Takes the options of `exact_sums`.
+/// The diagonal of `dk_gram` of `bags`, without the rest. `out` is bags x 1. Takes the options of `self_terms`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_self_terms(
     context: Option<&Context>,
@@ -94,7 +94,7 @@ pub unsafe extern "C" fn dk_self_terms(
 }
 
 /// Like `dk_gram`, but the distance sqrt(G_ii + G_jj - 2 G_ij), the maximum mean discrepancy.
-/// Takes the options of `distance`.
+/// Takes the options of `distances`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_distances(
     context: Option<&Context>,
@@ -118,7 +118,7 @@ pub unsafe extern "C" fn dk_distances(
 
 /// The gradient of sum(upstream * G) in the points, where G is what `dk_gram` gives for the same arguments.
 /// Each gradient is laid out like `dk_bags_points`. `gradient_b` may be NULL, and must be if `b` is.
-/// Takes the options of `exact_sums`.
+/// Takes the options of `gram_backward`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_gram_backward(
     context: Option<&Context>,

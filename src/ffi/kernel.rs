@@ -28,7 +28,8 @@ pub unsafe extern "C" fn dk_kernel_parse(
     create(out, || unsafe { text(notation, "notation") }?.parse())
 }
 
-/// The sum of `n` kernels, times `weights`, which are not negative. NULL weights are all 1.
+/// The sum of `n` kernels, times `weights`. A weight is 0, which leaves its kernel out, or from 1e-100 to 1e100, and
+/// at least one is above 0. NULL weights are all 1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_kernel_sum(
     kernels: *const Option<&Kernel>,

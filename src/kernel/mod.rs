@@ -61,6 +61,7 @@ impl Kernel {
     pub fn sum<'a>(kernels: impl IntoIterator<Item = (f64, &'a Kernel)>) -> Result<Self> {
         let mut parts = Vec::new();
         for (weight, kernel) in kernels {
+            ensure!(weight >= 0.0, Argument, "a kernel's weight in a sum must be 0 or more, not {weight:?}");
             for part in kernel.parts().iter().filter(|_| weight != 0.0) {
                 let term = Term { weight: weight * part.term.weight, ..part.term };
                 notation::check_positive("weight", term.weight)?;

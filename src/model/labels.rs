@@ -107,6 +107,19 @@ impl Labels {
         self.weights.is_some()
     }
 
+    /// The name of the class that `text` spells, such as "true" for "TRUE", if some label is of that class.
+    pub(super) fn class_named(&self, text: &str) -> Option<String> {
+        match &self.values {
+            LabelValues::Numbers(numbers) => text
+                .parse()
+                .ok()
+                .filter(|number| numbers.iter().any(|label| label == number))
+                .map(number_text),
+            LabelValues::Texts(texts) => texts.iter().find(|label| *label == text).cloned(),
+            LabelValues::Flags(_) => text.to_lowercase().parse::<bool>().ok().map(|flag| flag.to_string()),
+        }
+    }
+
     fn alone(self) -> Box<Self> {
         Box::new(Self { ids: self.ids, ..Self::new(self.values) })
     }

@@ -1,5 +1,7 @@
 //! The part of a fit that comes from labels: the target, the bags' weights and their groups.
 
+use std::collections::HashMap;
+
 use ndarray::{Array2, Axis};
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -9,7 +11,7 @@ use super::target::Target;
 use crate::bags::Bags;
 use crate::learner::calibration::{calibrate, class_scores};
 use crate::learner::weighted_means;
-use crate::runtime::{Job, Result, Settings, ensure};
+use crate::runtime::{Job, Result, Settings, ensure, error, listing};
 
 #[derive(Clone)]
 pub(super) struct Problem {
@@ -23,9 +25,33 @@ pub(super) struct Problem {
     pub(super) groups: Vec<Vec<usize>>,
 }
 
+/// A weight for each of the sorted `classes`.
+fn class_weights(classes: &[String], labels: &Labels, settings: Settings) -> Result<Vec<f64>> {
+    let (weights, names) = (settings.numbers("class_weights"), settings.texts("weighted_classes"));
+    let wanted = names.unwrap_or(classes).len();
+    let weights = weights.unwrap_or_else(|| vec![1.0; if names.is_some() { 0 } else { wanted }]);
+    ensure!(
+        weights.len() == wanted,
+        Option,
+        "there are {} class weights for {wanted} classes",
+        weights.len()
+    );
+    let Some(names) = names else { return Ok(weights) };
+    let mut weight_of = HashMap::new();
+    for (name, weight) in names.iter().zip(weights) {
+        // Labels by id may hold classes that none of these bags has, so those are no mistake.
+        let class = labels.class_named(name).ok_or_else(|| {
+            error!(Option, "there is a class weight for \"{name}\", but the classes are {}", listing(classes))
+        })?;
+        ensure!(weight_of.insert(class, weight).is_none(), Option, "the class \"{name}\" has two weights");
+    }
+    Ok(classes.iter().map(|class| weight_of.get(class).copied().unwrap_or(1.0)).collect())
+}
+
 impl Problem {
     pub(super) fn new(job: &Job, bags: &Bags, labels: &Labels, settings: Settings) -> Result<Self> {
-        let target = Target::new(job, bags, labels, settings.choice("task"))?;
+        let task = if settings.uses("task") { settings.choice("task") } else { "auto" };
+        let target = Target::new(job, bags, labels, task)?;
         let weighs_classes =
             settings.uses("balance") && (settings.flag("balance") || settings.is_set("class_weights"));
         let classes = target.classes().map_or(0, |(names, _)| names.len());
@@ -34,16 +60,10 @@ impl Problem {
             Option,
             "class weights need a classifier, but the labels are numbers to regress"
         );
-        let class_weights = weighs_classes
-            .then(|| settings.numbers("class_weights"))
-            .flatten()
-            .unwrap_or_else(|| vec![1.0; classes]);
-        ensure!(
-            class_weights.len() == classes,
-            Option,
-            "there are {} class weights for {classes} classes",
-            class_weights.len()
-        );
+        let class_weights = match target.classes() {
+            Some((names, _)) if settings.uses("class_weights") => class_weights(names, labels, settings)?,
+            _ => vec![1.0; classes],
+        };
         let groups = labels.groups_of(job, bags)?;
         target.check_groups(&groups)?;
         let balance = weighs_classes && settings.flag("balance");

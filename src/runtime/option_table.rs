@@ -2,9 +2,10 @@
 
 mod model;
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{Result, Value, ensure, error};
+use super::{Error, Result, Value, ensure, error};
 
 /// A group of calls that take the same options.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,10 +15,12 @@ pub(crate) enum Call {
     CountBags,
     FitKernel,
     Gram,
-    Distance,
+    Distances,
     FitComparison,
     Compare,
-    ExactSums,
+    Grams,
+    SelfTerms,
+    GramBackward,
     FitLandmarks,
     Embed,
     Diagnostics,
@@ -34,7 +37,8 @@ pub(crate) enum Call {
     Explain,
     Importance,
     Map,
-    Test,
+    TestBags,
+    TestGroups,
 }
 
 const CALLS: &[Call] = &[
@@ -43,10 +47,12 @@ const CALLS: &[Call] = &[
     Call::CountBags,
     Call::FitKernel,
     Call::Gram,
-    Call::Distance,
+    Call::Distances,
     Call::FitComparison,
     Call::Compare,
-    Call::ExactSums,
+    Call::Grams,
+    Call::SelfTerms,
+    Call::GramBackward,
     Call::FitLandmarks,
     Call::Embed,
     Call::Diagnostics,
@@ -62,7 +68,8 @@ const CALLS: &[Call] = &[
     Call::Explain,
     Call::Importance,
     Call::Map,
-    Call::Test,
+    Call::TestBags,
+    Call::TestGroups,
 ];
 
 #[derive(Clone, Copy)]
@@ -135,7 +142,7 @@ const BAGS: &[Spec] = &[
     spec("feature_names", Names, "none", "One name for each column. Named features are matched by name."),
     spec("bag_names", Names, "none", "One name for each bag. Bags grouped by id are named by their ids."),
     spec("bag_level_features", Choice(&["keep", "drop"]), "keep",
-         "`drop` leaves out, with a warning, columns that vary between bags but never within one, while others do."),
+         "`drop` leaves out, with a warning, columns that vary between bags but never within one, while others do, and columns that just number the rows."),
 ];
 
 #[rustfmt::skip]
@@ -236,10 +243,12 @@ impl Call {
             Self::CountBags => ("count_bags", COUNT_BAGS),
             Self::FitKernel => ("fit_kernel", FIT_KERNEL),
             Self::Gram => ("gram", &[PRECISION, TOLERANCE, LANDMARK_SEED]),
-            Self::ExactSums => ("exact_sums", &[PRECISION]),
+            Self::Grams => ("grams", &[PRECISION]),
+            Self::SelfTerms => ("self_terms", &[PRECISION]),
+            Self::GramBackward => ("gram_backward", &[PRECISION]),
             Self::FitLandmarks => ("fit_landmarks", FIT_LANDMARKS),
             Self::Embed => ("embed", &[PRECISION]),
-            Self::Distance => ("distance", DISTANCE),
+            Self::Distances => ("distances", DISTANCE),
             Self::FitComparison => ("fit_comparison", COMPARISON),
             Self::Compare => ("compare", COMPARE),
             Self::Diagnostics => ("diagnostics", DIAGNOSTICS),
@@ -255,14 +264,16 @@ impl Call {
             Self::Explain => ("explain", &[PRECISION]),
             Self::Importance => ("feature_importance", model::IMPORTANCE),
             Self::Map => ("map_bags", model::MAP),
-            Self::Test => ("test", model::TEST),
+            Self::TestBags => ("test_bags", model::TEST_BAGS),
+            Self::TestGroups => ("test_groups", model::TEST_GROUPS),
         }
     }
 
     /// The call whose options this one takes too.
     fn parent(self) -> Option<Self> {
         match self {
-            Self::FitModel | Self::Map | Self::Test => Some(Self::Represent),
+            Self::FitModel | Self::Map | Self::TestBags => Some(Self::Represent),
+            Self::TestGroups => Some(Self::TestBags),
             Self::Represent => Some(Self::FitComparison),
             Self::CrossValidate => Some(Self::FitModel),
             Self::Fitted => Some(Self::Predict),
@@ -367,14 +378,25 @@ pub(super) fn admit(name: &str, value: &Value) -> Result<&'static str> {
             Err(error) => refusal = Some(error),
         }
     }
-    Err(refusal.unwrap_or_else(|| {
-        let usage: Vec<String> = CALLS
-            .iter()
-            .filter(|call| !call.row().1.is_empty() && **call != Call::Represent)
-            .map(|call| call.usage())
-            .collect();
-        error!(Option, "there is no option \"{name}\"; {}", usage.join("; "))
-    }))
+    Err(refusal.unwrap_or_else(|| unknown(name)))
+}
+
+/// The call is not known yet, so this lists every name, after any that `name` may be a slip for.
+fn unknown(name: &str) -> Error {
+    let names: BTreeSet<&str> = CALLS.iter().flat_map(|call| call.row().1).map(|spec| spec.name).collect();
+    let pairs = |text: &str| text.bytes().zip(text.bytes().skip(1)).collect::<BTreeSet<_>>();
+    let given = pairs(&name.to_lowercase());
+    let is_near = |known: &&&str| {
+        let known = pairs(known);
+        3 * known.intersection(&given).count() >= known.len() + given.len()
+    };
+    let near: Vec<&&str> = names.iter().filter(is_near).collect();
+    let hint = if near.is_empty() { String::new() } else { format!(" (similar: {})", super::listing(near)) };
+    error!(
+        Option,
+        "there is no option \"{name}\"{hint}; the options are {}",
+        Vec::from_iter(names).join(", ")
+    )
 }
 
 /// The manual's page of options, as Markdown.

@@ -78,7 +78,17 @@ impl Options {
         for (name, value) in &self.values {
             call.option(name)
                 .ok_or_else(|| {
-                    error!(Option, "{} does not use the option \"{name}\"; {}", call.name(), call.usage())
+                    let home = if Call::Context.option(name).is_some() {
+                        ", which belongs to the context"
+                    } else {
+                        ""
+                    };
+                    error!(
+                        Option,
+                        "{} does not use the option \"{name}\"{home}; {}",
+                        call.name(),
+                        call.usage()
+                    )
                 })?
                 .check(value)?;
         }

@@ -69,7 +69,7 @@ static void cancelling_inside_one_huge_pair(void) {
     seen = watch(options);
     FAILS(dk_gram_backward(context, kernel, huge, NULL, &upstream, options, &gradient, NULL, NULL), DK_ERROR_CANCELLED,
           "cancelled");
-    CHECK(well_behaved(seen, "exact_sums"));
+    CHECK(well_behaved(seen, "gram_backward"));
     CHECK(all_equal(room, SIZE, UNTOUCHED));
     CHECK(small_gram() == before);
     dk_options_free(options);

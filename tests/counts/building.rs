@@ -73,6 +73,27 @@ fn a_long_table_names_its_bags_and_items() {
 }
 
 #[test]
+fn items_go_by_position_only_where_that_is_safe() {
+    let context = context();
+    let long = |items: Ids| {
+        let table = Counts::Ids { bags: Ids::Numbers(&[0.0; 11]), items, counts: Some(&ELEVEN) };
+        context.count_bags(table, ItemSpace::Identity, &options!()).unwrap()
+    };
+    const ELEVEN: [f64; 11] = [11.0, 10.0, 9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0];
+    let wide =
+        dense(&context, &Array2::from_shape_fn((1, 11), |(_, item)| item as f64 + 1.0), ItemSpace::Identity);
+    let linear = Kernel::linear();
+    let numbered = long(Ids::Numbers(&ELEVEN));
+    assert!(
+        gap(&gram(&context, &linear, &wide, Some(&numbered)), &gram(&context, &linear, &wide, None)) < 1e-12
+    );
+    let words = long(Ids::Texts(&["k", "j", "i", "h", "g", "f", "e", "d", "c", "b", "a"]));
+    for (a, b) in [(&wide, &words), (&words, &wide)] {
+        assert_refused(context.gram(&linear, a, Some(b), &options!()), ErrorKind::Data, &["could misalign"]);
+    }
+}
+
+#[test]
 fn bad_counts_are_named() {
     let build =
         |counts| context().count_bags(counts, ItemSpace::Identity, &options!(bag_names = names(&["x", "y"])));

@@ -163,6 +163,13 @@ fn weights_and_covariates_count() {
         (share(&heavy, Options::new()) - balanced).abs() < 1e-4
             && (share(&rare, options!(class_weights = vec![1.0, 4.0])) - balanced).abs() < 1e-4
     );
+    let by_name = |class: &str| options!(class_weights = 4.0, weighted_classes = class);
+    assert!((share(&rare, by_name("TRUE")) - balanced).abs() < 1e-4);
+    assert_refused(
+        lab.try_fit(&noise(12), &rare, by_name("rare")),
+        ErrorKind::Option,
+        &["\"rare\"", "\"true\""],
+    );
 
     let (ages, sites): (Vec<f64>, Vec<&str>) =
         (0..40).map(|bag| (20.0 + (bag * 7 % 40) as f64, ["north", "south", "west"][bag % 3])).unzip();

@@ -1,6 +1,6 @@
 //! The options of models, and of the calls that compare bags as a model does.
 
-use super::Kind::{Choice, Flag, Kernel, Kernels, Real, Reals, Table, Whole};
+use super::Kind::{Choice, Flag, Kernel, Kernels, Names, Real, Reals, Table, Whole};
 use super::{PRECISION, Spec, spec};
 
 const TASK: Spec = spec(
@@ -50,7 +50,8 @@ pub(super) const FIT_MODEL: &[Spec] = &[
     spec("penalty", Reals(0.0, 1e100), "auto", "The ridge penalties λ to try, in (K + lλI)⁻¹ for l bags."),
     spec("cost", Reals(1e-100, 1e100), "auto", "The SVM costs C to try."),
     spec("balance", Flag, "0", "Give every class the same total weight."),
-    spec("class_weights", Table(1e-100, 1e100), "auto", "A weight for each class, in their sorted order. `auto` is all 1."),
+    spec("class_weights", Table(1e-100, 1e100), "auto", "A weight for each of `weighted_classes`, or else for each class in their sorted order. `auto` is all 1."),
+    spec("weighted_classes", Names, "none", "The classes that `class_weights` is for, in any order. Others have a weight of 1."),
     spec("operator", Choice(&["shared", "diagonal", "combined"]), "shared",
          "Whether the outputs of a regression share a kernel, each choose their own, or use Σ K_s a_s a_sᵀ."),
     spec("operator_matrix", Table(-1e50, 1e50), "none",
@@ -92,5 +93,7 @@ pub(super) const MAP: &[Spec] = &[
     spec("distances", Flag, "0", "Also report the distances between the bags."),
 ];
 
-pub(super) const TEST: &[Spec] =
-    &[TASK, spec("permutations", Whole(1.0, 1e7), "999", "Shuffles of the labels.")];
+pub(super) const TEST_GROUPS: &[Spec] = &[TASK];
+
+pub(super) const TEST_BAGS: &[Spec] =
+    &[spec("permutations", Whole(1.0, 1e7), "999", "Shuffles of the labels.")];
