@@ -7,8 +7,9 @@
 #' not choose that order, their labels need ids too (see [fit_model()]).
 #'
 #' Without `features`, every other column is one, except that a data frame's columns which never vary within
-#' a bag are left out with a warning: they are usually the outcome or a batch. Named columns are matched by
-#' name, within a list and in every later call.
+#' a bag are left out with a warning: they are usually the outcome or a batch. So is a column of row numbers,
+#' such as the `X` that [read.csv()] makes of row names. Named columns are matched by name,
+#' within a list and in every later call.
 #'
 #' @param x A data frame or matrix with a row for each point, a vector of points with one feature, or a list
 #'   of these.
@@ -56,6 +57,7 @@ as_bags.data.frame <- function(x, bag, features = NULL, weights = NULL, ...) {
 #' @rdname as_bags
 #' @export
 as_bags.default <- function(x, bag = NULL, features = NULL, weights = NULL, sizes = NULL, ...) {
+  check_holds_points(x)
   if (is.list(x)) {
     return(as_bags(lapply(x, identity), features, weights, bag = bag, sizes = sizes, ...))
   }
@@ -123,6 +125,15 @@ with_names <- function(settings, features, bags = NULL) {
 dropping_bag_level <- function(settings) {
   settings[["bag_level_features"]] <- settings[["bag_level_features"]] %||% "drop"
   settings
+}
+
+check_holds_points <- function(x) {
+  if (startsWith(class(x)[1L], "distkern_")) {
+    fail("this call takes bags, not a ", sub("_", " ", class(x)[1L]), " object")
+  }
+  if (inherits(x, "SummarizedExperiment")) {
+    fail("give an experiment's reduced dimensions, or the transpose of one assay", kind = "data")
+  }
 }
 
 check_features <- function(features) {

@@ -12,6 +12,11 @@ is_string <- function(x) {
   is.character(x) && length(x) == 1L && !is.na(x)
 }
 
+# Bioconductor's DataFrame, such as the column data of an experiment, is no data frame.
+plain_table <- function(x) {
+  if (isS4(x) && inherits(x, "DataFrame")) as.data.frame(x, optional = TRUE) else x
+}
+
 # Without bit64's methods, which readRDS() does not load, an integer64 would pass for a tiny double.
 with_methods <- function(x) {
   if (inherits(x, "integer64")) {
@@ -71,7 +76,8 @@ row_ids <- function(x) {
 find_columns <- function(wanted, present, owner = "the data", what = "column") {
   absent <- setdiff(wanted, present)
   if (length(absent) > 0L) {
-    fail("these ", what, "s are missing from ", owner, ": ", listing(absent), kind = "data")
+    fail("these ", what, "s are missing from ", owner, ": ", listing(absent),
+         if (length(present) > 0L) paste("; there are", listing(present)), kind = "data")
   }
   repeated <- intersect(wanted, present[duplicated(present)])
   if (length(repeated) > 0L) {
@@ -96,7 +102,8 @@ per_row <- function(value, table, argument) {
     return(columns_of(table, value)[[1L]])
   }
   if (!is.null(value) && length(with_methods(value)) != NROW(table)) {
-    fail("`", argument, "` has ", length(value), " values for ", NROW(table), " rows")
+    fail("`", argument, "` has ", length(value), " values for ", NROW(table), " rows",
+         if (length(value) == NCOL(table)) "; if they are for the columns, transpose the data with t()")
   }
   value
 }

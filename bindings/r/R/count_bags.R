@@ -5,12 +5,14 @@
 #' resembles only itself.
 #'
 #' @param counts A bags by items matrix of counts, or of any weights that are not negative: dense, a sparse
-#'   `Matrix`, a table or a data frame. With `bag` and `item`, a long data frame instead.
+#'   `Matrix`, slam's triplets such as a tm `DocumentTermMatrix`, a table or a data frame.
+#'   With `bag` and `item`, a long data frame instead.
 #' @param coordinates A matrix or data frame with a row for each item, to which any kernel between points
 #'   applies. Its row names, if it has them, are matched to the items.
 #' @param item_kernel Instead of `coordinates`, an items by items kernel matrix, matched in the same way.
 #' @param bag,item,count The names of a long data frame's columns. Without `count`, each row counts 1. The
-#'   bags are then named by their ids, so their labels need ids too.
+#'   bags are then named by their ids, so their labels need ids too. `bag` alone names the column of ids in a
+#'   data frame that has a column for each item.
 #' @param ... Settings.
 #' @return Bags, of class `distkern_bags`. See [bags-methods].
 #' @examples
@@ -20,8 +22,8 @@
 #' count_bags(warpbreaks, bag = "wool", item = "tension", count = "breaks")
 #' @export
 count_bags <- function(counts, coordinates = NULL, item_kernel = NULL, ..., bag = NULL, item = NULL, count = NULL) {
-  is_long <- !is.null(bag %||% item %||% count)
-  entries <- if (is_long) long_counts(counts, bag, item, count) else wide_counts(counts)
+  is_long <- !is.null(item %||% count)
+  entries <- if (is_long) long_counts(counts, bag, item, count) else wide_counts(counts, bag)
   items <- entries$items %||% if (is_long) row_ids(coordinates %||% item_kernel)
   coordinates <- for_items(coordinates, items, "`coordinates`")
   item_kernel <- for_items(item_kernel, items, "`item_kernel`", square = TRUE)
@@ -60,7 +62,20 @@ long_counts <- function(table, bag, item, count) {
   ))
 }
 
-wide_counts <- function(counts) {
+wide_counts <- function(counts, bag) {
+  if (!is.null(bag)) {
+    ids <- id_text(per_row(bag, counts, "bag"))
+    if (anyDuplicated(ids)) {
+      fail("the bag ids repeat, so these counts are in long form, and need their column `item` too", kind = "data")
+    }
+    columns <- if (is.data.frame(counts)) as_points(counts, setdiff(names(counts), column_name(bag)), "`counts`")
+    return(utils::modifyList(wide_counts(columns %||% counts, NULL), list(bags = ids)))
+  }
+  if (inherits(counts, "simple_triplet_matrix")) {
+    by_item <- order(counts$j)
+    sizes <- tabulate(counts$j, counts$ncol)
+    return(sparse_counts(counts$nrow, counts$i[by_item] - 1L, sizes, counts$v[by_item], counts$dimnames))
+  }
   if (length(dim(counts)) != 2L) {
     fail("`counts` must have a row for each bag and a column for each item, not be ", type_text(counts))
   }
@@ -72,8 +87,13 @@ wide_counts <- function(counts) {
     ))
   }
   sparse <- Reduce(methods::as, c("CsparseMatrix", "generalMatrix", "dMatrix"), counts)
-  arguments <- list(rows = nrow(sparse), positions = sparse@i, sizes = diff(sparse@p), counts = sparse@x)
-  list(constructor = "count_bags_sparse", arguments = arguments, bags = rownames(sparse), items = colnames(sparse))
+  sparse_counts(nrow(sparse), sparse@i, diff(sparse@p), sparse@x, dimnames(sparse))
+}
+
+# Compressed columns, whose positions count from 0.
+sparse_counts <- function(rows, positions, sizes, counts, dimnames) {
+  arguments <- list(rows = rows, positions = positions, sizes = sizes, counts = as.double(counts))
+  list(constructor = "count_bags_sparse", arguments = arguments, bags = dimnames[[1L]], items = dimnames[[2L]])
 }
 
 # The rows of the items, in their order: by name if both sides have names.

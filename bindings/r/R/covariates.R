@@ -2,7 +2,8 @@
 #'
 #' A covariate describes a whole bag, such as a patient's age or site. A model that is fitted to these bags uses
 #' the covariates beside the points, and needs them again to predict. Numbers are standardised; each value of a
-#' factor or text becomes a column. The fit chooses how much they count.
+#' factor or text becomes a column. Dates, times and their differences are numbers of days. The fit chooses how
+#' much they count.
 #'
 #' [fit_model()], [cross_validate()] and `predict()` also take them directly, as `covariates =`.
 #'
@@ -18,6 +19,7 @@
 #' @export
 with_covariates <- function(x, table, columns = NULL, bag = NULL) {
   x <- as_bags(x)
+  table <- plain_table(table)
   if (!is.data.frame(table)) {
     fail("covariates come in a data frame, not ", class(table)[1L])
   }
@@ -40,10 +42,10 @@ attach_covariates <- function(x, table, columns, ids, bag) {
   columns <- columns_of(table, columns, "the table of covariates")
   handle <- bags_handle(x)
   for (name in names(columns)) {
-    values <- columns[[name]]
+    values <- in_days(columns[[name]])
     if (!is_number(values) && !is.factor(values) && !is.character(values)) {
-      fail("the covariate \"", name, "\" must be numbers, logical, a factor or text, not ", class(values)[1L],
-           kind = "data")
+      fail("the covariate \"", name, "\" must be numbers, logical, dates, a factor or text, not ",
+           class(values)[1L], kind = "data")
     }
     handle <- with_labels(labelled(values, ids), function(labels) {
       native("bags_with_covariate", x = handle, name = name, values = labels)$value
@@ -51,4 +53,15 @@ attach_covariates <- function(x, table, columns, ids, bag) {
   }
   source <- utils::modifyList(as.list(source_of(x)), list(covariate_ids = column_name(bag)))
   new_object("bags", handle, source = source, owns_points = FALSE)
+}
+
+# One unit for all, so that a model which was fitted to dates also takes times, and from Julia too.
+in_days <- function(values) {
+  if (inherits(values, "difftime")) {
+    return(as.double(values, units = "days"))
+  }
+  if (inherits(values, "POSIXt")) {
+    return(as.double(values) / 86400)
+  }
+  if (inherits(values, "Date")) as.double(values) else values
 }

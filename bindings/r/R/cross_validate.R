@@ -10,7 +10,8 @@
 #' @param x Bags, a list that [as_bags()] takes, or a kernel matrix. For `plot()`, the result.
 #' @param encoder An encoder from [fit_encoder()], whose settings train a new one in each fold.
 #' @param folds The number of folds, which are stratified by class. Or the fold that tests each bag, given like
-#'   `groups`; a matrix has a column for each round, and logical values give one split that tests the `TRUE` bags.
+#'   `groups`. A matrix, or the names of several columns, gives a round for each. Logical values give one split
+#'   that tests the `TRUE` bags.
 #' @param ... The settings of [fit_model()], and `repeats`, `level` for the intervals, `permutations` for a
 #'   p-value, and `share = TRUE` to fit transforms and bandwidths just once. For `plot()`, graphical parameters.
 #' @return A list of class `distkern_validation`:
@@ -41,7 +42,7 @@ cross_validate <- function(x, ...) {
 cross_validate.default <- function(x, y, encoder = NULL, groups = NULL, ..., folds = NULL, bag_weights = NULL,
                                    covariates = NULL, bag = NULL, outcome = NULL) {
   extras <- list(groups = groups, bag_weights = bag_weights, folds = given_folds(folds))
-  validate_problem(problem_from_bags(x, y, extras, list(...), covariates, bag, outcome), encoder, folds)
+  validate_problem(problem_from_bags(x, y, encoder, extras, list(...), covariates, bag, outcome), folds)
 }
 
 #' @rdname cross_validate
@@ -49,7 +50,7 @@ cross_validate.default <- function(x, y, encoder = NULL, groups = NULL, ..., fol
 cross_validate.formula <- function(formula, data, bag, encoder = NULL, groups = NULL, weights = NULL, ...,
                                    folds = NULL, bag_weights = NULL, covariates = NULL) {
   extras <- list(groups = groups, bag_weights = bag_weights, folds = given_folds(folds))
-  validate_problem(problem_from_formula(formula, data, bag, weights, extras, list(...), covariates), encoder, folds)
+  validate_problem(problem_from_formula(formula, data, bag, weights, encoder, extras, list(...), covariates), folds)
 }
 
 given_folds <- function(folds) {
@@ -59,11 +60,11 @@ given_folds <- function(folds) {
   if (!is.numeric(folds) || length(folds) != 1L) folds
 }
 
-validate_problem <- function(problem, encoder, folds) {
+validate_problem <- function(problem, folds) {
   if (is.null(given_folds(folds))) {
     problem$settings[["folds"]] <- folds
   }
-  info <- solve_problem("cross_validate", problem, encoder)
+  info <- solve_problem("cross_validate", problem)
   y <- problem$labels$values
   result <- list(info = info, levels = levels(y), ordered = is.ordered(y))
   names <- info[["names"]]

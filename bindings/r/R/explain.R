@@ -29,6 +29,12 @@ explain <- function(model, x, ..., bag = NULL, weights = NULL, covariates = NULL
   if (width == 1) scores[, 1L] else by_column(scores, model)
 }
 
+# dplyr has a generic of this name, which hides ours if it is attached later.
+#' @rawNamespace S3method(dplyr::explain, distkern_model, explain_through_dplyr)
+explain_through_dplyr <- function(x, ...) {
+  explain(x, ...)
+}
+
 #' Which features drive the predictions?
 #'
 #' Shuffles one feature at a time among the points of a sample of the bags, and gives the root mean square change

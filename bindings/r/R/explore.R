@@ -83,8 +83,8 @@ test_bags <- function(x, other = NULL, encoder = NULL, ...) {
 #' @export
 test_groups <- function(x, y, encoder = NULL, groups = NULL, ..., bag = NULL, outcome = NULL) {
   data <- paste(argument_text(substitute(x)), "by", toString(outcome %||% argument_text(substitute(y))))
-  problem <- problem_from_bags(x, y, list(groups = groups), list(...), bag = bag, outcome = outcome)
-  report <- solve_problem("test_groups", problem, encoder)
+  problem <- problem_from_bags(x, y, encoder, list(groups = groups), list(...), bag = bag, outcome = outcome)
+  report <- solve_problem("test_groups", problem)
   new_test(report, "Kernel permutation test of bags against labels", data, "the bags differ by their labels")
 }
 

@@ -51,6 +51,9 @@ outcome_values <- function(table, outcome) {
 
 # Groups, weights or folds with ids of their own are joined by those. Others belong to the table's rows.
 values_in_table <- function(values, argument, table, ids) {
+  if (argument == "folds" && is.character(values) && length(values) > 1L && all(values %in% names(table))) {
+    return(labelled(do.call(cbind, lapply(columns_of(table, values), function(fold) as.integer(factor(fold)))), ids))
+  }
   if (!is.null(ids_of(values))) {
     return(labelled(values))
   }

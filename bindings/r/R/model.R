@@ -37,7 +37,8 @@
 #' @param weights The points' weights: the name of a column of `data`, or a vector.
 #' @param ... Settings, such as `task`, `method`, `learner`, `transform`, `bandwidth`, `penalty`, `cost`,
 #'   `balance` and `landmarks`. `kernel` takes a [kernel][gaussian_kernel] between points, or a list to sum.
-#'   `outer` takes one between bags, or a list to choose from. `class_weights` is a vector named by class.
+#'   `outer` takes one between bags, or a list to choose from. `class_weights` is a vector named by class;
+#'   a class left out has a weight of 1.
 #' @return A model, of class `distkern_model`. See [predict.distkern_model()] for its methods.
 #'   `model_encoder()` gives its encoder.
 #' @examples
@@ -65,7 +66,7 @@ fit_model <- function(x, ...) {
 fit_model.default <- function(x, y, encoder = NULL, groups = NULL, ..., bag_weights = NULL, covariates = NULL,
                               bag = NULL, outcome = NULL) {
   extras <- list(groups = groups, bag_weights = bag_weights)
-  fit_problem(problem_from_bags(x, y, extras, list(...), covariates, bag, outcome), encoder)
+  fit_problem(problem_from_bags(x, y, encoder, extras, list(...), covariates, bag, outcome))
 }
 
 #' @rdname fit_model
@@ -73,12 +74,12 @@ fit_model.default <- function(x, y, encoder = NULL, groups = NULL, ..., bag_weig
 fit_model.formula <- function(formula, data, bag, encoder = NULL, groups = NULL, weights = NULL, ...,
                               bag_weights = NULL, covariates = NULL) {
   extras <- list(groups = groups, bag_weights = bag_weights)
-  fit_problem(problem_from_formula(formula, data, bag, weights, extras, list(...), covariates), encoder)
+  fit_problem(problem_from_formula(formula, data, bag, weights, encoder, extras, list(...), covariates))
 }
 
-fit_problem <- function(problem, encoder) {
+fit_problem <- function(problem) {
   y <- problem$labels$values
-  handle <- solve_problem("fit_model", problem, encoder)
+  handle <- solve_problem("fit_model", problem)
   new_object("model", handle, source = source_of(problem$x), levels = levels(y), ordered = is.ordered(y))
 }
 

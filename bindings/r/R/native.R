@@ -29,6 +29,9 @@ listing <- function(names, most = 10L) {
 # Calls a function of the table in src/functions.h. Returns an environment of its results.
 native <- function(.name, ..., .settings = NULL, .context = context(), .results = new_results()) {
   arguments <- list(...)
+  if (!is.null(.context) && any(c("threads", "device") %in% names(.settings))) {
+    fail("threads and the device are set for the whole session, by distkern_setup()", kind = "option")
+  }
   if (session$uncollected > collect_after_bytes) {
     session$uncollected <- 0
     gc(verbose = FALSE)

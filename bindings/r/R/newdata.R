@@ -8,11 +8,16 @@ model_bags <- function(model, data, bag = NULL, weights = NULL, covariates = NUL
     if (length(needed) == 0L) {
       fail("the model was fitted without covariates")
     }
-    ids <- intersect(c(column_name(bag), unlist(source_of(model)[c("covariate_ids", "bag")])), names(covariates))
+    ids <- intersect(c(column_name(bag), unlist(source_of(model)[c("covariate_ids", "bag")])), colnames(covariates))
     return(with_covariates(x, covariates, needed, if (length(ids) > 0L) ids[[1L]]))
   }
   if (length(needed) > 0L && is.data.frame(data) && !precomputed) {
     return(with_covariates(x, data, needed, bag %||% source_of(model)[["bag"]]))
+  }
+  absent <- setdiff(needed, fact(x, "covariates"))
+  if (length(absent) > 0L) {
+    fail("the bags lack the model's covariates ", listing(absent), "; give their table as `covariates = `",
+         kind = "data")
   }
   x
 }

@@ -7,7 +7,7 @@
 #' @param features One or two features, by name or position. The default is the first two.
 #' @param scores A number for each point, in the rows of `as.matrix(x)`: one column of [explain()].
 #' @param most The most points to draw. Beyond it they are thinned evenly, but the strongest scores all stay.
-#' @param ... Graphical parameters.
+#' @param ... Graphical parameters, such as `log = "xy"` for raw cytometry.
 #' @return `x`, invisibly.
 #' @examples
 #' x <- as_bags(iris, bag = "Species")
@@ -15,6 +15,9 @@
 #' plot(x, scores = iris$Petal.Width - 1)
 #' @export
 plot.distkern_bags <- function(x, features = seq_len(min(2L, fact(x, "dim"))), scores = NULL, most = 20000, ...) {
+  if (fact(x, "dim") == 0) {
+    fail("these count bags have no coordinates to draw; plot map_bags(x), or list their items with count_entries(x)")
+  }
   points <- as.matrix(if (is.null(scores)) x[seq_along(x)] else x)
   colnames(points) <- colnames(points) %||% paste("feature", seq_len(ncol(points)))
   if (is.character(features)) {

@@ -2,14 +2,17 @@
 #' @export
 plot.distkern_model <- function(x, ...) {
   if (is_classifier(x)) {
-    by_class <- split(1 - apply(residuals(x), 1L, max), observed(x), drop = TRUE)
-    plot_with(
-      list(x = by_class, vertical = TRUE, pch = 1, ylim = c(0, 1), xlab = "observed class",
-           ylab = "its fitted probability"),
-      ..., using = graphics::stripchart
-    )
+    chances <- 1 - apply(residuals(x, held_out = TRUE), 1L, max)
+    classes <- factor(observed(x))
+    # The golden ratio spreads the bags of a class evenly, without drawing from the caller's random numbers.
+    across <- as.integer(classes) + 0.5 * ((seq_along(classes) * 0.618034) %% 1 - 0.5)
+    plot_with(list(
+      x = across, y = chances, xlim = c(0.5, nlevels(classes) + 0.5), ylim = c(0, 1), xaxt = "n", pch = 19,
+      col = class_colours(nlevels(classes))[classes], xlab = "observed class", ylab = "its probability when held out"
+    ), ...)
+    graphics::axis(1L, seq_len(nlevels(classes)), levels(classes))
   } else {
-    plot_against_observed(as.matrix(fitted(x)), as.matrix(observed(x)), "fitted", ...)
+    plot_against_observed(as.matrix(fitted(x, held_out = TRUE)), as.matrix(observed(x)), "predicted when held out", ...)
   }
   invisible(x)
 }

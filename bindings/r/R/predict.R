@@ -3,13 +3,15 @@
 #' Predictions for new bags and for the training bags. Features are matched by name, so new data may have
 #' its columns in any order, and others besides.
 #'
-#' `fitted()`, `residuals()`, `summary()` and `plot()` describe the fit to the training bags, which flatters
-#' the model: judge it with [cross_validate()]. `summary()` also says which settings were chosen.
+#' `fitted()`, `residuals()` and `summary()` describe the fit to the training bags, which flatters the model:
+#' judge it with [cross_validate()]. `summary()` also says which settings were chosen. `plot()` draws each
+#' training bag as predicted by a fit that left it out.
 #'
 #' @param object,x A model from [fit_model()].
 #' @param newdata Bags, or anything that [as_bags()] takes. A data frame is read as the training data was.
 #'   Without it, `predict()` is `fitted()`.
-#' @param ... Settings. For a classifier, `type = "prob"` or `type = "score"` gives a value for each class.
+#' @param ... Settings. For a classifier, `type = "prob"` or `type = "score"` gives a value for each class,
+#'   and `type = "class"` is the default.
 #'   For a regression, `type = "interval"` gives the columns `fit`, `lwr` and `upr`, at `level`.
 #'   `type = "novelty"` says how far each bag is from the training bags; distrust predictions well above 1.
 #'   `fitted()` and `residuals()` take `held_out = TRUE`, to predict each bag by a fit that left it out. For
@@ -47,6 +49,9 @@ fitted.distkern_model <- function(object, ...) {
 # `rows` is the bags that are predicted, or the model for its training bags.
 predictions <- function(name, model, rows, settings, ...) {
   handle <- handle_of(model, "model")
+  if (identical(settings[["type"]], "class") && is_classifier(model)) {
+    settings[["type"]] <- "response"
+  }
   width <- native("prediction_width", model = handle, .settings = settings)$value
   shapes <- list(value = c(fact(rows, "bags"), width))
   values <- native(name, model = handle, shapes = shapes, ..., .settings = settings)$value

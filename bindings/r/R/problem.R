@@ -1,26 +1,37 @@
 # A problem is bags, their labels, any groups, weights and folds (the extras), and the settings.
 # Fitting, cross-validating and testing all read their arguments through it.
 
-problem_from_bags <- function(x, y, extras, settings, covariates = NULL, bag = NULL, outcome = NULL) {
+problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL, bag = NULL, outcome = NULL) {
+  if (is.character(encoder)) {
+    fail("the third argument is an encoder; name a column of labels as `outcome = `")
+  }
+  if (!is.null(settings[["weights"]])) {
+    fail("the weights of bags are `bag_weights`; those of points go to as_bags()", kind = "option")
+  }
   settings <- with_method_for(x, settings)
   x <- bags_for_method(x, settings)
+  y <- plain_table(y)
   if (!is.data.frame(y)) {
     if (!is.null(bag %||% outcome %||% covariates)) {
       fail("`bag`, `outcome` and `covariates` name columns of `y`, which is not a data frame",
            if (!is.null(covariates)) "; use with_covariates()")
     }
-    return(list(x = x, labels = labelled(y), extras = lapply(extras, labelled), settings = settings))
+    if (is.null(ids_of(y)) && fact(x, "grouped_by_id") == 1) {
+      fail("the bags were grouped by id, so each label needs its bag's id: give the table of labels with ",
+           "`outcome = `, or setNames(labels, ids)", kind = "data")
+    }
+    return(list(x = x, labels = labelled(y), extras = lapply(extras, labelled), encoder = encoder, settings = settings))
   }
   bag <- id_column(y, x, bag)
   check_covariates(covariates, outcome)
   labels <- labels_in_table(y, x, bag, outcome, taken = c(extra_columns(extras), covariates))
   list(
     x = attach_covariates(x, y, covariates, labels$ids, bag), labels = labels,
-    extras = extras_in_table(extras, y, labels$ids), settings = settings
+    extras = extras_in_table(extras, y, labels$ids), encoder = encoder, settings = settings
   )
 }
 
-problem_from_formula <- function(formula, data, bag, weights, extras, settings, covariates) {
+problem_from_formula <- function(formula, data, bag, weights, encoder, extras, settings, covariates) {
   if (length(formula) != 3L || missing(data) || !is.data.frame(data) || missing(bag)) {
     fail("give an outcome, a data frame and its column of ids: (outcome ~ ., data, bag = \"id\")")
   }
@@ -35,12 +46,13 @@ problem_from_formula <- function(formula, data, bag, weights, extras, settings, 
   y <- eval(formula[[2L]], lapply(data, with_methods), environment(formula))
   list(
     x = attach_covariates(x, data, covariates, ids, bag), labels = labelled(y, ids),
-    extras = extras_in_table(extras, data, ids), settings = settings
+    extras = extras_in_table(extras, data, ids), encoder = encoder, settings = settings
   )
 }
 
+# Values of text that are no column's name do no harm here.
 extra_columns <- function(extras) {
-  unlist(lapply(extras, column_name), use.names = FALSE)
+  unlist(c(lapply(extras, column_name), Filter(is.character, extras["folds"])), use.names = FALSE)
 }
 
 extras_in_table <- function(extras, table, ids) {
@@ -56,14 +68,13 @@ check_covariates <- function(covariates, outcome) {
   }
 }
 
-solve_problem <- function(name, problem, encoder) {
-  settings <- representation_settings(problem$settings)
-  settings[["class_weights"]] <- ordered_class_weights(settings[["class_weights"]], problem)
+solve_problem <- function(name, problem) {
+  settings <- with_class_weights(representation_settings(problem$settings), problem$labels$values)
   if (is.list(settings[["operator"]]) || is.matrix(settings[["operator"]])) {
     settings <- with_operator_rows(settings, problem$labels$values)
   }
   with_labels(problem$labels, extras = problem$extras, function(labels) {
-    native(name, x = bags_handle(problem$x), labels = labels, encoder = encoder_handle(encoder),
+    native(name, x = bags_handle(problem$x), labels = labels, encoder = encoder_handle(problem$encoder),
            .settings = settings)$value
   })
 }
@@ -94,7 +105,8 @@ bags_for_method <- function(x, settings) {
     fail("for a long data frame, use as_bags() first, or a formula: fit_model(outcome ~ ., data, bag = \"id\")")
   }
   if (length(dim(x)) == 2L) {
-    fail("for a kernel matrix, give method = \"precomputed\"; for a matrix of points, use as_bags() first")
+    fail("for a matrix of points, use as_bags() first, and for one of counts count_bags(); for a kernel matrix, ",
+         "give method = \"precomputed\"")
   }
   as_bags(x)
 }
@@ -114,31 +126,18 @@ kernel_rows <- function(kernel) {
   as_bags(values, sizes = stats::setNames(rep(1L, nrow(values)), row_ids(kernel)))
 }
 
-# The library takes a weight for each class that the bags have, in its own order: numbers by value, text by bytes.
-ordered_class_weights <- function(weights, problem) {
+# A factor's unused levels are no classes to the library.
+with_class_weights <- function(settings, labels) {
+  weights <- settings[["class_weights"]]
   if (is.null(weights) || identical(weights, "auto")) {
-    return(NULL)
+    return(settings)
   }
   if (is.null(names(weights))) {
-    fail("`class_weights` must be named by class, such as c(case = 3, control = 1)", kind = "option")
+    fail("`class_weights` must be named by class, such as c(case = 3, control = 1); `balance = TRUE` evens them out",
+         kind = "option")
   }
-  values <- problem$labels$values
-  known <- c(levels(values), id_text(values, "labels"))
-  if (!all(names(weights) %in% known)) {
-    fail("`class_weights` names what is not a class: ", listing(setdiff(names(weights), known)), kind = "option")
-  }
-  values <- values[may_match(problem$labels$ids, names(problem$x))]
-  classes <- sort(unique(if (is_number(values)) c(values) else enc2utf8(as.character(values))), method = "radix")
-  unname(weights[find_columns(id_text(classes), names(weights), "`class_weights`", what = "class label")])
-}
-
-# Which labels can belong to these bags. If this takes in a class too many, the library refuses the count.
-may_match <- function(ids, names) {
-  if (is.null(ids) || is.null(names)) {
-    return(TRUE)
-  }
-  as_number <- function(text) suppressWarnings(as.double(text))
-  ids %in% names | ids %in% ids[match(as_number(setdiff(names, ids)), as_number(ids), incomparables = NA)]
+  weights <- weights[!names(weights) %in% setdiff(levels(labels), as.character(labels))]
+  utils::modifyList(settings, list(class_weights = unname(weights), weighted_classes = names(weights)))
 }
 
 # A' diag(K_1, ..., K_r) A is a sum over the rows of A, and the library takes the rows of all matrices together.

@@ -42,8 +42,9 @@ Rows may be interleaved: bags come in order of first appearance, and are named b
 not choose that order, their labels need ids too (see \code{\link[=fit_model]{fit_model()}}).
 
 Without \code{features}, every other column is one, except that a data frame's columns which never vary within
-a bag are left out with a warning: they are usually the outcome or a batch. Named columns are matched by
-name, within a list and in every later call.
+a bag are left out with a warning: they are usually the outcome or a batch. So is a column of row numbers,
+such as the \code{X} that \code{\link[=read.csv]{read.csv()}} makes of row names. Named columns are matched by name,
+within a list and in every later call.
 }
 \examples{
 as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))

@@ -16,7 +16,8 @@ count_bags(
 }
 \arguments{
 \item{counts}{A bags by items matrix of counts, or of any weights that are not negative: dense, a sparse
-\code{Matrix}, a table or a data frame. With \code{bag} and \code{item}, a long data frame instead.}
+\code{Matrix}, slam's triplets such as a tm \code{DocumentTermMatrix}, a table or a data frame.
+With \code{bag} and \code{item}, a long data frame instead.}
 
 \item{coordinates}{A matrix or data frame with a row for each item, to which any kernel between points
 applies. Its row names, if it has them, are matched to the items.}
@@ -26,7 +27,8 @@ applies. Its row names, if it has them, are matched to the items.}
 \item{...}{Settings.}
 
 \item{bag, item, count}{The names of a long data frame's columns. Without \code{count}, each row counts 1. The
-bags are then named by their ids, so their labels need ids too.}
+bags are then named by their ids, so their labels need ids too. \code{bag} alone names the column of ids in a
+data frame that has a column for each item.}
 }
 \value{
 Bags, of class \code{distkern_bags}. See \link{bags-methods}.

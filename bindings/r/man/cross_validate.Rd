@@ -55,7 +55,8 @@ are ids; or a data frame with a column of ids and the outcome.}
 \code{data}. No split inside the fit separates a group.}
 
 \item{folds}{The number of folds, which are stratified by class. Or the fold that tests each bag, given like
-\code{groups}; a matrix has a column for each round, and logical values give one split that tests the \code{TRUE} bags.}
+\code{groups}. A matrix, or the names of several columns, gives a round for each. Logical values give one split
+that tests the \code{TRUE} bags.}
 
 \item{bag_weights}{Each bag's weight in the loss, above 0, given like \code{groups}.}
 

@@ -40,7 +40,8 @@ model_encoder(model)
 
 \item{...}{Settings, such as \code{task}, \code{method}, \code{learner}, \code{transform}, \code{bandwidth}, \code{penalty}, \code{cost},
 \code{balance} and \code{landmarks}. \code{kernel} takes a \link[=gaussian_kernel]{kernel} between points, or a list to sum.
-\code{outer} takes one between bags, or a list to choose from. \code{class_weights} is a vector named by class.}
+\code{outer} takes one between bags, or a list to choose from. \code{class_weights} is a vector named by class;
+a class left out has a weight of 1.}
 
 \item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes, whose row names
 are ids; or a data frame with a column of ids and the outcome.}

@@ -21,7 +21,7 @@
 
 \item{most}{The most points to draw. Beyond it they are thinned evenly, but the strongest scores all stay.}
 
-\item{...}{Graphical parameters.}
+\item{...}{Graphical parameters, such as \code{log = "xy"} for raw cytometry.}
 }
 \value{
 \code{x}, invisibly.

@@ -26,7 +26,8 @@
 \method{summary}{distkern_model}(object, ...)
 }
 \arguments{
-\item{...}{Settings. For a classifier, \code{type = "prob"} or \code{type = "score"} gives a value for each class.
+\item{...}{Settings. For a classifier, \code{type = "prob"} or \code{type = "score"} gives a value for each class,
+and \code{type = "class"} is the default.
 For a regression, \code{type = "interval"} gives the columns \code{fit}, \code{lwr} and \code{upr}, at \code{level}.
 \code{type = "novelty"} says how far each bag is from the training bags; distrust predictions well above 1.
 \code{fitted()} and \code{residuals()} take \code{held_out = TRUE}, to predict each bag by a fit that left it out. For
@@ -53,8 +54,9 @@ Predictions for new bags and for the training bags. Features are matched by name
 its columns in any order, and others besides.
 }
 \details{
-\code{fitted()}, \code{residuals()}, \code{summary()} and \code{plot()} describe the fit to the training bags, which flatters
-the model: judge it with \code{\link[=cross_validate]{cross_validate()}}. \code{summary()} also says which settings were chosen.
+\code{fitted()}, \code{residuals()} and \code{summary()} describe the fit to the training bags, which flatters the model:
+judge it with \code{\link[=cross_validate]{cross_validate()}}. \code{summary()} also says which settings were chosen. \code{plot()} draws each
+training bag as predicted by a fit that left it out.
 }
 \examples{
 model <- fit_model(Diet ~ weight + Time, ChickWeight[ChickWeight$Chick != 50, ], bag = "Chick")

@@ -22,7 +22,8 @@ The same bags, with the covariates. Subsets keep them.
 \description{
 A covariate describes a whole bag, such as a patient's age or site. A model that is fitted to these bags uses
 the covariates beside the points, and needs them again to predict. Numbers are standardised; each value of a
-factor or text becomes a column. The fit chooses how much they count.
+factor or text becomes a column. Dates, times and their differences are numbers of days. The fit chooses how
+much they count.
 }
 \details{
 \code{\link[=fit_model]{fit_model()}}, \code{\link[=cross_validate]{cross_validate()}} and \code{predict()} also take them directly, as \verb{covariates =}.

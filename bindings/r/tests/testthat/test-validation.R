@@ -87,7 +87,7 @@ test_that("covariates are joined by id, and used", {
   expect_error(predict(model, noise), "age")
   expect_error(with_covariates(noise, table, bag = "id"), "`columns = `")
   expect_error(with_covariates(noise, table[-3, ], "age", "id"), "\"n03\"")
-  expect_error(with_covariates(noise, data.frame(people, day = Sys.Date()), "day", "id"), "\"day\" must be")
+  expect_error(with_covariates(noise, data.frame(people, day = 1i), "day", "id"), "\"day\" must be")
   expect_error(fit(noise, table, bag = "id", outcome = "y", covariates = "y"), "outcome cannot be a covariate")
 })
 
@@ -107,8 +107,8 @@ test_that("class weights go by name, and equal the same bag weights", {
   weighted <- function(weights) fit_model(noise, table, bag = "id", class_weights = weights)
   expect_true(all(fitted(weighted(c(east = 1, south = 100, north = 1))) == "south"))
   expect_error(weighted(c(1, 2)), "named by class")
-  expect_error(weighted(c(north = 1, suoth = 2)), "not a class: \"suoth\"")
-  expect_error(weighted(c(north = 1)), "missing from `class_weights`: \"south\"")
+  expect_error(weighted(c(north = 1, suoth = 2)), "weight for \"suoth\", but the classes are")
+  expect_true(all(fitted(weighted(c(south = 100))) == "south"))
   expect_error(fit_model(score ~ a, transform(cells, w = -1), "id", bag_weights = "w"), "weight of bag")
 })
 
