@@ -12,18 +12,19 @@ value throws a [`DistKernError`](@ref) that lists the valid ones. Every computat
 """
 module DistKern
 
+using Dates: Date, DateTime, Day, FixedPeriod
 using Libdl: dlclose, dlext, dlopen, dlsym
 using LinearAlgebra: Adjoint, Transpose
 using Serialization: Serialization, AbstractSerializer, deserialize, serialize
 
 export Bags, count_bags, with_covariates, Precomputed
-export bag_names, bag_sizes, feature_names, feature_count, point_count, points, item_entries
+export bag_names, bag_sizes, feature_names, feature_count, point_count, points, count_entries
 export Kernel, GaussianKernel, fit_kernel
 export gram, gram!, distances, distances!, self_terms, diagnostics
 export gram_pullback, entropy_loss, entropy_loss_pullback
 export Comparison, fit_comparison, compare
 export Landmarks, fit_landmarks, embed, embed_chunks, save_landmarks, load_landmarks
-export Encoder, fit_encoder, resume_encoder, encode, encoded_items, item_kernel, save_encoder, load_encoder
+export Encoder, fit_encoder, resume_encoder, encode, item_vectors, item_kernel, save_encoder, load_encoder
 export Model, fit_model, predict, fitted, residuals, classes, save_model, load_model
 export CrossValidation, cross_validate, roc_curve, explain, feature_importance
 export map_bags, PermutationTest, test_bags, test_groups
@@ -38,6 +39,7 @@ include("native/options.jl")
 include("native/reports.jl")
 include("context.jl")
 include("bags.jl")
+include("tables.jl")
 include("bags_input.jl")
 include("count_bags.jl")
 include("kernels.jl")
@@ -58,6 +60,7 @@ include("show.jl")
 function __init__()
     open_library()
     atexit(stop_releasing)
+    Base.Experimental.register_error_hint(hint_at_bags, MethodError)
 end
 
 include("precompile.jl")

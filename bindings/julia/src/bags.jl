@@ -4,16 +4,18 @@
     Bags(matrix; sizes, dims = 1, weights, bag_names, feature_names)
     Bags(table, ids; features, weights)
     Bags(table; bag, features, weights)
+    Bags(tables; features, weights, bag_names)
 
 Bags of points, copied from a matrix for each bag, from one matrix with an id for each point or with the `sizes` of
-consecutive bags, or from a table.
+consecutive bags, from a long table, or from a table for each bag.
 
 The points of a matrix are its rows, or its columns if `dims = 2`. `Float64`, `Float32` and `Float16` keep their type.
 `weights` has a number for each point, in one vector or in one for each matrix; those of a bag are scaled to sum to 1.
 
-A table is a named tuple or a dictionary of columns, or anything whose properties are columns, such as a data frame.
-`bag`, `features` and `weights` name its columns. Without `features` every other column is one, except those that vary
-between bags but never within one, which are left out with a warning.
+A table is a named tuple or a dictionary of columns, anything whose properties are columns, such as a data frame, or a
+vector of rows, such as a `CSV.File`. `bag`, `features` and `weights` name its columns; `features` may be a `Regex`.
+Without `features` every other column is one, except row numbers and those that never vary within a bag, which are left
+out with a warning.
 
 Bags grouped by id come in order of first appearance, and their labels need ids too. Indexing by positions, a mask or
 names gives bags that share the points. A number is always a position.

@@ -1,8 +1,18 @@
 # The forms in which users hold their points.
 
-function Bags(matrices::List; dims::Integer = 1, weights = nothing, options...)
+function Bags(matrices::List; bag = nothing, weights = nothing, options...)
+    # A `CSV.File` is a vector of rows.
+    bag === nothing || return Bags(matrices, bag; weights, options...)
+    !isempty(matrices) && all(is_record, matrices) && return list_bags(matrices, weights, settings_of(options))
+    return matrix_bags(matrices; weights, options...)
+end
+
+function matrix_bags(matrices; dims::Integer = 1, weights = nothing, options...)
     for (bag, matrix) in enumerate(matrices)
-        matrix isa AbstractMatrix || throw(ArgumentError("bag $bag must be a matrix, not a $(typeof(matrix))"))
+        matrix isa AbstractMatrix || throw(ArgumentError(
+            "bag $bag must be a matrix, not a $(typeof(matrix))" *
+            (matrix isa AbstractVector ? "; for points of one feature, use `reshape(values, :, 1)`" : ""),
+        ))
     end
     T = common_float_type(matrices)
     blocks = AbstractMatrix[point_rows(T, matrix, dims, "bag $bag") for (bag, matrix) in enumerate(matrices)]
@@ -28,14 +38,31 @@ function Bags(matrix::AbstractMatrix, ids::AbstractVector; dims::Integer = 1, we
     return grouped_bags(rows, ids, weights, settings_of(options), dims)
 end
 
-Bags(table, ids::AbstractVector; features = nothing, weights = nothing, options...) =
-    table_bags(columns_of(table), ids, features, weights, settings_of(options))
+function Bags(table, ids::Union{AbstractVector,Textual}; features = nothing, weights = nothing, options...)
+    columns, settings = columns_of(table), settings_of(options)
+    ids isa Textual && (ids = take_column!(columns, ids))
+    weights isa Textual && (weights = take_column!(columns, weights))
+    # `Bags(table, table.id)` is the same request as `Bags(table; bag = :id)`.
+    features === nothing && filter!(column -> last(column) !== ids && last(column) !== weights, columns)
+    return with_features(rows -> grouped_bags(rows, ids, weights, settings, 1), columns, features, ids, settings)
+end
 
-function Bags(table; bag::Union{Nothing,Textual} = nothing, features = nothing, weights = nothing, options...)
-    columns = columns_of(table)
-    bag === nothing && throw(ArgumentError("name the table's column of ids, as in `Bags(table; bag = :id)`"))
-    ids = take_column!(columns, bag)
-    return table_bags(columns, ids, features, weights, settings_of(options))
+function Bags(table; bag::Union{Nothing,Textual} = nothing, options...)
+    bag === nothing || return Bags(table, bag; options...)
+    columns_of(table)    # refuses what is no table at all
+    throw(ArgumentError("name the table's column of ids, as in `Bags(table; bag = :id)`"))
+end
+
+"A bag for each table."
+function list_bags(tables, weights, settings::Settings)
+    all(table -> !(first(named_values(table))[2] isa AbstractVector), tables) &&
+        throw(ArgumentError("these are the rows of a table; name its column of ids, as in `Bags(rows; bag = :id)`"))
+    columns, sizes = stacked_columns(tables)
+    weights isa Textual && (weights = take_column!(columns, weights))
+    positions = [bag for (bag, size) in enumerate(sizes) for _ in 1:size]
+    return with_features(columns, pop!(settings, :features, nothing), positions, settings) do rows
+        Bags(rows; sizes, weights, settings...)
+    end
 end
 
 function new_bags(name::Symbol, @nospecialize(inputs::Tuple), settings::Settings, dims::Integer, ids = nothing)
@@ -78,41 +105,13 @@ function grouped_bags(rows::AbstractMatrix, ids::AbstractVector, weights, settin
     return new_bags(name, (rows, native_ids, point_weights(weights, [count])), settings, dims, ids)
 end
 
-const Columns = Vector{Pair{String,Any}}
-
-named_values(table::AbstractDict) = sort!(Columns([text(name) => column for (name, column) in table]); by = first)
-named_values(@nospecialize(table)) =
-    Pair{String,Any}[text(name) => getproperty(table, name) for name in propertynames(table)]
-
-columns_of(@nospecialize(table)) = checked(named_values(table))
-columns_of(table::AbstractArray) =
-    throw(ArgumentError("with ids, the points must be a matrix or a table of named columns, not a $(typeof(table))"))
-
-function checked(columns::Columns)
-    for (name, column) in columns
-        column isa AbstractVector || throw(ArgumentError(
-            "the column \"$name\" must be a vector, not a $(typeof(column)); " *
-            "for named matrices, use `Bags(matrices; bag_names)`",
-        ))
-    end
-    return columns
-end
-
-function find_column(columns::Columns, name)
-    index = findfirst(column -> first(column) == text(name), columns)
-    index === nothing &&
-        throw(ArgumentError("there is no column \"$name\" among $(join(repr.(first.(columns)), ", "))"))
-    return index
-end
-
-take_column!(columns::Columns, name) = last(popat!(columns, find_column(columns, name)))
-
-function table_bags(columns::Columns, ids::AbstractVector, features, weights, settings::Settings)
-    weights isa Textual && (weights = take_column!(columns, weights))
+"Lends `work` the matrix of a table's features, and names them in `settings`."
+function with_features(work, columns::Columns, features, ids::AbstractVector, settings::Settings)
     if features === nothing
-        # `Bags(table, table.id)` is the same request as `Bags(table; bag = :id)`.
-        filter!(column -> last(column) !== ids && last(column) !== weights, columns)
+        columns = without_bag_level_text(columns, ids)
         get!(settings, :bag_level_features, "drop")
+    elseif features isa Regex
+        columns = filter(column -> occursin(features, first(column)), columns)
     else
         columns = columns[Int[find_column(columns, name) for name in (features isa Textual ? [features] : features)]]
     end
@@ -123,8 +122,31 @@ function table_bags(columns::Columns, ids::AbstractVector, features, weights, se
                 throw(DimensionMismatch("the column \"$name\" has $(length(column)) values for $(length(ids)) ids"))
             copy_numbers!(view(rows, :, index), column, "the feature \"$name\"")
         end
-        grouped_bags(rows, ids, weights, settings, 1)
+        work(rows)
     end
+end
+
+# The library leaves out numeric columns that describe the whole bag. Other columns never reach it.
+function without_bag_level_text(columns::Columns, ids::AbstractVector)
+    names = String[name for (name, column) in columns if is_bag_level_text(column, ids)]
+    isempty(names) ||
+        @warn "left out the columns that are not numbers and never vary within a bag: $(join(repr.(names), ", "))"
+    return filter(column -> !(first(column) in names), columns)
+end
+
+function is_bag_level_text(column::AbstractVector, ids::AbstractVector)
+    (length(column) != length(ids) || all(value -> value isa Union{Real,Missing}, column)) && return false
+    value_of = Dict{eltype(ids),eltype(column)}()
+    return all(isequal(get!(value_of, id, value), value) for (id, value) in zip(ids, column))
+end
+is_bag_level_text(::AbstractVector{<:Real}, ids::AbstractVector) = false
+
+"Adds to the error of a call that got raw data in place of bags."
+function hint_at_bags(io::IO, failure::MethodError, types, keywords)
+    takers = (fit_model, cross_validate, predict, explain, feature_importance, fit_encoder, encode, gram, distances,
+        fit_kernel, fit_landmarks, embed, map_bags, test_groups)
+    failure.f in takers && !any(T -> T <: Union{Bags,Precomputed}, types) &&
+        print(io, "\nThis takes bags: make them first, with `Bags` or `count_bags`.")
 end
 
 "Lends `work` a matrix, which it must not keep. Left to the collector, the copy would cost more than the conversion."

@@ -4,8 +4,9 @@
 The same bags with values that describe each as a whole, such as age or site. A model fitted to them uses these too, and
 needs them again to predict. The points are shared, and subsets keep the covariates.
 
-Each column of `table` is a covariate: numbers, flags, or values of any other type as categories. They are matched to
-the bags as the labels of [`fit_model`](@ref) are. `ids` is a vector, or the name of a column.
+Each column of `table` is a covariate: numbers, flags, dates and periods as numbers of days, or values of any other
+type as categories. They are matched to the bags as the labels of [`fit_model`](@ref) are. `ids` is a vector, or the
+name of a column.
 
 ```julia
 with_covariates(x, (age = ages, site = sites))
@@ -18,7 +19,8 @@ function with_covariates(x::Bags, table; ids = nothing)
     ids isa Textual && (ids = take_column!(columns, ids))
     for (name, column) in columns
         column === ids && continue
-        values, handle = native_labels(companion_of(column, ids, "covariate \"$name\""), x), Handle(:bags)
+        given = companion_of(column, ids, "covariate \"$name\"")
+        values, handle = native_labels(Labels(in_days.(given.values), given.ids), x), Handle(:bags)
         call(:dk_bags_with_covariate, default_context(), x, name, values, Out(handle))
         x = sharing_points(x, handle)
     end
@@ -26,3 +28,8 @@ function with_covariates(x::Bags, table; ids = nothing)
 end
 
 with_covariates(x::Precomputed, table; ids = nothing) = Precomputed(with_covariates(x.rows, table; ids))
+
+# As categories, no two dates would be alike. The unit and the origin are R's.
+in_days(value) = value
+in_days(period::FixedPeriod) = period / Day(1)
+in_days(time::Union{Date,DateTime}) = in_days(DateTime(time) - DateTime(1970))

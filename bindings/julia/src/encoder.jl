@@ -43,12 +43,16 @@ encode(encoder::Encoder, x::Bags; options...) = like(x, compute_new(:bags, :dk_e
 
 Kernel(encoder::Encoder) = Kernel(create(:kernel, :dk_encoder_kernel, encoder))
 
-"""
-    encoded_items(encoder) -> Bags
-
-A table encoder's items, each as a bag of one point with the item's name. Those unseen in training are at zero.
-"""
+"A table encoder's items, each as a bag of one point with the item's name."
 encoded_items(encoder::Encoder) = Bags(create(:bags, :dk_encoder_items, encoder), 1, String)
+
+"""
+    item_vectors(encoder, [items])
+
+A row for each item of a table encoder, in the order of `details(encoder).item_names`, or for those with these positions
+or names. Items unseen in training are at zero.
+"""
+item_vectors(encoder::Encoder, items = :) = points(encoded_items(encoder)[items])
 
 """
     item_kernel(encoder, [items]; options...)

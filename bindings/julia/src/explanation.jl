@@ -6,7 +6,7 @@
 A score for each point: what its bag's score would be, to first order, if the bag were only that point. The weighted
 mean of a bag's point scores is its own score.
 
-There is a row for each point, in the order of [`points`](@ref) or [`item_entries`](@ref), and a column for each of
+There is a row for each point, in the order of [`points`](@ref) or [`count_entries`](@ref), and a column for each of
 [`classes`](@ref) or each output. A single output gives a vector.
 """
 function explain(model::Model, x::Bags; options...)

@@ -51,7 +51,7 @@ Tests whether the bags' distributions differ by their labels, which are classes 
 """
 function test_groups(x::Compared, labels; encoder::Union{Nothing,Encoder} = nothing, options...)
     bags, settings = compared(x, options)
-    report, _ = with_labels(bags, labels, settings, :folds, :weights) do native
+    report, _ = with_labels(bags, labels, settings, :folds, :bag_weights) do native
         compute_new(:report, :dk_test_groups, (bags, native, encoder), settings)
     end
     return PermutationTest(report)

@@ -13,8 +13,10 @@ function labels_of(given, ids, what)
         ids === nothing || throw(ArgumentError("the $what carry their own ids; leave out `ids`"))
         return Labels([last(pair) for pair in given], String[text(first(pair)) for pair in given])
     end
-    given isa AbstractVecOrMat ||
-        throw(ArgumentError("the $what must be a vector, a matrix, or pairs of id and value, not a $(typeof(given))"))
+    given isa AbstractVecOrMat || throw(ArgumentError(
+        "the $what must be a vector, a matrix, or pairs of id and value, not a $(nameof(typeof(given))); " *
+        "of a table, give the columns, as in `fit_model(x, table.status; ids = table.id)`",
+    ))
     return Labels(given, ids === nothing ? nothing : texts(ids))
 end
 
@@ -58,8 +60,15 @@ function with_labels(work, x::Bags, labels, settings::Settings, unused::Symbol..
     for name in unused
         get(settings, name, nothing) === nothing || throw(ArgumentError("this call does not use `$name`"))
     end
-    ids, groups, weights, names = (pop!(settings, name, nothing) for name in (:ids, :groups, :weights, :output_names))
+    haskey(settings, :weights) &&
+        throw(ArgumentError("the weights of bags are `bag_weights`; those of points go to `Bags`"))
+    ids, groups, weights, names =
+        (pop!(settings, name, nothing) for name in (:ids, :groups, :bag_weights, :output_names))
     given = labels_of(labels, ids, "labels")
+    given.ids === nothing && entry(describe(x.handle), :grouped_by_id) && throw(DistKernError(
+        :data,
+        "the bags were grouped by id, so each label needs its bag's id: give `ids = `, or a `Dict` of id and label",
+    ))
     native = native_labels(given, x)
     names === nothing || call(:dk_labels_set_output_names, native, texts(names), length(names))
     groups === nothing || call(:dk_labels_set_groups, native, native_labels(groups_of(groups, ids), x))
@@ -68,30 +77,21 @@ function with_labels(work, x::Bags, labels, settings::Settings, unused::Symbol..
         call(:dk_labels_set_folds, native, native_labels(companion_of(pop!(settings, :folds), ids, "folds"), x))
     end
     check_operator(get(settings, :operator_matrix, nothing), size(given.values, 2))
-    weighted = sort_class_weights!(settings, given.values)
+    name_class_weights!(settings)
     handle = work(native)
     facts = handle.kind == :report ? Dict{Symbol,Any}(entries(handle)) : facts_of(handle)
-    classes = own_classes(facts, given.values)
-    # Labels by id may hold classes that none of these bags has.
-    weighted === nothing || isequal(weighted, classes) ||
-        throw(ArgumentError("`class_weights` has the classes $weighted, but the bags have $classes"))
-    return handle, classes
+    return handle, own_classes(facts, given.values)
 end
 
 # The library gets the rows one after another, and could not tell that they are of the wrong length.
 check_operator(rows, outputs::Int) = !(rows isa AbstractMatrix) || size(rows, 2) == outputs ||
     throw(DimensionMismatch("`operator_matrix` has $(size(rows, 2)) columns for $outputs outputs"))
 
-"Turns class weights that are given by class into the list that the library takes. Returns their classes."
-function sort_class_weights!(settings::Settings, values::AbstractVecOrMat)
+function name_class_weights!(settings::Settings)
     given = get(settings, :class_weights, nothing)
-    given isa Keyed || return nothing
-    by_class = sort!(collect(Pair, given); by = holds_only(Real, first.(collect(given))) ? first : text ∘ first)
-    for (class, _) in by_class
-        any(isequal(class), values) || throw(ArgumentError("`class_weights` has $(repr(class)), which no label is"))
-    end
-    settings[:class_weights] = last.(by_class)
-    return first.(by_class)
+    given isa Union{Keyed,NamedTuple} || return
+    by_class = collect(Pair, given isa NamedTuple ? pairs(given) : given)
+    settings[:weighted_classes], settings[:class_weights] = texts(first.(by_class)), last.(by_class)
 end
 
 "The classes of a model as its file records them: `Bool`, `Int`, `Float64` or `String`. `nothing` for a regression."

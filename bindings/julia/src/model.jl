@@ -11,7 +11,7 @@ end
 Model(handle::Handle) = Model(handle, stored_classes(facts_of(handle)))
 
 """
-    fit_model(x::Bags, labels; ids, groups, weights, class_weights, encoder, output_names, options...) -> Model
+    fit_model(x::Bags, labels; ids, groups, bag_weights, class_weights, encoder, output_names, options...) -> Model
 
 Fits a classifier or a regression, choosing its settings from these bags alone. Numbers regress, unless they are all 0
 or 1 or `task = :classify`; values of any other type classify. A matrix has a row for each bag and a column for each
@@ -21,7 +21,7 @@ Labels go by position, or are joined by id if they are a dictionary or pairs of 
 may then be in any order, repeat, and cover other bags too. Bags that were grouped by id need that.
 
 `groups` gives each bag a group, such as its patient, in the same ways. No split inside the fit separates a group.
-`weights` gives each a weight in the loss, and `class_weights` is a dictionary with one for each class.
+`bag_weights` gives each a weight in the loss. `class_weights` is a dictionary by class; those left out have 1.
 
 `kernel` and `outer` take a [`Kernel`](@ref), and `outer` a vector of them too. `operator_matrix` is a matrix with a
 column for each output. `x` may be a [`Precomputed`](@ref) kernel matrix, and may have [covariates](@ref

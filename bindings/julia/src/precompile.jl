@@ -36,7 +36,7 @@ function exercise()
             details(value)
         end
     end
-    regression = fit_model(with_covariates(x, (age = 1:6,)), flags .+ 0.5; weights = 1:6)
+    regression = fit_model(with_covariates(x, (age = 1:6,)), flags .+ 0.5; bag_weights = 1:6)
     fitted(regression; type = :interval, held_out = true)
     classifier, validation = fit_model(x, flags), cross_validate(x, collect(flags); folds = 3, share = true)
     show(IOBuffer(), MIME"text/plain"(), validation), roc_curve(validation)

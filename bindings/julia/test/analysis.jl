@@ -18,8 +18,8 @@ end
 
 @testset "given folds equal fits by hand" begin
     outcomes, folds, weights = [flags .+ sin.(1:12) cos.(1:12)], repeat(1:3; inner = 4), 1:12
-    validation = cross_validate(x, outcomes; folds, weights)
-    by_hand = predict(fit_model(x[5:12], outcomes[5:12, :]; weights = weights[5:12]), x[1:4])
+    validation = cross_validate(x, outcomes; folds, bag_weights = weights)
+    by_hand = predict(fit_model(x[5:12], outcomes[5:12, :]; bag_weights = weights[5:12]), x[1:4])
     @test validation.predictions[1:4, :, 1] ≈ by_hand atol = 1e-4
     @test (validation.observed, vec(validation.fold), length(validation.rmse)) == (outcomes, folds, 2)
     @test cross_validate(x, y; folds = [folds reverse(folds)], share = true).fold == [folds reverse(folds)]
@@ -42,12 +42,14 @@ end
 @testset "weights" begin
     noise = Bags(ragged(22, fill(5, 12)))
     scores(labels; options...) = fitted(fit_model(noise, labels; learner = :ridge, options...); type = :score)
-    expected = scores(y; weights = ifelse.(flags, 5, 1))
+    expected = scores(y; bag_weights = ifelse.(flags, 5, 1))
     @test !(expected ≈ scores(y))
     @test scores(y; class_weights = Dict(:low => 1, :high => 5)) ≈ scores(y; class_weights = [5, 1]) ≈ expected
     @test scores(10 .- 8flags; task = :classify, class_weights = [10 => 1, 2 => 5]) ≈ expected
-    @test_throws "which no label is" scores(y; class_weights = Dict(:low => 1, :tall => 5))
-    @test_throws DistKernError scores(y; weights = zeros(12))
+    @test_throws "weight for \"tall\"" scores(y; class_weights = Dict(:low => 1, :tall => 5))
+    @test_throws DistKernError scores(y; bag_weights = zeros(12))
+    @test scores(y; class_weights = (high = 5,)) ≈ expected
+    @test_throws "`bag_weights`" scores(y; weights = 1:12)
 end
 
 @testset "intervals, novelty and held-out values" begin
@@ -104,6 +106,14 @@ end
     groups = test_groups(by_id, Dict(ids .=> y); permutations = 99)
     @test groups.p_value == (1 + count(>=(groups.statistic), groups.null)) / 100 < 0.05
     @test startswith(repr(groups), "PermutationTest(p = 0.0")
-    @test_throws "does not use `weights`" test_groups(x, y; weights = 1:12)
+    @test_throws "does not use `bag_weights`" test_groups(x, y; bag_weights = 1:12)
     @test_throws "two bags" test_bags(x)
+end
+
+@testset "dates are numbers of days" begin
+    noise, days = Bags(ragged(23, fill(5, 12))), 18000 .+ (1:12)
+    model = fit_model(with_covariates(noise, (seen = days,)), sqrt.(1:12))
+    for seen in (Date(1970) .+ Day.(days), DateTime(1970) .+ Day.(days), Hour.(24days))
+        @test predict(model, with_covariates(noise, (; seen))) ≈ fitted(model) rtol = 1e-4
+    end
 end

@@ -63,7 +63,9 @@ end
     @test points(Bags(table; bag = :id, features = :b)) == reshape(table.b, :, 1)
     weighted = Bags(merge(table, (w = 1:31,)); bag = :id, weights = :w)
     @test gram(weighted; kernel = KERNEL) == gram(Bags(table; bag = :id, weights = 1:31); kernel = KERNEL)
-    @test_throws "the feature \"site\" must hold numbers" Bags(merge(table, (site = copy(table.id),)); bag = :id)
+    sited = @test_logs (:warn, r"not numbers.*site") Bags(merge(table, (site = string.(table.id),)); bag = :id)
+    @test feature_names(sited) == ["a", "b", "c"]
+    @test_throws "the feature \"note\" must hold numbers" Bags(merge(table, (note = string.(1:31),)); bag = :id)
     @test_throws "no column \"z\"" Bags(table; bag = :id, features = [:a, :z])
     @test_throws "column of ids" Bags(table)
     @test_throws "\"a\" has 2 values for 31" Bags(merge(table, (a = [1, 2],)); bag = :id)
@@ -88,4 +90,19 @@ end
     @test_throws "bag 1 has 1 weights" Bags([ones(2, 2), ones(1, 2)]; weights = [[1], [1, 1]])
     @test error_kind(() -> Bags([ones(2, 2)]; weights = [1, -1])) == :data
     @test_throws ArgumentError Bags(ones(1, 1), ["a\0b"])
+end
+
+@testset "rows, and a table for each bag" begin
+    matrices = ragged(3)
+    table, expected = long_table(matrices, 1:4), gram(Bags(matrices); kernel = KERNEL)
+    rows = [map(column -> column[row], table) for row in 1:31]
+    tables = [(c = bag[:, 3], a = bag[:, 1], b = bag[:, 2]) for bag in matrices]
+    mixed = Any[(; tables[1].a, tables[1].b, tables[1].c); tables[2:end]]
+    for x in (Bags(rows; bag = :id), Bags(table, :id; features = r"[abc]"), Bags(mixed))
+        @test gram(x; kernel = KERNEL) == expected
+    end
+    @test bag_names(Bags(tables; features = :a, bag_names = 5:8)) == 5:8
+    @test_throws "bag 2 lacks the columns \"b\"" Bags([(a = [1], b = [2]), (a = [1],)])
+    @test_throws "column of ids" Bags(rows)
+    @test_throws "make them first" fit_model(matrices, 1:4)
 end

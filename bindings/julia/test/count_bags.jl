@@ -26,3 +26,10 @@ end
     x, backwards = count_bags(counts; item_names = 1:4), count_bags(counts[:, 4:-1:1]; item_names = 4:-1:1)
     @test gram(backwards, x; kernel = fit_kernel(x)) ≈ gram(x) atol = 1e-5
 end
+
+@testset "a long table" begin
+    table = (post = [7, 7, 5], word = ["oak", "elm", "oak"], n = [3, 1, 2])
+    entries = count_entries(count_bags(table; bag = :post, item = :word, count = :n))
+    @test entries == (bag = [7, 7, 5], item = ["elm", "oak", "oak"], weight = [0.25, 0.75, 1])
+    @test_throws "name the table's columns" count_bags(table)
+end

@@ -4,14 +4,15 @@ documents = count_bags(counts; item_names = [:cat, :dog, :fish, :yak])
 @testset "a table" begin
     table = fit_encoder(documents; steps = 6, outputs = 3)
     @test repr(table) == "Encoder(4 items → 3)"
-    @test bag_names(encoded_items(table)) == ["cat", "dog", "fish", "yak"]
-    @test vec(sum(abs2, points(encoded_items(table)); dims = 2)) ≈ [1, 1, 1, 0] rtol = 1e-5
+    @test details(table).item_names == ["cat", "dog", "fish", "yak"]
+    @test vec(sum(abs2, item_vectors(table); dims = 2)) ≈ [1, 1, 1, 0] rtol = 1e-5
     shares = counts ./ sum(counts; dims = 2)
     @test shares * item_kernel(table) * shares' ≈ gram(encode(table, documents); kernel = Kernel(table)) rtol = 1e-5
     @test item_kernel(table, [:fish, :cat]) ≈ item_kernel(table)[[3, 1], [3, 1]] rtol = 1e-5
     @test_throws DistKernError item_kernel(fit_encoder(Bags(ragged(25)); steps = 0))
 
-    bag, item, weight = item_entries(documents)
+    bag, words, weight = count_entries(documents)
+    item = Vector{Int}(indexin(words, details(table).item_names))
     @test sparse(bag, item, weight, 4, 4) ≈ shares
     model = fit_model(documents, [1.0, 2, 4, 1]; encoder = table)
     @test sparsevec(bag, weight .* explain(model, documents)) ≈ predict(model, documents) rtol = 1e-4

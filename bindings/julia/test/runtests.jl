@@ -1,3 +1,4 @@
+using Dates
 using DistKern
 using Distributed
 using LinearAlgebra
