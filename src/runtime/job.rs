@@ -4,8 +4,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use rayon::ThreadPool;
-
+use super::workers::Pool;
 use super::{Error, Options, Progress, Result, Workers, error};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -32,7 +31,7 @@ pub(crate) struct Job<'a> {
     workers: &'a Workers,
     options: &'a Options,
     index_base: usize,
-    pool: OnceCell<Arc<ThreadPool>>,
+    pool: OnceCell<Arc<Pool>>,
     stage: Cell<&'static str>,
     /// The start and length of the current step's share of the whole call.
     span: Cell<(f64, f64)>,
@@ -188,7 +187,7 @@ impl<'a> Job<'a> {
         results.into_iter().flatten().collect()
     }
 
-    /// Runs work that cannot be interrupted on a thread of its own. After cancelling, it finishes there unheeded.
+    /// Runs a factorisation that cannot be interrupted on a thread of its own. After cancelling, it finishes there unheeded.
     pub(crate) fn abandonable<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
@@ -201,10 +200,12 @@ impl<'a> Job<'a> {
         thread
             .spawn(move || drop(sender.send(work())))
             .map_err(|cause| error!(Memory, "cannot start a thread: {cause}"))?;
+        let stage = self.stage.replace("factorisation");
         loop {
             match receiver.recv_timeout(POLL_INTERVAL) {
                 Err(RecvTimeoutError::Timeout) => self.poll()?,
                 finished => {
+                    self.stage.set(stage);
                     return finished.map_err(|_| error!(Internal, "a bug in distkern: a thread panicked"))?;
                 }
             }
@@ -229,7 +230,7 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Runs `drain` here and on `helpers` pool threads.
+    /// Runs `drain` here, and on up to `helpers` pool threads as other calls leave them idle.
     fn share(&self, helpers: usize, drain: &(dyn Fn(GoOn) + Sync)) -> Result<()> {
         let cancelled = AtomicBool::new(false);
         let go_on_there = || !cancelled.load(Ordering::Relaxed);
@@ -244,14 +245,24 @@ impl<'a> Job<'a> {
         } else {
             // Each helper holds a sender, so the channel closes when the last has finished or panicked.
             let (working, finished) = mpsc::channel::<()>();
-            self.pool()?.in_place_scope(|scope| {
-                for working in std::iter::repeat_n(working, helpers) {
-                    scope.spawn(move |_| {
-                        drain(&go_on_there);
-                        drop(working);
-                    });
-                }
-                drain(&go_on_here);
+            let (pool, wanted) = (self.pool()?, Cell::new(helpers));
+            pool.threads.in_place_scope(|scope| {
+                let recruit = || {
+                    while wanted.get() > 0 {
+                        let Some(claim) = pool.claim() else { break };
+                        let working = working.clone();
+                        wanted.set(wanted.get() - 1);
+                        scope.spawn(move |_| {
+                            drain(&go_on_there);
+                            drop((claim, working));
+                        });
+                    }
+                };
+                drain(&|| {
+                    recruit();
+                    go_on_here()
+                });
+                drop(working);
                 let since = Instant::now();
                 while finished.try_recv() == Err(TryRecvError::Empty) && since.elapsed() < SPIN_LIMIT {
                     std::thread::yield_now();
@@ -263,7 +274,7 @@ impl<'a> Job<'a> {
         if go_on_there() { Ok(()) } else { Err(cancellation()) }
     }
 
-    fn pool(&self) -> Result<&ThreadPool> {
+    fn pool(&self) -> Result<&Pool> {
         if let Some(pool) = self.pool.get() {
             return Ok(pool);
         }
@@ -274,4 +285,48 @@ impl<'a> Job<'a> {
 
 fn cancellation() -> Error {
     error!(Cancelled, "cancelled by the caller")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn a_call_never_waits_for_one_that_holds_the_pool() {
+        let (workers, options, all_busy) = (Workers::new(2), Options::new(), Barrier::new(3));
+        let (other_call_done, signal) = mpsc::channel::<()>();
+        let signal = Mutex::new(signal);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let hold = |_| {
+                    all_busy.wait();
+                    let waited = signal.lock().unwrap().recv_timeout(Duration::from_secs(60));
+                    assert_eq!(waited, Err(RecvTimeoutError::Disconnected));
+                };
+                Job::new(&workers, &options, 0, "long").for_each(0..2, hold).unwrap();
+            });
+            all_busy.wait();
+            let doubles = Job::new(&workers, &options, 0, "short").map(3, |index, _| Ok(2 * index));
+            assert_eq!(doubles.unwrap(), [0, 2, 4]);
+            drop(other_call_done);
+        });
+    }
+
+    #[test]
+    fn a_thread_that_falls_idle_joins_a_call_in_progress() {
+        let (workers, options) = (Workers::new(2), Options::new());
+        let pool = workers.pool().unwrap();
+        let (taken, helped, began) = (Mutex::new(pool.claim()), AtomicBool::new(false), Instant::now());
+        let work = |(): &mut (), _, go_on: GoOn| {
+            taken.lock().unwrap().take();
+            helped.fetch_or(std::thread::current().name() == Some(Workers::THREAD_NAME), Ordering::Relaxed);
+            while go_on() && !helped.load(Ordering::Relaxed) {
+                assert!(began.elapsed().as_secs() < 60);
+            }
+        };
+        Job::new(&workers, &options, 0, "long").run_tasks(0..2, || (), work).unwrap();
+        assert!(pool.claim().is_some());
+    }
 }

@@ -1,3 +1,4 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -12,7 +13,29 @@ pub(crate) struct Workers {
 
 struct OwnedPool {
     process: u32,
-    pool: Arc<ThreadPool>,
+    pool: Arc<Pool>,
+}
+
+/// Work goes only to a thread that is claimed for it, so no call ever waits in a queue behind another.
+pub(super) struct Pool {
+    pub(super) threads: ThreadPool,
+    idle: AtomicUsize,
+}
+
+/// The use of one pool thread, until it is dropped.
+pub(super) struct Claim<'a>(&'a AtomicUsize);
+
+impl Pool {
+    pub(super) fn claim(&self) -> Option<Claim<'_>> {
+        let taken = self.idle.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |idle| idle.checked_sub(1));
+        taken.ok().map(|_| Claim(&self.idle))
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
 }
 
 impl Drop for OwnedPool {
@@ -39,7 +62,7 @@ impl Workers {
     }
 
     /// The pool of this process, started on first use and again after a fork.
-    pub(super) fn pool(&self) -> Result<Arc<ThreadPool>> {
+    pub(super) fn pool(&self) -> Result<Arc<Pool>> {
         let process = std::process::id();
         let mut slot = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(owned) = slot.as_ref().filter(|owned| owned.process == process) {
@@ -49,7 +72,7 @@ impl Workers {
             .num_threads(self.threads - 1)
             .thread_name(|_| Self::THREAD_NAME.to_owned())
             .build()
-            .map(Arc::new)
+            .map(|threads| Arc::new(Pool { threads, idle: AtomicUsize::new(self.threads - 1) }))
             .map_err(|cause| error!(Memory, "cannot start {} threads: {cause}", self.threads))?;
         *slot = Some(OwnedPool { process, pool: Arc::clone(&pool) });
         Ok(pool)
