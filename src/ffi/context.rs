@@ -3,6 +3,7 @@ use std::mem::MaybeUninit;
 use super::guard::{create, dk_status, required};
 use super::options::or_defaults;
 use super::report::dk_report;
+use super::residence::stay_loaded;
 use crate::{Context, Options};
 
 /// Makes a context, with the options of `context`: "threads", "device" and others.
@@ -11,6 +12,7 @@ pub extern "C" fn dk_context_new(
     options: Option<&Options>,
     out: Option<&mut MaybeUninit<*mut Context>>,
 ) -> dk_status {
+    stay_loaded();
     create(out, || Context::new(or_defaults(options)))
 }
 

@@ -20,4 +20,5 @@ mod model;
 mod options;
 mod pointers;
 mod report;
+mod residence;
 mod saving;
