@@ -207,7 +207,7 @@ impl Labels {
         {
             return Err(error!(
                 Data,
-                "the weight of bag {} is {weight}; it must be above 0, so leave out bags that should not count",
+                "the weight of bag {} is {weight:?}; it must be from 1e-100 to 1e100, so leave out bags that should not count",
                 mention(job, bags.names(), bag)
             ));
         }

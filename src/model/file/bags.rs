@@ -74,15 +74,28 @@ impl Part for Bags {
         let naming = Naming {
             names: reader.names(&format!("{at}names"), Some(offsets.len() - 1))?,
             features: reader.names(&format!("{at}features"), Some(dim))?,
-            grouped_by_id: reader.text(&format!("{at}grouping"))? == "id",
+            grouped_by_id: reader.choice(&format!("{at}grouping"), &["id", "position"])? == "id",
             caller_rows: reader.has(&name).then(|| reader.indices(&name, Some(rows), rows)).transpose()?,
         };
+        require(naming.caller_rows.iter().all(|rows| are_distinct(rows)), &name)?;
+        require(naming.names.is_some() || !naming.grouped_by_id, &format!("{at}names"))?;
         let bags =
             super::covariates::read(reader, at, Self::assemble(values, dim, &offsets, weights, naming))?;
         let Some(entries) = entries else { return Ok(bags) };
+        let distinct = offsets.windows(2).all(|ends| are_distinct(&entries[ends[0]..ends[1]]));
+        require(distinct, &format!("{at}entries"))?;
         let tally = read_tally(reader, at, &entries, bags.len())?;
         let fits = dim == 0 || (stored == tally.items.count && tally.items.kernel.is_none());
         require(fits, &format!("{at}points")).map(|()| bags.with_tally(tally))
+    }
+}
+
+fn are_distinct(indices: &[usize]) -> bool {
+    let rising = |indices: &[usize]| indices.is_sorted_by(|low, high| low < high);
+    rising(indices) || {
+        let mut sorted = indices.to_vec();
+        sorted.sort_unstable();
+        rising(&sorted)
     }
 }
 
@@ -107,5 +120,8 @@ fn read_tally(reader: &Reader, at: &str, entries: &[usize], bags: usize) -> Resu
         kernel: reader.has(&name).then(|| reader.matrix(&name, Some(count), Some(count))).transpose()?,
     };
     let entries = entries.iter().map(|&item| item as u32).collect();
-    Ok(Tally::new(Arc::new(items), entries, reader.list(&format!("{at}draws"), Some(bags))?))
+    let name = format!("{at}draws");
+    let draws = reader.list(&name, Some(bags))?;
+    require(draws.iter().all(|&total| total >= 0.0 && total.fract() == 0.0), &name)?;
+    Ok(Tally::new(Arc::new(items), entries, draws))
 }

@@ -27,6 +27,7 @@ impl Part for Comparison {
 
     fn read_part(reader: &Reader, at: &str) -> Result<Self> {
         let dim = reader.indices(&format!("{at}dim"), Some(1), usize::MAX)?[0];
+        require(dim > 0, &format!("{at}dim"))?;
         let matrix = |name: &str, rows, columns, positive: bool| {
             let name = format!("{at}{name}");
             let matrix = reader.matrix::<f64>(&name, rows, Some(columns))?;

@@ -213,6 +213,11 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// A text that must be one of `choices`.
+    pub(super) fn choice(&self, name: &str, choices: &[&str]) -> Result<&str> {
+        self.text(name).ok().filter(|text| choices.contains(text)).ok_or_else(|| malformed(name))
+    }
+
     /// Names that may be absent, but otherwise number `len`.
     pub(super) fn names(&self, name: &str, len: Option<usize>) -> Result<Option<Vec<String>>> {
         match self.texts.get(name) {

@@ -29,7 +29,7 @@ fn read_target(reader: &Reader, at: &str, (bags, outputs): (usize, usize)) -> Re
     let observed = format!("{at}observed");
     Ok(match reader.names(&format!("{at}classes"), Some(outputs.max(2)))? {
         Some(names) => Target::Classes {
-            label_type: reader.text(&format!("{at}label_type"))?.to_owned(),
+            label_type: reader.choice(&format!("{at}label_type"), &["number", "text", "logical"])?.to_owned(),
             observed: reader.indices(&observed, Some(bags), names.len())?,
             names,
         },

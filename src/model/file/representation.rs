@@ -45,7 +45,7 @@ impl Part for SetKernel {
         };
         Ok(Self {
             views: reader.numbered(&format!("{at}view"), "weights").map(view).collect::<Result<_>>()?,
-            debiased: reader.text(&format!("{at}estimator"))? == "debiased",
+            debiased: reader.choice(&format!("{at}estimator"), &["debiased", "plain"])? == "debiased",
             training,
         })
     }
@@ -63,6 +63,7 @@ impl Part for DistanceKernel {
     fn read_part(reader: &Reader, at: &str) -> Result<Self> {
         let references = Bags::read_part(reader, &format!("{at}training."))?;
         let comparison = Comparison::read_part(reader, &format!("{at}comparison."))?;
+        require(comparison.dim == references.dim(), &format!("{at}comparison.dim"))?;
         Ok(Self { transform: read_transform(reader, at, references.dim())?, comparison, references })
     }
 }
@@ -70,7 +71,7 @@ impl Part for DistanceKernel {
 fn read_coding(reader: &Reader, at: String) -> Result<Coding> {
     let moments = reader.pairs(&format!("{at}moments"))?;
     let levels = reader.names(&format!("{at}levels"), Some(moments.len()))?;
-    require(levels.is_some() || moments.len() == 1, &at)?;
+    require(levels.as_ref().map_or(moments.len() == 1, |levels| levels.is_sorted()), &at)?;
     Ok(Coding { name: reader.text(&format!("{at}name"))?.to_owned(), levels, moments })
 }
 
@@ -105,8 +106,9 @@ impl Part for Representation {
     fn read_part(reader: &Reader, at: &str) -> Result<Self> {
         let self_terms = reader.list(&format!("{at}self_terms"), None)?;
         let (count, dim) = (self_terms.len(), reader.indices(&format!("{at}dim"), Some(1), usize::MAX)?[0]);
-        let encoded = reader.text(&format!("{at}encoded"))? == "yes";
+        let encoded = reader.choice(&format!("{at}encoded"), &["yes", "no"])? == "yes";
         let encoder = encoded.then(|| Encoder::read_part(reader, &format!("{at}encoder."))).transpose()?;
+        require(encoder.iter().all(|encoder| encoder.dim() == dim), &format!("{at}dim"))?;
         let (name, inner_dim) = (format!("{at}similarity"), encoder.as_ref().map_or(dim, Encoder::outputs));
         let similarity = match reader.text(&name)? {
             "kernel" => Similarity::Sets(SetKernel::read_part(reader, at)?),

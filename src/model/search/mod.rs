@@ -55,6 +55,9 @@ impl Search<'_> {
             Option,
             "operator \"{operator}\" needs a ridge regression"
         );
+        if operator == "combined" {
+            operators::check_combined(problem, settings)?;
+        }
         let outers = settings.texts("outer").filter(|_| settings.is_set("outer")).unwrap_or_default();
         outers.iter().try_for_each(|text| text.parse::<crate::Kernel>()?.check_outer())
     }

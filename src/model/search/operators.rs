@@ -8,10 +8,20 @@ use crate::model::geometry::Outer;
 use crate::model::predictor::{Head, Predictor};
 use crate::model::problem::Problem;
 use crate::runtime::linear_algebra::product;
-use crate::runtime::{Result, ensure, memory};
+use crate::runtime::{Result, Settings, ensure, memory};
 
 /// A combined kernel is decomposed as one matrix of bags × outputs rows.
 const MOST_COMBINED_ROWS: usize = 6_000;
+
+pub(super) fn check_combined(problem: &Problem, settings: Settings) -> Result<()> {
+    let (bags, outputs) = problem.target.matrix().dim();
+    ensure!(
+        bags * outputs <= MOST_COMBINED_ROWS && super::landmark_bags(bags, settings)?.is_none(),
+        Memory,
+        "operator \"combined\" takes at most {MOST_COMBINED_ROWS} bags x outputs and no landmark bags; there are {bags} x {outputs}"
+    );
+    Ok(())
+}
 
 impl Search<'_> {
     /// Each output has its own outer kernel and penalty.
@@ -46,11 +56,6 @@ impl Search<'_> {
     pub(super) fn combined(&self, problems: &[Problem]) -> Result<Vec<Predictor>> {
         let (bags, outputs) = problems[0].target.matrix().dim();
         let size = bags * outputs;
-        ensure!(
-            size <= MOST_COMBINED_ROWS && self.training.among.is_none(),
-            Memory,
-            "operator \"combined\" takes at most {MOST_COMBINED_ROWS} bags x outputs and no landmark bags; there are {bags} x {outputs}"
-        );
         let terms = self.operator_terms(outputs)?;
         let mut kernel = memory::matrix::<f64>(size, size, "the operator kernel")?;
         for (outer, mixing) in &terms {
