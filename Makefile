@@ -8,7 +8,7 @@ BUILD := target/release
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
 LINK := -L$(BUILD) -ldistkern -Wl,-rpath,$(abspath $(BUILD)) -lm -pthread
 
-.PHONY: library demo evaluate reproduce study bench bench-counts generated test test-rust test-c test-aarch64 lint lint-rust lint-generated lint-python clean
+.PHONY: library demo evaluate reproduce study bench bench-counts generated test test-rust test-c lint lint-rust lint-generated lint-python clean
 
 library:
 	$(CARGO) build --release --locked
@@ -50,14 +50,10 @@ test: test-rust test-c demo
 test-rust:
 	$(CARGO) test --release --locked
 
-test-c: $(patsubst %.c,$(BUILD)/c/%,$(wildcard tests/c/*.c))
-	@set -e; for suite in $^; do $$suite $(BUILD); done
+C_SUITES := $(patsubst %.c,$(BUILD)/c/%,$(wildcard tests/c/*.c))
 
-# The Rust suites on NEON. Needs Rust's aarch64 target, and Debian's gcc-aarch64-linux-gnu and qemu-user.
-test-aarch64:
-	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
-	$(CARGO) test --release --locked --target aarch64-unknown-linux-gnu $(or $(SUITES),--tests)
+test-c: $(C_SUITES)
+	@set -e; for suite in $^; do $$suite $(BUILD); done
 
 lint: lint-rust lint-generated lint-python
 
@@ -77,4 +73,4 @@ clean:
 	$(CARGO) clean
 
 # Each part adds its own targets, and its own prerequisites of `test` and `lint`.
-include $(wildcard benches/rules.mk bindings/*/rules.mk kernels/rules.mk packaging/rules.mk)
+include $(wildcard benches/rules.mk bindings/*/rules.mk fuzz/rules.mk kernels/rules.mk packaging/rules.mk tests/rules.mk)

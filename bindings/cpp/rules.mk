@@ -1,12 +1,11 @@
 CPP_HEADER := bindings/cpp/include/distkern.hpp
 EIGEN := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags eigen3 2>/dev/null))
-CPP_SUITES := $(addprefix $(BUILD)/cpp/bindings/cpp/tests/,binding analysis $(if $(EIGEN),eigen))
-QUICK_C_SUITES := $(addprefix $(BUILD)/c/tests/c/,bad_calls bad_data features files layouts)
+CPP_SUITES := $(addprefix $(BUILD)/cpp/bindings/cpp/tests/,binding analysis faults $(if $(EIGEN),eigen))
 
 # In a recipe: $(call skip,SUITE,TOOL) says that a tool is missing, and fails under REQUIRE_ALL=1.
 skip = { echo "$(1): skipped, because $(2) is missing"; test "$(REQUIRE_ALL)" != 1; }
 
-.PHONY: demo-cpp test-cpp test-valgrind lint-cpp
+.PHONY: demo-cpp test-cpp lint-cpp
 
 # These link to the shared library, so a new build of it needs no new link.
 $(BUILD)/cpp/%: %.cpp $(CPP_HEADER) include/distkern.h bindings/cpp/tests/support.hpp | library
@@ -23,13 +22,6 @@ test: test-cpp
 test-cpp: $(CPP_SUITES)
 	@set -e; for suite in $^; do $$suite $(BUILD); done
 	@test -n "$(EIGEN)" || $(call skip,eigen,Eigen 3.4)
-
-# Blocks that are only possibly lost belong to threads that are still ending when the process exits.
-test-valgrind: $(QUICK_C_SUITES) $(CPP_SUITES)
-	@set -e; for suite in $^; do \
-	    valgrind --quiet --error-exitcode=1 --fair-sched=try --leak-check=full \
-	        --show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect $$suite $(BUILD); \
-	done
 
 lint: lint-cpp
 lint-cpp:

@@ -47,17 +47,17 @@ static bool well_behaved(const observer *seen, const char *stage) {
 static double small_gram(void) {
     double value;
     dk_matrix_mut out = rows_out(&value, 1, 1);
-    dk_bags *bags = cohort(context, 1, 1500, 2);
+    dk_bags *bags = cohort(context, 1, sized(1500, 300), 2);
     MUST(dk_gram(context, kernel, bags, NULL, NULL, &out, NULL));
     dk_bags_free(bags);
     return value;
 }
 
 static void cancelling_inside_one_huge_pair(void) {
-    enum { SIZE = 4000000 };
-    double before = small_gram(), *room = filled(SIZE, UNTOUCHED);
-    dk_bags *huge = cohort(context, 1, SIZE, 1);
-    dk_matrix_mut out = rows_out(room, 1, 1), gradient = rows_out(room, SIZE, 1);
+    const size_t size = sized(4000000, 100000);
+    double before = small_gram(), *room = filled(size, UNTOUCHED);
+    dk_bags *huge = cohort(context, 1, size, 1);
+    dk_matrix_mut out = rows_out(room, 1, 1), gradient = rows_out(room, size, 1);
     dk_matrix upstream = rows_in(&before, 1, 1);
     dk_options *options = text_option("precision", "auto");
     dk_report *report;
@@ -70,7 +70,7 @@ static void cancelling_inside_one_huge_pair(void) {
     FAILS(dk_gram_backward(context, kernel, huge, NULL, &upstream, options, &gradient, NULL, NULL), DK_ERROR_CANCELLED,
           "cancelled");
     CHECK(well_behaved(seen, "gram_backward"));
-    CHECK(all_equal(room, SIZE, UNTOUCHED));
+    CHECK(all_equal(room, size, UNTOUCHED));
     CHECK(small_gram() == before);
     dk_options_free(options);
     dk_bags_free(huge);
@@ -88,7 +88,7 @@ static bool same_encoder(dk_encoder *first, dk_encoder *second) {
 }
 
 static void cancelling_inside_training(void) {
-    dk_bags *bags = cohort(context, 16, 200, 4);
+    dk_bags *bags = cohort(context, 16, sized(200, 10), 4);
     dk_encoder *before = brief_encoder(context, bags), *encoder;
     dk_options *options = number_option("steps", 1e7);
     observer *seen = watch(options);
@@ -100,7 +100,7 @@ static void cancelling_inside_training(void) {
 }
 
 static void cancelling_inside_a_fit(void) {
-    dk_bags *bags = cohort(context, 4, 500000, 1);
+    dk_bags *bags = cohort(context, 4, sized(500000, 20000), 1);
     dk_labels *labels = cohort_labels(4);
     dk_model *model;
     dk_options *options = number_option("bandwidth", 1);
@@ -140,7 +140,7 @@ static int32_t call_the_library(void *user_data, const char *stage, double fract
 static void a_callback_may_use_the_context(void) {
     double inner = 0, outer = 0;
     dk_matrix_mut out = rows_out(&outer, 1, 1);
-    dk_bags *bags = cohort(context, 1, 40000, 2);
+    dk_bags *bags = cohort(context, 1, sized(40000, 300), 2);
     dk_options *options = text_option("precision", "double");
     MUST(dk_options_set_progress(options, call_the_library, &inner));
     MUST(dk_gram(context, kernel, bags, NULL, options, &out, NULL));

@@ -88,8 +88,16 @@ int main(void) {
     start_watchdog();
     context = cpu_context(2);
     MUST(dk_kernel_gaussian(1, &kernel));
-    flat_over_changing_shapes();
-    refusals();
+    if (under_valgrind()) {
+        /* It counts every byte itself, and cannot live under a limit on addresses. */
+        uint64_t state = 3;
+        for (int round = 0; round < 100; round++) {
+            one_round(&state, round);
+        }
+    } else {
+        flat_over_changing_shapes();
+        refusals();
+    }
     dk_kernel_free(kernel);
     dk_context_free(context);
     return finish("memory");

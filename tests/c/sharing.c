@@ -107,8 +107,8 @@ static void forked_children(void) {
 int main(void) {
     start_watchdog();
     context = cpu_context(4);
-    bags = cohort(context, BAGS, 300, 2);
-    huge = cohort(context, 1, 2000000, 2);
+    bags = cohort(context, BAGS, sized(300, 40), 2);
+    huge = cohort(context, 1, sized(2000000, 100000), 2);
     model = cohort_model(context, bags, NULL);
     probabilities(context, model, bags, expected);
 

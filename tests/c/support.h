@@ -48,6 +48,10 @@ static inline void fails(dk_status status, dk_status expected, const char *cause
     }
 }
 
+/* `make test-valgrind` asks for less work, since it runs some fifty times slower. */
+static inline bool under_valgrind(void) { return getenv("DISTKERN_TEST_VALGRIND"); }
+static inline size_t sized(size_t usually, size_t for_valgrind) { return under_valgrind() ? for_valgrind : usually; }
+
 /* A hang ends the suite instead of the whole run. */
 static inline void start_watchdog(void) { alarm(600); }
 

@@ -95,7 +95,14 @@ pub fn device() -> String {
 }
 
 pub fn context() -> Context {
-    Context::new(&options!(device = device().as_str())).unwrap()
+    context_with_threads(0)
+}
+
+/// On the instruction set that `DISTKERN_TEST_INSTRUCTION_SET` names, or else the widest.
+pub fn context_with_threads(threads: i32) -> Context {
+    let set = std::env::var("DISTKERN_TEST_INSTRUCTION_SET").unwrap_or_else(|_| "auto".to_owned());
+    Context::new(&options!(threads = threads, device = device().as_str(), instruction_set = set.as_str()))
+        .unwrap()
 }
 
 /// Every back end under test, with its name: each instruction set of this CPU, or the other device.

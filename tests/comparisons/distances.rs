@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use distkern::ndarray::{Array1, Array2, ArrayView2, Axis, array, aview1, s};
 use distkern::{Comparison, Context, Counts, ErrorKind, ItemSpace, Options, Persist};
 
-use crate::common::{Cloud, Random, assert_refused, context, device, gap, largest, names};
+use crate::common::{Cloud, Random, assert_refused, context, context_with_threads, gap, largest, names};
 use crate::options;
 
 const METHODS: [&str; 5] = ["sliced_wasserstein1", "sliced_wasserstein2", "fisher", "density", "hausdorff"];
@@ -169,7 +169,7 @@ fn row_order_threads_batches_column_order_and_saving_change_nothing() {
         let all = squared(&context, &cloud, method, &options!()).1;
         assert_eq!(all, all.t());
         for threads in [1, 3, 20] {
-            let other = Context::new(&options!(threads = threads, device = device().as_str())).unwrap();
+            let other = context_with_threads(threads);
             assert_eq!(all, squared(&other, &cloud, method, &options!()).1);
         }
         assert_close(&squared(&context, &reversed, method, &options!()).1, &all, 5e-6, method);

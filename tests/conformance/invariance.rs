@@ -1,9 +1,9 @@
 //! What must not change a result: threads, reruns, and the order of rows and columns.
 
 use distkern::ndarray::{Axis, s};
-use distkern::{Context, Grouping, Kernel, Options, Persist};
+use distkern::{Grouping, Kernel, Options, Persist};
 
-use crate::common::{Cloud, Random, context, device, gap, largest, names};
+use crate::common::{Cloud, Random, context, context_with_threads, device, gap, largest, names};
 use crate::options;
 
 #[test]
@@ -16,7 +16,7 @@ fn any_number_of_threads_gives_the_same_bits() {
         random.cloud(&sizes, 5).map(|_, row, _, value| if row % 7 == 0 { 30.0 * value } else { value });
     let (inner, outer) = (Kernel::gaussian(1.0).unwrap(), Kernel::gaussian(0.5).unwrap());
     let run = |threads: i32| {
-        let context = Context::new(&options!(threads = threads, device = device().as_str())).unwrap();
+        let context = context_with_threads(threads);
         let bags = cloud.bags(&context);
         let loss = context.entropy_loss(&inner, &outer, &bags, true, &options!(logdet = 0.01)).unwrap().value;
         let encoder =

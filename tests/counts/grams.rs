@@ -1,9 +1,9 @@
 //! G = W K Wᵀ, against dense f64 products.
 
 use distkern::ndarray::{Array2, Axis, array, s};
-use distkern::{Context, ErrorKind, ItemSpace, Kernel};
+use distkern::{ErrorKind, ItemSpace, Kernel};
 
-use crate::common::{Cloud, Random, assert_refused, backends, context, gap, largest};
+use crate::common::{Cloud, Random, assert_refused, backends, context, context_with_threads, gap, largest};
 use crate::options;
 use crate::support::{between_rows, counts, dense, gram, named, weights};
 
@@ -55,7 +55,7 @@ fn many_items_give_the_same_bits_on_any_number_of_threads() {
     let mut random = Random::new(5);
     let (counts, places) = (counts(&mut random, 66, 2200, 0.15), random.matrix(2200, 2));
     let on = |threads: i32| {
-        let context = Context::new(&options!(threads = threads)).unwrap();
+        let context = context_with_threads(threads);
         let bags = dense(&context, &counts, ItemSpace::Coordinates((&places).into()));
         gram(&context, &Kernel::gaussian(0.5).unwrap(), &bags, None)
     };

@@ -1,7 +1,7 @@
 use distkern::ndarray::{Array2, Axis, s};
 use distkern::{Bags, Context, ErrorKind, Kernel, Landmarks, Options, Persist};
 
-use crate::common::{Cloud, Random, assert_refused, context, gap, names};
+use crate::common::{Cloud, Random, assert_refused, context, context_with_threads, gap, names};
 use crate::{clustered, options, plant, relative_error, squared_distances};
 
 fn embed(context: &Context, landmarks: &Landmarks, bags: &Bags) -> Array2<f64> {
@@ -85,7 +85,7 @@ fn saving_threads_and_the_order_of_features_change_nothing() {
     let (landmarks, bytes) = (fit(&context), fit(&context).to_bytes().unwrap());
     let embeddings = embed(&context, &landmarks, &bags);
     assert_eq!(embed(&context, &Landmarks::from_bytes(&bytes).unwrap(), &bags), embeddings);
-    let [one, three] = [1, 3].map(|threads| Context::new(&options!(threads = threads)).unwrap());
+    let [one, three] = [1, 3].map(context_with_threads);
     assert_eq!(embed(&one, &fit(&one), &bags), embed(&three, &fit(&three), &bags));
 
     cloud.points.invert_axis(Axis(1));
