@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 use distkern::ndarray::Array2;
-use distkern::{Bags, Context, Counts, Grouping, Ids, ItemSpace, Labels, Options};
+use distkern::{Bags, Context, Counts, Encoder, Grouping, Ids, ItemSpace, Labels, Options};
 
 use crate::Result;
 
@@ -15,10 +15,18 @@ pub struct Dataset {
     pub label_texts: Vec<String>,
     /// Images are labelled with classes, even when those are written as numbers.
     images: bool,
-    /// For each round, the bags that each fold tests.
-    pub rounds: Vec<Vec<Vec<usize>>>,
+    /// Each bag's fold, with a column for each round. `None` if there is a split.
+    pub folds: Option<Array2<f64>>,
+    /// The bags that the split, or the first fold, trains on, and those that it tests.
+    pub training: Vec<usize>,
+    tested: Vec<usize>,
     /// Small sets of training bags, each to be the only labelled ones.
     pub few: Vec<Vec<usize>>,
+}
+
+pub struct Measure {
+    pub name: &'static str,
+    pub value: f64,
 }
 
 struct Table {
@@ -51,9 +59,14 @@ impl Table {
             .into()
     }
 
+    fn invalid(&self, row: &StringRecord, column: usize) -> Box<dyn std::error::Error> {
+        self.fault(row, &format!("{:?} is not a valid {}", &row[column], &self.header[column]))
+    }
+
     fn column(&self, name: &str) -> Result<usize> {
         self.header.iter().position(|known| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let (path, found) = (self.path.display(), self.header.iter().take(5).collect::<Vec<_>>());
+            let path = self.path.display();
+            let found = self.header.iter().take(5).collect::<Vec<_>>();
             format!("{path}: the first line must name a column \"{name}\", with commas between names; it begins {found:?}").into()
         })
     }
@@ -92,8 +105,14 @@ impl Dataset {
         let as_class =
             |text: &str| text.parse::<f64>().map_or_else(|_| text.to_owned(), |number| number.to_string());
         let label_texts = rows.iter().map(|row| as_class(&row[label])).collect();
-        let rounds = read_rounds(&table, &rows)?;
-        Ok(Self { bags, label_texts, images, few: read_few(&table, &rows, &rounds)?, rounds })
+        let folds = read_folds(&table, &rows)?;
+        let is_tested = match &folds {
+            Some(folds) => folds.column(0).iter().map(|&fold| fold == folds[(0, 0)]).collect(),
+            None => read_split(&table, &rows)?,
+        };
+        let few = read_few(&table, &rows, |bag| folds.is_some() || is_tested[bag])?;
+        let (tested, training) = (0..bags.len()).partition(|&bag| is_tested[bag]);
+        Ok(Self { bags, label_texts, images, folds, training, tested, few })
     }
 
     /// The labels of all bags, with their ids.
@@ -104,6 +123,39 @@ impl Dataset {
             numbers.map_or_else(|| Labels::texts(&self.label_texts), |numbers| Labels::numbers(&numbers));
         Ok(labels.with_ids(self.bags.names().unwrap_or_default())?)
     }
+
+    /// The accuracy or the RMSE, over the tested bags, of a model that is fitted to the bags `labelled`.
+    pub fn test(&self, context: &Context, labelled: &[usize], encoder: Option<&Encoder>) -> Result<Measure> {
+        let train = context.subset(&self.bags, labelled)?;
+        let test = context.subset(&self.bags, &self.tested)?;
+        let model = context.fit_model(&train, &self.labels()?, encoder, &with_warnings())?;
+        let predictions = context.predict(&model, &test, &with_warnings())?;
+        let mut total = 0.0;
+        for (&bag, &predicted) in self.tested.iter().zip(&predictions) {
+            let label = &self.label_texts[bag];
+            total += match model.classes() {
+                Some(classes) => f64::from(classes[predicted as usize] == *label),
+                None => (predicted - label.parse::<f64>()?).powi(2),
+            };
+        }
+        let mean = total / self.tested.len() as f64;
+        Ok(match model.classes() {
+            Some(_) => Measure { name: "accuracy", value: mean },
+            None => Measure { name: "RMSE", value: mean.sqrt() },
+        })
+    }
+
+    /// The mean of [`Self::test`] over the `few` sets.
+    pub fn test_few(&self, context: &Context, encoder: Option<&Encoder>) -> Result<Measure> {
+        let each = self.few.iter().map(|labelled| self.test(context, labelled, encoder));
+        let each = each.collect::<Result<Vec<Measure>>>()?;
+        let name = each.first().ok_or("no bag is in a \"few\" set")?.name;
+        Ok(Measure { name, value: each.iter().map(|measure| measure.value).sum::<f64>() / each.len() as f64 })
+    }
+}
+
+pub fn with_warnings() -> Options {
+    Options::new().on_warning(|message| eprintln!("warning: {message}"))
 }
 
 fn read_bags(context: &Context, table: &Table) -> Result<Bags> {
@@ -124,13 +176,8 @@ fn read_bags(context: &Context, table: &Table) -> Result<Bags> {
         }
     }
     let ids: Vec<&str> = table.rows.iter().map(|row| &row[bag]).collect();
-    let options = Options::new()
-        .with(
-            "feature_names",
-            features.iter().map(|&column| table.header[column].to_owned()).collect::<Vec<_>>(),
-        )?
-        .with("bag_level_features", "drop")?
-        .on_warning(|message| eprintln!("warning: {message}"));
+    let names: Vec<String> = features.iter().map(|&column| table.header[column].to_owned()).collect();
+    let options = with_warnings().with("feature_names", names)?.with("bag_level_features", "drop")?;
     Ok(context.bags(&points, Grouping::TextIds(&ids), None, &options)?)
 }
 
@@ -163,13 +210,16 @@ fn read_images(context: &Context, path: &Path, images: usize) -> Result<Bags> {
     Ok(context.count_bags(Counts::Dense((&pixels).into()), ItemSpace::Identity, &names)?)
 }
 
-fn read_few(table: &Table, rows: &[&StringRecord], rounds: &[Vec<Vec<usize>>]) -> Result<Vec<Vec<usize>>> {
+fn read_few(
+    table: &Table,
+    rows: &[&StringRecord],
+    is_tested: impl Fn(usize) -> bool,
+) -> Result<Vec<Vec<usize>>> {
     let Ok(column) = table.column("few") else { return Ok(Vec::new()) };
     let mut sets: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (bag, row) in
-        rows.iter().enumerate().filter(|(_, row)| &row[column] != "0" && !is_missing(&row[column]))
-    {
-        if rounds.iter().flatten().any(|tested| tested.contains(&bag)) {
+    let names_a_set = |text: &str| text.parse() != Ok(0.0) && !is_missing(text);
+    for (bag, row) in rows.iter().enumerate().filter(|(_, row)| names_a_set(&row[column])) {
+        if is_tested(bag) {
             return Err(table.fault(row, "a bag in a \"few\" set must not be tested"));
         }
         sets.entry(&row[column]).or_default().push(bag);
@@ -195,31 +245,29 @@ fn rows_by_bag<'a>(table: &'a Table, names: &[String]) -> Result<Vec<&'a StringR
     }
 }
 
-fn read_rounds(table: &Table, rows: &[&StringRecord]) -> Result<Vec<Vec<Vec<usize>>>> {
-    let bags_by_value = |column: usize, allowed: fn(&str) -> bool| {
-        let mut bags: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-        for (bag, row) in rows.iter().enumerate() {
-            let value = row[column].to_lowercase();
-            if !allowed(&value) {
-                return Err(
-                    table.fault(row, &format!("{:?} is not a valid {}", &row[column], &table.header[column]))
-                );
-            }
-            bags.entry(value).or_default().push(bag);
-        }
-        Ok(bags)
-    };
-    let fold_columns =
-        (0..table.header.len()).filter(|&column| table.header[column].to_lowercase().starts_with("fold"));
-    let folds =
-        |column| Ok(bags_by_value(column, |fold| fold.parse::<u32>().is_ok())?.into_values().collect());
-    let rounds = fold_columns.map(folds).collect::<Result<Vec<_>>>()?;
-    if !rounds.is_empty() {
-        return Ok(rounds);
+/// Each bag's fold in each round, if there are such columns.
+fn read_folds(table: &Table, rows: &[&StringRecord]) -> Result<Option<Array2<f64>>> {
+    let is_fold = |&column: &usize| table.header[column].to_lowercase().starts_with("fold");
+    let columns: Vec<usize> = (0..table.header.len()).filter(is_fold).collect();
+    let mut folds = Array2::zeros((rows.len(), columns.len()));
+    for ((bag, round), fold) in folds.indexed_iter_mut() {
+        let (row, column) = (rows[bag], columns[round]);
+        let whole = row[column].parse().ok().filter(|number: &f64| number.fract() == 0.0);
+        *fold = whole.ok_or_else(|| table.invalid(row, column))?;
     }
-    let split = table
+    Ok((!columns.is_empty()).then_some(folds))
+}
+
+/// Whether each bag is tested.
+fn read_split(table: &Table, rows: &[&StringRecord]) -> Result<Vec<bool>> {
+    let column = table
         .column("split")
         .map_err(|_| format!("{}: there is no column \"fold1\" or \"split\"", table.path.display()))?;
-    let tested = bags_by_value(split, |side| side == "train" || side == "test")?.remove("test");
-    Ok(vec![vec![tested.ok_or("no bag has the split \"test\"")?]])
+    let is_tested = |row: &&StringRecord| match row[column].to_lowercase().as_str() {
+        "train" => Ok(false),
+        "test" => Ok(true),
+        _ => Err(table.invalid(row, column)),
+    };
+    let is_tested = rows.iter().map(is_tested).collect::<Result<Vec<bool>>>()?;
+    Ok(Some(is_tested).filter(|flags| flags.contains(&true)).ok_or("no bag has the split \"test\"")?)
 }

@@ -3,19 +3,17 @@
 //! The bags are in `points.csv`, with a `bag` column and the features; or in `counts.csv`, with `bag`, `item` and
 //! `count`; or in `images.u8`, a byte for each pixel, labelled by class. `labels.csv` has `bag`, `label`, and either columns
 //! `fold1`, `fold2`, … that each give every bag's test fold as a whole number, or a `split` column of `train` and `test`.
-//! A column `few` numbers, from 1, small sets of training bags that are each also tried as the only labelled ones.
+//! With a split, a column `few` numbers, from 1, small sets of training bags that are each also tried as the only labelled ones.
 //! Transforms, the encoder and every setting are fitted on the training bags of each fold alone.
 
 mod dataset;
-mod metrics;
 
 use std::error::Error;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use dataset::Dataset;
-use distkern::{Bags, Context, Encoder, Options};
-use metrics::Outcome;
+use dataset::{Dataset, Measure, with_warnings};
+use distkern::{Context, Labels, Options, Report};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -38,57 +36,35 @@ fn run() -> Result<()> {
         Some(items) => format!("{points} counts, {items} items"),
         None => format!("{points} points, {} features", data.bags.dim()),
     };
-    println!("{bags} bags, {contents}; rounds of validation: {}", data.rounds.len());
-    for (name, with_encoder) in [("without an encoder", false), ("with an encoder", true)] {
-        let (start, mut rounds, mut few) = (Instant::now(), Vec::new(), Vec::new());
-        for folds in &data.rounds {
-            let mut outcomes = Vec::new();
-            for tested in folds {
-                let kept: Vec<usize> = (0..bags).filter(|bag| tested.binary_search(bag).is_err()).collect();
-                let train = context.subset(&data.bags, &kept)?;
-                let encoder = with_encoder.then(|| context.fit_encoder(&train, &defaults())).transpose()?;
-                let test = |train: &Bags| validate(&context, &data, train, tested, encoder.as_ref());
-                outcomes.extend(test(&train)?);
-                for labelled in &data.few {
-                    few.push(test(&context.subset(&data.bags, labelled)?)?);
-                }
-            }
-            rounds.push(outcomes);
+    println!("{bags} bags, {contents}");
+    let training = context.subset(&data.bags, &data.training)?;
+    for (heading, with_encoder) in [("without an encoder", false), ("with an encoder", true)] {
+        let start = Instant::now();
+        let encoder = with_encoder.then(|| context.fit_encoder(&training, &with_warnings())).transpose()?;
+        if let Some(folds) = &data.folds {
+            let folds = Labels::matrix(folds.view()).with_ids(data.bags.names().unwrap_or_default())?;
+            let labels = data.labels()?.with_folds(folds);
+            // Each fold trains an encoder of its own, with this one's settings.
+            let report = context.cross_validate(&data.bags, &labels, encoder.as_ref(), &with_warnings())?;
+            println!("{heading}: {}", summary(&report));
+        } else {
+            // `cross_validate` would choose the learner that suits all the bags, and not the training bags.
+            let Measure { name, value } = data.test(&context, &data.training, encoder.as_ref())?;
+            println!("{heading}: {name} {value:.4}");
         }
-        println!("{name}: {}", metrics::summary(&rounds));
-        if !few.is_empty() {
-            println!("{name}, from few labels: {}", metrics::summary(&few));
+        if !data.few.is_empty() {
+            let Measure { name, value } = data.test_few(&context, encoder.as_ref())?;
+            println!("{heading}, from few labels: {name} {value:.4}");
         }
         eprintln!("  took {:.1} s", start.elapsed().as_secs_f64());
     }
     Ok(())
 }
 
-fn defaults() -> Options {
-    Options::new().on_warning(|message| eprintln!("warning: {message}"))
-}
-
-/// The predictions for the bags `tested` of a model fitted to `train`.
-fn validate(
-    context: &Context,
-    data: &Dataset,
-    train: &Bags,
-    tested: &[usize],
-    encoder: Option<&Encoder>,
-) -> Result<Vec<Outcome>> {
-    let model = context.fit_model(train, &data.labels()?, encoder, &defaults())?;
-    let (test, mut outcomes) = (context.subset(&data.bags, tested)?, Vec::new());
-    let kind = if model.classes().is_some() { "prob" } else { "response" };
-    let predictions = context.predict(&model, &test, &defaults().with("type", kind)?)?;
-    for (&bag, row) in tested.iter().zip(predictions.rows()) {
-        let label = &data.label_texts[bag];
-        outcomes.push(match model.classes() {
-            Some(classes) => Outcome::Class {
-                label: label.clone(),
-                probabilities: classes.iter().cloned().zip(row.to_vec()).collect(),
-            },
-            None => Outcome::Value { error: row[0] - label.parse::<f64>()? },
-        });
+fn summary(report: &Report) -> String {
+    let estimate = |measure| report.numbers(measure).map_or(f64::NAN, |interval| interval[0]);
+    match report.numbers("rmse") {
+        Some(_) => format!("RMSE {:.4}", estimate("rmse")),
+        None => format!("accuracy {:.3}, AUC {:.3}", estimate("accuracy"), estimate("auc")),
     }
-    Ok(outcomes)
 }

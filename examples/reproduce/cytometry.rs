@@ -95,7 +95,8 @@ pub fn table(run: &Run) -> Result<()> {
 
         for _ in 0..DRAWS {
             let cells = thinned(run, &bags, &points, &mut random)?;
-            let (train, test) = (context.subset(&cells, &kept)?, context.subset(&cells, &tested)?);
+            let train = context.subset(&cells, &kept)?;
+            let test = context.subset(&cells, &tested)?;
             for ((encoder, options), scores) in methods.iter().zip(&mut scores) {
                 let model = context.fit_model(
                     &train,

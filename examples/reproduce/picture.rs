@@ -48,7 +48,8 @@ impl Axis {
 
     /// Round values, with their text.
     fn ticks(&self) -> Vec<(f64, String)> {
-        let (span, logarithmic) = (self.high - self.low, self.scale == Scale::Logarithmic);
+        let span = self.high - self.low;
+        let logarithmic = self.scale == Scale::Logarithmic;
         let decade = 10_f64.powf((span / 5.0).log10().floor());
         let step = [1.0, 2.0, 5.0, 10.0]
             .map(|multiple| multiple * decade)
@@ -81,7 +82,8 @@ impl Chart<'_> {
         let [width, height] = AREA;
         let across = Axis::new(self.scales[0], self.x);
         let up = Axis::new(self.scales[1], self.curves.iter().flat_map(|(_, values)| values));
-        let (x, y) = (|value| width * across.place(value), |value| height * (0.97 - 0.94 * up.place(value)));
+        let x = |value| width * across.place(value);
+        let y = |value| height * (0.97 - 0.94 * up.place(value));
         let mut svg = text(width / 2.0, -10.0, "middle", "black", self.title);
         svg += &text(width / 2.0, height + 2.0 * LINE_HEIGHT, "middle", "black", self.x_label);
         for (value, label) in across.ticks() {

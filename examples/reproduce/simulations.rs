@@ -13,7 +13,8 @@ use crate::{Result, Run, mean, options, print_heading};
 /// Six Gaussians, one on each half-axis, projected on the sphere and made ever wider.
 pub fn six_distributions(run: &Run) -> Result<()> {
     const OUTER_BANDWIDTH: f64 = 0.5;
-    let (inner, outer) = (Kernel::gaussian(0.5)?, Kernel::gaussian(OUTER_BANDWIDTH)?);
+    let inner = Kernel::gaussian(0.5)?;
+    let outer = Kernel::gaussian(OUTER_BANDWIDTH)?;
     let noise = Random::new(0).cloud(&[500; 6], 3);
     let deviations: Vec<f64> = (0..=30).map(|step| 10_f64.powf(f64::from(step) / 10.0 - 2.0)).collect();
     let diagnose = |deviation: &f64| {
