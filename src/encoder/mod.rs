@@ -143,12 +143,17 @@ impl Encoder {
     }
 }
 
-/// The place of each name in sorted order. Random draws follow it, so that the order of columns does not matter.
+/// The places of the names, in sorted order. Training follows it, so that the order of columns does not matter.
+fn sorted_places(names: &[String]) -> Vec<usize> {
+    let mut places: Vec<usize> = (0..names.len()).collect();
+    places.sort_by_key(|&place| &names[place]);
+    places
+}
+
+/// Each name's position in sorted order.
 fn ranks(names: &[String]) -> Vec<usize> {
-    let mut sorted: Vec<usize> = (0..names.len()).collect();
-    sorted.sort_by_key(|&index| &names[index]);
     let mut ranks = vec![0; names.len()];
-    sorted.into_iter().enumerate().for_each(|(rank, index)| ranks[index] = rank);
+    sorted_places(names).into_iter().enumerate().for_each(|(rank, place)| ranks[place] = rank);
     ranks
 }
 

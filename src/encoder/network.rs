@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::sampling::Sampler;
 use super::training::Trainer;
-use super::{Encoder, network_inputs, ranks};
+use super::{Encoder, network_inputs, ranks, sorted_places};
 use crate::bags::Bags;
 use crate::engine::{AdamStep, Batch, Layers, Upstream};
 use crate::runtime::{Job, Result, memory};
@@ -24,21 +24,55 @@ pub(super) fn initial_layers(widths: &[usize], random: &mut ChaCha8Rng) -> Resul
 
 /// Hands the first layer's random rows to the features in the order of their names.
 pub(super) fn deal_by_name(layer: &mut Array2<f32>, features: Option<&[String]>) -> Result<()> {
-    let mut drawn = memory::matrix(layer.nrows(), layer.ncols(), "the network's weights")?;
-    drawn.assign(layer);
-    for (feature, rank) in ranks(features.unwrap_or_default()).into_iter().enumerate() {
-        layer.row_mut(feature).assign(&drawn.row(rank));
+    reorder_rows(layer, &ranks(features.unwrap_or_default()))
+}
+
+/// Row i becomes what row `sources[i]` was. Later rows stay.
+fn reorder_rows(matrix: &mut Array2<f32>, sources: &[usize]) -> Result<()> {
+    let mut before = memory::matrix(matrix.nrows(), matrix.ncols(), "the network's weights")?;
+    before.assign(matrix);
+    for (row, &source) in sources.iter().enumerate() {
+        matrix.row_mut(row).assign(&before.row(source));
     }
     Ok(())
 }
 
+fn reorder_first_layer(encoder: &mut Encoder, sources: &[usize]) -> Result<()> {
+    let mut matrices = std::iter::once(&mut encoder.layers[0]).chain(&mut encoder.moments[0]);
+    matrices.try_for_each(|matrix| reorder_rows(matrix, sources))
+}
+
+/// Trains with the features in the order of their names, since training magnifies any change in rounding.
 pub(super) fn train<L: Layers>(
     trainer: &Trainer,
     device: &L,
     encoder: &mut Encoder,
     bags: &Bags,
 ) -> Result<()> {
-    let inputs = device.upload(network_inputs(trainer.engine.job, &encoder.transform, bags)?)?;
+    let mut inputs = network_inputs(trainer.engine.job, &encoder.transform, bags)?;
+    let names = encoder.features.as_deref().unwrap_or_default();
+    let (sorted, ranks) = (sorted_places(names), ranks(names));
+    if !names.is_sorted() {
+        let mut before = vec![0.0; names.len()];
+        for point in memory::flat_mut(&mut inputs).chunks_mut(names.len()) {
+            before.copy_from_slice(point);
+            point.iter_mut().zip(&sorted).for_each(|(value, &source)| *value = before[source]);
+        }
+    }
+    reorder_first_layer(encoder, &sorted)?;
+    let outcome = train_on(trainer, device, encoder, bags, inputs);
+    reorder_first_layer(encoder, &ranks)?;
+    outcome
+}
+
+fn train_on<L: Layers>(
+    trainer: &Trainer,
+    device: &L,
+    encoder: &mut Encoder,
+    bags: &Bags,
+    inputs: Array2<f32>,
+) -> Result<()> {
+    let inputs = device.upload(inputs)?;
     let sampler =
         Sampler::new(bags, trainer.settings.count("batch_bags"), trainer.settings.count("batch_points"))?;
     let mut network = Network::upload(device, &encoder.layers)?;

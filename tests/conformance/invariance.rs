@@ -71,7 +71,10 @@ fn an_encoder_ignores_the_order_of_named_columns() {
         let reordered = Cloud { points: cloud.points.select(Axis(1), &order), ..cloud.clone() };
         let bags = reordered.bags_with(&context, &options!(feature_names = names(&features)));
         let encoder = context.fit_encoder(&bags, &options!(steps = 5)).unwrap();
-        context.encode(&encoder, &bags, &Options::new()).unwrap().to_points().unwrap()
+        let points = context.encode(&encoder, &bags, &Options::new()).unwrap().to_points().unwrap();
+        (encoder.describe().numbers("loss").unwrap().to_vec(), points)
     };
-    assert!(gap(&encoded([0, 1, 2]), &encoded([2, 0, 1])) < 1e-4);
+    let ((losses, points), (other_losses, other_points)) = (encoded([0, 1, 2]), encoded([2, 0, 1]));
+    assert_eq!(losses, other_losses);
+    assert!(gap(&points, &other_points) < 1e-5);
 }
