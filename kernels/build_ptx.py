@@ -14,6 +14,8 @@ OPTIONS = [
     "--gpu-architecture=compute_80",
     "--std=c++17",
     "--device-as-default-execution-space",
+    # formula_names.inc is Rust too, so its semicolon is in the file that includes it.
+    "--diag-suppress=1644",
     f"--include-path={SOURCE.parent}",
 ]
 

@@ -1,21 +1,15 @@
 // The kernel formulas and their slopes, as src/kernel/formula.rs defines and explains them. A new one is a
-// FORMULA, a name in the enum and a case in with_formula; `describe` in src/engine/cuda/pass.rs selects it.
+// FORMULA, a name in formula_names.inc and a case in with_formula; `describe` in src/engine/cuda/pass.rs selects it.
 #pragma once
 
 #include "hardware.cuh"
 
-enum class Formula : int {
-    PowerOfTwo,
-    Laplacian,
-    Cauchy,
-    Student,
-    InverseMultiquadric,
-    Matern32,
-    Matern52,
-    MinusDistance,
-    Polynomial,
-    Binomial,
+struct Names {
+#include "formula_names.inc"
+    ;
 };
+using Formula = Names::Formula;
+static_assert(sizeof(Formula) == sizeof(int));
 
 template <class Real> struct alignas(16) Constants {
     // Turns a tile's exponent into the formula's argument.

@@ -22,7 +22,7 @@ else
 endif
 
 # The fibers jump between stacks, which the two hardening features take for an attack.
-$(EMULATOR): $(wildcard tests/emulator/* kernels/*.cu kernels/*.cuh)
+$(EMULATOR): $(wildcard tests/emulator/* kernels/*.cu kernels/*.cuh kernels/*.inc)
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(WARNINGS) -O2 -U_FORTIFY_SOURCE -fcf-protection=none -fno-strict-aliasing -fPIC -shared \
 	    -Wl,-Bsymbolic tests/emulator/driver.cpp -o $@ -ldl -pthread

@@ -11,26 +11,11 @@ pub(super) struct Constants<T> {
 }
 
 #[derive(Clone, Copy)]
-#[repr(i32)]
-pub(super) enum Formula {
-    PowerOfTwo,
-    Laplacian,
-    Cauchy,
-    Student,
-    InverseMultiquadric,
-    Matern32,
-    Matern52,
-    MinusDistance,
-    Polynomial,
-    Binomial,
-}
-
-#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Term {
     pub(super) narrow: Constants<f32>,
     pub(super) wide: Constants<f64>,
-    pub(super) formula: Formula,
+    pub(super) formula: i32,
 }
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::arguments::{self, Constants, Formula};
+use super::arguments::{self, Constants};
 use super::arithmetic::{Arithmetic, STEP};
 use super::blocks::{DeviceBlock, DeviceRows};
 use super::driver::{Driver, THREADS};
@@ -17,6 +17,8 @@ use crate::engine::panels::PANEL;
 use crate::engine::tiling::{Block, BlockSize, Task};
 use crate::kernel::{Family, Term};
 use crate::runtime::{ErrorKind, Job, Result, ensure};
+
+include!("../../../kernels/formula_names.inc");
 
 pub(super) const WARP: usize = 32;
 /// A warp sums at most this many panels of columns in f32.
@@ -63,7 +65,7 @@ pub(super) fn describe(term: &Term, factor: f64) -> arguments::Term {
         weight: wide.weight as f32,
         parameters: parameters.map(|parameter| parameter as f32),
     };
-    arguments::Term { narrow, wide, formula }
+    arguments::Term { narrow, wide, formula: formula as i32 }
 }
 
 impl<'a> Pass<'a> {
@@ -128,7 +130,8 @@ impl<'a> Pass<'a> {
         terms: Range<usize>,
         warp_rows: usize,
     ) -> Result<Launch> {
-        let (rows, columns) = (self.block(pairs.rows, task.rows)?, self.block(pairs.columns, task.columns)?);
+        let rows = self.block(pairs.rows, task.rows)?;
+        let columns = self.block(pairs.columns, task.columns)?;
         let warps = rows.panels * PANEL / warp_rows;
         let wanted = WARPS_PER_MULTIPROCESSOR * self.driver.card.multiprocessors;
         let chunk = (warps * columns.panels / wanted).clamp(1, LONGEST_CHUNK);
