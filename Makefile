@@ -8,7 +8,7 @@ BUILD := target/release
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
 LINK := -L$(BUILD) -ldistkern -Wl,-rpath,$(abspath $(BUILD)) -lm -pthread
 
-.PHONY: library demo evaluate reproduce study bench bench-counts generated test test-rust test-c lint lint-rust lint-generated lint-python clean
+.PHONY: library demo evaluate reproduce study bench bench-counts generated test test-rust test-c lint lint-rust lint-layers lint-generated lint-python clean
 
 library:
 	$(CARGO) build --release --locked
@@ -55,7 +55,7 @@ C_SUITES := $(patsubst %.c,$(BUILD)/c/%,$(wildcard tests/c/*.c))
 test-c: $(C_SUITES)
 	@set -e; for suite in $^; do $$suite $(BUILD); done
 
-lint: lint-rust lint-generated lint-python
+lint: lint-rust lint-layers lint-generated lint-python
 
 lint-generated: generated
 	git diff --exit-code -- include/distkern.h docs/options.md
@@ -63,6 +63,9 @@ lint-generated: generated
 lint-rust:
 	$(CARGO) fmt --check
 	$(CARGO) clippy --release --locked --workspace --all-targets -- -D warnings
+
+lint-layers:
+	$(PYTHON) tests/check_layers.py
 
 lint-python:
 	$(PYTHON) -m ruff check
