@@ -122,7 +122,8 @@ impl Context {
         );
         self.run_reported(Call::GramBackward, options, |engine, _, _| {
             if let Some(((row, column), _)) = upstream.indexed_iter().find(|(_, value)| !value.is_finite()) {
-                let (row, column) = (engine.job.position(row), engine.job.position(column));
+                let row = engine.job.position(row);
+                let column = engine.job.position(column);
                 return Err(error!(
                     Data,
                     "the upstream gradient at row {row}, column {column} is not finite"
@@ -150,7 +151,8 @@ impl Context {
         options: &Options,
     ) -> Result<Reported<EntropyLoss>> {
         self.run_reported(Call::EntropyLoss, options, |engine, settings, report| {
-            let (objective, kernels) = (Objective::new(outer.clone(), settings)?, [inner.clone()]);
+            let objective = Objective::new(outer.clone(), settings)?;
+            let kernels = [inner.clone()];
             let operands = PairSums::new(engine, &kernels, bags, None)?;
             let forward_share = if with_gradient { 0.3 } else { 1.0 };
             let gram = engine.job.part(0.0, forward_share, || operands.gram())?;

@@ -4,6 +4,7 @@ use super::{Bags, Naming, Values, median};
 use crate::runtime::{Job, Result, memory};
 
 const CENTRE_SAMPLE: usize = 127;
+const DISTANCE_SAMPLE: usize = 128;
 
 impl Bags {
     /// The stored rows of up to `most` points, evenly spaced through the bags.
@@ -21,6 +22,16 @@ impl Bags {
                 median(&mut sample.iter().map(|&row| self.value(row, feature)).collect::<Vec<_>>())
             })
             .collect()
+    }
+
+    /// The median distance between some pairs of the points, if there are two.
+    pub(crate) fn usual_distance(&self) -> Option<f64> {
+        let distance = |pair: &[usize]| {
+            let square = |feature| (self.value(pair[0], feature) - self.value(pair[1], feature)).powi(2);
+            (0..self.dim()).map(square).sum::<f64>().sqrt()
+        };
+        let mut distances: Vec<f64> = self.spaced_rows(DISTANCE_SAMPLE).windows(2).map(distance).collect();
+        (!distances.is_empty()).then(|| median(&mut distances))
     }
 
     /// |x|² of each point, bag after bag. For items without coordinates it is the item kernel's diagonal.

@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayView2};
 use super::frame::Frame;
 use super::packing::Packed;
 use super::panels::{PANEL, Panels};
-use super::{Operands, PairSums, add_transpose, for_backend};
+use super::{Operands, PairLoops, Side, add_transpose, for_backend};
 use crate::kernel::Term;
 use crate::runtime::{Job, Result, memory};
 
@@ -16,7 +16,7 @@ impl Operands<'_> {
     /// The gradient of Σ upstream · G under the weighted sum of the terms, for `a` and then for `b` if there is one.
     /// Rows are points, bag after bag. A gradient that f32 lanes cannot resolve is computed again in f64.
     pub(crate) fn gradients(&self, upstream: ArrayView2<f64>) -> Result<Vec<Array2<f64>>> {
-        if !self.a.1.frame.is_narrow() {
+        if !self.a.packed.frame.is_narrow() {
             return Ok(self.gradients_once(upstream)?.0);
         }
         // At a cusp, close points pull at full strength along a direction that f32 coordinates have lost.
@@ -30,7 +30,9 @@ impl Operands<'_> {
 
     /// One pass, and whether its largest entry stands clear of the rounding errors.
     pub(crate) fn gradients_once(&self, upstream: ArrayView2<f64>) -> Result<(Vec<Array2<f64>>, bool)> {
-        let (job, pairs, frame) = (self.engine.job, self.pairs(), &self.a.1.frame);
+        let job = self.engine.job;
+        let pairs = self.pairs();
+        let frame = &self.a.packed.frame;
         let (terms, strongest) = scaled_terms(frame, &self.terms);
         let (scaled, unit) = scaled_upstream(job, upstream, self.b.is_none())?;
         let pulls =
@@ -38,7 +40,7 @@ impl Operands<'_> {
 
         let factor = unit * frame.scale * strongest;
         let (mut gradients, mut resolved) = (Vec::new(), true);
-        for ((bags, packed), panels) in self.sides().zip(&pulls.sides) {
+        for (Side { bags, packed }, panels) in self.sides().zip(&pulls.sides) {
             let mut gradient = memory::matrix(bags.point_count(), bags.dim(), "the gradient")?;
             let largest = unpack(packed, panels, factor, &mut gradient);
             // A point's pulls cancel, but their errors only average out, the more so in larger bags.

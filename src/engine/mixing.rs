@@ -47,8 +47,9 @@ impl Mixture<'_> {
         fill: impl Fn(usize, &mut [Line<T>]) + Sync,
     ) -> Result<Array2<f64>> {
         let columns = self.columns.unwrap_or(self.rows);
-        let (height, width, row_items) =
-            (self.rows.bags().len(), columns.bags().len(), self.rows.items.len());
+        let height = self.rows.bags().len();
+        let width = columns.bags().len();
+        let row_items = self.rows.items.len();
         let mut gram = memory::matrix::<f64>(height, width, "the Gram matrix")?;
         // Fresh pages that are first read and then written would fault twice.
         job.for_each(memory::flat_mut(&mut gram).chunks_mut(1 << 16), |values| values.fill(0.0))?;
@@ -111,7 +112,8 @@ struct Weights<T> {
 impl<T: Real> Weights<T> {
     /// Leaves out the items for which `line` is `None`.
     fn new(usage: &Usage, line: impl Fn(usize) -> Option<usize>) -> Result<Self> {
-        let (mut offsets, mut entries) = (vec![0], memory::reserved(usage.entries.len(), "the counts")?);
+        let mut offsets = vec![0];
+        let mut entries = memory::reserved(usage.entries.len(), "the counts")?;
         for bag in usage.bags() {
             entries.extend(
                 bag.iter().filter_map(|&(item, weight)| Some((line(item as usize)?, T::round_from(weight)))),

@@ -1,6 +1,6 @@
 //! The pooled pair sum Σ w w k and its gradient, and the layers that training composes.
 //!
-//! This level packs points and decides precision. A back end supplies [`PairSums`], [`Layers`] and [`Losses`].
+//! This level packs points and decides precision. A back end supplies [`PairLoops`], [`Layers`] and [`Losses`].
 
 mod cpu;
 #[allow(unsafe_code)]
@@ -28,7 +28,7 @@ use tiling::Shape;
 
 use crate::bags::Bags;
 use crate::kernel::{Family, Term};
-use crate::runtime::{Job, Report, Result, Settings};
+use crate::runtime::{Job, Report, Result, Settings, memory};
 
 /// The error allowed in a pair sum. `docs/accuracy.md` states the contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +94,7 @@ impl Backend {
 }
 
 /// Pair sums over packed points. The caller completes the symmetry and undoes the packing.
-trait PairSums {
+trait PairLoops {
     /// The frame, with the dot form limited to where this back end's meets the contract.
     fn adapt(&self, frame: Frame) -> Frame {
         frame
@@ -104,8 +104,7 @@ trait PairSums {
     fn gram(&self, job: &Job, pairs: Pairs, terms: &[Term]) -> Result<Vec<Array2<f64>>>;
 
     /// The pulls under the slope Σ weight · `Formula::slope` of the terms, with weights and upstream in [−1, 1].
-    /// For a triangle, `upstream` is
-    /// symmetric and each unordered pair of points counts once.
+    /// For a triangle, `upstream` is symmetric and each unordered pair of points counts once.
     fn gradient(&self, job: &Job, pairs: Pairs, terms: &[Term], upstream: ArrayView2<f64>) -> Result<Pulls>;
 }
 
@@ -141,8 +140,13 @@ pub(crate) const WIDEST_BANDWIDTH_RATIO: f64 = 1e6;
 pub(crate) struct Operands<'a> {
     engine: Engine<'a>,
     terms: Vec<Term>,
-    a: (Bags, Packed),
-    b: Option<(Bags, Packed)>,
+    a: Side,
+    b: Option<Side>,
+}
+
+struct Side {
+    bags: Bags,
+    packed: Packed,
 }
 
 impl<'a> Engine<'a> {
@@ -150,11 +154,13 @@ impl<'a> Engine<'a> {
     pub(crate) fn pack(self, terms: &[Term], a: &Bags, b: Option<&Bags>) -> Result<Operands<'a>> {
         let frame = Frame::new(self.job, a, b, terms, self.precision)?;
         let frame = for_backend!(self.backend, device => device.adapt(frame));
-        let pack = |bags: &Bags| Packed::new(self.job, bags, &frame).map(|packed| (bags.clone(), packed));
+        let pack = |bags: &Bags| {
+            Packed::new(self.job, bags, &frame).map(|packed| Side { bags: bags.clone(), packed })
+        };
         let operands =
             Operands { engine: self, terms: terms.to_vec(), a: pack(a)?, b: b.map(pack).transpose()? };
         // The energy kernel grows with distance, so there a remote point matters to the near ones too.
-        let remote = frame.is_narrow() && operands.sides().any(|(_, packed)| packed.has_wide_panels());
+        let remote = frame.is_narrow() && operands.sides().any(|side| side.packed.has_wide_panels());
         if remote && terms.iter().any(|term| term.family == Family::Energy) {
             return operands.in_double();
         }
@@ -167,19 +173,19 @@ impl Operands<'_> {
         &self.terms
     }
 
-    fn sides(&self) -> impl Iterator<Item = &(Bags, Packed)> {
+    fn sides(&self) -> impl Iterator<Item = &Side> {
         std::iter::once(&self.a).chain(&self.b)
     }
 
     fn in_double(&self) -> Result<Self> {
         let engine = Engine { precision: Precision::Double, ..self.engine };
-        engine.pack(&self.terms, &self.a.0, self.b.as_ref().map(|b| &b.0))
+        engine.pack(&self.terms, &self.a.bags, self.b.as_ref().map(|b| &b.bags))
     }
 
     fn pairs(&self) -> Pairs<'_> {
         match &self.b {
-            Some((_, columns)) => Pairs { rows: &self.a.1, columns, shape: Shape::Rectangle },
-            None => Pairs { rows: &self.a.1, columns: &self.a.1, shape: Shape::Triangle },
+            Some(b) => Pairs { rows: &self.a.packed, columns: &b.packed, shape: Shape::Rectangle },
+            None => Pairs { rows: &self.a.packed, columns: &self.a.packed, shape: Shape::Triangle },
         }
     }
 
@@ -198,7 +204,8 @@ impl Operands<'_> {
 
     /// The same for count bags, on the CPU, where the packed points are the items that they use.
     pub(crate) fn mixed_grams(&self, mixture: Mixture) -> Result<Vec<Array2<f64>>> {
-        let (job, cpu) = (self.engine.job, self.engine.backend.cpu().expect("only the CPU mixes items"));
+        let job = self.engine.job;
+        let cpu = self.engine.backend.cpu().expect("only the CPU mixes items");
         let gram = |(index, term)| {
             job.nth_part(index, self.terms.len(), || cpu.mixed_gram(job, self.pairs(), term, mixture))
         };
@@ -207,7 +214,8 @@ impl Operands<'_> {
 
     /// The same for G_ii of the bags of `a`, as one column.
     pub(crate) fn self_terms(&self) -> Result<Vec<Array2<f64>>> {
-        let halves = self.sums(Pairs { rows: &self.a.1, columns: &self.a.1, shape: Shape::Diagonal })?;
+        let halves =
+            self.sums(Pairs { rows: &self.a.packed, columns: &self.a.packed, shape: Shape::Diagonal })?;
         Ok(halves.into_iter().map(|half| half * 2.0).collect())
     }
 }
@@ -217,7 +225,7 @@ pub(crate) fn add_transpose(job: &Job, matrix: &mut Array2<f64>) -> Result<()> {
     // Squares of this size keep both the rows and the columns in cache.
     const SQUARE: usize = 16;
     let size = matrix.nrows();
-    let values = crate::runtime::memory::flat_mut(matrix);
+    let values = memory::flat_mut(matrix);
     for top in (0..size).step_by(SQUARE) {
         job.poll()?;
         for left in (0..=top).step_by(SQUARE) {

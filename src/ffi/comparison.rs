@@ -75,7 +75,7 @@ pub extern "C" fn dk_comparison_describe(
     comparison: Option<&Comparison>,
     out: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
-    create(out, || Ok(required(comparison, "comparison")?.report().into()))
+    create(out, || Ok(required(comparison, "comparison")?.describe().into()))
 }
 
 /// Frees a comparison.

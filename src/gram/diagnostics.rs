@@ -43,7 +43,8 @@ impl Spectrum {
 
     /// Rényi's entropy of an order from 0 to infinity, in natural units. Order 1 is von Neumann's.
     pub(crate) fn entropy(&self, order: f64) -> f64 {
-        let (positive, largest) = (self.0.iter().filter(|&&value| value > 0.0), self.0[0]);
+        let positive = self.0.iter().filter(|&&value| value > 0.0);
+        let largest = self.0[0];
         let excess = order - 1.0;
         let entropy = if excess == 0.0 {
             -positive.map(|value| value * value.ln()).sum::<f64>()
@@ -112,7 +113,8 @@ pub(crate) fn diagnose(
     report: &mut Report,
 ) -> Result<()> {
     let outer = fitted_outer(outer, gram)?;
-    let (spectrum, spread) = (Spectrum::new(job, gram, &outer)?, Spread::new(gram));
+    let spectrum = Spectrum::new(job, gram, &outer)?;
+    let spread = Spread::new(gram);
     report.add_texts("outer", [outer]);
     report.add_numbers("orders", orders.iter().copied());
     report.add_numbers("entropy", orders.iter().map(|&order| spectrum.entropy(order)));

@@ -5,6 +5,7 @@ pub(crate) mod diagnostics;
 mod items;
 pub(crate) mod landmarks;
 mod pair_sums;
+mod routes;
 
 use ndarray::Array2;
 
@@ -49,18 +50,14 @@ fn own_values(job: &Job, bags: &Bags, kernel: &Kernel) -> Result<impl Fn(Row) ->
 pub(crate) fn size_biases(job: &Job, bags: &Bags, kernel: &Kernel, self_terms: &[f64]) -> Result<Vec<f64>> {
     let own_value = own_values(job, bags, kernel)?;
     let bias = |(bag, self_term): (usize, &f64)| {
+        // For a count bag, the weight of one draw, which is 0 unless its counts are whole.
+        let counted = bags
+            .tally()
+            .map(|tally| tally.draws[bag])
+            .map(|draws| if draws > 0.0 { draws.recip() } else { 0.0 });
         let (mut concentration, mut own_pairs) = (0.0, 0.0);
         for row in bags.rows_of(bag).filter(|row| row.weight > 0.0) {
-            let weight_of_a_draw = match bags.tally().map(|tally| tally.draws[bag]) {
-                Some(draws) => {
-                    if draws > 0.0 {
-                        draws.recip()
-                    } else {
-                        0.0
-                    }
-                }
-                None => row.weight,
-            };
+            let weight_of_a_draw = counted.unwrap_or(row.weight);
             concentration += row.weight * weight_of_a_draw;
             own_pairs += row.weight * weight_of_a_draw * own_value(row);
         }

@@ -71,7 +71,9 @@ pub(super) fn part(family: &str, parameters: &[(&str, &[f64])]) -> Result<Part> 
     }
     let given = |wanted: &str| parameters.iter().find(|(name, _)| *name == wanted).map(|(_, values)| *values);
     let or = |wanted: &str, default: f64| given(wanted).map_or(default, |values| values[0]);
-    let (power, rate, degree) = (or("power", 1.0), or("rate", 1.0), or("degree", 2.0));
+    let power = or("power", 1.0);
+    let rate = or("rate", 1.0);
+    let degree = or("degree", 2.0);
     ensure!(
         family != "student" || power <= 2.0,
         Argument,

@@ -46,6 +46,6 @@ impl DistanceKernel {
     pub(super) fn describe(&self, report: &mut Report) {
         report.add_texts("method", [self.comparison.name()]);
         report.add_texts("transform", [self.transform.name()]);
-        self.comparison.describe(report);
+        self.comparison.add_settings(report);
     }
 }

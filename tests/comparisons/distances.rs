@@ -20,7 +20,7 @@ fn squared(context: &Context, cloud: &Cloud, method: &str, fit: &Options) -> (Co
 }
 
 fn chosen(comparison: &Comparison, name: &str, columns: usize) -> Array2<f64> {
-    let values = comparison.report().numbers(name).unwrap().to_vec();
+    let values = comparison.describe().numbers(name).unwrap().to_vec();
     Array2::from_shape_vec((values.len() / columns, columns), values).unwrap()
 }
 
@@ -176,7 +176,7 @@ fn row_order_threads_batches_column_order_and_saving_change_nothing() {
 
         let fitted = context.fit_comparison(&bags, method, &options!()).unwrap();
         let loaded = Comparison::from_bytes(&fitted.to_bytes().unwrap()).unwrap();
-        assert_eq!(loaded.report(), fitted.report());
+        assert_eq!(loaded.describe(), fitted.describe());
         let some = context.subset(&swapped, &[6, 1]).unwrap();
         let cross = context.compare(&loaded, &some, Some(&bags), &options!(squared = true)).unwrap();
         assert_close(&cross, &all.select(Axis(0), &[6, 1]), 5e-6, method);
@@ -229,7 +229,7 @@ fn a_mixture_survives_ties_constants_and_outliers() {
     let (context, cloud) = (context(), Random::new(7).cloud(&[100; 3], 3));
     let identical = cloud.clone().map(|_, _, _, _| 2.0);
     let (comparison, distances) = squared(&context, &identical, "fisher", &options!());
-    assert_eq!((comparison.report().numbers("components").unwrap(), distances.sum()), (&[1.0][..], 0.0));
+    assert_eq!((comparison.describe().numbers("components").unwrap(), distances.sum()), (&[1.0][..], 0.0));
     let hard = cloud.map(|bag, row, column, value| match (row, column) {
         (_, 0) => 5.0,
         (1, 1) => 1e30,

@@ -26,7 +26,7 @@ pub(crate) use sphere::make_unit;
 use super::frame::Form;
 use super::packing::Packed;
 use super::panels::{PointPanel, Real};
-use super::{PairSums, Pairs, Pulls};
+use super::{PairLoops, Pairs, Pulls};
 use crate::kernel::Term;
 use crate::runtime::{Job, Report, Result, error};
 use integers::IntegerKernel;
@@ -118,7 +118,7 @@ impl<T: Real> Path<'_, T> {
     }
 }
 
-impl PairSums for Cpu {
+impl PairLoops for Cpu {
     fn gram(&self, job: &Job, pairs: Pairs, terms: &[Term]) -> Result<Vec<Array2<f64>>> {
         gram::gram(self, job, pairs, terms)
     }

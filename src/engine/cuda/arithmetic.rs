@@ -75,7 +75,8 @@ impl Arithmetic {
 
     /// The name of the Gram kernel in `kernels/distkern.cu`, and the rows that each of its warps takes.
     pub(super) fn gram_kernel(self, frame: &Frame, one_gaussian: bool) -> (String, usize) {
-        let (stem, steps) = (if one_gaussian { "gaussian" } else { "gram" }, steps(frame));
+        let stem = if one_gaussian { "gaussian" } else { "gram" };
+        let steps = steps(frame);
         let tensor_rows = if steps <= 2 { 64 } else { 32 };
         match self {
             Self::Plain if one_gaussian => (format!("gaussian_plain{steps}"), tensor_rows),

@@ -94,7 +94,8 @@ impl DeviceBlock {
     }
 
     fn split(&mut self, driver: &Arc<Driver>, packed: &Packed, form: Form) -> Result<()> {
-        let (steps, positions) = (arithmetic::steps(&packed.frame), (self.panels + 1) * PANEL);
+        let steps = arithmetic::steps(&packed.frame);
+        let positions = (self.panels + 1) * PANEL;
         let halves = Memory::new(driver, positions * steps * STEP / 4, POINTS)?;
         let norms = Memory::new(driver, positions, POINTS)?;
         let arguments = SplitPoints {
@@ -133,9 +134,10 @@ pub(super) fn rows_of(block: &Block, batch: &Batch) -> std::ops::Range<usize> {
 }
 
 fn tables(packed: &Packed, block: &Block, batch: Option<&Batch>) -> Vec<i32> {
-    let (positions, bags) = (block.panels.len() * PANEL, &packed.segments[block.segments.clone()]);
-    let (mut tables, mut bounds) =
-        (Vec::with_capacity(positions + 3 * bags.len() + 1), vec![0; bags.len() + 1]);
+    let positions = block.panels.len() * PANEL;
+    let bags = &packed.segments[block.segments.clone()];
+    let mut tables = Vec::with_capacity(positions + 3 * bags.len() + 1);
+    let mut bounds = vec![0; bags.len() + 1];
     for run in block.panels.clone().flat_map(|panel| packed.runs(panel)) {
         let segment = run.segment - block.segments.start;
         tables.extend(std::iter::repeat_n(segment as i32, run.lanes.len()));

@@ -146,8 +146,8 @@ impl Driver {
         properties.location.id = device;
         // SAFETY: the properties are complete.
         driver.pool = driver.call("a memory pool", || unsafe { result::mem_pool::create(&properties) })?;
-        let (threshold, mut bytes) =
-            (sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, RETAINED_BYTES);
+        let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        let mut bytes = RETAINED_BYTES;
         // SAFETY: this attribute is a u64.
         let retain =
             || unsafe { result::mem_pool::set_attribute(driver.pool, threshold, (&raw mut bytes).cast()) };
@@ -194,7 +194,8 @@ impl Driver {
         );
         let grid = (grid[0] as u32, grid[1] as u32, grid[2] as u32);
         self.call(name, || {
-            let (function, mut parameters) = (self.function(name)?, [(&raw mut arguments).cast()]);
+            let function = self.function(name)?;
+            let mut parameters = [(&raw mut arguments).cast()];
             // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
             unsafe {
                 result::launch_kernel(function, grid, (THREADS as u32, 1, 1), 0, self.stream, &mut parameters)

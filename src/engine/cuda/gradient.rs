@@ -22,7 +22,10 @@ impl Pass<'_> {
         if pairs.shape == Shape::Rectangle {
             sides.push((pairs.columns, pairs.rows, upstream.reversed_axes()));
         }
-        let (driver, job, dim, count) = (self.driver, self.job, self.frame.dim(), sides.len());
+        let driver = self.driver;
+        let job = self.job;
+        let dim = self.frame.dim();
+        let count = sides.len();
         let mut pulls = Pulls { sides: Vec::new(), mass: 0.0 };
         for (side, (rows, columns, upstream)) in sides.into_iter().enumerate() {
             let mut panels = Panels::zeros(rows.layout.len(), dim)?;
@@ -36,10 +39,8 @@ impl Pass<'_> {
                 Ok(())
             };
             let by_segment = |task: Task| {
-                let (rows, columns) = (
-                    &rows.segments[task.rows.segments.clone()],
-                    &columns.segments[task.columns.segments.clone()],
-                );
+                let rows = &rows.segments[task.rows.segments.clone()];
+                let columns = &columns.segments[task.columns.segments.clone()];
                 let mut values = memory::reserved(rows.len() * columns.len(), PULLS)?;
                 for &row in rows {
                     values.extend(columns.iter().map(|&column| upstream[(row, column)]));

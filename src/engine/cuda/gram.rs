@@ -68,7 +68,8 @@ impl Pass<'_> {
         }
         let tiling = Tiling::new(pairs, size);
         let count = self.terms.len();
-        let (total, mut done) = (tiling.tasks().map(|task| task.tile_count()).sum::<usize>() * count, 0);
+        let total = tiling.tasks().map(|task| task.tile_count()).sum::<usize>() * count;
+        let mut done = 0;
         for task in tiling.tasks() {
             for first in (0..count).step_by(MOST_TERMS) {
                 let terms = first..count.min(first + MOST_TERMS);
@@ -91,8 +92,8 @@ impl Pass<'_> {
         let (name, warp_rows) = Arithmetic::of(self.frame, task).gram_kernel(self.frame, one_gaussian);
         let launch = self.prepare(pairs, task, terms.clone(), warp_rows)?;
         let (rows, columns) = (launch.rows.segments, launch.columns.segments);
-        let (row_pieces, column_pieces) =
-            (rows + launch.rows.panels * PANEL / WARP, columns + launch.grid[1]);
+        let row_pieces = rows + launch.rows.panels * PANEL / WARP;
+        let column_pieces = columns + launch.grid[1];
         let pieces = Memory::<f64>::zeros(self.driver, terms.len() * row_pieces * column_pieces, SUMS)?;
         let by_column = Memory::<f64>::new(self.driver, terms.len() * row_pieces * columns, SUMS)?;
         let sums = Memory::new(self.driver, terms.len() * rows * columns, SUMS)?;

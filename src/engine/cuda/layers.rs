@@ -17,7 +17,7 @@ use crate::engine::gradient::scaled_terms;
 use crate::engine::layers::SHORTEST_ROW;
 use crate::engine::packing::Packed;
 use crate::engine::tiling::Task;
-use crate::engine::{AdamStep, Batch, Engine, Layers, PairSums, Upstream};
+use crate::engine::{AdamStep, Batch, Engine, Layers, PairLoops, Upstream};
 use crate::kernel::Term;
 use crate::runtime::{Job, Result, memory};
 
@@ -217,7 +217,8 @@ impl Layers for Cuda {
                 self.driver.launch_each("add_chunks_f32", weights.len(), add)?;
             }
             let Some(gradient) = &input_gradient else { return Ok(()) };
-            let (left, right) = (output_gradient.by_rows(rows.clone())?, weights.by_rows(0..input.cols)?);
+            let left = output_gradient.by_rows(rows.clone())?;
+            let right = weights.by_rows(0..input.cols)?;
             let product = Product::new(left, right, weights.cols, gradient.row(rows.start)?);
             // SAFETY: the shapes were checked, and the gradient has the input's.
             unsafe { self.multiply(Product { gate: input.row(rows.start)?, ..product }) }

@@ -77,8 +77,8 @@ impl Cuda {
 
     /// left · rightᵀ.
     fn wide_product(&self, left: Side, right: Side, symmetric: bool) -> Result<Wide> {
-        let ((left, [rows, inner], left_strides), (right, [columns, depth], right_strides)) =
-            (left.layout(), right.layout());
+        let (left, [rows, inner], left_strides) = left.layout();
+        let (right, [columns, depth], right_strides) = right.layout();
         assert!(inner == depth && (rows == columns || !symmetric));
         let output = Wide::new(&self.driver, rows, columns)?;
         let arguments = WideProduct {

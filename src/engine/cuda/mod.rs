@@ -17,7 +17,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2};
 
 use super::frame::Frame;
-use super::{PairSums, Pairs, Pulls};
+use super::{PairLoops, Pairs, Pulls};
 use crate::kernel::Term;
 use crate::runtime::{Job, Report, Result};
 use driver::Driver;
@@ -41,7 +41,7 @@ impl Cuda {
     }
 }
 
-impl PairSums for Cuda {
+impl PairLoops for Cuda {
     fn adapt(&self, frame: Frame) -> Frame {
         let reach = arithmetic::dot_reach(&frame);
         if frame.radial { frame.with_dot_reach(reach) } else { frame.widened() }

@@ -90,12 +90,12 @@ impl Comparison {
     }
 
     /// The method, its features, and all that it chose. Matrices are given row after row.
-    pub fn report(&self) -> Report {
+    pub fn describe(&self) -> Report {
         let mut report = Report::default();
         report.add_texts("method", [self.name()]);
         report.add_count("dim", self.dim);
         report.add_names("features", self.features.as_deref());
-        self.describe(&mut report);
+        self.add_settings(&mut report);
         match &self.method {
             Method::Sliced { directions, .. } => {
                 report.add_numbers("direction_vectors", directions.iter().copied());
@@ -111,7 +111,7 @@ impl Comparison {
     }
 
     /// Adds the value of the method's own option.
-    pub(crate) fn describe(&self, report: &mut Report) {
+    pub(crate) fn add_settings(&self, report: &mut Report) {
         match &self.method {
             Method::Sliced { directions, .. } => report.add_count("directions", directions.nrows()),
             Method::Fisher(mixture) => report.add_count("components", mixture.weights.len()),

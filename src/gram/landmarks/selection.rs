@@ -9,7 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use super::{BAGS_PER_SLICE, Landmarks, Prepare, diagonal};
 use crate::bags::{Bags, Naming, Values};
 use crate::engine::Engine;
-use crate::gram::pair_sums::{PairSums, usual_distance};
+use crate::gram::PairSums;
 use crate::kernel::Kernel;
 use crate::runtime::{Result, memory};
 
@@ -143,7 +143,7 @@ fn chances(engine: Engine, points: &Bags) -> Result<Vec<f64>> {
         None,
         Naming::default(),
     );
-    let kernel = Kernel::gaussian((usual_distance(points).unwrap_or(0.0) / 3.0).clamp(1e-100, 1e100))?;
+    let kernel = Kernel::gaussian((points.usual_distance().unwrap_or(0.0) / 3.0).clamp(1e-100, 1e100))?;
     let densities = PairSums::new(engine, &[kernel], &reference, Some(points))?.gram()?;
     // The bits of a number that is not negative sort as it does.
     let mut order: Vec<(u32, usize)> =
