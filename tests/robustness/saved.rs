@@ -110,7 +110,7 @@ impl Saved {
     pub fn describe(&self) -> Report {
         match self {
             Self::Bags(bags) => bags.describe(),
-            Self::Comparison(comparison) => comparison.report(),
+            Self::Comparison(comparison) => comparison.describe(),
             Self::Encoder(encoder) => encoder.describe(),
             Self::Landmarks(landmarks) => landmarks.describe(),
             Self::Model(model) => model.describe(),
