@@ -9,7 +9,7 @@ using Test
 
 include("support.jl")
 
-const SUITES = split("bags count_bags gram methods landmarks encoder model analysis saving runtime distributed")
+const SUITES = split("bags count_bags gram methods landmarks encoder model analysis faults saving runtime distributed")
 
 @testset "DistKern" begin
     for suite in (isempty(ARGS) ? SUITES : ARGS)

@@ -60,3 +60,8 @@ interrupted <- function(code) {
 # Bags that all come from one distribution.
 noise <- seeded(as_bags(matrix(rnorm(24 * 20 * 2), ncol = 2), bag = rep(sprintf("n%02d", 1:24), 20)))
 people <- data.frame(id = names(noise), age = 20 + 2 * 1:24, site = c("north", "south"), family = rep(1:8, each = 3))
+
+expect_contract <- function(x, bandwidth = 1) {
+  expected <- as.matrix(naive_gram(x, bandwidth = bandwidth))
+  testthat::expect_lte(max(abs(gram(x, kernel = gaussian_kernel(bandwidth)) - expected)), 2e-6 * max(expected))
+}
