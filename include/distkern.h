@@ -709,7 +709,8 @@ dk_status dk_labels_flags(const int32_t *values, size_t n, dk_labels **out);
 
 /**
  * Gives each of the `n` labels its bag's id. They are then joined to named bags by id, so they may be in
- * any order, repeat, and cover other bags too. Ids that spell the same number match.
+ * any order, repeat, and cover other bags too. Ids that spell the same number match. Bags without names are
+ * then an error.
  */
 dk_status dk_labels_set_ids(dk_labels *labels, const char *const *ids, size_t n);
 

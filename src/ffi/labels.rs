@@ -51,7 +51,8 @@ pub unsafe extern "C" fn dk_labels_flags(
 }
 
 /// Gives each of the `n` labels its bag's id. They are then joined to named bags by id, so they may be in
-/// any order, repeat, and cover other bags too. Ids that spell the same number match.
+/// any order, repeat, and cover other bags too. Ids that spell the same number match. Bags without names are
+/// then an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_labels_set_ids(
     labels: Option<&mut Labels>,

@@ -132,6 +132,11 @@ impl Labels {
             self.rows_by_id(ids, names, what)?
         } else {
             ensure!(
+                self.ids.is_none(),
+                Data,
+                "the {what}s have ids, but the bags have no names to match them to; name the bags, or leave out the ids"
+            );
+            ensure!(
                 !bags.is_grouped_by_id(),
                 Data,
                 "the bags were grouped by id, so each {what} needs its bag's id; by position they could misalign"

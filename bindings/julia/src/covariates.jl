@@ -20,7 +20,7 @@ function with_covariates(x::Bags, table; ids = nothing)
     for (name, column) in columns
         column === ids && continue
         given = companion_of(column, ids, "covariate \"$name\"")
-        values, handle = native_labels(Labels(in_days.(given.values), given.ids), x), Handle(:bags)
+        values, handle = native_labels(Labels(in_days.(given.values), given.ids)), Handle(:bags)
         call(:dk_bags_with_covariate, default_context(), x, name, values, Out(handle))
         x = sharing_points(x, handle)
     end

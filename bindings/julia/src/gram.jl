@@ -6,7 +6,8 @@ const OtherBags = Union{Nothing,Bags}
 function kernel_for(kernel, x::Bags, other::OtherBags, @nospecialize(keywords))
     given = kernel === nothing ? nothing : Kernel(kernel::KernelLike)
     given !== nothing && is_fitted(given) && return given
-    other === nothing || throw(ArgumentError(
+    # Count bags without coordinates have no distances to fit a kernel to, so theirs cannot disagree.
+    other === nothing || feature_count(x) == 0 || throw(ArgumentError(
         "two sets of bags need the kernel of the training bags, or their matrices would disagree: " *
         "fit it once with `kernel = fit_kernel(train)`, and pass `kernel` to every call",
     ))

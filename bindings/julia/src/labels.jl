@@ -32,10 +32,7 @@ end
 is_absent(value) = value === missing || value === nothing
 holds_only(::Type{T}, values) where {T} = all(value -> value isa T || is_absent(value), values)
 
-function native_labels(labels::Labels, x::Bags)
-    # The library would fall back on positions, and a dictionary's order means nothing.
-    labels.ids === nothing || bag_names(x) !== nothing ||
-        throw(ArgumentError("values with ids need bags with names: see `Bags(matrices; bag_names)`"))
+function native_labels(labels::Labels)
     values = labels.values
     handle = if size(values, 2) == 1 && holds_only(Bool, values)
         create(:labels, :dk_labels_flags, vec(Int32[is_absent(flag) ? -1 : flag for flag in values]), length(values))
@@ -53,8 +50,8 @@ end
 
 """
 Calls `work(native labels)`, which returns a model or a report, after taking out of `settings` the keywords that belong
-to the labels. Returns that handle, and its classes in the caller's own values. The library ignores the parts of labels
-that a call has no use for, so the keywords in `unused` are refused here.
+to the labels. Returns that handle, and its classes in the caller's own values. The keywords in `unused` are refused
+by their Julia names.
 """
 function with_labels(work, x::Bags, labels, settings::Settings, unused::Symbol...)
     for name in unused
@@ -69,12 +66,12 @@ function with_labels(work, x::Bags, labels, settings::Settings, unused::Symbol..
         :data,
         "the bags were grouped by id, so each label needs its bag's id: give `ids = `, or a `Dict` of id and label",
     ))
-    native = native_labels(given, x)
+    native = native_labels(given)
     names === nothing || call(:dk_labels_set_output_names, native, texts(names), length(names))
-    groups === nothing || call(:dk_labels_set_groups, native, native_labels(groups_of(groups, ids), x))
-    weights === nothing || call(:dk_labels_set_weights, native, native_labels(companion_of(weights, ids, "weights"), x))
+    groups === nothing || call(:dk_labels_set_groups, native, native_labels(groups_of(groups, ids)))
+    weights === nothing || call(:dk_labels_set_weights, native, native_labels(companion_of(weights, ids, "weights")))
     if get(settings, :folds, nothing) isa Union{AbstractDict,AbstractVecOrMat}
-        call(:dk_labels_set_folds, native, native_labels(companion_of(pop!(settings, :folds), ids, "folds"), x))
+        call(:dk_labels_set_folds, native, native_labels(companion_of(pop!(settings, :folds), ids, "folds")))
     end
     check_operator(get(settings, :operator_matrix, nothing), size(given.values, 2))
     name_class_weights!(settings)

@@ -31,5 +31,6 @@ end
     table = (post = [7, 7, 5], word = ["oak", "elm", "oak"], n = [3, 1, 2])
     entries = count_entries(count_bags(table; bag = :post, item = :word, count = :n))
     @test entries == (bag = [7, 7, 5], item = ["elm", "oak", "oak"], weight = [0.25, 0.75, 1])
+    @test gram(count_bags([1 3]), count_bags([1 0; 0 1])) ≈ [0.25 0.75]
     @test_throws "name the table's columns" count_bags(table)
 end

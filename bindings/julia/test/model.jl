@@ -47,7 +47,7 @@ end
     @test_throws "needs its bag's id" fit_model(x, flags)
     @test_throws "have no label: \"$(ids[1])\"" fit_model(x, flags[2:end]; ids = ids[2:end])
     @test_throws "varies within bag \"$(ids[1])\"" fit_model(x, [!per_row[1]; per_row[2:end]]; ids = table.id)
-    @test_throws "need bags with names" fit_model(Bags(matrices), Dict(ids .=> flags))
+    @test_throws "bags have no names" fit_model(Bags(matrices), Dict(ids .=> flags))
     leaky = Bags(merge(table, (y = per_row,)); bag = :id, features = [:a, :y])
     @test_throws "\"y\" is the outcome itself" fit_model(leaky, flags; ids)
 

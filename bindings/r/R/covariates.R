@@ -30,7 +30,7 @@ with_covariates <- function(x, table, columns = NULL, bag = NULL) {
     fail("name the covariates with `columns = `, one or more of ", listing(others))
   }
   columns <- columns %||% others
-  ids <- table_ids(table, bag)
+  ids <- table_ids(table, bag, x)
   check_position_is_safe(ids, x, setdiff(others, columns), "the table of covariates")
   attach_covariates(x, table, columns, ids, bag)
 }

@@ -8,14 +8,19 @@ labelled <- function(values, ids = ids_of(values)) {
   if (!is.null(values)) list(values = with_methods(values), ids = ids)
 }
 
+# R's vectors often have names by accident, so for bags without any they are no ids.
+labelled_for <- function(values, x) {
+  labelled(values, if (!is.null(names(x))) ids_of(values))
+}
+
 # The column of ids in a table about the bags: the one given, or the one that the bags were grouped by.
 id_column <- function(table, x, bag) {
   remembered <- source_of(x)[["bag"]]
   bag %||% if (isTRUE(remembered %in% names(table))) remembered
 }
 
-table_ids <- function(table, bag) {
-  if (is.null(bag)) row_ids(table) else id_text(per_row(bag, table, "bag"))
+table_ids <- function(table, bag, x) {
+  if (!is.null(bag)) id_text(per_row(bag, table, "bag")) else if (!is.null(names(x))) row_ids(table)
 }
 
 # A table without ids goes by position, unless one of its `unused` columns may be the ids.
@@ -27,7 +32,7 @@ check_position_is_safe <- function(ids, x, unused, owner) {
 
 # The labels in a table with a row for each bag, or for each point. Its `taken` columns have other uses.
 labels_in_table <- function(table, x, bag, outcome, taken) {
-  ids <- table_ids(table, bag)
+  ids <- table_ids(table, bag, x)
   others <- setdiff(names(table), c(column_name(bag), taken))
   if (is.null(outcome) && length(others) != 1L) {
     fail("name the outcome in the table of labels with `outcome = `, one or more of ", listing(others),
@@ -50,12 +55,12 @@ outcome_values <- function(table, outcome) {
 }
 
 # Groups, weights or folds with ids of their own are joined by those. Others belong to the table's rows.
-values_in_table <- function(values, argument, table, ids) {
+values_in_table <- function(values, argument, table, ids, x) {
   if (argument == "folds" && is.character(values) && length(values) > 1L && all(values %in% names(table))) {
     return(labelled(do.call(cbind, lapply(columns_of(table, values), function(fold) as.integer(factor(fold)))), ids))
   }
   if (!is.null(ids_of(values))) {
-    return(labelled(values))
+    return(labelled_for(values, x))
   }
   labelled(if (is.matrix(values)) values else per_row(values, table, argument), ids)
 }

@@ -20,14 +20,15 @@ problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL
       fail("the bags were grouped by id, so each label needs its bag's id: give the table of labels with ",
            "`outcome = `, or setNames(labels, ids)", kind = "data")
     }
-    return(list(x = x, labels = labelled(y), extras = lapply(extras, labelled), encoder = encoder, settings = settings))
+    extras <- lapply(extras, labelled_for, x)
+    return(list(x = x, labels = labelled_for(y, x), extras = extras, encoder = encoder, settings = settings))
   }
   bag <- id_column(y, x, bag)
   check_covariates(covariates, outcome)
   labels <- labels_in_table(y, x, bag, outcome, taken = c(extra_columns(extras), covariates))
   list(
     x = attach_covariates(x, y, covariates, labels$ids, bag), labels = labels,
-    extras = extras_in_table(extras, y, labels$ids), encoder = encoder, settings = settings
+    extras = extras_in_table(extras, y, labels$ids, x), encoder = encoder, settings = settings
   )
 }
 
@@ -46,7 +47,7 @@ problem_from_formula <- function(formula, data, bag, weights, encoder, extras, s
   y <- eval(formula[[2L]], lapply(data, with_methods), environment(formula))
   list(
     x = attach_covariates(x, data, covariates, ids, bag), labels = labelled(y, ids),
-    extras = extras_in_table(extras, data, ids), encoder = encoder, settings = settings
+    extras = extras_in_table(extras, data, ids, x), encoder = encoder, settings = settings
   )
 }
 
@@ -55,8 +56,8 @@ extra_columns <- function(extras) {
   unlist(c(lapply(extras, column_name), Filter(is.character, extras["folds"])), use.names = FALSE)
 }
 
-extras_in_table <- function(extras, table, ids) {
-  Map(values_in_table, extras, names(extras), list(table), list(ids))
+extras_in_table <- function(extras, table, ids, x) {
+  Map(values_in_table, extras, names(extras), list(table), list(ids), list(x))
 }
 
 check_covariates <- function(covariates, outcome) {

@@ -47,6 +47,8 @@ test_that("dplyr's explain() and type = \"class\" work", {
 
 test_that("common slips are told what to write", {
   expect_error(fit_model(bags, patients$status), "setNames")
+  expect_error(fit_model(unname(matrices), patients, bag = "id", outcome = "status"), "bags have no names")
+  expect_identical(unname(fitted(fit_model(unname(matrices), status))), unname(status))
   expect_error(fit_model(bags, patients, "status"), "third argument")
   expect_error(fit_model(bags, status, weights = score), "bag_weights")
   expect_error(fit_model(bags, status, threads = 1), "distkern_setup")
