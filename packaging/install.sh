@@ -57,6 +57,7 @@ for template in packaging/*.in; do
 done
 
 install -D -m 644 -t "$root/include" include/distkern.h bindings/cpp/include/distkern.hpp
+install -D -m 644 -t "$root/include/distkern" bindings/cpp/include/distkern/*.hpp
 install -D -m 755 -t "$root/$libdir" "$work/$soname"
 ln -sf "$soname" "$root/$libdir/libdistkern.so"
 install -D -m 644 -t "$root/$libdir" "$work/libdistkern.a"

@@ -9,6 +9,7 @@ install: $(if $(shell command -v $(CARGO)),library)
 
 uninstall:
 	cd "$(DESTDIR)$(PREFIX)" && rm -f include/distkern.h include/distkern.hpp share/licenses/distkern/LICENSE \
+	    $(patsubst bindings/cpp/%,%,$(wildcard bindings/cpp/include/distkern/*.hpp)) \
 	    $(addprefix "$(LIBDIR)"/,libdistkern.a libdistkern.so libdistkern.so.1 pkgconfig/distkern.pc \
 	        cmake/distkern/distkern-config.cmake cmake/distkern/distkern-config-version.cmake)
 
