@@ -31,3 +31,5 @@ test-exchange: $(BUILD)/c/tests/exchange/exchange $(BUILD)/cpp/tests/exchange/ex
 	    $(if $(HAS_JULIA),Julia '$(RUN_JULIA) --project=bindings/julia tests/exchange/exchange.jl')
 	@test -n "$(HAS_R)" || $(call skip,exchange with R,R)
 	@test -n "$(HAS_JULIA)" || $(call skip,exchange with Julia,Julia)
+
+include tests/manual/rules.mk
