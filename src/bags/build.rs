@@ -3,10 +3,15 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use half::{bf16, f16};
-use ndarray::{ArrayView2, ArrayViewMut2, s};
+use ndarray::{ArrayView2, s};
 
-use super::{Bags, Element, Grouping, Naming, Points, ROWS_PER_TASK, Values, features, mention};
-use crate::runtime::{Job, Result, Settings, ensure, error, memory};
+use super::{Bags, Element, Grouping, Naming, Points, Values, features, mention};
+use crate::runtime::{Job, Result, Settings, ensure, error, memory, vectorised};
+
+/// About this many values are copied at a time, so that they are checked in the nearest cache.
+const VALUES_PER_BLOCK: usize = 4096;
+/// Fewer rows would leave part of each cache line of a column unread.
+const FEWEST_ROWS_PER_BLOCK: usize = 16;
 
 /// Bags from the rows of `blocks`, taken as one stacked matrix.
 pub(crate) fn build(
@@ -20,7 +25,7 @@ pub(crate) fn build(
         .iter()
         .try_fold(0_usize, |rows, block| rows.checked_add(block.shape().0))
         .ok_or_else(|| error!(Memory, "the number of points overflows"))?;
-    let (offsets, mut naming) = grouping.resolve(job, "bag", rows, settings.texts("bag_names"))?;
+    let (offsets, mut naming) = grouping.resolve(job, rows, settings.texts("bag_names"))?;
     let dim = blocks[0].shape().1;
     ensure!(dim > 0, Data, "the points have no features");
     naming.features =
@@ -89,24 +94,26 @@ impl<'p> Source<'_, 'p> {
 
     fn copy<T: Element>(&self) -> Result<Values> {
         let (views, dim) = (self.views::<T>()?, self.dim);
-        let mut values = memory::zeros::<T>(self.rows(), dim, "the points")?;
         let block_starts: &[usize] = if views.len() > 1 { self.offsets } else { &[0] };
         let caller_rows = self.naming.caller_rows.as_deref();
         let first_bad = AtomicUsize::new(usize::MAX);
-        self.job.for_each(values.chunks_mut(ROWS_PER_TASK * dim).enumerate(), |(task, chunk)| {
-            let first = task * ROWS_PER_TASK;
-            let out = ArrayViewMut2::from_shape((chunk.len() / dim, dim), &mut *chunk)
-                .expect("chunks hold whole rows");
-            match caller_rows {
-                Some(rows) => gather(views[0], &rows[first..], out),
-                None => copy_stacked(&views, block_starts, first, out),
-            }
-            // No early exit, so that the usual case vectorises.
-            if !chunk.iter().fold(true, |finite, value| finite & value.widen().is_finite()) {
-                let bad = chunk.iter().take_while(|value| value.widen().is_finite()).count();
-                first_bad.fetch_min(first * dim + bad, Ordering::Relaxed);
-            }
-        })?;
+        let step = (VALUES_PER_BLOCK / dim).max(FEWEST_ROWS_PER_BLOCK);
+        let values = self.job.filled(
+            (self.rows(), dim),
+            step,
+            "the points",
+            || (),
+            |(), first, out| {
+                match caller_rows {
+                    Some(rows) => gather(views[0], &rows[first..], out),
+                    None => copy_stacked(&views, block_starts, first, out),
+                }
+                if !vectorised!(_simd => all_finite(out)) {
+                    let bad = out.iter().take_while(|value| value.is_finite()).count();
+                    first_bad.fetch_min(first * dim + bad, Ordering::Relaxed);
+                }
+            },
+        )?;
         let bad = first_bad.into_inner();
         if let Some(value) = values.get(bad) {
             let what = if value.widen().is_nan() { "missing (NaN or NA)" } else { "infinite" };
@@ -147,21 +154,51 @@ impl<'p> Source<'_, 'p> {
     }
 }
 
-fn gather<T: Copy>(from: ArrayView2<T>, rows: &[usize], mut out: ArrayViewMut2<T>) {
-    for (mut out, &row) in out.rows_mut().into_iter().zip(rows) {
-        out.assign(&from.row(row));
+/// With no early exit, so that the usual case vectorises.
+#[inline(always)]
+fn all_finite<T: Element>(values: &[T]) -> bool {
+    let mut finite = true;
+    for value in values {
+        finite &= value.is_finite();
+    }
+    finite
+}
+
+fn gather<T: Copy>(from: ArrayView2<T>, rows: &[usize], out: &mut [T]) {
+    let dim = from.ncols();
+    if let Some(values) = from.as_slice() {
+        return out
+            .chunks_mut(dim)
+            .zip(rows)
+            .for_each(|(out, row)| out.copy_from_slice(&values[row * dim..][..dim]));
+    }
+    for (feature, column) in from.columns().into_iter().enumerate() {
+        out[feature..].iter_mut().step_by(dim).zip(rows).for_each(|(out, &row)| *out = column[row]);
     }
 }
 
 /// Fills `out` with the stacked views' rows from `first` on.
-fn copy_stacked<T: Copy>(views: &[ArrayView2<T>], starts: &[usize], first: usize, mut out: ArrayViewMut2<T>) {
-    let mut block = starts.partition_point(|&start| start <= first) - 1;
-    let mut done = 0;
-    while done < out.nrows() {
-        let from = first + done - starts[block];
-        let count = (views[block].nrows() - from).min(out.nrows() - done);
-        out.slice_mut(s![done..done + count, ..]).assign(&views[block].slice(s![from..from + count, ..]));
-        done += count;
-        block += 1;
+fn copy_stacked<T: Copy>(views: &[ArrayView2<T>], starts: &[usize], mut first: usize, mut out: &mut [T]) {
+    let block = starts.partition_point(|&start| start <= first) - 1;
+    for (view, start) in views[block..].iter().zip(&starts[block..]) {
+        let (skipped, dim) = (first - start, view.ncols());
+        let count = (view.nrows() - skipped).min(out.len() / dim);
+        let part;
+        (part, out) = out.split_at_mut(count * dim);
+        copy_rows(view.slice(s![skipped..skipped + count, ..]), part);
+        first += count;
+        if out.is_empty() {
+            return;
+        }
+    }
+}
+
+fn copy_rows<T: Copy>(from: ArrayView2<T>, out: &mut [T]) {
+    if let Some(values) = from.as_slice() {
+        return out.copy_from_slice(values);
+    }
+    let dim = from.ncols();
+    for (feature, column) in from.columns().into_iter().enumerate() {
+        out[feature..].iter_mut().step_by(dim).enumerate().for_each(|(row, out)| *out = column[row]);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Bags, Grouping, Items, Naming, Points, Tally, Values, features, item_space, mention};
-use crate::runtime::{Job, Result, Settings, ensure, error, listing, memory};
+use crate::runtime::{Error, Job, Result, Settings, ensure, error, listing, memory, vectorised};
 
 /// A bags × items matrix of counts, or of any weights that are not negative. Positions count from 0.
 /// Entries may come in any order, and repeated ones add. Where `counts` is `None`, each entry counts 1.
@@ -45,14 +45,21 @@ pub enum ItemSpace<'a> {
 }
 
 const MOST_ITEMS: usize = u32::MAX as usize;
+const ENTRIES_PER_POLL: usize = 1 << 16;
 
-/// The entries that are not zero, as bag, item and count.
+/// The shape and names of the counts.
 struct Table<'a> {
     job: &'a Job<'a>,
     shape: (usize, usize),
     naming: Naming,
     item_names: Option<Vec<String>>,
-    entries: Vec<(usize, u32, f64)>,
+}
+
+/// The entries that are not zero, bag after bag.
+struct Entries {
+    offsets: Vec<usize>,
+    items: Vec<u32>,
+    counts: Vec<f64>,
 }
 
 pub(crate) fn build_counts(job: &Job, counts: Counts, space: ItemSpace, settings: Settings) -> Result<Bags> {
@@ -61,7 +68,6 @@ pub(crate) fn build_counts(job: &Job, counts: Counts, space: ItemSpace, settings
         shape: (0, 0),
         naming: Naming { names: settings.texts("bag_names").map(<[String]>::to_vec), ..Naming::default() },
         item_names: settings.texts("item_names").map(<[String]>::to_vec),
-        entries: Vec::new(),
     };
     ensure!(
         !matches!(counts, Counts::Ids { .. })
@@ -70,8 +76,9 @@ pub(crate) fn build_counts(job: &Job, counts: Counts, space: ItemSpace, settings
         Option,
         "items that are given by id need \"item_names\", to say which row of the coordinates or kernel is which"
     );
-    table.read(counts)?;
-    let (offsets, entries, weights, draws) = table.compress()?;
+    let mut entries = table.read(counts)?;
+    let draws = table.normalise(&mut entries)?;
+    let Entries { offsets, items: entries, counts: weights } = entries;
 
     let Table { shape: (_, count), mut naming, item_names: names, .. } = table;
     let (mut values, mut dim, mut kernel) = (Values::F64(Vec::new()), 0, None);
@@ -90,41 +97,36 @@ pub(crate) fn build_counts(job: &Job, counts: Counts, space: ItemSpace, settings
 }
 
 impl Table<'_> {
-    fn read(&mut self, counts: Counts) -> Result<()> {
+    fn read(&mut self, counts: Counts) -> Result<Entries> {
+        let count_at = |counts: Option<&[f64]>, entry: usize| counts.map_or(1.0, |all| all[entry]);
         match counts {
             Counts::Dense(matrix) => {
-                self.start(matrix.shape(), 0)?;
-                matrix.try_for_each(|(bag, item), count| self.add(bag, item, count))
+                self.start(matrix.shape())?;
+                let mut entries = Vec::new();
+                matrix.try_for_each_nonzero(|(bag, item), count| {
+                    if entries.len().is_multiple_of(ENTRIES_PER_POLL) {
+                        self.job.poll()?;
+                    }
+                    entries.try_reserve(1).map_err(|_| error!(Memory, "not enough memory for the counts"))?;
+                    entries.push((bag, item, count));
+                    Ok(())
+                })?;
+                self.by_bag(entries.iter().copied())
             }
             Counts::ByBag { item_count, offsets, items, counts } => {
-                let bags = expand(offsets, items.len())?;
-                self.read(Counts::Triplets {
-                    shape: (offsets.len() - 1, item_count),
-                    bags: &bags,
-                    items,
-                    counts,
-                })
+                let places = compressed(offsets, items, counts)?;
+                self.start((offsets.len() - 1, item_count))?;
+                self.by_bag(places.map(|(bag, entry)| (bag, items[entry], count_at(counts, entry))))
             }
             Counts::ByItem { bag_count, offsets, bags, counts } => {
-                let items = expand(offsets, bags.len())?;
-                self.read(Counts::Triplets {
-                    shape: (bag_count, offsets.len() - 1),
-                    bags,
-                    items: &items,
-                    counts,
-                })
+                let places = compressed(offsets, bags, counts)?;
+                self.start((bag_count, offsets.len() - 1))?;
+                self.by_bag(places.map(|(item, entry)| (bags[entry], item, count_at(counts, entry))))
             }
             Counts::Triplets { shape, bags, items, counts } => {
-                let lengths = (bags.len(), items.len(), counts.map_or(bags.len(), <[f64]>::len));
-                ensure!(
-                    lengths.0 == lengths.1 && lengths.0 == lengths.2,
-                    Argument,
-                    "the entries' bags, items and counts must be equally many, not {lengths:?}"
-                );
-                self.start(shape, bags.len())?;
-                (0..bags.len()).try_for_each(|entry| {
-                    self.add(bags[entry], items[entry], counts.map_or(1.0, |all| all[entry]))
-                })
+                check_lengths(bags.len(), items.len(), counts)?;
+                self.start(shape)?;
+                self.by_bag((0..bags.len()).map(|entry| (bags[entry], items[entry], count_at(counts, entry))))
             }
             Counts::Ids { bags, items, counts } => {
                 let (bags, names) = bags.positions(self.job, "bag", self.naming.names.as_deref())?;
@@ -153,7 +155,7 @@ impl Table<'_> {
         Ok(items)
     }
 
-    fn start(&mut self, shape: (usize, usize), entries: usize) -> Result<()> {
+    fn start(&mut self, shape: (usize, usize)) -> Result<()> {
         ensure!(shape.0 > 0, Argument, "there are no bags");
         ensure!(shape.1 > 0, Argument, "there are no items");
         ensure!(shape.1 <= MOST_ITEMS, Memory, "there can be at most {MOST_ITEMS} items, not {}", shape.1);
@@ -172,7 +174,7 @@ impl Table<'_> {
             "item names must differ, but these are repeated: {}",
             listing(repeated)
         );
-        (self.shape, self.entries) = (shape, memory::reserved(entries, "the counts")?);
+        self.shape = shape;
         Ok(())
     }
 
@@ -180,83 +182,121 @@ impl Table<'_> {
         mention(self.job, self.naming.names.as_deref(), bag)
     }
 
-    #[inline]
-    fn add(&mut self, bag: usize, item: usize, count: f64) -> Result<()> {
+    /// Why an entry cannot be used.
+    #[cold]
+    fn refusal(&self, bag: usize, item: usize, count: f64) -> Error {
         let (bags, items) = self.shape;
         for (what, position, count) in [("bag", bag, bags), ("item", item, items)] {
-            ensure!(
-                position < count,
-                Argument,
-                "there is no {what} {} among {count} {what}s, which count from {}",
-                self.job.position(position),
-                self.job.position(0)
-            );
+            if position >= count {
+                let (position, first) = (self.job.position(position), self.job.position(0));
+                return error!(
+                    Argument,
+                    "there is no {what} {position} among {count} {what}s, which count from {first}"
+                );
+            }
         }
-        ensure!(
-            count.is_finite() && count >= 0.0,
+        error!(
             Data,
             "the count at bag {}, item {} is {count}; counts must be finite and not negative",
             self.bag(bag),
             mention(self.job, self.item_names.as_deref(), item)
-        );
-        if count > 0.0 {
-            if self.entries.len().is_multiple_of(1 << 12) {
-                self.job.poll()?;
-            }
-            self.entries.try_reserve(1).map_err(|_| error!(Memory, "not enough memory for the counts"))?;
-            self.entries.push((bag, item as u32, count));
-        }
-        Ok(())
+        )
     }
 
-    /// The bags' offsets, each entry's item and weight, and each bag's draws.
-    #[expect(clippy::type_complexity, reason = "the one caller names each part")]
-    fn compress(&mut self) -> Result<(Vec<usize>, Vec<u32>, Vec<f64>, Vec<f64>)> {
-        let mut ends = memory::zeros::<usize>(self.shape.0, 1, "the bags")?;
-        self.entries.iter().for_each(|&(bag, ..)| ends[bag] += 1);
-        if let Some(bag) = ends.iter().position(|&size| size == 0) {
+    /// Checks each bag, item and count, and orders them by bag.
+    fn by_bag(&self, given: impl Iterator<Item = (usize, usize, f64)> + Clone) -> Result<Entries> {
+        let (bags, item_count) = self.shape;
+        let mut offsets = memory::zeros::<usize>(bags.saturating_add(1), 1, "the bags")?;
+        given.clone().enumerate().try_for_each(|(entry, (bag, item, count))| {
+            if bag >= bags || item >= item_count || !(0.0..f64::INFINITY).contains(&count) {
+                return Err(self.refusal(bag, item, count));
+            }
+            offsets[bag + 1] += usize::from(count > 0.0);
+            if entry % ENTRIES_PER_POLL == 0 { self.job.poll() } else { Ok(()) }
+        })?;
+        if let Some(bag) = offsets[1..].iter().position(|&size| size == 0) {
             return Err(error!(Data, "bag {} is empty: all its counts are zero", self.bag(bag)));
         }
-        ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
-        let mut by_bag = memory::reserved(self.entries.len(), "the counts")?;
-        by_bag.resize(self.entries.len(), (0, 0.0));
-        for (bag, item, count) in std::mem::take(&mut self.entries) {
-            by_bag[ends[bag]] = (item, count);
-            ends[bag] += 1;
-        }
+        // Each bag's slot holds its start, and has moved to its end once its entries are placed.
+        let total = offsets[1..].iter_mut().fold(0, |start, slot| start + std::mem::replace(slot, start));
+        let (mut items, mut counts) =
+            (memory::zeros(total, 1, "the counts")?, memory::zeros(total, 1, "the counts")?);
+        given.filter(|entry| entry.2 > 0.0).for_each(|(bag, item, count)| {
+            let place = offsets[bag + 1];
+            offsets[bag + 1] += 1;
+            (items[place], counts[place]) = (item as u32, count);
+        });
+        Ok(Entries { offsets, items, counts })
+    }
 
-        let mut items = memory::reserved(by_bag.len(), "the counts")?;
-        let mut weights: Vec<f64> = memory::reserved(by_bag.len(), "the counts")?;
-        let (mut offsets, mut draws, mut start) = (vec![0], Vec::new(), 0);
-        for (bag, &end) in ends.iter().enumerate() {
+    /// Orders each bag's items, adds repeated ones, and turns counts into weights. Returns each bag's draws.
+    fn normalise(&self, Entries { offsets, items, counts }: &mut Entries) -> Result<Vec<f64>> {
+        let (mut draws, mut start, mut unordered) = (Vec::new(), 0, Vec::new());
+        for bag in 0..self.shape.0 {
             self.job.poll()?;
-            let own = &mut by_bag[std::mem::replace(&mut start, end)..end];
-            own.sort_unstable_by(|first, second| first.0.cmp(&second.0).then(first.1.total_cmp(&second.1)));
-            for repeats in own.chunk_by(|first, second| first.0 == second.0) {
-                items.push(repeats[0].0);
-                weights.push(repeats.iter().map(|entry| entry.1).sum());
+            let (given, first) = (std::mem::replace(&mut start, offsets[bag + 1])..start, offsets[bag]);
+            let mut end = first + given.len();
+            if given.start != first || !items[given.clone()].is_sorted_by(|low, high| low < high) {
+                // The bits of a positive count sort as it does.
+                unordered.clear();
+                unordered.extend(given.map(|entry| (items[entry], counts[entry].to_bits())));
+                unordered.sort_unstable();
+                end = first;
+                for repeats in unordered.chunk_by(|first, second| first.0 == second.0) {
+                    items[end] = repeats[0].0;
+                    counts[end] = repeats.iter().map(|entry| f64::from_bits(entry.1)).sum();
+                    end += 1;
+                }
             }
-            let weights = &mut weights[offsets[bag]..];
-            let total: f64 = weights.iter().sum();
+            offsets[bag + 1] = end;
+            let (total, whole) = vectorised!(_simd => into_shares(&mut counts[first..end]));
             ensure!(total.is_finite(), Data, "the counts of bag {} overflow; rescale them", self.bag(bag));
-            draws.push(if weights.iter().all(|count| count.fract() == 0.0) { total } else { 0.0 });
-            weights.iter_mut().for_each(|weight| *weight /= total);
-            offsets.push(items.len());
+            draws.push(if whole { total } else { 0.0 });
         }
-        Ok((offsets, items, weights, draws))
+        items.truncate(offsets[self.shape.0]);
+        counts.truncate(items.len());
+        Ok(draws)
     }
 }
 
-/// For each of a compressed matrix's entries, the row or column that it lies in.
-fn expand(offsets: &[usize], entries: usize) -> Result<Vec<usize>> {
+/// Divides counts by their total. Returns that, and whether all were whole.
+#[inline(always)]
+fn into_shares(counts: &mut [f64]) -> (f64, bool) {
+    let (total, mut whole) = (counts.iter().sum::<f64>(), true);
+    for count in counts {
+        whole &= count.trunc() == *count;
+        *count /= total;
+    }
+    (total, whole)
+}
+
+fn check_lengths(bags: usize, items: usize, counts: Option<&[f64]>) -> Result<()> {
+    let lengths = (bags, items, counts.map_or(bags, <[f64]>::len));
+    ensure!(
+        lengths.0 == lengths.1 && lengths.0 == lengths.2,
+        Argument,
+        "the entries' bags, items and counts must be equally many, not {lengths:?}"
+    );
+    Ok(())
+}
+
+/// For each of a compressed matrix's entries, the row or column that it lies in, and its number.
+fn compressed(
+    offsets: &[usize],
+    positions: &[usize],
+    counts: Option<&[f64]>,
+) -> Result<impl Iterator<Item = (usize, usize)> + Clone> {
+    let entries = positions.len();
     ensure!(
         offsets.first() == Some(&0) && offsets.is_sorted() && offsets.last() == Some(&entries),
         Argument,
         "offsets must start at 0, never fall, and end at the number of entries, {entries}"
     );
-    let mut lines = memory::reserved(entries, "the counts")?;
-    offsets[1..].iter().enumerate().for_each(|(line, &end)| lines.resize(end, line));
-    Ok(lines)
+    check_lengths(entries, entries, counts)?;
+    Ok(offsets
+        .windows(2)
+        .enumerate()
+        .flat_map(|(line, ends)| (ends[0]..ends[1]).map(move |entry| (line, entry))))
 }
 
 impl Ids<'_> {
@@ -266,11 +306,7 @@ impl Ids<'_> {
             Self::Texts(ids) => (Grouping::TextIds(ids), ids.len()),
             Self::Numbers(ids) => (Grouping::NumberIds(ids), ids.len()),
         };
-        let (offsets, naming) = grouping.resolve(job, what, rows, names)?;
-        let mut positions = memory::zeros(rows, 1, "the ids")?;
-        for (point, position) in expand(&offsets, rows)?.into_iter().enumerate() {
-            positions[naming.caller_rows.as_ref().map_or(point, |rows| rows[point])] = position;
-        }
-        Ok((positions, naming.names.unwrap_or_default()))
+        let mut groups = grouping.identify(job, what, rows, names)?;
+        Ok((groups.positions(rows)?, groups.names))
     }
 }

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use foldhash::fast::RandomState;
+
 use super::{Naming, mention};
-use crate::runtime::{Job, Result, ensure, memory};
+use crate::runtime::{Job, Result, ensure, error, memory};
 
 /// How the rows of a matrix divide into bags.
 #[derive(Clone, Copy, Debug)]
@@ -26,48 +28,61 @@ pub(crate) fn number_text(number: f64) -> String {
 }
 
 impl Grouping<'_> {
-    /// The offsets of the bags once their rows are adjacent, and their names. `what` is what the ids name.
+    /// The offsets of the bags once their rows are adjacent, and their names.
     pub(super) fn resolve(
+        self,
+        job: &Job,
+        rows: usize,
+        names: Option<&[String]>,
+    ) -> Result<(Vec<usize>, Naming)> {
+        let Self::Offsets(offsets) = self else {
+            return self.identify(job, "bag", rows, names)?.gathered();
+        };
+        check_offsets(job, offsets, rows, names)?;
+        Ok((offsets.to_vec(), Naming { names: names.map(<[String]>::to_vec), ..Naming::default() }))
+    }
+
+    /// The groups that ids give. `what` is what they name.
+    pub(super) fn identify(
         self,
         job: &Job,
         what: &str,
         rows: usize,
         names: Option<&[String]>,
-    ) -> Result<(Vec<usize>, Naming)> {
-        let check_ids = |count: usize| {
-            ensure!(
-                names.is_none(),
-                Option,
-                "bags grouped by id are named by their ids; leave out \"bag_names\""
-            );
+    ) -> Result<Groups> {
+        ensure!(
+            names.is_none(),
+            Option,
+            "bags grouped by id are named by their ids; leave out \"bag_names\""
+        );
+        let check_count = |count: usize| {
             ensure!(count == rows, Argument, "there are {count} bag ids for {rows} rows");
+            ensure!(rows > 0, Data, "there are no rows");
             Ok(())
         };
+        let missing = |row| error!(Data, "the {what} id of row {} is missing", job.position(row));
         match self {
-            Self::Offsets(offsets) => {
-                check_offsets(job, offsets, rows, names)?;
-                Ok((offsets.to_vec(), Naming { names: names.map(<[String]>::to_vec), ..Naming::default() }))
-            }
+            Self::Offsets(_) => unreachable!("offsets have no ids"),
             Self::TextIds(ids) => {
-                check_ids(ids.len())?;
-                if let Some(row) = ids.iter().position(|id| id.is_empty()) {
-                    ensure!(false, Data, "the {what} id of row {} is missing", job.position(row));
-                }
-                group(job, ids.iter().copied(), str::to_owned)
+                check_count(ids.len())?;
+                // Interned ids, as R's are, need not be read to be found equal.
+                let same = |first: &&str, second: &&str| std::ptr::eq(*first, *second) || first == second;
+                group(job, ids.chunk_by(same).map(|run| (run[0], run.len())), rows, |id, row| {
+                    if id.is_empty() { Err(missing(row)) } else { Ok(id.to_owned()) }
+                })
             }
             Self::NumberIds(ids) => {
-                check_ids(ids.len())?;
-                for (row, id) in ids.iter().enumerate() {
-                    ensure!(!id.is_nan(), Data, "the {what} id of row {} is missing", job.position(row));
+                check_count(ids.len())?;
+                let runs = ids.chunk_by(|first, second| first == second);
+                group(job, runs.map(|run| ((run[0] + 0.0).to_bits(), run.len())), rows, |bits, row| {
+                    let id = f64::from_bits(bits);
                     ensure!(
-                        id.abs() <= LARGEST_EXACT_ID,
+                        id.is_nan() || id.abs() <= LARGEST_EXACT_ID,
                         Data,
                         "the {what} id {id} of row {} is too large for a number to hold exactly; give ids as text",
                         job.position(row)
                     );
-                }
-                group(job, ids.iter().map(|id| (id + 0.0).to_bits()), |bits| {
-                    number_text(f64::from_bits(bits))
+                    if id.is_nan() { Err(missing(row)) } else { Ok(number_text(id)) }
                 })
             }
         }
@@ -100,42 +115,70 @@ fn check_offsets(job: &Job, offsets: &[usize], rows: usize, names: Option<&[Stri
     Ok(())
 }
 
+/// The distinct ids of some rows, in order of first appearance.
+pub(super) struct Groups {
+    pub(super) names: Vec<String>,
+    sizes: Vec<usize>,
+    /// Each row's group, unless the rows of each are adjacent.
+    interleaved: Option<Vec<usize>>,
+}
+
+/// `runs` are ids, each with the number of rows in turn that have it. `name` is given an id and its first row.
 fn group<Id: Copy + Eq + Hash>(
     job: &Job,
-    ids: impl ExactSizeIterator<Item = Id>,
-    name: impl Fn(Id) -> String,
-) -> Result<(Vec<usize>, Naming)> {
-    ensure!(ids.len() > 0, Data, "there are no rows");
-    let mut bag_of_row: Vec<usize> = memory::reserved(ids.len(), "the bag ids")?;
-    let (mut bag_of_id, mut names, mut offsets) = (HashMap::new(), Vec::new(), vec![0]);
-    let mut previous = None;
-    for (row, id) in ids.enumerate() {
-        if row % (1 << 16) == 0 {
+    runs: impl Iterator<Item = (Id, usize)>,
+    rows: usize,
+    name: impl Fn(Id, usize) -> Result<String>,
+) -> Result<Groups> {
+    let mut groups = Groups { names: Vec::new(), sizes: Vec::new(), interleaved: None };
+    let (mut known, mut row) = (HashMap::with_hasher(RandomState::default()), 0);
+    for (index, (id, len)) in runs.enumerate() {
+        if index % (1 << 14) == 0 {
             job.poll()?;
         }
-        let bag = match previous {
-            Some((same, bag)) if same == id => bag,
-            _ => *bag_of_id.entry(id).or_insert_with(|| {
-                names.push(name(id));
-                offsets.push(0);
-                names.len() - 1
-            }),
-        };
-        previous = Some((id, bag));
-        offsets[bag + 1] += 1;
-        bag_of_row.push(bag);
-    }
-    for bag in 0..names.len() {
-        offsets[bag + 1] += offsets[bag];
-    }
-    let mut caller_rows = None;
-    if !bag_of_row.is_sorted() {
-        let rows = caller_rows.insert(memory::zeros(bag_of_row.len(), 1, "the order of the rows")?);
-        let mut next = offsets.clone();
-        for (row, &bag) in bag_of_row.iter().enumerate() {
-            rows[next[bag]] = row;
-            next[bag] += 1;
+        let group = *known.entry(id).or_insert(groups.names.len());
+        if group == groups.names.len() {
+            groups.names.push(name(id, row)?);
+            groups.sizes.push(0);
+        } else if groups.interleaved.is_none() {
+            groups.interleaved = Some(groups.positions(rows)?);
         }
+        if let Some(positions) = &mut groups.interleaved {
+            (0..len).for_each(|_| positions.push(group));
+        }
+        groups.sizes[group] += len;
+        row += len;
     }
-    Ok((offsets, Naming { names: Some(names), features: None, grouped_by_id: true, caller_rows }))
+    Ok(groups)
+}
+
+impl Groups {
+    /// Takes each row's group, in a vector with room for `rows`.
+    pub(super) fn positions(&mut self, rows: usize) -> Result<Vec<usize>> {
+        if let Some(positions) = self.interleaved.take() {
+            return Ok(positions);
+        }
+        let mut positions = memory::reserved(rows, "the ids")?;
+        self.sizes
+            .iter()
+            .enumerate()
+            .for_each(|(group, size)| positions.resize(positions.len() + size, group));
+        Ok(positions)
+    }
+
+    /// The offsets of the groups once their rows are adjacent, and where those rows were.
+    fn gathered(self) -> Result<(Vec<usize>, Naming)> {
+        let mut offsets = vec![0];
+        self.sizes.iter().for_each(|size| offsets.push(offsets[offsets.len() - 1] + size));
+        let mut caller_rows = None;
+        if let Some(positions) = self.interleaved {
+            let rows = caller_rows.insert(memory::zeros(positions.len(), 1, "the order of the rows")?);
+            let mut next = offsets.clone();
+            for (row, group) in positions.into_iter().enumerate() {
+                rows[next[group]] = row;
+                next[group] += 1;
+            }
+        }
+        Ok((offsets, Naming { names: Some(self.names), features: None, grouped_by_id: true, caller_rows }))
+    }
 }

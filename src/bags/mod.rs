@@ -8,8 +8,10 @@ mod grouping;
 mod item_space;
 mod items;
 mod median;
+mod moments;
 mod points;
 mod portions;
+mod ranks;
 mod regrouping;
 mod summaries;
 mod transform;
@@ -242,11 +244,20 @@ impl Bags {
     /// Point number `point`, which lies in `bag`.
     #[inline]
     pub(crate) fn row(&self, bag: usize, point: usize) -> Row {
-        let entry = self.starts[bag] + point - self.offsets[bag];
-        let stored = self.tally.as_ref().map_or(entry, |tally| tally.entries[entry] as usize);
-        let weight =
-            self.weights.as_ref().map_or_else(|| 1.0 / self.size(bag) as f64, |weights| weights[entry]);
-        Row { point, stored, weight }
+        self.locator(bag)(point)
+    }
+
+    /// [`Self::row`] for many points of one bag.
+    #[inline(always)]
+    pub(crate) fn locator(&self, bag: usize) -> impl Fn(usize) -> Row {
+        let (start, first, equal) = (self.starts[bag], self.offsets[bag], 1.0 / self.size(bag) as f64);
+        let (items, weights) =
+            (self.tally().map(|tally| &tally.entries[..]), self.weights.as_deref().map(Vec::as_slice));
+        move |point| {
+            let entry = start + point - first;
+            let stored = items.map_or(entry, |items| items[entry] as usize);
+            Row { point, stored, weight: weights.map_or(equal, |weights| weights[entry]) }
+        }
     }
 
     /// Every point, bag after bag.
@@ -254,16 +265,22 @@ impl Bags {
         self.rows_in(0..self.point_count())
     }
 
+    #[inline]
     pub(crate) fn rows_of(&self, bag: usize) -> impl Iterator<Item = Row> {
-        (self.offsets[bag]..self.offsets[bag + 1]).map(move |point| self.row(bag, point))
+        (self.offsets[bag]..self.offsets[bag + 1]).map(self.locator(bag))
     }
 
     /// The points with these rising numbers.
+    #[inline]
     pub(crate) fn rows_in(&self, points: Range<usize>) -> impl Iterator<Item = Row> {
-        let mut bag = self.bag_of(points.start);
+        let mut bag = self.bag_of(points.start).min(self.len() - 1);
+        let (mut end, mut locate) = (self.offsets[bag + 1], self.locator(bag));
         points.map(move |point| {
-            bag += usize::from(point == self.offsets[bag + 1]);
-            self.row(bag, point)
+            if point == end {
+                bag += 1;
+                (end, locate) = (self.offsets[bag + 1], self.locator(bag));
+            }
+            locate(point)
         })
     }
 
@@ -281,13 +298,34 @@ impl Bags {
     }
 
     /// One feature of several stored rows.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read_feature(&self, stored: &[usize], feature: usize, out: &mut [f64]) {
         for_values!(&*self.values, values => {
+            let (values, dim) = (&values[feature..], self.dim);
             for (out, stored) in out.iter_mut().zip(stored) {
-                *out = values[stored * self.dim + feature].widen();
+                *out = values[stored * dim].widen();
             }
         });
+    }
+
+    /// Visits one feature of every point that has weight, with that weight.
+    #[inline(always)]
+    fn for_each_value(&self, feature: usize, mut visit: impl FnMut(f64, f64)) {
+        const BLOCK: usize = 256;
+        let (mut stored, mut weights, mut values) = ([0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
+        let mut rows = self.rows().filter(|row| row.weight > 0.0);
+        loop {
+            let mut len = 0;
+            for ((stored, weight), row) in stored.iter_mut().zip(&mut weights).zip(&mut rows) {
+                (*stored, *weight, len) = (row.stored, row.weight, len + 1);
+            }
+            // A loop that only loads keeps many cache misses in flight.
+            self.read_feature(&stored[..len], feature, &mut values);
+            values[..len].iter().zip(&weights).for_each(|(&value, &weight)| visit(value, weight));
+            if len < BLOCK {
+                return;
+            }
+        }
     }
 
     pub(crate) fn value(&self, stored: usize, feature: usize) -> f64 {
@@ -302,16 +340,13 @@ impl Bags {
         map: impl Fn(&[f64], &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
         self.require_coordinates("this call")?;
-        let mut mapped = memory::zeros(self.point_count(), width, "the points")?;
-        job.for_each(mapped.chunks_mut(ROWS_PER_TASK * width).enumerate(), |(task, out)| {
-            let mut point = vec![0.0; self.dim];
-            let rows = self.rows_in(task * ROWS_PER_TASK..self.point_count());
-            for (out, row) in out.chunks_mut(width).zip(rows) {
-                self.read(row.stored, &mut point);
-                map(&point, out);
+        let (shape, scratch) = ((self.point_count(), width), || vec![0.0; self.dim]);
+        job.filled(shape, ROWS_PER_TASK, "the points", scratch, |point, first, out| {
+            for (out, row) in out.chunks_mut(width).zip(self.rows_in(first..self.point_count())) {
+                self.read(row.stored, point);
+                map(point, out);
             }
-        })?;
-        Ok(mapped)
+        })
     }
 }
 

@@ -27,6 +27,7 @@ pub(crate) enum Values {
 
 pub(crate) trait Element: bytemuck::Pod + Send + Sync {
     fn widen(self) -> f64;
+    fn is_finite(self) -> bool;
     fn into_values(values: Vec<Self>) -> Values;
     /// The view, if the points have this type.
     fn view_of<'a>(points: &Points<'a>) -> Option<ArrayView2<'a, Self>>;
@@ -38,6 +39,11 @@ macro_rules! elements {
             #[inline]
             fn widen(self) -> f64 {
                 self.into()
+            }
+
+            #[inline]
+            fn is_finite(self) -> bool {
+                <$type>::is_finite(self)
             }
 
             fn into_values(values: Vec<Self>) -> Values {
@@ -101,8 +107,8 @@ impl Points<'_> {
         }
     }
 
-    /// Visits each value with its row and column, row after row.
-    pub(super) fn try_for_each(
+    /// Visits each value but zeros with its row and column, in the order that they lie in memory.
+    pub(super) fn try_for_each_nonzero(
         self,
         visit: impl FnMut((usize, usize), f64) -> crate::Result<()>,
     ) -> crate::Result<()> {
@@ -110,7 +116,22 @@ impl Points<'_> {
             view: ArrayView2<T>,
             mut visit: impl FnMut((usize, usize), f64) -> crate::Result<()>,
         ) -> crate::Result<()> {
-            view.indexed_iter().try_for_each(|(index, value)| visit(index, value.widen()))
+            let by_column = view.strides()[0].unsigned_abs() < view.strides()[1].unsigned_abs();
+            let lines = if by_column { view.reversed_axes() } else { view };
+            for (outer, line) in lines.rows().into_iter().enumerate() {
+                let line = line.as_standard_layout();
+                let parts = line.as_slice().expect("it has the standard layout").chunks(64);
+                for (part, first) in parts.zip((0..).step_by(64)) {
+                    let mut found = crate::runtime::vectorised!(_simd => nonzero_bits(part));
+                    while found != 0 {
+                        let place = found.trailing_zeros() as usize;
+                        let index = if by_column { (first + place, outer) } else { (outer, first + place) };
+                        visit(index, part[place].widen())?;
+                        found &= found - 1;
+                    }
+                }
+            }
+            Ok(())
         }
         match self {
             Self::F64(view) => each(view, visit),
@@ -133,4 +154,14 @@ impl Points<'_> {
         }
         Ok(wide)
     }
+}
+
+/// A bit for each of up to 64 values, which is set unless it is zero.
+#[inline(always)]
+fn nonzero_bits<T: Element>(values: &[T]) -> u64 {
+    let mut bits = 0;
+    for (place, value) in values.iter().enumerate() {
+        bits |= u64::from(value.widen() != 0.0) << place;
+    }
+    bits
 }

@@ -1,10 +1,12 @@
 //! Simple statistics of the points.
 
-use super::{Bags, Naming, Values, median};
-use crate::runtime::{Job, Result, memory};
+use super::{Bags, Element, Naming, ROWS_PER_TASK, Values, for_values, median};
+use crate::runtime::{Job, Result, vectorised};
 
 const CENTRE_SAMPLE: usize = 127;
 const DISTANCE_SAMPLE: usize = 128;
+/// Equally weighted points are summed this many at a time, as one long row that fills whole vectors.
+const ROWS_PER_SUM: usize = 16;
 
 impl Bags {
     /// The stored rows of up to `most` points, evenly spaced through the bags.
@@ -49,18 +51,13 @@ impl Bags {
     /// The same bags, each reduced to one point at its weighted mean.
     pub(crate) fn means(&self, job: &Job) -> Result<Self> {
         self.require_coordinates("a bag's mean")?;
-        let dim = self.dim();
-        let mut means = memory::zeros::<f64>(self.len(), dim, "the bags' means")?;
-        job.for_each_with(
-            means.chunks_mut(dim).enumerate(),
-            || vec![0.0; dim],
-            |point, (bag, mean)| {
-                for row in self.rows_of(bag) {
-                    self.read(row.stored, point);
-                    mean.iter_mut().zip(&*point).for_each(|(mean, value)| *mean += row.weight * value);
-                }
-            },
-        )?;
+        let (dim, step) = (self.dim(), (ROWS_PER_TASK * self.len()).div_ceil(self.point_count()));
+        let scratch = || vec![0.0; ROWS_PER_SUM * dim];
+        let means = job.filled((self.len(), dim), step, "the bags' means", scratch, |sums, first, means| {
+            for (mean, bag) in means.chunks_mut(dim).zip(first..) {
+                for_values!(self.values(), values => vectorised!(_simd => self.add_mean(values, bag, sums, mean)));
+            }
+        })?;
         let offsets: Vec<usize> = (0..=self.len()).collect();
         let points = Self::assemble(Values::F64(means), dim, &offsets, None, Naming::default());
         Ok(Self {
@@ -72,5 +69,31 @@ impl Bags {
             caller_rows: None,
             ..self.clone()
         })
+    }
+
+    #[inline(always)]
+    fn add_mean<T: Element>(&self, values: &[T], bag: usize, sums: &mut [f64], mean: &mut [f64]) {
+        let (dim, size) = (self.dim(), self.size(bag));
+        if self.is_weighted() || self.tally().is_some() {
+            for row in self.rows_of(bag) {
+                add_scaled(mean, row.weight, &values[row.stored * dim..][..dim]);
+            }
+            return;
+        }
+        let (sums, weight) = (&mut sums[..size.min(ROWS_PER_SUM) * dim], 1.0 / size as f64);
+        sums.fill(0.0);
+        for rows in values[self.starts[bag] * dim..][..size * dim].chunks(sums.len()) {
+            add_scaled(sums, weight, rows);
+        }
+        for part in sums.chunks(dim) {
+            add_scaled(mean, 1.0, part);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_scaled<T: Element>(sums: &mut [f64], weight: f64, values: &[T]) {
+    for (sum, value) in sums.iter_mut().zip(values) {
+        *sum += weight * value.widen();
     }
 }

@@ -167,10 +167,16 @@ impl Frame {
         move |value| ((value - centre) * scale).clamp(-LARGEST_NARROW_COORDINATE, LARGEST_NARROW_COORDINATE)
     }
 
-    pub(super) fn squared_radius(&self, point: &[f64]) -> f64 {
-        point.iter().zip(&self.centre).map(|(value, centre)| ((value - centre) * self.scale).powi(2)).sum()
+    /// Adds one feature's share to the squared radii of some points.
+    #[inline(always)]
+    pub(super) fn add_squares(&self, feature: usize, values: &[f64], squared_radii: &mut [f64]) {
+        let (centre, scale) = (self.centre[feature], self.scale);
+        for (sum, value) in squared_radii.iter_mut().zip(values) {
+            *sum += ((value - centre) * scale).powi(2);
+        }
     }
 
+    #[inline(always)]
     pub(super) fn form(&self, squared_radius: f64) -> Form {
         match self.dot_reach {
             Some(reach) if squared_radius <= reach => Form::Dot,

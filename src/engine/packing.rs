@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use bytemuck::Zeroable;
+
 use super::frame::{FORMS, Form, Frame};
-use super::panels::{Line, PANEL, Panels, PointPanel, Real};
-use crate::bags::{Bags, ROWS_PER_TASK};
-use crate::runtime::{Job, Result, memory};
+use super::panels::{Line, PANEL, PANELS_PER_TASK, Panels, PointPanel, Real};
+use crate::bags::{Bags, Row};
+use crate::runtime::{Job, Result, memory, vectorised};
 
 /// Neighbouring lanes of a panel that belong to one bag.
 #[derive(Clone, Debug)]
@@ -42,22 +44,87 @@ pub(super) struct Packed {
     first_wide: usize,
 }
 
+/// What is measured of 64 consecutive points.
+#[derive(Clone, Copy, Zeroable)]
+struct Survey {
+    /// For each form, a bit for each point that has weight and needs it.
+    members: [u64; FORMS.len()],
+    /// The sum of the squared radii, each capped at 1.
+    capped_squares: f64,
+}
+
+impl Survey {
+    #[inline(always)]
+    fn new(bags: &Bags, frame: &Frame, rows: &mut impl Iterator<Item = Row>) -> Self {
+        let (mut stored, mut weighty, mut len) = ([0; PANEL], 0, 0);
+        for (stored, row) in stored.iter_mut().zip(rows) {
+            *stored = row.stored;
+            weighty |= u64::from(row.weight > 0.0) << len;
+            len += 1;
+        }
+        let (mut values, mut radii) = ([0.0; PANEL], [0.0; PANEL]);
+        for feature in 0..bags.dim() {
+            bags.read_feature(&stored[..len], feature, &mut values);
+            frame.add_squares(feature, &values, &mut radii);
+        }
+        let mut survey = Self::zeroed();
+        for (members, form) in survey.members.iter_mut().zip(FORMS) {
+            for (lane, &radius) in radii.iter().enumerate() {
+                *members |= u64::from(frame.form(radius) == form) << lane;
+            }
+            *members &= weighty;
+        }
+        survey.capped_squares = radii[..len].iter().map(|radius| radius.min(1.0)).sum();
+        survey
+    }
+}
+
+/// The stretches of consecutive points, among `points`, that need form number `form`.
+fn stretches(
+    surveys: &[Survey],
+    form: usize,
+    mut points: Range<usize>,
+) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        while !points.is_empty() {
+            let ahead = surveys[points.start / PANEL].members[form] >> (points.start % PANEL);
+            if ahead == 0 {
+                points.start = (points.start / PANEL + 1) * PANEL;
+                continue;
+            }
+            let first = points.start + ahead.trailing_zeros() as usize;
+            points.start = first + (ahead >> ahead.trailing_zeros()).trailing_ones() as usize;
+            return Some(first..points.start.min(points.end));
+        }
+        None
+    })
+}
+
 impl Packed {
     pub(super) fn new(job: &Job, bags: &Bags, frame: &Frame) -> Result<Self> {
-        let radii = bags.map_points(job, 1, |point, radius| radius[0] = frame.squared_radius(point))?;
-        let mut packed = Self::empty(frame, bags.len(), radii.len())?;
+        let (points, offsets) = (bags.point_count(), bags.offsets());
+        let shape = (points.div_ceil(PANEL), 1);
+        let surveys = job.filled(
+            shape,
+            PANELS_PER_TASK,
+            "the packed points",
+            || (),
+            |(), first, surveys| {
+                let mut rows = bags.rows_in(first * PANEL..points);
+                vectorised!(_simd => for survey in surveys {
+                    *survey = Survey::new(bags, frame, &mut rows);
+                });
+            },
+        )?;
+        let mut packed = Self::empty(frame, bags.len(), points)?;
         packed.typical_radius =
-            (radii.iter().map(|radius| radius.min(1.0)).sum::<f64>() / radii.len() as f64).sqrt();
-        let safest =
-            frame.form(radii.iter().fold(0.0, |most, &radius| if radius > most { radius } else { most }));
-        for form in FORMS.into_iter().filter(|&form| frame.form(0.0) <= form && form <= safest) {
-            job.poll()?;
-            packed.lay_out(form, |bag| {
-                let members = bags.rows_of(bag).filter(|row| row.weight > 0.0);
-                members.map(|row| row.point).filter(|&point| frame.form(radii[point]) == form)
-            });
+            (surveys.iter().map(|survey| survey.capped_squares).sum::<f64>() / points as f64).sqrt();
+        for (index, form) in FORMS.into_iter().enumerate() {
+            if surveys.iter().any(|survey| survey.members[index] != 0) {
+                job.poll()?;
+                packed.lay_out(form, |bag| stretches(&surveys, index, offsets[bag]..offsets[bag + 1]));
+            }
         }
-        drop(radii);
 
         let count = packed.layout.len();
         packed.first_wide = packed.layout.partition_point(|panel| panel.form < Form::Wide);
@@ -71,7 +138,7 @@ impl Packed {
     /// The layout alone, for points of one form that a back end holds and packs itself, in their own order.
     pub(super) fn without_values(frame: &Frame, form: Form, offsets: &[usize]) -> Result<Self> {
         let mut packed = Self::empty(frame, offsets.len() - 1, offsets[offsets.len() - 1])?;
-        packed.lay_out(form, |bag| offsets[bag]..offsets[bag + 1]);
+        packed.lay_out(form, |bag| std::iter::once(offsets[bag]..offsets[bag + 1]));
         Ok(packed)
     }
 
@@ -91,11 +158,11 @@ impl Packed {
         })
     }
 
-    /// Appends panels for each bag's `members`.
-    fn lay_out<I: Iterator<Item = usize>>(&mut self, form: Form, members: impl Fn(usize) -> I) {
+    /// Appends panels for each bag's `members`, which are stretches of points.
+    fn lay_out<I: Iterator<Item = Range<usize>>>(&mut self, form: Form, members: impl Fn(usize) -> I) {
         for bag in 0..self.bag_count {
             let mut position = self.points.len();
-            self.points.extend(members(bag));
+            members(bag).for_each(|stretch| self.points.extend(stretch));
             if position < self.points.len() {
                 self.segments.push(bag);
             }
@@ -122,36 +189,30 @@ impl Packed {
         panels: Range<usize>,
         place: impl Fn(usize) -> F + Sync,
     ) -> Result<Panels<T>> {
-        const PANELS_PER_TASK: usize = ROWS_PER_TASK / PANEL;
-        let dim = bags.dim();
-        let height = dim + PointPanel::<T>::EXTRA_LINES;
-        let mut filled = Panels::zeros(panels.len(), height)?;
-        job.for_each(
-            filled.groups_mut(PANELS_PER_TASK).enumerate(),
-            |(task, group): (_, &mut [Line<T>])| {
-                let (mut stored, mut values) = ([0; PANEL], [0.0; PANEL]);
-                for (lines, panel) in group.chunks_mut(height).zip(panels.start + task * PANELS_PER_TASK..) {
-                    for run in self.runs(panel) {
-                        for lane in run.lanes.clone() {
-                            let row = bags.row(self.segments[run.segment], self.points[panel * PANEL + lane]);
-                            stored[lane] = row.stored;
-                            lines[dim + 1].0[lane] = T::round_from(row.weight);
-                        }
-                    }
-                    let len = self.layout[panel].len;
-                    for (feature, line) in lines[..dim].iter_mut().enumerate() {
-                        bags.read_feature(&stored[..len], feature, &mut values);
-                        let place = place(feature);
-                        line.0 = std::array::from_fn(|lane| T::round_from(place(values[lane])));
-                        line.0[len..].fill(T::round_from(0.0));
-                    }
-                    if self.frame.radial {
-                        lines[dim] = half_norms(&lines[..dim]);
+        let (dim, weights) = (bags.dim(), bags.dim() + 1);
+        Panels::filled(job, panels.len(), dim + PointPanel::<T>::EXTRA_LINES, |index, lines| {
+            let (panel, mut stored, mut values) = (panels.start + index, [0; PANEL], [0.0; PANEL]);
+            let (len, points) = (self.layout[panel].len, &self.points[panel * PANEL..][..PANEL]);
+            for run in self.runs(panel) {
+                let locate = bags.locator(self.segments[run.segment]);
+                for lane in run.lanes.clone() {
+                    let row = locate(points[lane]);
+                    (stored[lane], lines[weights].0[lane]) = (row.stored, T::round_from(row.weight));
+                }
+            }
+            vectorised!(_simd => {
+                for (feature, line) in lines[..dim].iter_mut().enumerate() {
+                    bags.read_feature(&stored[..len], feature, &mut values);
+                    let place = place(feature);
+                    for (out, &value) in line.0.iter_mut().zip(&values[..len]) {
+                        *out = T::round_from(place(value));
                     }
                 }
-            },
-        )?;
-        Ok(filled)
+                if self.frame.radial {
+                    lines[dim] = half_norms(&lines[..dim]);
+                }
+            });
+        })
     }
 
     pub(super) fn has_wide_panels(&self) -> bool {
@@ -187,6 +248,7 @@ impl Packed {
 }
 
 /// −|x|²/2 of the rounded coordinates, so that the dot form is the distance between the rounded points.
+#[inline(always)]
 fn half_norms<T: Real>(coordinates: &[Line<T>]) -> Line<T> {
     let mut sums = [0.0; PANEL];
     for line in coordinates {

@@ -4,10 +4,12 @@ use std::ops::{AddAssign, Mul, Range};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::runtime::{Result, memory};
+use crate::runtime::{Job, Result, memory};
 
 /// Points in a panel. A tile is the pairs between two panels.
 pub(super) const PANEL: usize = 64;
+/// Panels in one parallel task of packing.
+pub(super) const PANELS_PER_TASK: usize = 16;
 
 /// f32 or f64.
 pub(crate) trait Real: Pod + Send + Sync + Into<f64> + AddAssign + Mul<Output = Self> {
@@ -47,6 +49,25 @@ pub(super) struct Panels<T> {
 impl<T: Real> Panels<T> {
     pub(super) fn zeros(count: usize, height: usize) -> Result<Self> {
         Ok(Self { lines: memory::zeros(count, height, "the packed points")?, height })
+    }
+
+    /// `count` panels, made by all threads. `work` is given the number of a panel, and its lines as zeros.
+    pub(super) fn filled(
+        job: &Job,
+        count: usize,
+        height: usize,
+        work: impl Fn(usize, &mut [Line<T>]) + Sync,
+    ) -> Result<Self> {
+        let lines = job.filled(
+            (count, height),
+            PANELS_PER_TASK,
+            "the packed points",
+            || (),
+            |(), first, lines| {
+                lines.chunks_mut(height).zip(first..).for_each(|(lines, panel)| work(panel, lines));
+            },
+        )?;
+        Ok(Self { lines, height })
     }
 
     pub(super) fn panel(&self, index: usize) -> &[Line<T>] {

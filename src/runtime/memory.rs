@@ -5,7 +5,7 @@ use ndarray::Array2;
 
 use super::{Error, Result, error};
 
-fn refusal<T>(rows: usize, cols: usize, what: &str) -> Error {
+pub(super) fn refusal<T>(rows: usize, cols: usize, what: &str) -> Error {
     let gigabytes = rows as f64 * cols as f64 * size_of::<T>() as f64 / 1e9;
     error!(Memory, "not enough memory for {what}: {rows} x {cols} values need {gigabytes:.3} GB")
 }

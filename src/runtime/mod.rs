@@ -1,6 +1,8 @@
 //! What every call needs: errors, options, threads, progress, cancelling and reports.
 
 mod error;
+#[allow(unsafe_code)]
+mod filling;
 mod job;
 pub(crate) mod linear_algebra;
 pub(crate) mod memory;
@@ -8,6 +10,7 @@ mod option_table;
 mod options;
 mod report;
 pub(crate) mod statistics;
+mod vectors;
 mod workers;
 
 pub use error::{Error, ErrorKind, Result};
@@ -18,4 +21,5 @@ pub use option_table::options_manual;
 pub(crate) use options::Settings;
 pub use options::{Options, Progress};
 pub use report::{Report, Reported, Value};
+pub(crate) use vectors::vectorised;
 pub(crate) use workers::Workers;

@@ -2,10 +2,9 @@
 
 use ndarray::Array2;
 
-use super::lines::vectorised;
 use super::pairwise;
 use crate::bags::Bags;
-use crate::runtime::{GoOn, Job, Result, memory};
+use crate::runtime::{GoOn, Job, Result, memory, vectorised};
 
 const PANEL: usize = 32;
 /// Lines of coordinates between two looks at whether the call was cancelled.

@@ -113,23 +113,3 @@ impl<T: Float, const W: usize> Line<T, W> {
         (sums[0] + sums[2]) + (sums[1] + sums[3])
     }
 }
-
-/// Evaluates `$body` with `$simd` bound to this CPU's widest instruction set, and compiled for it.
-/// All that it calls must be `#[inline(always)]`.
-macro_rules! vectorised {
-    ($simd:ident => $body:expr) => {
-        vectorised!(@arms $simd => $body; V4 "x86_64", V3 "x86_64", Neon "aarch64")
-    };
-    (@arms $simd:ident => $body:expr; $($set:ident $arch:literal),+) => {
-        match pulp::Arch::new() {
-            $(#[cfg(target_arch = $arch)]
-            pulp::Arch::$set($simd) => $simd.vectorize(#[inline(always)] || $body),)+
-            _ => {
-                let $simd = pulp::Scalar::new();
-                $body
-            }
-        }
-    };
-}
-
-pub(super) use vectorised;

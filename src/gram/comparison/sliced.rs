@@ -4,13 +4,13 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::lines::{Float, Line, vectorised};
+use super::lines::{Float, Line};
 use super::sorting::{SORT_BLOCK, project, sort};
 use super::transport::{Sorted, TILE, cost, matched_costs};
 use crate::bags::{Bags, Element, for_values};
 use crate::engine::{Engine, Precision, add_transpose};
 use crate::runtime::memory::{self, flat_mut};
-use crate::runtime::{GoOn, Job, Result};
+use crate::runtime::{GoOn, Job, Result, vectorised};
 
 /// f32 is trusted for distances above this share of the bags' reach from the centre.
 const LEAST_NARROW_DISTANCE: f64 = 1e-3;

@@ -2,7 +2,8 @@
 
 use pulp::Simd;
 
-use super::lines::{Float, Line, vectorised};
+use super::lines::{Float, Line};
+use crate::runtime::vectorised;
 
 /// Terms that are summed in the lanes' own type before they join an f64 total.
 const RUN: usize = 512;

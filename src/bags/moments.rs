@@ -1,0 +1,89 @@
+//! Each feature's weighted mean and spread, in one parallel pass. Every bag counts equally.
+
+use super::{Bags, ROWS_PER_TASK};
+use crate::runtime::{Job, Result, vectorised};
+
+/// As many running sums as hide the wait for each.
+const LANES: usize = 16;
+
+/// One feature over some points, as halved offsets from a member: nothing overflows, and a constant is exactly 0.
+struct Part {
+    weight: f64,
+    /// The largest offset, which is the unit of the next two.
+    unit: f64,
+    mean: f64,
+    /// The weighted sum of squares about the mean.
+    squares: f64,
+}
+
+/// For each feature, the mean of `scaled(feature, value)` and the reciprocal of its standard deviation, which is 0
+/// for a constant.
+pub(super) fn moments(
+    job: &Job,
+    bags: &Bags,
+    scaled: impl Fn(usize, f64) -> f64 + Sync,
+) -> Result<Vec<[f64; 2]>> {
+    let first = bags.rows().find(|row| row.weight > 0.0).expect("each bag has weight").stored;
+    let origins: Vec<f64> =
+        (0..bags.dim()).map(|feature| scaled(feature, bags.value(first, feature))).collect();
+    let parts = job.map(bags.point_count().div_ceil(ROWS_PER_TASK), |task, _| {
+        let (mut stored, mut weights) =
+            (Vec::with_capacity(ROWS_PER_TASK), Vec::with_capacity(ROWS_PER_TASK));
+        let points = task * ROWS_PER_TASK..bags.point_count().min((task + 1) * ROWS_PER_TASK);
+        for row in bags.rows_in(points).filter(|row| row.weight > 0.0) {
+            stored.push(row.stored);
+            weights.push(row.weight);
+        }
+        weights.resize(stored.len().next_multiple_of(LANES), 0.0);
+        let (mut offsets, weight) = (vec![0.0; weights.len()], weights.iter().sum::<f64>());
+        let part = |(feature, origin): (usize, &f64)| {
+            vectorised!(_simd => {
+                bags.read_feature(&stored, feature, &mut offsets);
+                for value in &mut offsets[..stored.len()] {
+                    *value = 0.5 * scaled(feature, *value) - 0.5 * origin;
+                }
+                summarise(&offsets, &weights, weight)
+            })
+        };
+        Ok(origins.iter().enumerate().map(part).collect::<Vec<Part>>())
+    })?;
+    let merged = |(feature, &origin)| merge(parts.iter().map(|parts| &parts[feature]), origin);
+    Ok(origins.iter().enumerate().map(merged).collect())
+}
+
+#[inline(always)]
+fn fold_lanes(offsets: &[f64], weights: &[f64], step: impl Fn(f64, f64, f64) -> f64) -> [f64; LANES] {
+    let mut lanes = [0.0; LANES];
+    for (offsets, weights) in offsets.as_chunks::<LANES>().0.iter().zip(weights.as_chunks::<LANES>().0) {
+        lanes = std::array::from_fn(|lane| step(lanes[lane], offsets[lane], weights[lane]));
+    }
+    lanes
+}
+
+#[inline(always)]
+fn summarise(offsets: &[f64], weights: &[f64], weight: f64) -> Part {
+    let largest = fold_lanes(offsets, weights, |most, offset, _| most.max(offset.abs()));
+    let unit = largest.into_iter().fold(1e-300, f64::max);
+    let scale = unit.recip();
+    let total = fold_lanes(offsets, weights, |sum, offset, weight| sum + weight * (offset * scale));
+    let mean = if weight > 0.0 { total.iter().sum::<f64>() / weight } else { 0.0 };
+    let squares =
+        fold_lanes(offsets, weights, |sum, offset, weight| sum + weight * (offset * scale - mean).powi(2));
+    Part { weight, unit, mean, squares: squares.iter().sum() }
+}
+
+fn merge<'a>(parts: impl Iterator<Item = &'a Part> + Clone, origin: f64) -> [f64; 2] {
+    let unit = parts.clone().fold(0.0, |unit: f64, part| unit.max(part.unit));
+    if unit <= 4.0 * f64::EPSILON * origin.abs() + 1e-290 {
+        return [origin, 0.0];
+    }
+    let average = |term: &dyn Fn(&Part, f64) -> f64| {
+        parts.clone().map(|part| term(part, part.unit / unit)).sum::<f64>()
+            / parts.clone().map(|part| part.weight).sum::<f64>()
+    };
+    let mean = average(&|part, ratio| part.weight * part.mean * ratio);
+    let variance = average(&|part, ratio| {
+        part.squares * ratio * ratio + part.weight * (part.mean * ratio - mean).powi(2)
+    });
+    [2.0 * (0.5 * origin + mean * unit), (0.5 / unit / variance.sqrt()).min(f64::MAX)]
+}
