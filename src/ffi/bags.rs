@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 use super::guard::{create, dk_status, guard, required};
 use super::matrix::{Output, dk_matrix, dk_matrix_mut, input};
 use super::options::or_defaults;
-use super::pointers::{array, optional_array, texts};
+use super::pointers::{array, optional_array, positions, texts};
 use super::report::dk_report;
-use crate::runtime::{Result, memory};
+use crate::runtime::Result;
 use crate::{Bags, Context, Grouping, Options};
 
 /// Sound under the header's rule for pointers.
@@ -40,9 +40,7 @@ pub unsafe extern "C" fn dk_bags_new(
 ) -> dk_status {
     // SAFETY: the header's rule for pointers.
     create(out, || unsafe {
-        let given = array(offsets, n_bags.saturating_add(1), "offsets")?;
-        let mut offsets = memory::reserved(given.len(), "the offsets")?;
-        offsets.extend(given.iter().map(|&offset| usize::try_from(offset).unwrap_or(usize::MAX)));
+        let offsets = positions(offsets, n_bags.saturating_add(1), "offsets")?;
         build(context, points, Grouping::Offsets(&offsets), weights, options)
     })
 }

@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 use super::guard::{create, dk_status, guard, required};
 use super::matrix::{Output, dk_matrix, dk_matrix_mut, input};
 use super::options::or_defaults;
-use super::pointers::{array, optional_array, texts};
-use crate::runtime::{Result, ensure, error, memory};
+use super::pointers::{optional_array, positions, texts};
+use crate::runtime::{Result, ensure, error};
 use crate::{Bags, Context, Counts, Ids, ItemSpace, Options};
 
 /// Compressed rows: `bags` holds `n_bags + 1` offsets into `items` and `counts`.
@@ -33,15 +33,6 @@ unsafe fn build(
         }
     };
     required(context, "context")?.count_bags(counts, space, or_defaults(options))
-}
-
-/// Sound under the header's rule for pointers.
-unsafe fn positions(pointer: *const u64, len: usize, name: &str) -> Result<Vec<usize>> {
-    // SAFETY: passed on from the caller.
-    let given = unsafe { array(pointer, len, name) }?;
-    let mut positions = memory::reserved(len, name)?;
-    positions.extend(given.iter().map(|&position| usize::try_from(position).unwrap_or(usize::MAX)));
-    Ok(positions)
 }
 
 /// Copies a bags x items matrix of counts, or of any weights that are not negative, into count bags. Give the

@@ -39,6 +39,15 @@ pub(super) unsafe fn optional_array<'a, T>(
     (!pointer.is_null()).then(|| unsafe { array(pointer, len, name) }).transpose()
 }
 
+/// A position beyond `usize` becomes the largest, which is out of every range.
+pub(super) unsafe fn positions(pointer: *const u64, len: usize, name: &str) -> Result<Vec<usize>> {
+    // SAFETY: passed on from the caller.
+    let given = unsafe { array(pointer, len, name) }?;
+    let mut positions = memory::reserved(len, name)?;
+    positions.extend(given.iter().map(|&position| usize::try_from(position).unwrap_or(usize::MAX)));
+    Ok(positions)
+}
+
 unsafe fn c_string<'a>(pointer: *const c_char, name: &str) -> Result<&'a CStr> {
     check(pointer, Some(1), name)?;
     // SAFETY: the pointer is not NULL, and the caller vouches for its terminator.
