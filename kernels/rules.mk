@@ -34,6 +34,7 @@ test-cuda: $(EMULATOR) $(BUILD)/c/tests/gpu/host
 	$(EMULATED) $(CARGO) test --release --locked --test conformance --test gpu --test comparisons -- --include-ignored
 	$(EMULATED) $(CARGO) test --release --locked --test counts -- --skip topics --skip many_items
 	$(EMULATED) $(CARGO) test --release --locked --test model -- inputs:: saving::a_loaded_model
+	$(EMULATED) $(CARGO) test --release --locked --test landmarks -- few_or_identical many_small_bags saving_threads
 	$(EMULATED) $(CARGO) test --release --locked --lib encoder::
 	$(EMULATED) $(BUILD)/c/tests/gpu/host
 else

@@ -12,7 +12,7 @@ HERE = Path(__file__).resolve().parent
 SHARED_MODULES = ["batches", "cases", "native", "problem", "reference", "timing"]
 # The GPU machine needs PyTorch and Triton of its own. These are small, and pure Python.
 KEOPS = ["pykeops==2.3", "keopscore==2.3", "pybind11==3.1.0"]
-SUITES = ["conformance", "gpu", "counts", "comparisons", "model"]
+SUITES = ["conformance", "gpu", "counts", "comparisons", "landmarks", "model"]
 MOST_BYTES = 50_000_000
 
 

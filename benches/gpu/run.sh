@@ -26,7 +26,7 @@ tests() {
     step "$programs/gpu" --include-ignored
     step "$programs/distkern" encoder::
     step "$programs/host"
-    for suite in counts comparisons model; do step "$programs/$suite"; done
+    for suite in counts comparisons landmarks model; do step "$programs/$suite"; done
 }
 
 sanitize() {
