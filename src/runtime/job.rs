@@ -1,15 +1,13 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::workers::Pool;
-use super::{Error, Options, Progress, Result, Workers, error};
+use super::{Error, Options, Progress, Result, Workers, crew, error};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-/// Sleeping and waking cost about this much, so the caller first waits awake for the last task.
-const SPIN_LIMIT: Duration = Duration::from_micros(200);
 
 /// A step's pace is measured for this long, and its end is announced if that is [`LONG_WORK`] away.
 const PACE_INTERVAL: Duration = Duration::from_secs(1);
@@ -243,33 +241,14 @@ impl<'a> Job<'a> {
         if helpers == 0 {
             drain(&go_on_here);
         } else {
-            // Each helper holds a sender, so the channel closes when the last has finished or panicked.
-            let (working, finished) = mpsc::channel::<()>();
-            let (pool, wanted) = (self.pool()?, Cell::new(helpers));
-            pool.threads.in_place_scope(|scope| {
-                let recruit = || {
-                    while wanted.get() > 0 {
-                        let Some(claim) = pool.claim() else { break };
-                        let working = working.clone();
-                        wanted.set(wanted.get() - 1);
-                        scope.spawn(move |_| {
-                            drain(&go_on_there);
-                            drop((claim, working));
-                        });
-                    }
-                };
+            let lead = |invite: &dyn Fn()| {
                 drain(&|| {
-                    recruit();
+                    invite();
                     go_on_here()
                 });
-                drop(working);
-                let since = Instant::now();
-                while finished.try_recv() == Err(TryRecvError::Empty) && since.elapsed() < SPIN_LIMIT {
-                    std::thread::yield_now();
-                }
-                while go_on_here() && finished.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                }
-            });
+            };
+            let waiting = (POLL_INTERVAL, || _ = go_on_here());
+            crew::share(self.pool()?, helpers, &|| drain(&go_on_there), lead, waiting);
         }
         if go_on_there() { Ok(()) } else { Err(cancellation()) }
     }

@@ -1,5 +1,7 @@
 //! What every call needs: errors, options, threads, progress, cancelling and reports.
 
+#[allow(unsafe_code)]
+mod crew;
 mod error;
 #[allow(unsafe_code)]
 mod filling;
