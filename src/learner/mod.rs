@@ -10,6 +10,7 @@ pub(crate) mod smoother;
 pub(crate) mod svm;
 #[cfg(test)]
 mod tests;
+mod working_set;
 
 use ndarray::{Array1, Array2};
 

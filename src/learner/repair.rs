@@ -3,7 +3,9 @@
 use ndarray::{Array2, s};
 
 use super::Expansion;
-use crate::runtime::linear_algebra::{cancellable_eigen, compose, product, transposed_product};
+use crate::runtime::linear_algebra::{
+    cancellable_eigen, compose, first_indefinite_row, product, transposed_product,
+};
 use crate::runtime::{Job, Result};
 
 /// Eigenvalues above minus this share of the largest are rounding, which the learners tolerate.
@@ -19,6 +21,12 @@ pub(crate) struct Repair {
 impl Repair {
     /// Repairs `kernel` in place, if it needs it.
     pub(crate) fn apply(job: &Job, kernel: &mut Array2<f64>) -> Result<Option<Self>> {
+        // A Cholesky factorisation clears most kernels, in a tenth of the time that their eigenvalues take.
+        let mean_row_sum = kernel.sum() / kernel.nrows() as f64;
+        let below_largest = kernel.diag().fold(mean_row_sum, |most, &value| most.max(value));
+        if job.part(0.0, 0.0, || first_indefinite_row(job, kernel, ROUNDING * below_largest))?.is_none() {
+            return Ok(None);
+        }
         let (values, vectors) = cancellable_eigen(job, kernel)?;
         let count = values.partition_point(|&value| value < -ROUNDING * values[values.len() - 1].abs());
         if count == 0 {

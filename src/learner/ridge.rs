@@ -1,7 +1,7 @@
 //! Weighted kernel ridge regression with unpenalised intercepts. One eigendecomposition, which needs no
 //! labels, serves every penalty and every set of targets.
 
-use ndarray::{Array2, Axis, aview1};
+use ndarray::{Array2, Axis, aview1, s};
 
 use super::{Expansion, spread, weighted_means};
 use crate::runtime::linear_algebra::{
@@ -11,6 +11,7 @@ use crate::runtime::{Job, Result, memory};
 
 /// The least lλ, relative to the kernel's spread. It keeps duplicate bags solvable at zero penalty.
 pub(super) const LEAST_SHIFT: f64 = 1e-9;
+const ROWS_PER_PRODUCT: usize = 64;
 
 /// Penalties from strong to weak, half a decade apart. Weaker ones would fit the Gram's rounding errors.
 pub(crate) fn default_penalties(spread: f64, examples: usize) -> Vec<f64> {
@@ -98,20 +99,31 @@ impl Ridge {
         groups: &[Vec<usize>],
     ) -> Result<Vec<Array2<f64>>> {
         let (projections, _) = self.project(targets)?;
-        let at = |&penalty: &f64| {
-            let gains = self.gains(penalty);
-            let coefficients = self.coefficients(&projections, &gains)?;
+        // A column for each penalty, so that the eigenvectors are read once for all of them.
+        let all_gains: Vec<Vec<f64>> = penalties.iter().map(|&penalty| self.gains(penalty)).collect();
+        let (size, outputs) = targets.dim();
+        let mut scaled = memory::matrix(size, penalties.len() * outputs, "the held-out predictions")?;
+        scaled.indexed_iter_mut().for_each(|((row, column), value)| {
+            *value = projections[(row, column % outputs)] * all_gains[column / outputs][row];
+        });
+        let all_coefficients = product(&self.vectors, &scaled)?;
+        let gain_columns =
+            Array2::from_shape_fn((size, penalties.len()), |(row, index)| all_gains[index][row]);
+        let diagonals = self.vectors.axis_chunks_iter(Axis(0), ROWS_PER_PRODUCT);
+        let diagonals =
+            diagonals.map(|rows| product(&rows.pow2(), &gain_columns)).collect::<Result<Vec<_>>>()?;
+        let at = |(index, gains): (usize, &Vec<f64>)| {
+            let coefficients =
+                all_coefficients.slice(s![.., index * outputs..(index + 1) * outputs]).to_owned();
             let mut predictions = targets.clone();
             for group in groups {
                 // The group's errors are its coefficients, solved against its block of the inverse.
                 if let &[only] = &group[..] {
-                    let block = ndarray::Zip::from(self.vectors.row(only))
-                        .and(&gains)
-                        .fold(0.0, |sum, entry, gain| sum + entry * entry * gain);
+                    let block = diagonals[only / ROWS_PER_PRODUCT][(only % ROWS_PER_PRODUCT, index)];
                     predictions.row_mut(only).scaled_add(-block.recip(), &coefficients.row(only));
                     continue;
                 }
-                let block = compose(&memory::rows_of(&self.vectors, group)?, &gains)?;
+                let block = compose(&memory::rows_of(&self.vectors, group)?, gains)?;
                 let errors = product(
                     &shifted_inverse(&block, f64::MIN_POSITIVE)?.0,
                     &memory::rows_of(&coefficients, group)?,
@@ -123,6 +135,6 @@ impl Ridge {
             }
             Ok(predictions)
         };
-        penalties.iter().map(at).collect()
+        all_gains.iter().enumerate().map(at).collect()
     }
 }

@@ -5,7 +5,8 @@
 
 use ndarray::{Array2, ArrayView1};
 
-use crate::runtime::{GoOn, memory};
+use super::working_set::{Extremes, Variable, WorkingSet};
+use crate::runtime::{GoOn, memory, vectorised};
 
 const STEPS_PER_EXAMPLE: usize = 2000;
 /// A round ends when it has cut the worst violation to this share, since fewer examples can then move.
@@ -21,43 +22,10 @@ pub(super) struct Solver<'a> {
     pub(super) coefficients: Vec<f64>,
     /// y − K · coefficients: the intercept that would put each example exactly on its margin.
     residuals: Vec<f64>,
-}
-
-/// An example's state within a round.
-#[derive(Clone, Copy)]
-struct Variable {
-    example: usize,
-    coefficient: f64,
-    floor: f64,
-    ceiling: f64,
-    residual: f64,
-    diagonal: f64,
-}
-
-/// The variables that most violate optimality.
-struct Extremes {
-    /// Among those that can rise, the one with the highest residual.
-    riser: usize,
-    highest: f64,
-    /// The lowest residual among those that can fall.
-    lowest: f64,
+    working: WorkingSet,
 }
 
 impl Extremes {
-    fn of(variables: &[Variable]) -> Self {
-        let mut extremes = Self { riser: 0, highest: f64::NEG_INFINITY, lowest: f64::INFINITY };
-        for (index, variable) in variables.iter().enumerate() {
-            // No short circuit: each half is a coin toss to the branch predictor, but both are rarely true.
-            if (variable.residual > extremes.highest) & (variable.coefficient < variable.ceiling) {
-                (extremes.riser, extremes.highest) = (index, variable.residual);
-            }
-            if (variable.residual < extremes.lowest) & (variable.coefficient > variable.floor) {
-                extremes.lowest = variable.residual;
-            }
-        }
-        extremes
-    }
-
     fn violation(&self) -> f64 {
         self.highest - self.lowest
     }
@@ -91,6 +59,7 @@ impl<'a> Solver<'a> {
             signs: signs.iter().zip(weights).map(|(sign, weight)| sign * weight).collect(),
             coefficients: vec![0.0; signs.len()],
             residuals: signs.to_vec(),
+            working: WorkingSet::default(),
         }
     }
 
@@ -106,27 +75,30 @@ impl<'a> Solver<'a> {
         let mut steps_left = STEPS_PER_EXAMPLE * count.max(100);
         loop {
             let variable = |example: usize| Variable {
-                example,
                 coefficient: self.coefficients[example],
                 floor: (cost * self.signs[example]).min(0.0),
                 ceiling: (cost * self.signs[example]).max(0.0),
                 residual: self.residuals[example],
                 diagonal: diagonal[example],
             };
-            let mut variables: Vec<Variable> = (0..count).map(variable).collect();
-            let extremes = Extremes::of(&variables);
+            let variables = || (0..count).map(|example| (example, variable(example)));
+            self.working.refill(variables());
+            let extremes = self.working.extremes();
             if extremes.violation() <= tolerance || steps_left == 0 || !go_on() {
                 return (extremes.intercept(), extremes.violation() <= tolerance);
             }
-            variables.retain(|variable| extremes.could_move(variable));
+            self.working.refill(variables().filter(|(_, variable)| extremes.could_move(variable)));
             let goal = tolerance.max(ROUND_GAIN * extremes.violation());
             while steps_left > 0 {
                 steps_left -= 1;
-                if !self.step(&mut variables, goal) || (steps_left.is_multiple_of(64) && !go_on()) {
+                let moved = self.working.step((self.kernel, count), self.least_curvature, goal);
+                if !moved || (steps_left.is_multiple_of(64) && !go_on()) {
                     break;
                 }
             }
-            variables.iter().for_each(|variable| self.set(variable.example, variable.coefficient));
+            for index in 0..self.working.examples.len() {
+                self.set(self.working.examples[index], self.working.coefficients[index]);
+            }
         }
     }
 
@@ -134,39 +106,9 @@ impl<'a> Solver<'a> {
         let change = coefficient - std::mem::replace(&mut self.coefficients[example], coefficient);
         if change != 0.0 {
             let row = self.row(example);
-            self.residuals.iter_mut().zip(row).for_each(|(residual, value)| *residual -= change * value);
+            vectorised!(_simd => for (residual, value) in self.residuals.iter_mut().zip(row) {
+                *residual -= change * value;
+            });
         }
-    }
-
-    /// Raises the worst violator and lowers the partner that gains most, unless `goal` is met.
-    fn step(&self, variables: &mut [Variable], goal: f64) -> bool {
-        let extremes = Extremes::of(variables);
-        if extremes.violation() <= goal {
-            return false;
-        }
-        let riser = variables[extremes.riser];
-        let (up, mut partner, mut length, mut best_gain) =
-            (self.row(riser.example), extremes.riser, 0.0, 0.0);
-        for (index, variable) in variables.iter().enumerate() {
-            let gap = riser.residual - variable.residual;
-            let curvature =
-                (riser.diagonal + variable.diagonal - 2.0 * up[variable.example]).max(self.least_curvature);
-            if (gap * gap.abs() > best_gain * curvature) & (variable.coefficient > variable.floor) {
-                (partner, length, best_gain) = (index, gap / curvature, gap * gap / curvature);
-            }
-        }
-        let faller = variables[partner];
-        let (headroom, footroom) = (riser.ceiling - riser.coefficient, faller.coefficient - faller.floor);
-        let length = length.min(headroom).min(footroom);
-        // Landing exactly on a bound keeps rounding from leaving a sliver of room.
-        variables[extremes.riser].coefficient =
-            if length == headroom { riser.ceiling } else { riser.coefficient + length };
-        variables[partner].coefficient =
-            if length == footroom { faller.floor } else { faller.coefficient - length };
-        let down = self.row(faller.example);
-        variables.iter_mut().for_each(|variable| {
-            variable.residual -= length * (up[variable.example] - down[variable.example])
-        });
-        true
     }
 }
