@@ -23,6 +23,13 @@ struct Sensitivity {
 
 type Sensitivities<'a> = &'a dyn Fn(usize) -> Sensitivity;
 
+/// Few enough that their kernels with the `references` stay in cache, if that is enough to repay packing those again.
+fn points_per_pass(references: usize) -> usize {
+    const ENTRIES_IN_CACHE: usize = 1 << 18;
+    const FEWEST_POINTS: usize = 512;
+    (ENTRIES_IN_CACHE / references).max(FEWEST_POINTS).min(ENTRIES_PER_PASS.div_ceil(references))
+}
+
 /// Copies the scores of encoded bags to the entries of `bags` from bag `first` on. An item that the table left
 /// out moves nothing, so it gets its bag's score.
 fn restore_unknown_items(
@@ -97,7 +104,7 @@ impl Model {
         bags: &Bags,
         sensitivity: Sensitivities,
     ) -> Result<Array2<f64>> {
-        let (total, step) = (bags.point_count(), ENTRIES_PER_PASS.div_ceil(set_kernel.training.len()));
+        let (total, step) = (bags.point_count(), points_per_pass(set_kernel.training.len()));
         let mut pulls = memory::matrix::<f64>(total, self.training_scores.ncols(), "the point scores")?;
         for start in (0..total).step_by(step) {
             let end = total.min(start + step);

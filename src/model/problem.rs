@@ -107,29 +107,37 @@ impl Problem {
         }
     }
 
-    /// The same bags with their labels shuffled, as they might have fallen if they had nothing to do with the bags.
-    /// If each group has one label, whole groups trade labels, within each of `blocks`; if not, the bags of each group do.
+    /// The same bags with their labels shuffled by [`Self::shuffler`].
     pub(super) fn shuffled(&self, blocks: &[Vec<usize>], random: &mut ChaCha8Rng) -> Self {
-        let mut sources: Vec<usize> = (0..self.len()).collect();
-        if self.groups.iter().all(|group| group.iter().all(|&bag| self.target.same(bag, group[0]))) {
-            for block in blocks {
-                let groups: Vec<&Vec<usize>> =
-                    self.groups.iter().filter(|group| block.binary_search(&group[0]).is_ok()).collect();
-                let mut donors = groups.clone();
-                donors.shuffle(random);
-                groups
-                    .iter()
-                    .zip(donors)
-                    .for_each(|(group, donor)| group.iter().for_each(|&bag| sources[bag] = donor[0]));
-            }
+        self.with_target(self.target.select(&self.shuffler(blocks)(random)))
+    }
+
+    /// Draws the bag that each takes its label from, as labels might have fallen if they had nothing to do with the bags.
+    /// If each group has one label, whole groups trade labels, within each of `blocks`; if not, the bags of each group do.
+    pub(super) fn shuffler(&self, blocks: &[Vec<usize>]) -> impl Fn(&mut ChaCha8Rng) -> Vec<usize> {
+        let uniform = |group: &Vec<usize>| group.iter().all(|&bag| self.target.same(bag, group[0]));
+        // Each circle's members trade among themselves.
+        let circles: Vec<Vec<&[usize]>> = if self.groups.iter().all(uniform) {
+            let groups = || self.groups.iter().map(Vec::as_slice);
+            let within = |block: &Vec<usize>| {
+                groups().filter(|group| block.binary_search(&group[0]).is_ok()).collect()
+            };
+            blocks.iter().map(within).collect()
         } else {
-            for group in &self.groups {
-                let mut donors = group.clone();
+            self.groups.iter().map(|group| group.chunks(1).collect()).collect()
+        };
+        move |random| {
+            let (mut sources, mut donors) = ((0..self.len()).collect::<Vec<usize>>(), Vec::new());
+            for members in &circles {
+                donors.clear();
+                donors.extend(members.iter().map(|member| member[0]));
                 donors.shuffle(random);
-                group.iter().zip(donors).for_each(|(&bag, donor)| sources[bag] = donor);
+                for (member, &donor) in members.iter().zip(&donors) {
+                    member.iter().for_each(|&bag| sources[bag] = donor);
+                }
             }
+            sources
         }
-        self.with_target(self.target.select(&sources))
     }
 
     pub(super) fn with_target(&self, target: Target) -> Self {

@@ -11,15 +11,17 @@ use super::search::MOST_BAGS_IN_A_SQUARE;
 use crate::bags::{Bags, Row};
 use crate::encoder::Encoder;
 use crate::engine::Engine;
-use crate::runtime::linear_algebra::{centre_columns, product};
-use crate::runtime::{Job, Report, Result, Settings, ensure};
+use crate::runtime::linear_algebra::product;
+use crate::runtime::{Report, Result, Settings, ensure, memory};
 
 /// Two bags are cut into about this many blocks, and the smaller into at least this many.
 const BLOCKS: usize = 256;
 const FEWEST_BLOCKS: usize = 16;
 /// Points of a far larger bag beyond this many blocks would add next to no power.
 const MOST_BLOCKS: usize = 1024;
-const PERMUTATIONS_PER_BATCH: usize = 64;
+/// Shuffled columns of labels in one matrix product. It is fixed, because it may decide the order of the sums.
+const COLUMNS_PER_TASK: usize = 48;
+const TASKS_PER_BATCH: usize = 16;
 
 /// The chance of a statistic at least as high as the first among all of them, which are exchangeable under the null.
 pub(super) fn p_value(statistics: &[f64]) -> f64 {
@@ -53,12 +55,16 @@ pub(crate) fn test_groups(
     let (mut random, everyone) =
         (ChaCha8Rng::seed_from_u64(settings.number("seed") as u64), [(0..count).collect()]);
     let total = 1 + settings.count("permutations");
-    let mut statistics = dependence(job, &gram, std::slice::from_ref(&problem))?;
+    let (targets, shuffle) =
+        (problem.target.matrix().as_standard_layout().into_owned(), problem.shuffler(&everyone));
+    let mut statistics = vec![dependence(&gram, &targets, &everyone)?[0]];
     while statistics.len() < total {
         job.advance(0.9 + 0.1 * statistics.len() as f64 / total as f64)?;
-        let batch = PERMUTATIONS_PER_BATCH.min(total - statistics.len());
-        let shuffled: Vec<Problem> = (0..batch).map(|_| problem.shuffled(&everyone, &mut random)).collect();
-        statistics.extend(dependence(job, &gram, &shuffled)?);
+        let per_task = COLUMNS_PER_TASK.div_ceil(targets.ncols());
+        let batch = (TASKS_PER_BATCH * per_task).min(total - statistics.len());
+        let shuffles: Vec<Vec<usize>> = (0..batch).map(|_| shuffle(&mut random)).collect();
+        let tasks: Vec<&[Vec<usize>]> = shuffles.chunks(per_task).collect();
+        statistics.extend(job.map(tasks.len(), |task, _| dependence(&gram, &targets, tasks[task]))?.concat());
     }
     let mut report = Report::default();
     report.add_numbers("statistic", [statistics[0]]);
@@ -79,15 +85,24 @@ fn centred_without_diagonal(mut gram: Array2<f64>) -> Array2<f64> {
     gram
 }
 
-/// For each problem, the unbiased Hilbert–Schmidt independence criterion between the bags and its standardised labels.
-fn dependence(job: &Job, gram: &Array2<f64>, problems: &[Problem]) -> Result<Vec<f64>> {
-    let count = gram.nrows() as f64;
-    job.map(problems.len(), |index, _| {
-        let mut targets = problems[index].target.matrix();
-        centre_columns(targets.view_mut());
-        targets /= &targets.std_axis(Axis(0), 0.0).mapv(|spread| spread.max(f64::MIN_POSITIVE));
-        Ok((product(gram, &targets)? * targets).sum() / (count * (count - 3.0)))
-    })
+/// For each order of the rows of `targets`, the unbiased Hilbert–Schmidt independence criterion between the bags and
+/// the standardised targets. One matrix product serves all the orders.
+fn dependence(gram: &Array2<f64>, targets: &Array2<f64>, orders: &[Vec<usize>]) -> Result<Vec<f64>> {
+    let ((count, outputs), flat_targets) = (targets.dim(), memory::flat(targets));
+    let mut shuffled = memory::matrix(orders.len() * outputs, count, "the shuffled labels")?;
+    for (row, values) in memory::flat_mut(&mut shuffled).chunks_mut(count).enumerate() {
+        let (order, output) = (&orders[row / outputs], row % outputs);
+        values
+            .iter_mut()
+            .zip(order)
+            .for_each(|(value, source)| *value = flat_targets[source * outputs + output]);
+        let mut values = ndarray::aview_mut1(values);
+        values -= values.sum() / count as f64;
+        values /= (values.dot(&values) / count as f64).sqrt().max(f64::MIN_POSITIVE);
+    }
+    let products = product(&shuffled, gram)?;
+    let terms: Vec<f64> = products.rows().into_iter().zip(shuffled.rows()).map(|(a, b)| a.dot(&b)).collect();
+    Ok(terms.chunks(outputs).map(|terms| terms.iter().sum::<f64>() / (count * (count - 3)) as f64).collect())
 }
 
 /// Tests whether two bags come from one distribution. Their points are dealt into blocks of one size, which
