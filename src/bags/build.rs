@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use half::{bf16, f16};
-use ndarray::{ArrayView2, s};
+use ndarray::{ArrayView2, Axis, Slice};
 
 use super::{Bags, Element, Grouping, Naming, Points, Values, features, mention};
 use crate::runtime::{Job, Result, Settings, ensure, error, memory, vectorised};
@@ -12,6 +12,7 @@ use crate::runtime::{Job, Result, Settings, ensure, error, memory, vectorised};
 const VALUES_PER_BLOCK: usize = 4096;
 /// Fewer rows would leave part of each cache line of a column unread.
 const FEWEST_ROWS_PER_BLOCK: usize = 16;
+const FEWEST_TURNED_BYTES: usize = 32 << 20;
 
 /// Bags from the rows of `blocks`, taken as one stacked matrix.
 pub(crate) fn build(
@@ -98,6 +99,14 @@ impl<'p> Source<'_, 'p> {
         let caller_rows = self.naming.caller_rows.as_deref();
         let first_bad = AtomicUsize::new(usize::MAX);
         let step = (VALUES_PER_BLOCK / dim).max(FEWEST_ROWS_PER_BLOCK);
+        // Gathering from long columns would miss the cache for every value, so they are turned into rows first.
+        let turned = caller_rows.is_some()
+            && !views[0].is_standard_layout()
+            && views[0].len() >= FEWEST_TURNED_BYTES / size_of::<T>();
+        let turned_rows = if turned { self.rows() } else { 0 };
+        let turn = |(): &mut (), first, out: &mut [T]| copy_stacked(&views, &[0], first, out);
+        let by_row = self.job.filled((turned_rows, dim), step, "the points", || (), turn)?;
+        let by_row = ArrayView2::from_shape((turned_rows, dim), &by_row).expect("it holds whole rows");
         let values = self.job.filled(
             (self.rows(), dim),
             step,
@@ -105,7 +114,7 @@ impl<'p> Source<'_, 'p> {
             || (),
             |(), first, out| {
                 match caller_rows {
-                    Some(rows) => gather(views[0], &rows[first..], out),
+                    Some(rows) => gather(if turned { by_row } else { views[0].view() }, &rows[first..], out),
                     None => copy_stacked(&views, block_starts, first, out),
                 }
                 if !vectorised!(_simd => all_finite(out)) {
@@ -185,7 +194,7 @@ fn copy_stacked<T: Copy>(views: &[ArrayView2<T>], starts: &[usize], mut first: u
         let count = (view.nrows() - skipped).min(out.len() / dim);
         let part;
         (part, out) = out.split_at_mut(count * dim);
-        copy_rows(view.slice(s![skipped..skipped + count, ..]), part);
+        copy_rows(view.slice_axis(Axis(0), Slice::from(skipped..skipped + count)), part);
         first += count;
         if out.is_empty() {
             return;
@@ -197,8 +206,19 @@ fn copy_rows<T: Copy>(from: ArrayView2<T>, out: &mut [T]) {
     if let Some(values) = from.as_slice() {
         return out.copy_from_slice(values);
     }
-    let dim = from.ncols();
-    for (feature, column) in from.columns().into_iter().enumerate() {
+    let (dim, mut feature) = (from.ncols(), 0);
+    let column = |feature| from.index_axis_move(Axis(1), feature).to_slice();
+    // Four columns at a time are written as whole vectors.
+    while feature + 4 <= dim {
+        let [Some(a), Some(b), Some(c), Some(d)] = [0, 1, 2, 3].map(|step| column(feature + step)) else {
+            break;
+        };
+        for (out, (((&a, &b), &c), &d)) in out.chunks_exact_mut(dim).zip(a.iter().zip(b).zip(c).zip(d)) {
+            out[feature..feature + 4].copy_from_slice(&[a, b, c, d]);
+        }
+        feature += 4;
+    }
+    for (feature, column) in from.columns().into_iter().enumerate().skip(feature) {
         out[feature..].iter_mut().step_by(dim).enumerate().for_each(|(row, out)| *out = column[row]);
     }
 }

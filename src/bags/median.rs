@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ndarray::Array2;
 
 use super::Bags;
-use crate::runtime::{Job, Result, ensure, memory};
+use crate::runtime::{Job, Result, ensure, memory, vectorised};
 
 const SAMPLE_SIZE: usize = 512;
 
@@ -30,19 +30,36 @@ pub(crate) fn median_distance(job: &Job, bags: &Bags) -> Result<f64> {
         Data,
         "all points are identical, so no bandwidth can be chosen from their distances"
     );
-    let rows = job.map(points.len(), |first, _| {
-        Ok(points[..first].iter().map(|second| distance(&points[first], second)).collect::<Vec<f64>>())
-    })?;
-    Ok(median(&mut rows.concat()))
+    let mut squares = vec![0.0; points.len() * (points.len() - 1) / 2];
+    for feature in 0..bags.dim() {
+        job.poll()?;
+        let values: Vec<f64> = points.iter().map(|&stored| bags.value(stored, feature)).collect();
+        vectorised!(_simd => add_squared_gaps(&values, &mut squares));
+    }
+    // The bits of a number that is not negative sort as it does.
+    let (middle, bits) = (squares.len() / 2, bytemuck::cast_slice_mut::<f64, u64>(&mut squares));
+    Ok(f64::from_bits(*bits.select_nth_unstable(middle).1).sqrt())
+}
+
+/// `squares` has a sum for each value and each one before it.
+#[inline(always)]
+fn add_squared_gaps(values: &[f64], mut squares: &mut [f64]) {
+    for (count, value) in values.iter().enumerate() {
+        let row;
+        (row, squares) = squares.split_at_mut(count);
+        for (square, other) in row.iter_mut().zip(values) {
+            *square += (value - other) * (value - other);
+        }
+    }
 }
 
 /// Fingerprints ignore this many low bits, which a round trip through decimal text can change.
 const ROUNDED_BITS: u32 = 22;
 
-fn sample(job: &Job, bags: &Bags, rounded_bits: u32) -> Result<Vec<Vec<f64>>> {
+/// Stored rows.
+fn sample(job: &Job, bags: &Bags, rounded_bits: u32) -> Result<Vec<usize>> {
     let chosen = smallest_prints(job, bags, SAMPLE_SIZE, |point| fingerprint(point, rounded_bits))?;
-    let read = |&(stored, _): &_| (0..bags.dim()).map(|feature| bags.value(stored, feature)).collect();
-    Ok(chosen.iter().map(read).collect())
+    Ok(chosen.iter().map(|&(stored, _)| stored).collect())
 }
 
 /// Up to `most` distinct points, and the share of their weight that each has with its repeats.
@@ -95,8 +112,4 @@ fn scramble(bits: u64) -> u64 {
     let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     bits ^ (bits >> 31)
-}
-
-fn distance(first: &[f64], second: &[f64]) -> f64 {
-    first.iter().zip(second).map(|(x, y)| (x - y) * (x - y)).sum::<f64>().sqrt()
 }

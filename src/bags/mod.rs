@@ -37,6 +37,8 @@ use crate::runtime::{Job, Report, Result, ensure, memory};
 
 /// Rows in one parallel task of a pass over points.
 pub(crate) const ROWS_PER_TASK: usize = 1024;
+/// Values of one feature that are handled together.
+const VALUES_PER_BLOCK: usize = 256;
 
 /// Bags of weighted points. They are immutable, and clones and subsets share their storage.
 ///
@@ -275,13 +277,16 @@ impl Bags {
     pub(crate) fn rows_in(&self, points: Range<usize>) -> impl Iterator<Item = Row> {
         let mut bag = self.bag_of(points.start).min(self.len() - 1);
         let (mut end, mut locate) = (self.offsets[bag + 1], self.locator(bag));
-        points.map(move |point| {
-            if point == end {
-                bag += 1;
-                (end, locate) = (self.offsets[bag + 1], self.locator(bag));
-            }
-            locate(point)
-        })
+        points.map(
+            #[inline(always)]
+            move |point| {
+                if point == end {
+                    bag += 1;
+                    (end, locate) = (self.offsets[bag + 1], self.locator(bag));
+                }
+                locate(point)
+            },
+        )
     }
 
     pub(crate) fn bag_of(&self, point: usize) -> usize {
@@ -308,22 +313,23 @@ impl Bags {
         });
     }
 
-    /// Visits one feature of every point that has weight, with that weight.
-    #[inline(always)]
-    fn for_each_value(&self, feature: usize, mut visit: impl FnMut(f64, f64)) {
-        const BLOCK: usize = 256;
-        let (mut stored, mut weights, mut values) = ([0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
-        let mut rows = self.rows().filter(|row| row.weight > 0.0);
-        loop {
-            let mut len = 0;
-            for ((stored, weight), row) in stored.iter_mut().zip(&mut weights).zip(&mut rows) {
-                (*stored, *weight, len) = (row.stored, row.weight, len + 1);
-            }
-            // A loop that only loads keeps many cache misses in flight.
-            self.read_feature(&stored[..len], feature, &mut values);
-            values[..len].iter().zip(&weights).for_each(|(&value, &weight)| visit(value, weight));
-            if len < BLOCK {
-                return;
+    /// Visits one feature of all points, with their weights, in blocks of up to [`VALUES_PER_BLOCK`].
+    fn for_each_block(&self, feature: usize, visit: &mut dyn FnMut(&[f64], &[f64])) {
+        let (mut values, mut weights, mut len) = ([0.0; VALUES_PER_BLOCK], [0.0; VALUES_PER_BLOCK], 0);
+        for bag in 0..self.len() {
+            let (locate, mut next, end) = (self.locator(bag), self.offsets[bag], self.offsets[bag + 1]);
+            while next < end {
+                let count = (end - next).min(VALUES_PER_BLOCK - len);
+                let slots = values[len..len + count].iter_mut().zip(&mut weights[len..]);
+                for_values!(&*self.values, stored => for (index, (value, weight)) in slots.enumerate() {
+                    let row = locate(next + index);
+                    (*value, *weight) = (stored[row.stored * self.dim + feature].widen(), row.weight);
+                });
+                (next, len) = (next + count, len + count);
+                if len == VALUES_PER_BLOCK || next == self.point_count() {
+                    visit(&values[..len], &weights[..len]);
+                    len = 0;
+                }
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Each feature's weighted mean and spread, in one parallel pass. Every bag counts equally.
 
+use pulp::Simd;
+
 use super::{Bags, ROWS_PER_TASK};
 use crate::runtime::{Job, Result, vectorised};
 
@@ -37,12 +39,12 @@ pub(super) fn moments(
         weights.resize(stored.len().next_multiple_of(LANES), 0.0);
         let (mut offsets, weight) = (vec![0.0; weights.len()], weights.iter().sum::<f64>());
         let part = |(feature, origin): (usize, &f64)| {
-            vectorised!(_simd => {
+            vectorised!(simd => {
                 bags.read_feature(&stored, feature, &mut offsets);
                 for value in &mut offsets[..stored.len()] {
                     *value = 0.5 * scaled(feature, *value) - 0.5 * origin;
                 }
-                summarise(&offsets, &weights, weight)
+                summarise(simd, &offsets, &weights, weight)
             })
         };
         Ok(origins.iter().enumerate().map(part).collect::<Vec<Part>>())
@@ -51,24 +53,49 @@ pub(super) fn moments(
     Ok(origins.iter().enumerate().map(merged).collect())
 }
 
+/// Folds the offsets and their weights into [`LANES`] running values, whatever the width of a vector.
 #[inline(always)]
-fn fold_lanes(offsets: &[f64], weights: &[f64], step: impl Fn(f64, f64, f64) -> f64) -> [f64; LANES] {
+fn fold_lanes<S: Simd>(
+    offsets: &[f64],
+    weights: &[f64],
+    step: impl Fn(S::f64s, S::f64s, S::f64s) -> S::f64s,
+) -> [f64; LANES] {
     let mut lanes = [0.0; LANES];
     for (offsets, weights) in offsets.as_chunks::<LANES>().0.iter().zip(weights.as_chunks::<LANES>().0) {
-        lanes = std::array::from_fn(|lane| step(lanes[lane], offsets[lane], weights[lane]));
+        let inputs = S::as_simd_f64s(offsets).0.iter().zip(S::as_simd_f64s(weights).0);
+        for (lane, (&offset, &weight)) in S::as_mut_simd_f64s(&mut lanes).0.iter_mut().zip(inputs) {
+            *lane = step(*lane, offset, weight);
+        }
     }
     lanes
 }
 
 #[inline(always)]
-fn summarise(offsets: &[f64], weights: &[f64], weight: f64) -> Part {
-    let largest = fold_lanes(offsets, weights, |most, offset, _| most.max(offset.abs()));
+fn summarise<S: Simd>(simd: S, offsets: &[f64], weights: &[f64], weight: f64) -> Part {
+    let largest = fold_lanes::<S>(
+        offsets,
+        weights,
+        #[inline(always)]
+        |most, offset, _| simd.max_f64s(most, simd.abs_f64s(offset)),
+    );
     let unit = largest.into_iter().fold(1e-300, f64::max);
-    let scale = unit.recip();
-    let total = fold_lanes(offsets, weights, |sum, offset, weight| sum + weight * (offset * scale));
+    let scale = simd.splat_f64s(unit.recip());
+    let total = fold_lanes::<S>(
+        offsets,
+        weights,
+        #[inline(always)]
+        |sum, offset, weight| simd.add_f64s(sum, simd.mul_f64s(weight, simd.mul_f64s(offset, scale))),
+    );
     let mean = if weight > 0.0 { total.iter().sum::<f64>() / weight } else { 0.0 };
-    let squares =
-        fold_lanes(offsets, weights, |sum, offset, weight| sum + weight * (offset * scale - mean).powi(2));
+    let squares = fold_lanes::<S>(
+        offsets,
+        weights,
+        #[inline(always)]
+        |sum, offset, weight| {
+            let gap = simd.sub_f64s(simd.mul_f64s(offset, scale), simd.splat_f64s(mean));
+            simd.add_f64s(sum, simd.mul_f64s(weight, simd.mul_f64s(gap, gap)))
+        },
+    );
     Part { weight, unit, mean, squares: squares.iter().sum() }
 }
 

@@ -2,12 +2,13 @@
 
 use std::hint::select_unpredictable;
 
-use super::{Bags, median};
+use super::{Bags, VALUES_PER_BLOCK, median};
 use crate::runtime::statistics::normal_cdf;
-use crate::runtime::{Result, memory};
+use crate::runtime::{Result, memory, vectorised};
 
 /// This many quantiles of a feature are kept, evenly spaced in normal scores.
-const KNOTS: usize = 257;
+pub(super) const KNOTS: usize = LINES + 1;
+const LINES: usize = 256;
 /// The normal score of the outermost quantiles; 0.02% of the points lie beyond each.
 const EXTREME_SCORE: f64 = 3.5;
 
@@ -35,10 +36,23 @@ impl Buckets {
             bags.spaced_rows(63).iter().map(|&row| 0.5 * bags.value(row, feature)).collect();
         let half_centre = median(&mut sample);
         let reach = sample.iter().fold(0.0, |reach: f64, half| reach.max((half - half_centre).abs()));
-        let bits = bags.point_count().ilog2().saturating_sub(6).min(10);
+        let bits = bags.point_count().ilog2().saturating_sub(5).min(10);
         let (shift, levels) = (f64::MANTISSA_DIGITS - 1 - bits, Self::OCTAVES << bits);
         let lowest = ((16.0 * reach).to_bits() >> shift).saturating_sub(levels as u64);
         Self { half_centre, shift, lowest, levels }
+    }
+
+    /// Visits each value of a feature with its bucket and its weight.
+    fn for_each(&self, bags: &Bags, feature: usize, mut visit: impl FnMut(usize, f64, f64)) {
+        let mut buckets = [0; VALUES_PER_BLOCK];
+        bags.for_each_block(feature, &mut |values, weights| {
+            vectorised!(_simd => for (bucket, &value) in buckets.iter_mut().zip(values) {
+                *bucket = self.of(value);
+            });
+            for ((&bucket, &value), &weight) in buckets.iter().zip(values).zip(weights) {
+                visit(bucket, value, weight);
+            }
+        });
     }
 
     #[inline(always)]
@@ -61,8 +75,8 @@ pub(super) fn knots(bags: &Bags, feature: usize, score_by_share: &[[f64; 2]]) ->
     };
     let (buckets, per_bag) = (Buckets::new(bags, feature), (bags.len() as f64).recip());
     let mut histogram = vec![(0.0, 0_usize); 2 * buckets.levels];
-    bags.for_each_value(feature, |value, weight| {
-        let (mass, count) = &mut histogram[buckets.of(value)];
+    buckets.for_each(bags, feature, |bucket, _, weight| {
+        let (mass, count) = &mut histogram[bucket];
         (*mass, *count) = (*mass + weight, *count + 1);
     });
 
@@ -76,50 +90,78 @@ pub(super) fn knots(bags: &Bags, feature: usize, score_by_share: &[[f64; 2]]) ->
         }
         below += mass * per_bag;
     }
-    bags.for_each_value(feature, |value, weight| {
-        if let Some((_, values)) = kept.get_mut(usize::from(places[buckets.of(value)])) {
+    buckets.for_each(bags, feature, |bucket, value, weight| {
+        if let Some((_, values)) = kept.get_mut(usize::from(places[bucket])) {
             values.push([value, weight * per_bag]);
         }
     });
 
-    let (mut passed, mut knots) = (quantile_counter(), Vec::new());
+    let (mut passed, mut quantiles, mut scores) = (quantile_counter(), Vec::new(), Vec::new());
     for (mut below, mut values) in kept {
         values.sort_unstable_by(|first, second| first[0].total_cmp(&second[0]));
         for ties in values.chunk_by(|first, second| first[0] == second[0]) {
             let mass: f64 = ties.iter().map(|[_, weight]| weight).sum();
             if passed(below + mass) > 0 {
-                knots.push([ties[0][0], interpolate(score_by_share, [below + 0.5 * mass])[0]]);
+                quantiles.push(ties[0][0]);
+                scores.push(below + 0.5 * mass);
             }
             below += mass;
         }
     }
-    Ok(knots)
+    Lines::new(score_by_share).apply(&mut scores);
+    Ok(quantiles.into_iter().zip(scores).map(Into::into).collect())
 }
 
-/// The piecewise linear function through `knots`, constant beyond them. The values are searched for side by side,
-/// so that none waits for memory or a branch.
-#[inline(always)]
-pub(super) fn interpolate<const N: usize>(knots: &[[f64; 2]], values: [f64; N]) -> [f64; N] {
-    let last = knots[knots.len() - 1];
-    let (mut lows, mut left) = ([0; N], knots.len() - 1);
-    if left == 0 {
-        return [last[1]; N];
+/// The piecewise linear function through up to [`KNOTS`] rising knots, constant beyond them.
+pub(super) struct Lines {
+    /// The last knot fills the rest.
+    knots: [[f64; 2]; KNOTS],
+}
+
+impl Lines {
+    pub(super) fn new(knots: &[[f64; 2]]) -> Self {
+        let mut padded = [knots[knots.len() - 1]; KNOTS];
+        padded[..knots.len()].copy_from_slice(knots);
+        Self { knots: padded }
     }
-    while left > 1 {
-        let half = left / 2;
-        for (low, &value) in lows.iter_mut().zip(&values) {
-            *low = select_unpredictable(knots[*low + half][0] <= value, *low + half, *low);
+
+    /// Each stage runs over a whole block, so that no value waits for its own last step.
+    pub(super) fn apply(&self, values: &mut [f64]) {
+        /// Lines in each group. A value is compared with the first of every group, and then halves its own.
+        const GROUP: usize = 16;
+        let pivots: [f64; LINES / GROUP - 1] =
+            std::array::from_fn(|group| self.knots[(group + 1) * GROUP][0]);
+        let (mut lines, mut ends) = ([0_usize; VALUES_PER_BLOCK], [[0.0; VALUES_PER_BLOCK]; 4]);
+        for values in values.chunks_mut(VALUES_PER_BLOCK) {
+            vectorised!(_simd => for (line, &value) in lines.iter_mut().zip(&*values) {
+                *line = 0;
+                for pivot in pivots {
+                    *line += GROUP * usize::from(pivot <= value);
+                }
+            });
+            for half in [GROUP / 2, GROUP / 4, GROUP / 8, GROUP / 16] {
+                for (line, &value) in lines.iter_mut().zip(&*values) {
+                    let middle = (*line + half) % LINES;
+                    *line = select_unpredictable(self.knots[middle][0] <= value, middle, *line);
+                }
+            }
+            let [lows, low_scores, highs, high_scores] = &mut ends;
+            for (at, line) in lines[..values.len()].iter().enumerate() {
+                [lows[at], low_scores[at]] = self.knots[line % LINES];
+                [highs[at], high_scores[at]] = self.knots[line % LINES + 1];
+            }
+            vectorised!(_simd => for (at, value) in values.iter_mut().enumerate().take(VALUES_PER_BLOCK) {
+                *value = between([lows[at], low_scores[at]], [highs[at], high_scores[at]], *value);
+            });
         }
-        left -= half;
     }
-    let mut scores = values;
-    for (score, low) in scores.iter_mut().zip(lows) {
-        let (value, [low, low_score], [high, high_score]) = (*score, knots[low], knots[low + 1]);
-        let share = (0.5 * value - 0.5 * low) / (0.5 * high - 0.5 * low).max(f64::MIN_POSITIVE);
-        let between = low_score + share.max(0.0) * (high_score - low_score);
-        *score = if value < last[0] { between } else { last[1] };
-    }
-    scores
+}
+
+#[inline(always)]
+fn between([low, low_score]: [f64; 2], [high, high_score]: [f64; 2], value: f64) -> f64 {
+    let share = (0.5 * value - 0.5 * low) / (0.5 * high - 0.5 * low).max(f64::MIN_POSITIVE);
+    let score = low_score + share.max(0.0) * (high_score - low_score);
+    if value < high { score } else { high_score }
 }
 
 #[cfg(test)]
@@ -163,10 +205,11 @@ mod tests {
             let bags = Bags::assemble(values, 1, &[0, count / 3, count], None, Naming::default());
             let knots = knots(&bags, 0, &score_by_share()).unwrap();
             assert_eq!(knots.iter().map(|knot| knot[0]).collect::<Vec<_>>(), by_sorting(&bags));
-            for [value, score] in &knots {
-                assert_eq!(interpolate(&knots, [*value]), [*score]);
-            }
-            assert_eq!(interpolate(&knots, [f64::MIN, f64::MAX]), [knots[0][1], knots[knots.len() - 1][1]]);
+            let beyond = [[f64::MIN, knots[0][1]], [f64::MAX, knots[knots.len() - 1][1]]];
+            let (mut values, scores): (Vec<f64>, Vec<f64>) =
+                knots.iter().chain(&beyond).map(|&[value, score]| (value, score)).unzip();
+            Lines::new(&knots).apply(&mut values);
+            assert_eq!(values, scores);
         }
     }
 }

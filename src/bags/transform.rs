@@ -1,14 +1,10 @@
 //! Per-feature scaling, fitted on training bags and reused on new ones. Every bag counts equally.
 
 use super::moments::moments;
-use super::ranks::{interpolate, knots, score_by_share};
-use super::{Bags, Element, Values};
+use super::ranks::{KNOTS, Lines, knots, score_by_share};
+use super::{Bags, Element, VALUES_PER_BLOCK, Values};
 use crate::runtime::{Job, Result, ensure, memory, vectorised};
 
-/// Points are transformed this many at a time, feature by feature.
-const BLOCK: usize = 256;
-/// Values whose ranks are looked up side by side.
-const SEARCHES: usize = 8;
 /// Standardised values are clamped here, so that none overflows, even in f32.
 const LARGEST_STANDARD_VALUE: f64 = 1e30;
 
@@ -70,8 +66,9 @@ impl Transform {
 
     /// Whether a loaded transform can be applied to `dim` features.
     pub(crate) fn fits(&self, dim: usize) -> bool {
-        let rising =
-            |knots: &Vec<[f64; 2]>| !knots.is_empty() && knots.is_sorted_by(|low, high| low[0] < high[0]);
+        let rising = |knots: &Vec<[f64; 2]>| {
+            (1..=KNOTS).contains(&knots.len()) && knots.is_sorted_by(|low, high| low[0] < high[0])
+        };
         match self {
             Self::None => true,
             Self::Standardise(moments) => moments.len() == dim,
@@ -84,8 +81,8 @@ impl Transform {
         }
     }
 
-    /// Transforms values of one feature, which come in whole groups of [`SEARCHES`].
-    fn in_place(&self, feature: usize, values: &mut [f64]) {
+    /// Transforms values of one feature. `lines` are those of a rank transform.
+    fn in_place(&self, lines: &[Lines], feature: usize, values: &mut [f64]) {
         let moments = match self {
             Self::None => return,
             Self::Standardise(moments) => moments[feature],
@@ -93,10 +90,7 @@ impl Transform {
                 values.iter_mut().for_each(|value| *value = compress(*value, cofactors[feature]));
                 moments[feature]
             }
-            Self::Rank(features) => {
-                let groups = values.as_chunks_mut::<SEARCHES>().0.iter_mut();
-                return groups.for_each(|group| *group = interpolate(&features[feature], *group));
-            }
+            Self::Rank(_) => return lines[feature].apply(values),
         };
         vectorised!(_simd => for value in values {
             *value = standardise(*value, moments);
@@ -121,20 +115,31 @@ impl Transform {
     ) -> Result<Vec<T>> {
         bags.require_coordinates("this call")?;
         let (count, dim) = (bags.point_count(), bags.dim());
-        let scratch = || (Vec::with_capacity(BLOCK), [0.0; BLOCK]);
-        job.filled((count, dim), BLOCK, "the points", scratch, |(stored, values), first, out: &mut [T]| {
-            stored.clear();
-            stored.extend(bags.rows_in(first..count.min(first + BLOCK)).map(|row| row.stored));
-            for feature in 0..dim {
-                bags.read_feature(stored, feature, values);
-                self.in_place(feature, &mut values[..stored.len().next_multiple_of(SEARCHES)]);
-                out[feature..]
-                    .iter_mut()
-                    .step_by(dim)
-                    .zip(&*values)
-                    .for_each(|(out, &value)| *out = convert(value));
-            }
-        })
+        let mut lines = Vec::new();
+        if let Self::Rank(features) = self {
+            lines = memory::reserved(dim, "the rank transform")?;
+            lines.extend(features.iter().map(|knots| Lines::new(knots)));
+        }
+        let scratch = || (Vec::with_capacity(VALUES_PER_BLOCK), [0.0; VALUES_PER_BLOCK]);
+        job.filled(
+            (count, dim),
+            VALUES_PER_BLOCK,
+            "the points",
+            scratch,
+            |(stored, values), first, out: &mut [T]| {
+                stored.clear();
+                stored.extend(bags.rows_in(first..count.min(first + VALUES_PER_BLOCK)).map(|row| row.stored));
+                for feature in 0..dim {
+                    bags.read_feature(stored, feature, values);
+                    self.in_place(&lines, feature, &mut values[..stored.len()]);
+                    out[feature..]
+                        .iter_mut()
+                        .step_by(dim)
+                        .zip(&*values)
+                        .for_each(|(out, &value)| *out = convert(value));
+                }
+            },
+        )
     }
 }
 
@@ -151,7 +156,10 @@ fn compress(value: f64, cofactor: f64) -> f64 {
 fn usual_cofactor(bags: &Bags, feature: usize) -> Result<f64> {
     // The bits of a positive number sort as it does.
     let mut sizes = memory::reserved(bags.point_count(), "a feature's values")?;
-    bags.for_each_value(feature, |value, _| sizes.extend((value != 0.0).then(|| value.abs().to_bits())));
+    bags.for_each_block(feature, &mut |values, weights| {
+        let counted = values.iter().zip(weights).filter(|&(&value, &weight)| value != 0.0 && weight > 0.0);
+        sizes.extend(counted.map(|(value, _)| value.abs().to_bits()));
+    });
     let rank = sizes.len() / 10;
     Ok(if sizes.is_empty() { 1.0 } else { f64::from_bits(*sizes.select_nth_unstable(rank).1) })
 }

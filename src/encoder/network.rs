@@ -49,16 +49,19 @@ pub(super) fn train<L: Layers>(
     encoder: &mut Encoder,
     bags: &Bags,
 ) -> Result<()> {
-    let mut inputs = network_inputs(trainer.engine.job, &encoder.transform, bags)?;
     let names = encoder.features.as_deref().unwrap_or_default();
-    let (sorted, ranks) = (sorted_places(names), ranks(names));
-    if !names.is_sorted() {
-        let mut before = vec![0.0; names.len()];
-        for point in memory::flat_mut(&mut inputs).chunks_mut(names.len()) {
-            before.copy_from_slice(point);
-            point.iter_mut().zip(&sorted).for_each(|(value, &source)| *value = before[source]);
+    let (sorted, ranks, transform) = (sorted_places(names), ranks(names), encoder.transform.clone());
+    let inputs = |bags: &Bags| {
+        let mut inputs = network_inputs(trainer.engine.job, &transform, bags)?;
+        if !sorted.is_sorted() {
+            let mut before = vec![0.0; sorted.len()];
+            for point in memory::flat_mut(&mut inputs).chunks_mut(sorted.len()) {
+                before.copy_from_slice(point);
+                point.iter_mut().zip(&sorted).for_each(|(value, &source)| *value = before[source]);
+            }
         }
-    }
+        Ok(inputs)
+    };
     reorder_first_layer(encoder, &sorted)?;
     let outcome = train_on(trainer, device, encoder, bags, inputs);
     reorder_first_layer(encoder, &ranks)?;
@@ -70,11 +73,14 @@ fn train_on<L: Layers>(
     device: &L,
     encoder: &mut Encoder,
     bags: &Bags,
-    inputs: Array2<f32>,
+    inputs: impl Fn(&Bags) -> Result<Array2<f32>>,
 ) -> Result<()> {
-    let inputs = device.upload(inputs)?;
-    let sampler =
-        Sampler::new(bags, trainer.settings.count("batch_bags"), trainer.settings.count("batch_points"))?;
+    let settings = trainer.settings;
+    let sampler = Sampler::new(bags, settings.count("batch_bags"), settings.count("batch_points"))?;
+    // A run that draws fewer points than there are transforms just those.
+    let steps = settings.count("steps").saturating_sub(encoder.history.steps.len());
+    let draws_most = steps as f64 * sampler.mean_size() >= bags.point_count() as f64;
+    let all_inputs = draws_most.then(|| device.upload(inputs(bags)?)).transpose()?;
     let mut network = Network::upload(device, &encoder.layers)?;
     let upload = |[mean, square]: &[Array2<f32>; 2]| {
         Ok([device.upload(mean.clone())?, device.upload(square.clone())?])
@@ -82,7 +88,12 @@ fn train_on<L: Layers>(
     let mut moments = encoder.moments.iter().map(upload).collect::<Result<Vec<_>>>()?;
     let outcome = trainer.run(device, &mut encoder.history, |random, adam, upstream| {
         let (points, batch) = sampler.draw(random);
-        device.gather_rows(&inputs, &points, network.input_mut())?;
+        if let Some(all_inputs) = &all_inputs {
+            device.gather_rows(all_inputs, &points, network.input_mut())?;
+        } else {
+            let rows = points.iter().map(|&point| bags.row(bags.bag_of(point), point)).collect();
+            *network.input_mut() = device.upload(inputs(&bags.regrouped(&[rows])?)?)?;
+        }
         network.differentiate(trainer, &batch, upstream)?;
         network.update(adam, &mut moments)
     });

@@ -27,6 +27,12 @@ impl<'a> Sampler<'a> {
         Ok(Self { bags, batch_bags: batch_bags.min(bags.len()), batch_points, cumulative })
     }
 
+    /// The points in an average batch.
+    pub(super) fn mean_size(&self) -> f64 {
+        let drawn: usize = self.bags.sizes().map(|size| size.min(self.batch_points)).sum();
+        drawn as f64 * self.batch_bags as f64 / self.bags.len() as f64
+    }
+
     /// The numbers of a batch's points, and their division into bags. A small bag is taken whole. A large
     /// one is sampled: without replacement, or with replacement in proportion to its weights.
     pub(super) fn draw(&self, random: &mut ChaCha8Rng) -> (Vec<usize>, Batch) {

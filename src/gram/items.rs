@@ -5,10 +5,12 @@ use ndarray::Array2;
 use crate::bags::{Bags, Items, Usage, mention};
 use crate::engine::Mixture;
 use crate::kernel::{Family, Kernel};
-use crate::runtime::{Job, Result, ensure, error, memory};
+use crate::runtime::{Job, Result, ensure, error, memory, vectorised};
 
 /// Two item kernels are the same if they agree to this share of their diagonals.
 const AGREEMENT: f64 = 1e-5;
+/// An item that over one in this many bags hold is quicker as a whole row, zeros and all, than as a list.
+const DENSE_SHARE: usize = 8;
 const ENTRIES_PER_POLL: usize = 256;
 
 /// What multiplies W K Wᵀ. The item kernel is the inner product of the items, so only `linear` applies.
@@ -147,12 +149,25 @@ fn shared_items(job: &Job, rows: &Usage, places: &[Option<usize>], columns: Side
         .collect();
 
     let width = columns.usage.bags().len();
+    let spread = |list: &&[(usize, f64)]| {
+        let mut row =
+            memory::zeros(if list.len() * DENSE_SHARE > width { width } else { 0 }, 1, "the counts")?;
+        list.iter().take(row.len()).for_each(|&(bag, weight)| row[bag] = weight);
+        Ok(row)
+    };
+    let dense = lists.iter().map(spread).collect::<Result<Vec<Vec<f64>>>>()?;
     let mut gram = memory::matrix::<f64>(rows.bags().len(), width, "the Gram matrix")?;
     job.for_each(memory::flat_mut(&mut gram).chunks_mut(width).zip(rows.bags()), |(out, entries)| {
         out.fill(0.0);
-        for &(item, weight) in entries {
-            lists[item as usize].iter().for_each(|&(bag, other)| out[bag] += weight * other);
-        }
+        vectorised!(_simd => for &(item, weight) in entries {
+            let row = &dense[item as usize];
+            if row.is_empty() {
+                lists[item as usize].iter().for_each(|&(bag, other)| out[bag] += weight * other);
+            }
+            for (out, other) in out.iter_mut().zip(row) {
+                *out += weight * other;
+            }
+        });
     })?;
     Ok(gram)
 }

@@ -136,10 +136,13 @@ fn add_wave(
         let end = first + band.len() / width;
         for (task, result) in wave.iter().zip(results) {
             let (rows, columns) = (row_bags(task), &pairs.columns.segments[task.columns.segments.clone()]);
+            let consecutive = columns[columns.len() - 1] - columns[0] + 1 == columns.len();
             for row in rows.partition_point(|&bag| bag < first)..rows.partition_point(|&bag| bag < end) {
                 let sums = &result[(term * rows.len() + row) * columns.len()..][..columns.len()];
                 let out = &mut band[(rows[row] - first) * width..][..width];
-                if pairs.shape != Shape::Diagonal {
+                if pairs.shape != Shape::Diagonal && consecutive {
+                    out[columns[0]..].iter_mut().zip(sums).for_each(|(out, sum)| *out += sum);
+                } else if pairs.shape != Shape::Diagonal {
                     columns.iter().zip(sums).for_each(|(&bag, sum)| out[bag] += sum);
                 } else if let Ok(column) = columns.binary_search(&rows[row]) {
                     out[0] += sums[column];

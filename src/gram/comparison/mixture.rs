@@ -4,8 +4,9 @@ use ndarray::{Array1, Array2, ArrayView1, Axis, Zip};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::scores::{Moments, Scorer};
 use crate::bags::{Bags, median, pooled_sample};
-use crate::runtime::memory::{self, flat, flat_mut};
+use crate::runtime::memory::{self, flat};
 use crate::runtime::{Job, Result, ensure};
 
 const SAMPLE_SIZE: usize = 16_384;
@@ -26,82 +27,12 @@ pub(crate) struct Mixture {
     pub(crate) deviations: Array2<f64>,
 }
 
-/// Weighted sums over points, by component, of its share γ of the point, γu and γu², where u = (x − mean)/deviation.
-pub(super) struct Moments<'a> {
-    pub(super) masses: Array1<f64>,
-    pub(super) firsts: Array2<f64>,
-    pub(super) seconds: Array2<f64>,
-    /// Up to a constant.
-    log_likelihood: f64,
-    means: &'a [f64],
-    precisions: Array2<f64>,
-    log_peaks: Vec<f64>,
-    scaled: Vec<f64>,
-    shares: Vec<f64>,
-}
-
-impl<'a> Moments<'a> {
-    pub(super) fn new(mixture: &'a Mixture) -> Self {
-        let log_peak = |(weight, deviations): (&f64, ArrayView1<f64>)| {
-            deviations.fold(weight.ln(), |sum, deviation| sum - deviation.ln())
-        };
-        Self {
-            masses: Array1::zeros(mixture.weights.len()),
-            firsts: Array2::zeros(mixture.means.dim()),
-            seconds: Array2::zeros(mixture.means.dim()),
-            log_likelihood: 0.0,
-            means: flat(&mixture.means),
-            precisions: mixture.deviations.mapv(f64::recip),
-            log_peaks: mixture.weights.iter().zip(mixture.deviations.rows()).map(log_peak).collect(),
-            scaled: vec![0.0; mixture.means.len()],
-            shares: vec![0.0; mixture.weights.len()],
-        }
-    }
-
-    pub(super) fn add(&mut self, point: &[f64], weight: f64) {
-        let dim = point.len();
-        let shapes = self.means.chunks_exact(dim).zip(flat(&self.precisions).chunks_exact(dim));
-        for (component, (scaled, (means, precisions))) in
-            self.scaled.chunks_exact_mut(dim).zip(shapes).enumerate()
-        {
-            for (((u, x), mean), precision) in scaled.iter_mut().zip(point).zip(means).zip(precisions) {
-                *u = (x - mean) * precision;
-            }
-            self.shares[component] =
-                self.log_peaks[component] - 0.5 * scaled.iter().map(|u| u * u).sum::<f64>();
-        }
-        let highest = self.shares.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        self.shares.iter_mut().for_each(|share| *share = (*share - highest).exp());
-        let total: f64 = self.shares.iter().sum();
-        self.log_likelihood += weight * (highest + total.ln());
-        let sums = flat_mut(&mut self.firsts)
-            .chunks_exact_mut(dim)
-            .zip(flat_mut(&mut self.seconds).chunks_exact_mut(dim));
-        for (component, (scaled, (firsts, seconds))) in self.scaled.chunks_exact(dim).zip(sums).enumerate() {
-            let share = weight * self.shares[component] / total;
-            self.masses[component] += share;
-            for ((u, first), second) in scaled.iter().zip(firsts).zip(seconds) {
-                *first += share * u;
-                *second += share * u * u;
-            }
-        }
-    }
-
-    fn merged(mut self, other: Self) -> Self {
-        self.masses += &other.masses;
-        self.firsts += &other.firsts;
-        self.seconds += &other.seconds;
-        self.log_likelihood += other.log_likelihood;
-        self
-    }
-}
-
 impl Mixture {
     /// Has fewer than `components` if the points have fewer distinct values. Every bag weighs the same.
     pub(super) fn fit(job: &Job, bags: &Bags, components: usize, seed: u64) -> Result<Self> {
         let (points, weights) = pooled_sample(job, bags, SAMPLE_SIZE)?;
         let tasks = weights.len().div_ceil(POINTS_PER_TASK);
-        memory::probe::<f64>(4 * (tasks + 1) * components, bags.dim(), "the mixture")?;
+        memory::probe::<f64>(4 * (tasks + 8 * job.threads()) * components, bags.dim(), "the mixture")?;
         let spreads = points.map_axis(Axis(0), spread);
         let means =
             points.select(Axis(0), &scattered(job, &(&points / &spreads), &weights, components, seed)?);
@@ -113,16 +44,14 @@ impl Mixture {
         let mut reached = f64::NEG_INFINITY;
         for round in 0..MOST_ROUNDS {
             job.advance(round as f64 / MOST_ROUNDS as f64)?;
+            let scorer = Scorer::new(&mixture);
             let parts = job.map(tasks, |task, _| {
-                let mut moments = Moments::new(&mixture);
-                let sample = flat(&points).chunks(bags.dim()).zip(&weights);
-                sample
-                    .skip(task * POINTS_PER_TASK)
-                    .take(POINTS_PER_TASK)
-                    .for_each(|(point, &weight)| moments.add(point, weight));
-                Ok(moments)
+                let mut sums = scorer.sums(true);
+                let sample = flat(&points).chunks(bags.dim()).zip(&weights).skip(task * POINTS_PER_TASK);
+                sample.take(POINTS_PER_TASK).for_each(|(point, &weight)| sums.add(point, weight));
+                Ok(sums.take())
             })?;
-            let moments = parts.into_iter().fold(Moments::new(&mixture), Moments::merged);
+            let moments = parts.into_iter().reduce(Moments::merged).expect("the sample has a point");
             let gain = moments.log_likelihood - std::mem::replace(&mut reached, moments.log_likelihood);
             mixture = mixture.improved(&moments, &spreads);
             let finite = mixture.means.iter().chain(&mixture.deviations).all(|value| value.is_finite());

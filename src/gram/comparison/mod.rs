@@ -4,6 +4,7 @@ mod fisher;
 mod hausdorff;
 mod lines;
 mod mixture;
+mod scores;
 mod sliced;
 mod sorting;
 mod transport;
