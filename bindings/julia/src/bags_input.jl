@@ -15,7 +15,7 @@ function matrix_bags(matrices; dims::Integer = 1, weights = nothing, options...)
         ))
     end
     T = common_float_type(matrices)
-    blocks = AbstractMatrix[point_rows(T, matrix, dims, "bag $bag") for (bag, matrix) in enumerate(matrices)]
+    blocks = AbstractMatrix[point_rows(T, matrix, dims, lazy"bag $bag") for (bag, matrix) in enumerate(matrices)]
     sizes = Int[size(block, 1) for block in blocks]
     inputs = (blocks, length(blocks), point_weights(weights, sizes))
     return new_bags(:dk_bags_from_matrices, inputs, settings_of(options), dims)

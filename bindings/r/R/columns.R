@@ -162,8 +162,7 @@ table_points <- function(table, features) {
 
 # Whether a list's elements are matrices of doubles with the same column names, and so need no conversion.
 are_points <- function(x) {
-  all(vapply(x, is.matrix, NA), vapply(x, is.double, NA), !vapply(x, is.object, NA)) &&
-    length(unique(lapply(lapply(x, dimnames), `[[`, 2L))) == 1L
+  .Call(C_are_points, x)
 }
 
 double_matrix <- function(x, owner) {

@@ -63,12 +63,26 @@ static SEXP versions(void) {
     return list;
 }
 
+/* In R, these checks would take longer than making bags of many small matrices. */
+static SEXP are_points(SEXP list) {
+    int plain = TYPEOF(list) == VECSXP;
+    SEXP first_names = R_NilValue;
+    for (R_xlen_t i = 0; plain && i < XLENGTH(list); i++) {
+        SEXP matrix = VECTOR_ELT(list, i);
+        if (TYPEOF(matrix) != REALSXP || !Rf_isMatrix(matrix) || Rf_isObject(matrix)) return Rf_ScalarLogical(FALSE);
+        SEXP names = Rf_GetColNames(Rf_getAttrib(matrix, R_DimNamesSymbol));
+        if (i == 0) first_names = names;
+        plain = R_compute_identical(names, first_names, 0);
+    }
+    return Rf_ScalarLogical(plain);
+}
+
 /* Compilers accept a cast between function types when it goes through this one. */
 #define ROUTINE(name, arguments) {#name, (DL_FUNC)(void (*)(void))name, arguments}
 
 void R_init_distkern(DllInfo *dll) {
     static const R_CallMethodDef routines[] = {
-        ROUTINE(invoke, 7), ROUTINE(handle_release, 1), ROUTINE(versions, 0), {NULL, NULL, 0}};
+        ROUTINE(invoke, 7), ROUTINE(handle_release, 1), ROUTINE(versions, 0), ROUTINE(are_points, 1), {NULL, NULL, 0}};
     R_registerRoutines(dll, NULL, routines, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     R_forceSymbols(dll, TRUE);
