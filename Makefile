@@ -33,6 +33,7 @@ study:
 
 bench: library
 	$(PYTHON) benches/compare.py $(if $(DATA),--data "$(DATA)") $(ARGS)
+	$(if $(ARGS),,@$(MAKE) --no-print-directory bench-features)
 
 bench-counts: library
 	$(PYTHON) benches/counts.py "$(DATA)"

@@ -55,6 +55,11 @@ class Peer:
         return self._process.submit(_burst).result()
 
 
+def environment() -> dict[str, str]:
+    """This process's variables, as a peer should have them."""
+    return {name: value for name, value in os.environ.items() if name not in PINS} | ALLOCATOR
+
+
 @contextmanager
 def start(name: str) -> Iterator[Peer]:
     # These are read when a process starts, so they reach the peers and not this process.

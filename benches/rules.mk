@@ -1,4 +1,4 @@
-.PHONY: bench-landmarks bench-large-fit bench-tolerance
+.PHONY: bench-features bench-landmarks bench-large-fit bench-tolerance
 
 bench-landmarks: library
 	$(PYTHON) benches/landmarks.py $(ARGS)
@@ -8,3 +8,13 @@ bench-tolerance: library
 
 bench-large-fit: library
 	$(PYTHON) benches/large_fit.py $(ARGS)
+
+# A language that is not installed is left out.
+WITH_R := $(shell command -v Rscript)
+WITH_JULIA := $(shell command -v $(or $(JULIA),julia))
+FEATURES_BENCH = PYTHONPATH=benches $(PYTHON) -m features --c $(BUILD)/c/benches/features \
+	$(if $(WITH_R),--r '$(RSCRIPT) benches/r/features.R') \
+	$(if $(WITH_JULIA),--julia '$(RUN_JULIA) --project=bindings/julia benches/julia/features.jl')
+
+bench-features: $(BUILD)/c/benches/features $(if $(WITH_R),r-library)
+	@$(FEATURES_BENCH) $(ARGS)

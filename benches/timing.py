@@ -4,8 +4,6 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 
-from problem import Run
-
 BURST_SECONDS = 0.1
 # Long enough for the last contestant's idle threads to stop spinning.
 PAUSE_SECONDS = 0.05
@@ -14,10 +12,10 @@ FEWEST_ROUNDS = 3
 PATIENCE_SECONDS = 4.0
 
 
-def burst(run: Run) -> float:
+def burst(run: Callable[[], object], seconds: float = BURST_SECONDS) -> float:
     """The median time of back-to-back runs."""
     times: list[float] = []
-    deadline = time.perf_counter() + BURST_SECONDS
+    deadline = time.perf_counter() + seconds
     while (start := time.perf_counter()) < deadline or not times:
         run()
         times.append(time.perf_counter() - start)
