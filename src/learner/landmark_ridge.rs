@@ -5,7 +5,7 @@ use ndarray::{Array2, Axis, aview1, s};
 
 use super::ridge::LEAST_SHIFT;
 use super::{Expansion, spread, weighted_means};
-use crate::runtime::linear_algebra::{centre_columns, eigen, product, transposed_product};
+use crate::runtime::linear_algebra::{cancellable_eigen, centre_columns, eigen, product, transposed_product};
 use crate::runtime::{Job, Result, memory};
 
 const ROWS_PER_SLICE: usize = 512;
@@ -42,7 +42,7 @@ impl<'a> LandmarkRidge<'a> {
         let mut centred = among.clone();
         let origin = centre_columns(centred.view_mut());
         centre_columns(centred.view_mut().reversed_axes());
-        let (values, vectors) = eigen(&centred)?;
+        let (values, vectors) = cancellable_eigen(job, &centred)?;
         let first = values.partition_point(|&value| value <= RESOLUTION * values[values.len() - 1].max(0.0));
         let whitening = Array2::from_shape_fn((values.len(), values.len() - first), |(row, k)| {
             vectors[(row, first + k)] / values[first + k].sqrt()

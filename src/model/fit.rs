@@ -1,10 +1,10 @@
 //! Fitting a model: the checks first, then the geometry, then the search.
 
-use super::geometry::Training;
+use super::bank::Bank;
 use super::labels::Labels;
 use super::problem::Problem;
-use super::representation::{Representation, Similarity};
-use super::search::{Learner, Search, landmark_bags};
+use super::representation::Similarity;
+use super::search::{Learner, Search, choose_blends, landmark_bags};
 use super::{Model, novelty};
 use crate::bags::Bags;
 use crate::encoder::Encoder;
@@ -28,16 +28,16 @@ pub(super) fn check(
     Ok((problem, learner))
 }
 
-/// The representation that `learner` needs of these bags.
-pub(super) fn represent(
+/// The candidate kernels, on the reference bags that `learner` needs.
+pub(super) fn fit_bank<'a>(
     engine: Engine,
     bags: &Bags,
-    encoder: Option<&Encoder>,
+    encoder: Option<&'a Encoder>,
     learner: Learner,
     settings: Settings,
-) -> Result<(Representation, Training)> {
+) -> Result<Bank<'a>> {
     let landmarks = if learner == Learner::Ridge { landmark_bags(bags.len(), settings)? } else { None };
-    Representation::fit(engine, bags, encoder, landmarks.as_deref(), settings)
+    Bank::fit(engine, bags, encoder, landmarks, settings)
 }
 
 pub(crate) fn fit(
@@ -50,8 +50,11 @@ pub(crate) fn fit(
     let job = engine.job;
     ensure!(!labels.has_folds(), Argument, "only cross-validation uses folds; a fit chooses its own");
     let (problem, learner) = check(job, bags, labels, encoder, settings)?;
-    let (representation, mut training) =
-        job.part(0.0, 0.9, || represent(engine, bags, encoder, learner, settings))?;
+    let (representation, mut training) = job.part(0.0, 0.9, || {
+        let bank = fit_bank(engine, bags, encoder, learner, settings)?;
+        let everyone: Vec<usize> = (0..bags.len()).collect();
+        bank.represent(engine, choose_blends(job, &bank, &everyone, std::slice::from_ref(&problem))?[0])
+    })?;
     job.set_stage("selection");
     let search = Search { job, settings, learner, training: &training };
     let predictor = job.part(0.9, 1.0, || search.run(std::slice::from_ref(&problem)))?.remove(0);

@@ -1,18 +1,21 @@
 //! A model's inner product between bags when exact sums would be slow: that of their stacked embeddings.
 //! It keeps landmarks and the reference bags' embeddings, and none of their points.
 
+use std::ops::Range;
+
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
+use super::blend::{Blend, Cell, Grid, Summand};
 use super::representation::ENTRIES_PER_PASS;
 use super::set_kernel::{Recipe, describe_views, gram_weight};
 use crate::bags::{Bags, Transform};
 use crate::engine::Engine;
-use crate::gram::landmarks::{Candidates, Explained, Landmarks, exact_cost, inner_products};
+use crate::gram::landmarks::{Candidates, Landmarks, exact_cost, inner_products};
 use crate::gram::size_bias;
 use crate::runtime::{Job, Report, Result, Settings, ensure, memory};
 
-/// Exact sums are kept up to this many multiply-adds, which take two cores about 20 seconds.
-const MOST_EXACT_COST: f64 = 4e12;
+/// Exact sums are kept up to this many multiply-adds, which take two cores about 5 seconds.
+const MOST_EXACT_COST: f64 = 1e12;
 /// Small bags get fewer landmarks, since whitening a bag costs the square of their number.
 const LANDMARKS_PER_POINT_OF_A_BAG: usize = 2;
 const FEWEST_LANDMARKS: usize = 128;
@@ -21,18 +24,13 @@ const USUAL_LANDMARKS: usize = 512;
 const SAMPLE: usize = 1 << 15;
 /// Points on which the landmarks' own k(x, x) is measured.
 const PROBES: usize = 1 << 13;
-/// A kernel is dropped if the landmarks keep less than this share of its k(x, x).
-const LEAST_EXPLAINED: f64 = 0.01;
 
 #[derive(Clone, Debug)]
 pub(super) struct LandmarkKernel {
     pub(super) views: Vec<LandmarkView>,
     /// The embeddings of the reference bags.
     pub(super) references: Array2<f64>,
-    /// The mean squared length of one training point's embedding, if size biases are removed.
-    pub(super) own_value: Option<f64>,
-    /// The kernels that were too narrow for the landmarks, each with its transform.
-    pub(super) dropped: Vec<String>,
+    pub(super) debiased: bool,
 }
 
 /// One transform, with the landmarks among its points.
@@ -42,6 +40,8 @@ pub(super) struct LandmarkView {
     pub(super) landmarks: Landmarks,
     /// One for each kernel's Gram.
     pub(super) weights: Vec<f64>,
+    /// For each kernel, the landmarks' own k(x, x), as a mean over training points.
+    pub(super) own_values: Vec<f64>,
 }
 
 impl LandmarkView {
@@ -81,82 +81,88 @@ impl LandmarkKernel {
         training: &Bags,
         recipe: &Recipe,
         count: usize,
-    ) -> Result<(Self, Array2<f64>, Vec<f64>)> {
+        grid: &mut Grid,
+    ) -> Result<Self> {
         let job = engine.job;
         let draw = |total: usize, seed| training.sample(job, |_| total.div_ceil(training.len()), 1, seed);
         let (sample, probes) = (draw(SAMPLE, 1)?, draw(PROBES, 2)?);
-        let (mut views, mut kept_parts, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut views, mut lost) = (Vec::new(), Vec::new());
         for kind in &recipe.transforms {
             let (transform, _, kernels) = recipe.view(job, kind, &sample)?;
             let mut candidates = Candidates::new(engine, &[training], &|bags| transform.apply(job, bags), 0)?;
             let points = candidates.choose(engine, &kernels[kernels.len() / 2], count)?.points;
-            let all = Landmarks::new(points, kernels);
-            let explained = all.explained(engine, &transform.apply(job, &probes)?)?;
-            let best = explained.iter().fold(0.0, |best: f64, found| best.max(found.share()));
-            let (kept, lost): (Vec<usize>, Vec<usize>) = (0..explained.len())
-                .partition(|&kernel| explained[kernel].share() >= LEAST_EXPLAINED.min(best));
-            dropped
-                .extend(lost.iter().map(|&kernel| format!("{}: {}", transform.name(), all.kernels[kernel])));
-            kept_parts.extend(kept.iter().map(|&kernel| explained[kernel]));
+            let landmarks = Landmarks::new(points, kernels);
+            let explained = landmarks.explained(engine, &transform.apply(job, &probes)?)?;
+            lost.extend(explained.iter().map(|kept| (kept.whole - kept.own_value).max(0.0)));
+            let own_values = explained.iter().map(|kept| kept.own_value).collect();
             views.push(LandmarkView {
                 transform,
-                landmarks: all.with_kernels(&kept),
-                weights: vec![1.0; kept.len()],
+                landmarks,
+                weights: vec![1.0; explained.len()],
+                own_values,
             });
         }
-        let mut fitted = Self { views, references: Array2::zeros((0, 0)), own_value: None, dropped };
+        let mut fitted = Self { views, references: Array2::zeros((0, 0)), debiased: recipe.debiased };
         (fitted.references, _) = job.announced("embedding the bags", || fitted.embed(engine, training))?;
-        let (gram, biases) = fitted.weigh(job, training, &kept_parts, recipe.debiased)?;
-        Ok((fitted, gram, biases))
+        fitted.weigh(job, training, &lost, grid)?;
+        Ok(fitted)
     }
 
-    /// Sets the kernels' weights, and returns the training Gram and its size biases.
+    /// Each kernel's place in the grid, and its columns of an embedding.
+    fn blocks(&self) -> Vec<(Cell, Range<usize>)> {
+        let (mut blocks, mut first) = (Vec::new(), 0);
+        for (view, LandmarkView { landmarks, .. }) in self.views.iter().enumerate() {
+            for kernel in 0..landmarks.kernels.len() {
+                blocks.push((Cell { view, kernel }, first..first + landmarks.count()));
+                first += landmarks.count();
+            }
+        }
+        blocks
+    }
+
+    /// Sets the kernels' weights, and puts their Grams in the grid. `lost` is what each loses of k(x, x).
     ///
-    /// The diagonal gets back what the landmarks lose of each point's kernel with itself, and so do the biases.
-    /// As under exact sums, this tells the learner how noisy a small bag is. Without it, it would learn bag size.
-    fn weigh(
-        &mut self,
-        job: &Job,
-        training: &Bags,
-        kept: &[Explained],
-        debiased: bool,
-    ) -> Result<(Array2<f64>, Vec<f64>)> {
+    /// The diagonal gets that back, and so do the biases. As under exact sums, this tells the learner how noisy a
+    /// small bag is. Without it, it would learn bag size.
+    fn weigh(&mut self, job: &Job, training: &Bags, lost: &[f64], grid: &mut Grid) -> Result<()> {
         let concentrations: Array1<f64> =
             (0..training.len()).map(|bag| training.concentration(bag)).collect();
-        let with_lost = |mut gram: Array2<f64>, lost: f64| {
-            gram.diag_mut().scaled_add(lost, &concentrations);
-            gram
-        };
-        let mut gram = memory::matrix::<f64>(training.len(), training.len(), "the Gram matrix")?;
-        let (summed, mut first) = (kept.len() + self.dropped.len(), 0);
-        // A dropped kernel is all diagonal.
-        let mut lost =
-            self.dropped.len() as f64 * gram_weight(&with_lost(memory::copy(&gram)?, 1.0), summed)?;
-        let mut own_value = 0.0;
-        let weights = self.views.iter_mut().flat_map(|view| {
-            let count = view.landmarks.count();
-            view.weights.iter_mut().map(move |weight| (weight, count))
-        });
-        for ((weight, count), kept) in weights.zip(kept) {
-            let mut columns = self.references.slice_mut(s![.., first..first + count]);
-            let block = columns.as_standard_layout().into_owned();
-            let (part, missing) =
-                (inner_products(job, &block, &block)?, (kept.whole - kept.own_value).max(0.0));
-            *weight = gram_weight(&with_lost(memory::copy(&part)?, missing), summed)?;
-            gram.scaled_add(*weight, &part);
-            columns *= weight.sqrt();
-            own_value += *weight * kept.own_value;
-            lost += *weight * missing;
-            first += count;
-        }
-        if !debiased {
-            return Ok((gram, vec![0.0; training.len()]));
-        }
-        self.own_value = Some(own_value);
         // The part that all bags share says nothing of size, and would only hide faint signals.
-        let added = lost * (&concentrations - concentrations.fold(1.0, |least: f64, &own| least.min(own)));
-        gram.diag_mut().scaled_add(1.0, &added);
-        Ok((gram, (Array1::from(self.size_biases(training, &self.references)) + added).to_vec()))
+        let excess = &concentrations - concentrations.fold(1.0, |least: f64, &own| least.min(own));
+        for ((cell, columns), &missing) in self.blocks().into_iter().zip(lost) {
+            let block = self.references.slice(s![.., columns.clone()]).as_standard_layout().into_owned();
+            let mut gram = inner_products(job, &block, &block)?;
+            let mut whole = memory::copy(&gram)?;
+            whole.diag_mut().scaled_add(missing, &concentrations);
+            let weight = gram_weight(&whole, lost.len())?;
+            self.views[cell.view].weights[cell.kernel] = weight;
+            self.references.slice_mut(s![.., columns.clone()]).mapv_inplace(|value| value * weight.sqrt());
+            gram *= weight;
+            let mut biases = self.size_biases(training, cell, self.references.slice(s![.., columns]));
+            if self.debiased {
+                gram.diag_mut().scaled_add(weight * missing, &excess);
+                biases.scaled_add(weight * missing, &excess);
+            }
+            grid.push(cell, Summand { gram, biases });
+        }
+        Ok(())
+    }
+
+    pub(super) fn blended(&self, blend: Blend) -> Self {
+        let gain = blend.gain(self.views.len(), self.views[0].weights.len());
+        let mut views = blend.views(&self.views);
+        for view in &mut views {
+            view.landmarks =
+                blend.kernel.map_or_else(|| view.landmarks.clone(), |only| view.landmarks.under(only));
+            view.weights = blend.kernels(&view.weights).iter().map(|weight| gain * weight).collect();
+            view.own_values = blend.kernels(&view.own_values);
+        }
+        let kept = self.blocks().into_iter().filter(|(cell, _)| blend.contains(*cell));
+        let columns: Vec<usize> = kept.flat_map(|(_, columns)| columns).collect();
+        let references = Array2::from_shape_fn((self.references.nrows(), columns.len()), |(bag, column)| {
+            gain.sqrt() * self.references[(bag, columns[column])]
+        });
+        Self { views, references, debiased: self.debiased }
     }
 
     /// Gives the training Gram the diagonal that the training bags would have as new ones.
@@ -170,7 +176,7 @@ impl LandmarkKernel {
     }
 
     /// A row for each bag, whose inner products are the model's G, and the size bias of each row's squared length.
-    pub(crate) fn embed(&self, engine: Engine, bags: &Bags) -> Result<(Array2<f64>, Vec<f64>)> {
+    pub(crate) fn embed(&self, engine: Engine, bags: &Bags) -> Result<(Array2<f64>, Array1<f64>)> {
         let (mut stacked, mut first) = (memory::matrix(bags.len(), self.width(), "the embeddings")?, 0);
         for (index, view) in self.views.iter().enumerate() {
             let mut part = engine.job.nth_part(index, self.views.len(), || view.embed(engine, bags))?;
@@ -178,14 +184,21 @@ impl LandmarkKernel {
             stacked.slice_mut(s![.., first..first + part.ncols()]).assign(&part);
             first += part.ncols();
         }
-        let biases = self.size_biases(bags, &stacked);
+        let mut biases = Array1::zeros(bags.len());
+        for (cell, columns) in self.blocks() {
+            biases += &self.size_biases(bags, cell, stacked.slice(s![.., columns]));
+        }
         Ok((stacked, biases))
     }
 
-    /// The landmarks' own k(x, x) is taken at its training mean. Where a bag's differs from that, its
-    /// distribution does too, and by far more than the error in its bias.
-    fn size_biases(&self, bags: &Bags, embeddings: &Array2<f64>) -> Vec<f64> {
-        let Some(own_value) = self.own_value else { return vec![0.0; bags.len()] };
+    /// Under one kernel. The landmarks' own k(x, x) is taken at its training mean. Where a bag's differs from that,
+    /// its distribution does too, and by far more than the error in its bias.
+    fn size_biases(&self, bags: &Bags, cell: Cell, embeddings: ArrayView2<f64>) -> Array1<f64> {
+        if !self.debiased {
+            return Array1::zeros(bags.len());
+        }
+        let view = &self.views[cell.view];
+        let own_value = view.weights[cell.kernel] * view.own_values[cell.kernel];
         let bias = |bag| {
             let (concentration, row) = (bags.concentration(bag), embeddings.row(bag));
             size_bias(concentration, concentration * own_value, row.dot(&row))
@@ -235,19 +248,14 @@ impl LandmarkKernel {
     /// What a caller who did not ask for landmarks is told.
     pub(super) fn notice(&self) -> String {
         let count = self.views[0].landmarks.count();
-        let dropped = match self.dropped.len() {
-            0 => String::new(),
-            dropped => format!(", without the {dropped} kernels that are too narrow for them"),
-        };
         format!(
-            "exact sums would be slow, so the bags are compared through {count} landmarks{dropped}; landmarks = 0 forces exact sums"
+            "exact sums would be slow, so the bags are compared through {count} landmarks; landmarks = 0 forces exact sums"
         )
     }
 
     pub(super) fn describe(&self, report: &mut Report) {
         let views =
             self.views.iter().map(|view| (&view.transform, &view.landmarks.kernels[..], &view.weights[..]));
-        describe_views(report, views, self.own_value.is_some(), self.views[0].landmarks.count());
-        report.add_texts("dropped_kernels", &self.dropped);
+        describe_views(report, views, self.debiased, self.views[0].landmarks.count());
     }
 }

@@ -2,8 +2,9 @@
 
 use ndarray::Array2;
 
+use super::bank::Bank;
+use super::blend::Blend;
 use super::geometry::Outer;
-use super::representation::Representation;
 use super::search::landmark_bags;
 use crate::bags::Bags;
 use crate::encoder::Encoder;
@@ -27,7 +28,7 @@ pub(crate) fn map(
         "a map from landmark bags has no \"distances\""
     );
     let (representation, training) =
-        Representation::fit(engine, bags, encoder, landmarks.as_deref(), settings)?;
+        Bank::fit(engine, bags, encoder, landmarks, settings)?.represent(engine, Blend::ALL)?;
     let (references, linear) = (training.references(), Outer::new(Kernel::linear(), 0.0, &training)?);
 
     let mut centred = references.kernel(job, &linear)?;

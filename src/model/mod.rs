@@ -1,7 +1,9 @@
 //! The fitted pipeline, its selection and validation, and what it can say about new bags.
 //!
-//! bags → [`Representation`] (encoder, transforms, kernels; no labels) → geometry → [`Predictor`] → scores
+//! bags → [`Representation`] (encoder, transforms, kernels) → geometry → [`Predictor`] → scores
 
+mod bank;
+mod blend;
 mod covariates;
 mod distance_kernel;
 mod explanation;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array1, Array2, Axis};
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
@@ -23,6 +23,8 @@ pub(super) struct Problem {
     balance: bool,
     /// The bags of each group. Without groups, each bag is its own.
     pub(super) groups: Vec<Vec<usize>>,
+    /// The number of draws that each bag is worth.
+    pub(super) sizes: Vec<f64>,
 }
 
 /// A weight for each of the sorted `classes`.
@@ -67,7 +69,16 @@ impl Problem {
         let groups = labels.groups_of(job, bags)?;
         target.check_groups(&groups)?;
         let balance = weighs_classes && settings.flag("balance");
-        Ok(Self { target, bag_weights: labels.weights_of(job, bags)?, class_weights, balance, groups })
+        let size =
+            |bag| bags.tally().map_or_else(|| bags.concentration(bag).recip(), |tally| tally.draws[bag]);
+        Ok(Self {
+            target,
+            bag_weights: labels.weights_of(job, bags)?,
+            class_weights,
+            balance,
+            groups,
+            sizes: (0..bags.len()).map(size).collect(),
+        })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -103,6 +114,7 @@ impl Problem {
             bag_weights: bags.iter().map(|&bag| self.bag_weights[bag]).collect(),
             class_weights: self.class_weights.clone(),
             balance: self.balance,
+            sizes: bags.iter().map(|&bag| self.sizes[bag]).collect(),
             groups: self.groups.iter().map(renumber).filter(|group| !group.is_empty()).collect(),
         }
     }
@@ -142,6 +154,20 @@ impl Problem {
 
     pub(super) fn with_target(&self, target: Target) -> Self {
         Self { target, ..self.clone() }
+    }
+
+    /// Each group's weighted squared error. A score beyond its class's code is no error, and an output's error
+    /// counts as a share of its variance.
+    pub(super) fn group_errors(&self, scores: &Array2<f64>, weights: &[f64]) -> Array1<f64> {
+        let targets = self.target.matrix();
+        let errors = if self.target.classes().is_some() {
+            (scores.clamp(-1.0, 1.0) - &targets).pow2().sum_axis(Axis(1))
+        } else {
+            let variances = targets.var_axis(Axis(0), 0.0);
+            let units = variances.mapv(|variance| if variance > 0.0 { variance.recip() } else { 0.0 });
+            (scores - &targets).pow2().dot(&units)
+        };
+        self.groups.iter().map(|group| group.iter().map(|&bag| weights[bag] * errors[bag]).sum()).collect()
     }
 
     /// The loss of held-out scores, and the sharpness that turns them into probabilities. For classes it is

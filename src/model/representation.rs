@@ -1,17 +1,18 @@
-//! The part of a model that needs no labels: from bags to their geometry against the reference bags.
+//! The first part of a model: from bags to their geometry against the reference bags.
 
 use ndarray::{Array2, s};
 
+use super::blend::Blend;
 use super::covariates::{self, Coding};
 use super::distance_kernel::DistanceKernel;
-use super::geometry::{Geometry, Marks, Scales, Training, typical_distance};
-use super::landmark_kernel::{LandmarkKernel, landmark_count};
+use super::geometry::{Geometry, Marks};
+use super::landmark_kernel::LandmarkKernel;
 use super::precomputed;
-use super::set_kernel::{Recipe, SetKernel};
+use super::set_kernel::SetKernel;
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
-use crate::runtime::{Report, Result, Settings, ensure, memory};
+use crate::runtime::{Report, Result, memory};
 
 /// New bags are taken as many at a time as keep a Gram at about this many entries.
 pub(super) const ENTRIES_PER_PASS: usize = 1 << 22;
@@ -36,105 +37,17 @@ pub(super) enum Similarity {
     Precomputed,
 }
 
-/// Options that only the method `kernel` uses.
-const KERNEL_OPTIONS: [&str; 4] = ["kernel", "bandwidth", "debiased", "landmarks"];
-/// Options that only the methods that give distances use.
-const DISTANCE_OPTIONS: [&str; 3] = ["directions", "components", "width"];
+impl Similarity {
+    pub(super) fn blended(&self, blend: Blend) -> Self {
+        match self {
+            Self::Sets(kernel) => Self::Sets(kernel.blended(blend)),
+            Self::Landmarks(kernel) => Self::Landmarks(kernel.blended(blend)),
+            Self::Distances(_) | Self::Precomputed => self.clone(),
+        }
+    }
+}
 
 impl Representation {
-    /// Fits to `bags`, or to the `landmarks` among them.
-    pub(super) fn fit(
-        engine: Engine,
-        bags: &Bags,
-        encoder: Option<&Encoder>,
-        landmarks: Option<&[usize]>,
-        settings: Settings,
-    ) -> Result<(Self, Training)> {
-        let Some(landmarks) = landmarks else { return Self::fit_all(engine, bags, None, encoder, settings) };
-        let job = engine.job;
-        let share = landmarks.len() as f64 / (landmarks.len() + 2 * bags.len()) as f64;
-        let (fitted, among) = job.part(0.0, share, || {
-            Self::fit_all(engine, &bags.subset(job, landmarks)?, Some(bags), encoder, settings)
-        })?;
-        let all = job.part(share, 1.0, || fitted.geometry(engine, bags))?;
-        Ok((fitted, Training { all, among: Some(among.all), scales: among.scales }))
-    }
-
-    /// `others` are the bags that will then be compared with these.
-    fn fit_all(
-        engine: Engine,
-        bags: &Bags,
-        others: Option<&Bags>,
-        encoder: Option<&Encoder>,
-        settings: Settings,
-    ) -> Result<(Self, Training)> {
-        let (job, method) = (engine.job, settings.choice("method"));
-        ensure!(
-            encoder.is_none() || !settings.is_set("transform"),
-            Option,
-            "an encoder brings its own transform; leave out \"transform\""
-        );
-        let by_distance = !matches!(method, "kernel" | "precomputed");
-        let unused = KERNEL_OPTIONS
-            .iter()
-            .filter(|_| method != "kernel")
-            .chain(DISTANCE_OPTIONS.iter().filter(|_| !by_distance));
-        for name in unused {
-            ensure!(!settings.is_set(name), Option, "method \"{method}\" does not use the option \"{name}\"");
-        }
-        let (mut features, mut dim) = (bags.feature_names(), bags.dim());
-        let points = match encoder {
-            Some(encoder) => {
-                (features, dim) = (encoder.features.as_deref(), encoder.dim());
-                job.part(0.0, 0.0, || encoder.encode(engine, bags))?
-            }
-            None => bags.clone(),
-        };
-        let (similarity, gram, biases) = if method == "precomputed" {
-            ensure!(
-                encoder.is_none() && !settings.is_set("transform"),
-                Option,
-                "a precomputed kernel takes no encoder or transform"
-            );
-            (features, dim) = (bags.names(), bags.len());
-            (Similarity::Precomputed, precomputed::square(job, bags)?, vec![0.0; bags.len()])
-        } else if by_distance {
-            let (kernel, gram) = DistanceKernel::fit(engine, &points, encoder.is_some(), settings)?;
-            (Similarity::Distances(kernel.into()), gram, vec![0.0; bags.len()])
-        } else {
-            let recipe = Recipe::new(&points, encoder.is_some(), settings)?;
-            match landmark_count(&recipe, &points, others, settings)? {
-                Some(count) => {
-                    let (kernel, gram, biases) = LandmarkKernel::fit(engine, &points, &recipe, count)?;
-                    if !settings.is_set("landmarks") {
-                        job.warn(&kernel.notice());
-                    }
-                    (Similarity::Landmarks(kernel), gram, biases)
-                }
-                None => {
-                    let (kernel, gram, biases) = SetKernel::fit(engine, points, &recipe)?;
-                    (Similarity::Sets(kernel), gram, biases)
-                }
-            }
-        };
-        let scales = Scales {
-            typical_distance: typical_distance(&gram)?,
-            largest_bias: biases.iter().copied().fold(0.0, f64::max),
-            bias_spread: ndarray::aview1(&biases).std(0.0),
-            precomputed: method == "precomputed",
-            by_distance,
-        };
-        let codings = Coding::fit_all(bags, scales.typical_distance);
-        let self_terms = gram.diag().iter().zip(biases).map(|(term, bias)| term - bias).collect();
-        let references = Marks { self_terms, covariates: covariates::code(job, &codings, bags)? };
-        let all = Geometry { gram, rows: references.clone(), columns: references.clone() };
-        let features = features.map(<[String]>::to_vec);
-        Ok((
-            Self { encoder: encoder.cloned(), similarity, codings, references, features, dim },
-            Training { all, among: None, scales },
-        ))
-    }
-
     pub(super) fn reference_count(&self) -> usize {
         self.references.self_terms.len()
     }

@@ -2,8 +2,9 @@
 
 use std::sync::OnceLock;
 
-use ndarray::Array2;
+use ndarray::{Array1, Array2};
 
+use super::blend::{Blend, Cell, Grid, Summand};
 use super::geometry::typical_distance;
 use crate::bags::{Bags, Transform};
 use crate::engine::Engine;
@@ -134,40 +135,43 @@ pub(super) fn describe_views<'a>(
 }
 
 impl SetKernel {
-    /// The fitted kernel, its Gram of the training bags, and the size bias to remove from each one's self term.
-    pub(super) fn fit(
-        engine: Engine,
-        training: Bags,
-        recipe: &Recipe,
-    ) -> Result<(Self, Array2<f64>, Vec<f64>)> {
-        let (job, count, Recipe { transforms, debiased, .. }) = (engine.job, training.len(), recipe);
-        let debiased = *debiased;
-        let mut gram = memory::matrix::<f64>(count, count, "the Gram matrix")?;
-        let (mut views, mut biases) = (Vec::new(), vec![0.0; count]);
-        for (index, kind) in transforms.iter().enumerate() {
+    /// Puts each kernel's Gram of the training bags in the grid.
+    pub(super) fn fit(engine: Engine, training: Bags, recipe: &Recipe, grid: &mut Grid) -> Result<Self> {
+        let (job, transforms) = (engine.job, &recipe.transforms);
+        let mut views = Vec::new();
+        for (view, kind) in transforms.iter().enumerate() {
             let (transform, points, kernels) = recipe.view(job, kind, &training)?;
-            let parts = job.nth_part(index, transforms.len(), || {
+            let grams = job.nth_part(view, transforms.len(), || {
                 job.announced("the exact sums for one transform", || {
                     PairSums::new(engine, &kernels, &points, None)?.grams()
                 })
             })?;
-            let (mut weights, summed) = (Vec::new(), transforms.len() * kernels.len());
-            for (kernel, part) in kernels.iter().zip(parts) {
+            let mut weights = Vec::new();
+            for (kernel, gram) in grams.into_iter().enumerate() {
                 job.poll()?;
-                let weight = gram_weight(&part, summed)?;
-                gram.scaled_add(weight, &part);
-                if debiased {
-                    add_scaled(
-                        &mut biases,
-                        weight,
-                        &size_biases(job, &points, kernel, &part.diag().to_vec())?,
-                    );
-                }
+                let biases = if recipe.debiased {
+                    size_biases(job, &points, &kernels[kernel], &gram.diag().to_vec())?
+                } else {
+                    vec![0.0; training.len()]
+                };
+                let weight = gram_weight(&gram, transforms.len() * kernels.len())?;
+                let summand = Summand { gram: gram * weight, biases: Array1::from(biases) * weight };
+                grid.push(Cell { view, kernel }, summand);
                 weights.push(weight);
             }
             views.push(View { transform, kernels, weights, points: points.into() });
         }
-        Ok((Self { training, views, debiased }, gram, biases))
+        Ok(Self { training, views, debiased: recipe.debiased })
+    }
+
+    pub(super) fn blended(&self, blend: Blend) -> Self {
+        let gain = blend.gain(self.views.len(), self.views[0].kernels.len());
+        let mut views = blend.views(&self.views);
+        for view in &mut views {
+            view.kernels = blend.kernels(&view.kernels);
+            view.weights = blend.kernels(&view.weights).iter().map(|weight| gain * weight).collect();
+        }
+        Self { training: self.training.clone(), views, debiased: self.debiased }
     }
 
     /// G between new bags and the reference bags, and the new bags' self terms, debiased if the model is.

@@ -4,9 +4,10 @@ use ndarray::{Array2, Axis};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
+use super::bank::Bank;
+use super::blend::Blend;
 use super::labels::Labels;
 use super::problem::Problem;
-use super::representation::Representation;
 use super::search::MOST_BAGS_IN_A_SQUARE;
 use crate::bags::{Bags, Row};
 use crate::encoder::Encoder;
@@ -49,7 +50,8 @@ pub(crate) fn test_groups(
     ensure!(!labels.has_folds() && !labels.has_weights(), Argument, "a test uses no folds or bag weights");
     let problem = Problem::new(job, bags, labels, settings)?;
     problem.target.check_features(bags)?;
-    let (_, training) = job.part(0.0, 0.9, || Representation::fit(engine, bags, encoder, None, settings))?;
+    let (_, training) = job
+        .part(0.0, 0.9, || Bank::fit(engine, bags, encoder, None, settings)?.represent(engine, Blend::ALL))?;
     let gram = centred_without_diagonal(training.all.gram);
 
     let (mut random, everyone) =

@@ -112,3 +112,23 @@ fn many_small_bags_whose_rows_are_ordered_are_covered() {
     let explained = embed(&context, &landmarks, &clusters).pow2().sum_axis(Axis(1));
     assert!(explained.iter().all(|&share| share > 0.9), "{explained}");
 }
+
+#[test]
+fn a_tight_population_amid_clusters_in_many_dimensions_gets_a_landmark() {
+    let context = context();
+    for seed in 0..3 {
+        let mut cloud = clustered(seed, &[20_000; 4], 24);
+        plant(&mut cloud, 1, 300);
+        let (rare, kernel) = (
+            Cloud::new(cloud.points.slice(s![20_000..20_300, ..]).to_owned(), &[300]),
+            Kernel::gaussian(2.0).unwrap(),
+        );
+        let landmarks =
+            context.fit_landmarks(&kernel, &cloud.bags(&context), &options!(landmarks = 64)).unwrap();
+        let rare = rare.bags(&context);
+        let exact = context.gram(&kernel, &rare, None, &Options::new()).unwrap().value[(0, 0)];
+        let kept = products(&embed(&context, &landmarks, &rare))[(0, 0)] / exact;
+        // Landmarks that miss it keep under 1%.
+        assert!(kept > 0.5, "seed {seed}: {kept}");
+    }
+}

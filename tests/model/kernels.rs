@@ -129,7 +129,9 @@ fn operator_kernels_reduce_to_separate_regressions() {
     let outputs = Array2::from_shape_fn((20, 2), |(bag, output)| {
         if output == 0 { spreads[bag] } else { 50.0 * (3.0 * spreads[bag]).sin() }
     });
-    let predict = |outputs: &Array2<f64>, options| {
+    // All outputs share the choice of kernels between points, so there must be none.
+    let predict = |outputs: &Array2<f64>, options: Options| {
+        let options = options.with("select", false).unwrap();
         lab.predict(&lab.fit(&train, &Labels::matrix(outputs.view()), options), &test, "response")
     };
     let column = |matrix: &Array2<f64>, output: usize| matrix.slice(s![.., output..=output]).to_owned();

@@ -8,4 +8,5 @@ mod fitting;
 mod inputs;
 mod kernels;
 mod saving;
+mod selection;
 mod validation;

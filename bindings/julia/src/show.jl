@@ -51,7 +51,7 @@ shown_entries(::Landmarks) = (:features, :kernel)
 shown_entries(::Encoder) = (:features, :transform, :kernel, :outer, :steps, :loss)
 shown_entries(::Model) = (
     :classes, :output_names, :features, :covariates, :encoder, :method, :directions, :components, :width, :transform,
-    :kernel, :route, :landmarks, :dropped_kernels, :outer, :covariate_weight, :learner, :cost, :penalty, :repaired,
+    :kernel, :route, :landmarks, :outer, :covariate_weight, :learner, :cost, :penalty, :repaired,
     :selection_loss,
 )
 
@@ -68,7 +68,7 @@ brief_kernel(notation::String) =
 "The rows that show one entry. A model's kernels get a row for each transform."
 function shown(name::Symbol, facts::Dict{Symbol,Any})
     values = listed(facts[name])
-    name in (:kernel, :outer, :dropped_kernels) && (values = brief_kernel.(values))
+    name in (:kernel, :outer) && (values = brief_kernel.(values))
     haskey(facts, :kernel_weight) && name in (:kernel, :transform) || return [brief(values)]
     name == :transform && return String[]
     transforms = listed(facts[:transform])

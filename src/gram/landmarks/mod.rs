@@ -3,6 +3,7 @@
 //!
 //! L is triangular, so the first columns of an embedding are the embedding under the first landmarks alone.
 
+mod peaks;
 mod points;
 mod selection;
 mod tolerance;
@@ -11,7 +12,6 @@ use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array2, ArrayViewMut2, Axis, s};
 
-pub(crate) use points::Explained;
 pub(crate) use selection::Candidates;
 pub(crate) use tolerance::{Plan, Wanted, exact_cost};
 
@@ -52,15 +52,13 @@ impl Landmarks {
         Self { points, kernels, whitenings: Arc::default() }
     }
 
-    /// The same landmarks, under just some of the kernels.
-    pub(crate) fn with_kernels(&self, kept: &[usize]) -> Self {
-        fn pick<T: Clone>(all: &[T], kept: &[usize]) -> Vec<T> {
-            kept.iter().map(|&index| all[index].clone()).collect()
-        }
-        let whitenings = self.whitenings.get().map_or_else(OnceLock::new, |all| pick(all, kept).into());
+    /// The same landmarks, under just one of the kernels.
+    pub(crate) fn under(&self, kernel: usize) -> Self {
+        let whitenings =
+            self.whitenings.get().map_or_else(OnceLock::new, |all| vec![all[kernel].clone()].into());
         Self {
             points: self.points.clone(),
-            kernels: pick(&self.kernels, kept),
+            kernels: vec![self.kernels[kernel].clone()],
             whitenings: Arc::new(whitenings),
         }
     }

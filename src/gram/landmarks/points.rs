@@ -17,12 +17,6 @@ pub(crate) struct Explained {
     pub(crate) whole: f64,
 }
 
-impl Explained {
-    pub(crate) fn share(&self) -> f64 {
-        self.own_value / self.whole.max(f64::MIN_POSITIVE)
-    }
-}
-
 impl Landmarks {
     /// For each point and each run of `run` columns, the squared length of that part of the point's embedding.
     /// Over one kernel's columns, this is the landmarks' own k(x, x).
@@ -95,6 +89,7 @@ impl Landmarks {
                 weights.extend(&part / part.sum());
             }
         }
+        memory::probe::<f64>(weights.len(), self.points.dim(), "the point scores")?;
         let values = Values::F64(memory::flat(&self.points.to_points()?).repeat(masses.len()));
         let offsets: Vec<usize> = (0..=masses.len()).map(|bag| bag * self.count()).collect();
         Ok((Bags::assemble(values, self.points.dim(), &offsets, Some(weights), Naming::default()), masses))

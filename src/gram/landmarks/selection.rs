@@ -2,10 +2,11 @@
 //! most of k(x, x) unexplained, as in randomly pivoted Cholesky. Each then moves to the centre of the points
 //! nearest to it, which serves them better than any one of them does.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array1, Array2, Axis};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::peaks::peaks;
 use super::{BAGS_PER_SLICE, Landmarks, Prepare, diagonal};
 use crate::bags::{Bags, Naming, Values};
 use crate::engine::Engine;
@@ -28,6 +29,10 @@ const MOST_CANDIDATE_VALUES: usize = 1 << 21;
 pub(super) const REFERENCE_POINTS: usize = 128;
 /// The share of the points, from the lowest density up, that get the greatest chance.
 const RAREST_SHARE: f64 = 1e-3;
+const LANDMARKS_PER_PEAK: usize = 16;
+/// Seeking peaks compares this many pairs for each point of the bags, so it costs an eighth of a usual embedding.
+const PEAK_PAIRS_PER_POINT: usize = 64;
+const LARGEST_PEAK_POOL: usize = 1 << 15;
 
 /// A sample of the points to choose landmarks from.
 pub(crate) struct Candidates {
@@ -35,6 +40,8 @@ pub(crate) struct Candidates {
     points: Bags,
     /// Each point's chance to enter a batch's pool, which favours sparse regions, where rare populations are.
     chances: Vec<f64>,
+    /// The number of points that they were drawn from.
+    population: usize,
     random: ChaCha8Rng,
 }
 
@@ -59,11 +66,26 @@ impl Candidates {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(1);
         let chances = job.part(0.0, 0.0, || chances(engine, &points))?;
-        Ok(Self { points, chances, random })
+        let population = sides.iter().map(|bags| bags.point_count()).sum();
+        Ok(Self { points, chances, population, random })
     }
 
-    /// `count` landmarks for `kernel`, or as many as there are candidates.
+    /// `count` landmarks for `kernel`, or as many as there are candidates. The last few go to tight populations.
     pub(crate) fn choose(&mut self, engine: Engine, kernel: &Kernel, count: usize) -> Result<Landmarks> {
+        let peak_count = if count < self.points.len() { count / LANDMARKS_PER_PEAK } else { 0 };
+        let landmarks = self.cover(engine, kernel, count - peak_count)?;
+        if peak_count == 0 {
+            return Ok(landmarks);
+        }
+        let size = ((PEAK_PAIRS_PER_POINT * self.population).isqrt()).clamp(SMALLEST_POOL, LARGEST_PEAK_POOL);
+        let pool =
+            self.points.subset(engine.job, &draw(&vec![1.0; self.points.len()], size, &mut self.random))?;
+        let found = engine.job.part(0.0, 0.0, || peaks(engine, &pool, &landmarks.points, peak_count))?;
+        Ok(Landmarks::new(joined(&[landmarks.points, found])?, landmarks.kernels))
+    }
+
+    /// `count` landmarks, or as many as there are candidates, each of which explains about as much as it can.
+    pub(super) fn cover(&mut self, engine: Engine, kernel: &Kernel, count: usize) -> Result<Landmarks> {
         if count >= self.points.len() {
             return Ok(Landmarks::new(self.points.clone(), vec![kernel.clone()]));
         }
@@ -131,9 +153,14 @@ fn moved(centres: &Bags, points: &Bags, members: &[(usize, f64)]) -> Result<Bags
     Ok(Bags::of_single_points(means, points.feature_names().map(<[String]>::to_vec)))
 }
 
-/// Half the chance is shared equally. The other half goes equally to each tenfold step in rarity.
-fn chances(engine: Engine, points: &Bags) -> Result<Vec<f64>> {
-    let rows = points.spaced_rows(REFERENCE_POINTS);
+/// Each point's mean Gaussian kernel with `references` evenly spaced ones.
+pub(super) fn densities(
+    engine: Engine,
+    points: &Bags,
+    references: usize,
+    bandwidth: f64,
+) -> Result<Array1<f64>> {
+    let rows = points.spaced_rows(references);
     let values =
         rows.iter().flat_map(|&row| (0..points.dim()).map(move |feature| points.value(row, feature)));
     let reference = Bags::assemble(
@@ -143,8 +170,14 @@ fn chances(engine: Engine, points: &Bags) -> Result<Vec<f64>> {
         None,
         Naming::default(),
     );
-    let kernel = Kernel::gaussian((points.usual_distance().unwrap_or(0.0) / 3.0).clamp(1e-100, 1e100))?;
-    let densities = PairSums::new(engine, &[kernel], &reference, Some(points))?.gram()?;
+    let gram = PairSums::new(engine, &[Kernel::gaussian(bandwidth)?], &reference, Some(points))?.gram()?;
+    Ok(gram.remove_axis(Axis(0)))
+}
+
+/// Half the chance is shared equally. The other half goes equally to each tenfold step in rarity.
+fn chances(engine: Engine, points: &Bags) -> Result<Vec<f64>> {
+    let bandwidth = (points.usual_distance().unwrap_or(0.0) / 3.0).clamp(1e-100, 1e100);
+    let densities = densities(engine, points, REFERENCE_POINTS, bandwidth)?;
     // The bits of a number that is not negative sort as it does.
     let mut order: Vec<(u32, usize)> =
         densities.iter().map(|&density| (density as f32).to_bits()).zip(0..).collect();
@@ -169,7 +202,12 @@ fn draw(weights: &[f64], count: usize, random: &mut ChaCha8Rng) -> Vec<usize> {
 }
 
 /// The seed nearest to each point, in the kernel's own distance, and the kernel's value there.
-fn nearest(engine: Engine, kernel: &Kernel, points: &Bags, seeds: &Bags) -> Result<Vec<(usize, f64)>> {
+pub(super) fn nearest(
+    engine: Engine,
+    kernel: &Kernel,
+    points: &Bags,
+    seeds: &Bags,
+) -> Result<Vec<(usize, f64)>> {
     let (own, mut cells) = (diagonal(engine.job, kernel, seeds)?, Vec::new());
     // Measuring from the least keeps a narrow kernel's tiny values from being rounded away.
     let least = own.iter().copied().fold(f64::INFINITY, f64::min);

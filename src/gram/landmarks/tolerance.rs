@@ -170,7 +170,7 @@ impl Plan<'_> {
         let (Some(&first), Some(&most)) = (attempts.first(), attempts.last()) else { return Ok(None) };
         self.kernel.check_fitted()?;
         let mut candidates = Candidates::new(engine, &sides, &unchanged, seed)?;
-        let mut landmarks = candidates.choose(engine, self.kernel, first)?;
+        let mut landmarks = candidates.cover(engine, self.kernel, first)?;
         let per_bag = self.probes_per_bag();
         let probes: Vec<Bags> =
             sides.iter().map(|bags| bags.sample(job, |_| per_bag, 2, !seed)).collect::<Result<_>>()?;

@@ -35,11 +35,9 @@ impl Part for LandmarkKernel {
             write_transform(writer, &at, &view.transform)?;
             view.landmarks.write_part(writer, &at)?;
             writer.list(format!("{at}weights"), &view.weights)?;
+            writer.list(format!("{at}own_values"), &view.own_values)?;
         }
-        if let Some(own_value) = self.own_value {
-            writer.list(format!("{at}own_value"), &[own_value])?;
-        }
-        writer.names(format!("{at}dropped_kernels"), Some(&self.dropped));
+        writer.text(format!("{at}estimator"), if self.debiased { "debiased" } else { "plain" });
         write_matrix(writer, format!("{at}embeddings"), &self.references)
     }
 
@@ -50,22 +48,18 @@ impl Part for LandmarkKernel {
             require(weights.iter().all(|&weight| weight >= 0.0), &at)?;
             Ok(LandmarkView {
                 transform: read_transform(reader, &at, landmarks.points.dim())?,
+                own_values: reader.list(&format!("{at}own_values"), Some(weights.len()))?,
                 landmarks,
                 weights,
             })
         };
         let views: Vec<LandmarkView> =
             reader.numbered(&format!("{at}view"), "weights").map(view).collect::<Result<_>>()?;
-        let (name, own_value) = (format!("{at}embeddings"), format!("{at}own_value"));
+        let name = format!("{at}embeddings");
         let kernel = Self {
             views,
             references: reader.matrix(&name, None, None)?,
-            own_value: reader
-                .has(&own_value)
-                .then(|| reader.list(&own_value, Some(1)))
-                .transpose()?
-                .map(|list| list[0]),
-            dropped: reader.names(&format!("{at}dropped_kernels"), None)?.unwrap_or_default(),
+            debiased: reader.text(&format!("{at}estimator"))? == "debiased",
         };
         let same_features = kernel
             .views

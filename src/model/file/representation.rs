@@ -1,4 +1,4 @@
-//! The entries of the part of a model that needs no labels.
+//! The entries of a model's representation.
 
 use ndarray::Array2;
 

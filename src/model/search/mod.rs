@@ -2,18 +2,22 @@
 
 mod operators;
 mod plan;
+mod selection;
+mod size_guard;
 
 use ndarray::Array2;
 
 pub(super) use plan::{Learner, MOST_BAGS_IN_A_SQUARE, landmark_bags};
+pub(super) use selection::choose_blends;
 
 use super::geometry::{Outer, Training};
 use super::predictor::{Head, Predictor};
 use super::problem::Problem;
+use crate::kernel::Kernel;
 use crate::learner::landmark_ridge::LandmarkRidge;
 use crate::learner::ridge::{self, Ridge};
 use crate::learner::{Expansion, Repair, deal_folds, smoother, svm};
-use crate::runtime::{Job, Result, Settings, ensure, error};
+use crate::runtime::{Error, Job, Result, Settings, ensure, error};
 
 const INNER_FOLDS: usize = 5;
 /// A later candidate must lower the loss by this share, so that rounding never decides between equals.
@@ -35,6 +39,27 @@ struct Candidate {
     kernel: Array2<f64>,
     repair: Option<Repair>,
     ridge: Option<Ridge>,
+}
+
+/// The best predictor so far, and the loss that a later one must beat.
+#[derive(Clone)]
+struct Leader {
+    predictor: Option<Predictor>,
+    bar: f64,
+}
+
+impl Default for Leader {
+    fn default() -> Self {
+        Self { predictor: None, bar: f64::INFINITY }
+    }
+}
+
+/// Each training bag's scores from a fit at one penalty or cost that left it out, and what they are worth.
+struct Trial {
+    parameter: f64,
+    held_out: Array2<f64>,
+    loss: f64,
+    sharpness: f64,
 }
 
 /// A fit at one penalty or cost.
@@ -59,7 +84,7 @@ impl Search<'_> {
             operators::check_combined(problem, settings)?;
         }
         let outers = settings.texts("outer").filter(|_| settings.is_set("outer")).unwrap_or_default();
-        outers.iter().try_for_each(|text| text.parse::<crate::Kernel>()?.check_outer())
+        outers.iter().try_for_each(|text| text.parse::<Kernel>()?.check_outer())
     }
 
     /// The best predictor for each of several problems on the same bags.
@@ -74,15 +99,21 @@ impl Search<'_> {
     /// One kernel for all outputs.
     fn shared(&self, problems: &[Problem]) -> Result<Vec<Predictor>> {
         let outers = plan::outer_kernels(self.learner, self.training, self.settings)?;
-        let (count, mut best) = (outers.len(), vec![None; problems.len()]);
+        let is_linear = |outer: &Outer| outer.kernel == Kernel::linear();
+        let guarded = self.training.scales.bias_spread > 0.0 && !self.settings.is_set("outer");
+        let (count, linear) = (outers.len(), outers.iter().take_while(|outer| is_linear(outer)).count());
+        let mut leaders = vec![Leader::default(); problems.len()];
         for (index, outer) in outers.into_iter().enumerate() {
             let mut candidate = self.prepare(outer)?;
-            for (done, (problem, best)) in problems.iter().zip(&mut best).enumerate() {
+            for (done, (problem, leader)) in problems.iter().zip(&mut leaders).enumerate() {
                 self.job.advance((index as f64 + done as f64 / problems.len() as f64) / count as f64)?;
-                self.try_candidate(&mut candidate, problem, best)?;
+                if let Some(best) = leader.predictor.as_ref().filter(|_| guarded && index == linear) {
+                    leader.bar = size_guard::bar(problem, best);
+                }
+                self.try_candidate(&mut candidate, problem, leader)?;
             }
         }
-        best.into_iter().map(found).collect()
+        leaders.into_iter().map(|leader| leader.predictor.ok_or_else(no_finite_model)).collect()
     }
 
     fn prepare(&self, outer: Outer) -> Result<Candidate> {
@@ -124,24 +155,19 @@ impl Search<'_> {
             .collect()
     }
 
-    fn try_candidate(
-        &self,
-        candidate: &mut Candidate,
-        problem: &Problem,
-        best: &mut Option<Predictor>,
-    ) -> Result<()> {
+    fn try_candidate(&self, candidate: &mut Candidate, problem: &Problem, leader: &mut Leader) -> Result<()> {
         let Candidate { outer, kernel, repair, ridge } = candidate;
         let (job, targets, weights) = (self.job, problem.target.matrix(), problem.weights());
         let folds = || deal_folds(&problem.groups, &problem.strata(), &self.training.all.keys(), INNER_FOLDS);
-        let mut offer = |parameters: &[f64], held_out, fit: Fit| {
-            let Some((parameter, held_out, (loss, sharpness))) =
-                improvement(problem, &weights, parameters, held_out, best)
-            else {
+        let judge = |parameters: &[f64], held_out| trials(problem, &weights, parameters, held_out);
+        let mut offer = |trials: Vec<Trial>, fit: Fit| {
+            let Some(Trial { parameter, held_out, loss, sharpness }) = improvement(trials, leader.bar) else {
                 return Ok(());
             };
             let mut fitted = fit(parameter)?;
             repair.iter().try_for_each(|repair| repair.carry_over(&mut fitted))?;
-            *best = Some(Predictor {
+            leader.bar = loss;
+            leader.predictor = Some(Predictor {
                 learner: self.learner,
                 heads: vec![Head { outer: outer.clone(), parameter, coefficients: fitted.coefficients }],
                 intercepts: fitted.intercepts,
@@ -159,12 +185,15 @@ impl Search<'_> {
                 let ([mut costs, higher], folds) =
                     (given.unwrap_or_else(|| svm::default_costs(kernel)), folds());
                 costs.sort_by(f64::total_cmp);
-                let mut held_out = svm::held_out(job, kernel, &targets, &weights, &folds, &costs)?;
-                if !higher.is_empty() && is_still_improving(problem, &weights, &held_out) {
-                    held_out.extend(svm::held_out(job, kernel, &targets, &weights, &folds, &higher)?);
-                    costs.extend(higher);
+                let try_costs = |costs: &[f64]| {
+                    svm::held_out(job, kernel, &targets, &weights, &folds, costs)
+                        .map(|found| judge(costs, found))
+                };
+                let mut trials = try_costs(&costs)?;
+                if !higher.is_empty() && is_still_improving(&trials) {
+                    trials.extend(try_costs(&higher)?);
                 }
-                offer(&costs, held_out, &|cost| {
+                offer(trials, &|cost| {
                     let (fitted, converged) = svm::fit(job, kernel, &targets, &weights, cost)?;
                     if !converged {
                         job.warn(&format!("the SVM stopped short of its optimum at cost {cost:.3e}; a lower cost converges sooner"));
@@ -174,21 +203,22 @@ impl Search<'_> {
             }
             Learner::Smoother => {
                 let fitted = smoother::fit(&targets, &weights);
-                offer(&[0.0], vec![smoother::held_out(kernel, &fitted, &weights, &problem.groups)?], &|_| {
-                    Ok(fitted.clone())
-                })
+                offer(
+                    judge(&[0.0], vec![smoother::held_out(kernel, &fitted, &weights, &problem.groups)?]),
+                    &|_| Ok(fitted.clone()),
+                )
             }
             Learner::Ridge if self.training.among.is_some() => {
                 let (all, folds) = (&self.training.all, folds());
                 let rows = |bags: &[usize]| all.kernel_rows(outer, bags);
                 let ridge = LandmarkRidge::new(job, kernel, &rows, &targets, &weights, &folds)?;
                 let penalties = self.penalties(ridge.spread, |penalty| ridge.usable(penalty));
-                offer(&penalties, ridge.held_out(job, &penalties)?, &|penalty| ridge.fit(penalty))
+                offer(judge(&penalties, ridge.held_out(job, &penalties)?), &|penalty| ridge.fit(penalty))
             }
             Learner::Ridge => {
-                let ridge = reuse_or_decompose(job, ridge, kernel, &weights)?;
+                let ridge = reuse_or_decompose(ridge, &weights, || Ridge::new(job, kernel, &weights))?;
                 let penalties = self.penalties(ridge.spread, |penalty| ridge.usable(penalty));
-                offer(&penalties, ridge.held_out(&targets, &penalties, &problem.groups)?, &|penalty| {
+                offer(judge(&penalties, ridge.held_out(&targets, &penalties, &problem.groups)?), &|penalty| {
                     ridge.fit(&targets, penalty)
                 })
             }
@@ -196,40 +226,44 @@ impl Search<'_> {
     }
 }
 
-/// Whether the last of these held-out scores are clearly the best, so that the search ended too soon.
-fn is_still_improving(problem: &Problem, weights: &[f64], held_out: &[Array2<f64>]) -> bool {
-    let mut losses = held_out.iter().rev().map(|scores| problem.judge(scores, weights).0);
-    losses.next().is_some_and(|last| losses.all(|loss| last < loss * (1.0 - LEAST_IMPROVEMENT)))
+fn trials(problem: &Problem, weights: &[f64], parameters: &[f64], held_out: Vec<Array2<f64>>) -> Vec<Trial> {
+    let trial = |(&parameter, held_out)| {
+        let (loss, sharpness) = problem.judge(&held_out, weights);
+        Trial { parameter, held_out, loss, sharpness }
+    };
+    parameters.iter().zip(held_out).map(trial).collect()
 }
 
+fn beats(loss: f64, bar: f64) -> bool {
+    loss < bar * (1.0 - LEAST_IMPROVEMENT)
+}
+
+/// Whether the last trial is clearly the best, so that the search ended too soon.
+fn is_still_improving(trials: &[Trial]) -> bool {
+    trials.split_last().is_some_and(|(last, others)| others.iter().all(|other| beats(last.loss, other.loss)))
+}
+
+/// The known decomposition if it is for these weights, and else a new one.
 fn reuse_or_decompose<'a>(
-    job: &Job,
     known: &'a mut Option<Ridge>,
-    kernel: &Array2<f64>,
     weights: &[f64],
+    decompose: impl FnOnce() -> Result<Ridge>,
 ) -> Result<&'a Ridge> {
     let reusable = known.take().filter(|ridge| ridge.weights == weights);
-    Ok(known.insert(reusable.map_or_else(|| Ridge::new(job, kernel, weights), Ok)?))
+    Ok(known.insert(reusable.map_or_else(decompose, Ok)?))
 }
 
-/// The parameter whose held-out scores beat `best` and those before it, with the scores and their judgement.
-fn improvement(
-    problem: &Problem,
-    weights: &[f64],
-    parameters: &[f64],
-    held_out: Vec<Array2<f64>>,
-    best: &Option<Predictor>,
-) -> Option<(f64, Array2<f64>, (f64, f64))> {
-    let (mut bar, mut winner) = (best.as_ref().map_or(f64::INFINITY, |best| best.loss), None);
-    for (&parameter, scores) in parameters.iter().zip(held_out) {
-        let (loss, sharpness) = problem.judge(&scores, weights);
-        if loss < bar * (1.0 - LEAST_IMPROVEMENT) {
-            (bar, winner) = (loss, Some((parameter, scores, (loss, sharpness))));
+/// The trial that beats `bar` and those before it.
+fn improvement(trials: Vec<Trial>, bar: f64) -> Option<Trial> {
+    trials.into_iter().fold(None, |best, trial| {
+        if beats(trial.loss, best.as_ref().map_or(bar, |best: &Trial| best.loss)) {
+            Some(trial)
+        } else {
+            best
         }
-    }
-    winner
+    })
 }
 
-fn found(best: Option<Predictor>) -> Result<Predictor> {
-    best.ok_or_else(|| error!(Numerical, "no candidate model gave finite predictions"))
+fn no_finite_model() -> Error {
+    error!(Numerical, "no candidate model gave finite predictions")
 }

@@ -2,8 +2,9 @@
 
 use ndarray::{Array2, Axis, aview1, s};
 
-use super::{Learner, Search, found, improvement, reuse_or_decompose};
+use super::{Learner, Search, Trial, improvement, no_finite_model, reuse_or_decompose, trials};
 use crate::kernel::Kernel;
+use crate::learner::ridge::Ridge;
 use crate::model::geometry::Outer;
 use crate::model::predictor::{Head, Predictor};
 use crate::model::problem::Problem;
@@ -84,14 +85,12 @@ impl Search<'_> {
                 (0..outputs).flat_map(|output| group.iter().map(move |bag| output * bags + bag)).collect()
             };
             let groups: Vec<Vec<usize>> = problem.groups.iter().map(rows_of).collect();
-            let ridge = reuse_or_decompose(self.job, &mut known, &kernel, &weights)?;
+            let ridge = reuse_or_decompose(&mut known, &weights, || Ridge::new(self.job, &kernel, &weights))?;
             let penalties = self.penalties(ridge.spread, |penalty| ridge.usable(penalty));
             let held_out = ridge.held_out(&stacked, &penalties, &groups)?.iter().map(by_bag).collect();
-            let Some((parameter, held_out, (loss, sharpness))) =
-                improvement(problem, &weights, &penalties, held_out, &None)
-            else {
-                return found(None);
-            };
+            let Trial { parameter, held_out, loss, sharpness } =
+                improvement(trials(problem, &weights, &penalties, held_out), f64::INFINITY)
+                    .ok_or_else(no_finite_model)?;
             let fitted = ridge.fit(&stacked, parameter)?;
             let head = |(outer, mixing): &(Outer, Array2<f64>)| {
                 Ok(Head {

@@ -127,7 +127,7 @@ impl Outer {
     }
 }
 
-/// The option `outer`, with any missing bandwidth at each of the given or default values.
+/// The option `outer`, with any missing bandwidth at each of the given or default values. Linear ones come first.
 pub(super) fn outer_kernels(learner: Learner, training: &Training, settings: Settings) -> Result<Vec<Outer>> {
     let (scales, given) = (training.scales, settings.numbers("outer_bandwidth"));
     let templates = match settings.texts("outer").filter(|_| settings.is_set("outer")) {
@@ -172,5 +172,6 @@ pub(super) fn outer_kernels(learner: Learner, training: &Training, settings: Set
         }
     }
     outers.dedup();
+    outers.sort_by_key(|outer| outer.kernel != Kernel::linear());
     Ok(outers)
 }

@@ -24,14 +24,14 @@ pub(super) const REPRESENT: &[Spec] = &[
     spec("method", Choice(&["kernel", "sliced_wasserstein1", "sliced_wasserstein2", "fisher", "density", "hausdorff", "precomputed"]), "kernel",
          "How bags are compared. Only `kernel` keeps bag size out. With `precomputed`, each bag is one row of the caller's kernel matrix, with a column for each training bag."),
     spec("transform", Choice(&["auto", "rank", "standardise", "asinh", "none"]), "auto",
-         "How features are scaled. `auto` sums the kernels of `standardise` and `rank`, or is `none` if a bandwidth is given; \
+         "How features are scaled. `auto` is both `standardise` and `rank`, or is `none` if a bandwidth is given; \
           other methods standardise. \
           An encoder brings its own."),
     spec("cofactors", Table(1e-100, 1e100), "auto",
          "c in asinh(x/c), which is then standardised: one, or one for each feature. `auto` is the tenth percentile of a feature's sizes."),
     spec("kernel", Kernel, "gaussian", "The kernel between points, after the transform or encoder."),
     spec("bandwidth", Reals(1e-100, 1e100), "auto",
-         "The values of σ for a kernel that lacks one; their Grams are summed. `auto` is 1, 1/2, 1/4 and 1/8 of the median distance."),
+         "The values of σ for a kernel that lacks one. Their Grams are summed, unless `select` keeps one. `auto` is 1, 1/2, 1/4 and 1/8 of the median distance."),
     spec("debiased", Flag, "1", "Keep bag size out of the distances between bags."),
     spec("landmarks", Whole(0.0, 2048.0), "auto",
          "Compare bags through this many landmark points, or by exact sums if 0. `auto` is 128 to 512 where exact sums would be slow."),
@@ -44,6 +44,7 @@ pub(super) const FIT_MODEL: &[Spec] = &[
     TASK,
     spec("learner", Choice(&["auto", "svm", "ridge", "smoother"]), "auto",
          "`auto` is the SVM for up to 3,000 bags in classes, the smoother for `density` and `hausdorff`, and else ridge."),
+    spec("select", Flag, "1", "Keep just one of several transforms, and one of several bandwidths, if it clearly beats their sum."),
     spec("outer", Kernels, "auto", "The kernels between bags to try. `auto` is `linear` and `gaussian`."),
     spec("outer_bandwidth", Reals(1e-100, 1e100), "auto",
          "The values of σ to try for an outer kernel that lacks one. `auto` is 2, 1 and 1/2 of the median distance between bags, or more where a narrower kernel could see bag size."),

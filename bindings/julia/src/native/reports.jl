@@ -12,7 +12,7 @@ end
 const LIST_ENTRIES = (
     :sizes, :names, :features, :classes, :output_names, :observed, :hidden, :loss, :kernel_weight, :spectrum,
     :bag_variances, :item_names, :covariates, :importance, :covariate_importance, :coordinates, :explained, :distances,
-    :null, :diagnostic_steps, :dropped_kernels, :direction_vectors, :component_weights, :component_means,
+    :null, :diagnostic_steps, :direction_vectors, :component_weights, :component_means,
     :component_deviations,
 )
 const COUNT_ENTRIES = (
