@@ -125,7 +125,8 @@ fn move_entries<T: Clone>(entries: &mut Entries<T>, donor: &Entries<T>, random: 
         return;
     }
     let name = pick(random, &names);
-    let stem = *pick(random, &[name, name.split('.').next().unwrap(), name.get(..4).unwrap_or(name)]);
+    let stem =
+        *pick(random, &[name.as_str(), name.split('.').next().unwrap(), name.get(..4).unwrap_or(name)]);
     for name in names.iter().filter(|name| name.starts_with(stem)) {
         match removes {
             true => entries.remove(name),
