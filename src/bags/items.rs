@@ -42,10 +42,11 @@ impl Usage {
 }
 
 impl Items {
-    /// The place of each of these items among the `count` items of `owner`: by name if both have names, and by position
+    /// The place of each `wanted` item among the `count` items of `owner`: by name if both have names, and by position
     /// if neither has, or if the names are just the positions.
     pub(crate) fn places_among(
         &self,
+        wanted: impl Iterator<Item = usize>,
         names: Option<&[String]>,
         count: usize,
         owner: &str,
@@ -69,12 +70,12 @@ impl Items {
                 "only the items of {} have names; name those of both, since by position they could misalign",
                 if names.is_some() { owner } else { "these bags" }
             );
-            return Ok((0..count).map(Some).collect());
+            return Ok(wanted.map(Some).collect());
         };
         let place_of: HashMap<&String, usize> = names.iter().zip(0..).collect();
-        let places: Vec<Option<usize>> = own.iter().map(|name| place_of.get(name).copied()).collect();
-        ensure!(places.iter().any(Option::is_some), Data, "the bags share no item's name with {owner}");
-        Ok(places)
+        let shares = own.iter().any(|name| place_of.contains_key(name));
+        ensure!(shares, Data, "the bags share no item's name with {owner}");
+        Ok(wanted.map(|item| place_of.get(&own[item]).copied()).collect())
     }
 }
 
@@ -196,13 +197,25 @@ impl Bags {
 
     /// The weights of count bags, over just the items that they use.
     pub(crate) fn usage(&self) -> Result<Usage> {
-        let mut place =
-            memory::zeros::<u32>(self.item_count().expect("only count bags have items"), 1, "the items")?;
-        self.rows().for_each(|row| place[row.stored] = 1);
-        let items: Vec<usize> = (0..place.len()).filter(|&item| place[item] == 1).collect();
-        items.iter().zip(0..).for_each(|(&item, position)| place[item] = position);
+        /// With more items than this for each entry, as hashed ids have, sorting beats a table of all items.
+        const MOST_ITEMS_PER_ENTRY: usize = 64;
+        let count = self.item_count().expect("only count bags have items");
         let mut entries = memory::reserved(self.point_count(), "the counts")?;
-        entries.extend(self.rows().map(|row| (place[row.stored], row.weight)));
+        let mut items: Vec<usize>;
+        if count / MOST_ITEMS_PER_ENTRY > self.point_count() {
+            items = memory::reserved(self.point_count(), "the items")?;
+            items.extend(self.rows().map(|row| row.stored));
+            items.sort_unstable();
+            items.dedup();
+            let place = |stored| items.partition_point(|&item| item < stored) as u32;
+            entries.extend(self.rows().map(|row| (place(row.stored), row.weight)));
+        } else {
+            let mut place = memory::zeros::<u32>(count, 1, "the items")?;
+            self.rows().for_each(|row| place[row.stored] = 1);
+            items = (0..count).filter(|&item| place[item] == 1).collect();
+            items.iter().zip(0..).for_each(|(&item, position)| place[item] = position);
+            entries.extend(self.rows().map(|row| (place[row.stored], row.weight)));
+        }
         Ok(Usage { items, offsets: self.offsets.to_vec(), entries })
     }
 }

@@ -20,7 +20,8 @@ use crate::runtime::{Result, ensure, error};
 pub(super) fn rows_of_items(table: &Array2<f32>, items: &Items, bags: &Bags) -> Result<Vec<Option<usize>>> {
     let tally =
         bags.tally().ok_or_else(|| error!(Argument, "a table encoder takes count bags, not points"))?;
-    let mut rows = tally.items.places_among(items.names.as_deref(), items.count, "the encoder")?;
+    let mut rows =
+        tally.items.places_among(0..tally.items.count, items.names.as_deref(), items.count, "the encoder")?;
     rows.iter_mut()
         .for_each(|row| *row = row.filter(|&row| table.row(row).iter().any(|&value| value != 0.0)));
     Ok(rows)

@@ -90,8 +90,8 @@ impl Side<'_> {
         if std::ptr::eq(self.items, other) {
             return Ok(self.usage.items.iter().copied().map(Some).collect());
         }
-        let places = self.items.places_among(other.names.as_deref(), other.count, "the other bags")?;
-        Ok(self.usage.items.iter().map(|&item| places[item]).collect())
+        let used = self.usage.items.iter().copied();
+        self.items.places_among(used, other.names.as_deref(), other.count, "the other bags")
     }
 
     fn first_unplaced(self, job: &Job, places: &[Option<usize>]) -> String {

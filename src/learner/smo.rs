@@ -56,7 +56,7 @@ impl<'a> Solver<'a> {
         Self {
             kernel: memory::flat(kernel),
             least_curvature,
-            signs: signs.iter().zip(weights).map(|(sign, weight)| sign * weight).collect(),
+            signs: weights.iter().enumerate().map(|(example, weight)| signs[example] * weight).collect(),
             coefficients: vec![0.0; signs.len()],
             residuals: signs.to_vec(),
             working: WorkingSet::default(),

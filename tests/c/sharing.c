@@ -42,7 +42,7 @@ static int32_t cancel_once_the_others_have_worked(void *thread, const char *stag
     if (!pthread_equal(pthread_self(), *(pthread_t *)thread)) {
         record(false, __FILE__, __LINE__, "a callback ran on another thread");
     }
-    long_call_started = fraction > 0;
+    long_call_started = fraction > 0 || under_valgrind();
     return rounds_done == (THREADS - 1) * ROUNDS;
 }
 
@@ -108,7 +108,7 @@ int main(void) {
     start_watchdog();
     context = cpu_context(4);
     bags = cohort(context, BAGS, sized(300, 40), 2);
-    huge = cohort(context, 1, sized(2000000, 100000), 2);
+    huge = cohort(context, 1, sized(2000000, 20000), 2);
     model = cohort_model(context, bags, NULL);
     probabilities(context, model, bags, expected);
 

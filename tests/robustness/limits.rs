@@ -130,3 +130,19 @@ fn results_and_working_memory_that_do_not_fit() {
         context.fit_encoder(&context.count_bags(counts, ItemSpace::Identity, &defaults)?, &defaults)
     });
 }
+
+#[test]
+fn items_that_never_occur_take_no_memory() {
+    let (context, defaults, last) = (context_with_threads(1), Options::new(), u32::MAX as usize - 1);
+    with_memory_cap(8, || {
+        let hashed = || {
+            let (bags, items) = (&[0, 0, 1, 2, 3], &[last, 9, last, 7, 9]);
+            let counts = Counts::Triplets { shape: (4, last + 1), bags, items, counts: None };
+            context.count_bags(counts, ItemSpace::Identity, &defaults).unwrap()
+        };
+        let gram = context.gram(&Kernel::linear(), &hashed(), Some(&hashed()), &defaults).unwrap().value;
+        assert_eq!(gram.row(0).to_vec(), [0.5, 0.5, 0.0, 0.5]);
+        let model = context.fit_model(&hashed(), &classes(4), None, &defaults).unwrap();
+        assert_eq!(context.predict(&model, &hashed(), &defaults).unwrap().nrows(), 4);
+    });
+}
