@@ -1,8 +1,8 @@
 """Compare the true error of `tolerance` with the error asked for, over data and bandwidths.
 
 Prints Markdown. Each cell has the landmarks used and the worst true error over the tolerance, or
-"exact" and its time over that of plain exact sums. Exits with 1 if fewer than 95% of the landmark
-runs are within the tolerance, or if one is over twice it.
+"exact" and its time over that of plain exact sums, each the better of two. Exits with 1 if fewer
+than 95% of the landmark runs are within the tolerance, or if one is over twice it.
 """
 
 import argparse
@@ -70,7 +70,9 @@ def cell(library: Library, problem: Problem, seeds: int, ratios: list[float]) ->
         ratios += errors
         if not errors:
             # A tighter tolerance would repeat the same attempts.
-            return [*cells, f"exact, {found.seconds / exact.seconds:.2f}"]
+            plain = min(exact.seconds, cohorts.gram(library, problem).seconds)
+            tried = min(found.seconds, cohorts.gram(library, problem, tolerance).seconds)
+            return [*cells, f"exact, {tried / plain:.2f}"]
         cells.append(f"{most}, {max(errors):.2f}")
     return cells
 

@@ -6,6 +6,7 @@ mod calibration;
 mod cohort;
 #[path = "../../tests/common/mod.rs"]
 mod common;
+mod intervals;
 mod power;
 
 use cohort::Lab;
@@ -15,7 +16,7 @@ type Part = (&'static str, fn(&Lab));
 const PARTS: [Part; 7] = [
     ("size", calibration::size),
     ("chance", calibration::chance),
-    ("intervals", calibration::intervals),
+    ("intervals", intervals::intervals),
     ("tests", calibration::tests),
     ("planted", power::planted),
     ("learners", power::learners),

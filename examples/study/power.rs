@@ -73,19 +73,19 @@ pub fn learners(lab: &Lab) {
     }
 }
 
-/// Regression on bags of 50 points in ten dimensions, whose spread is the outcome.
+/// Regression on many small bags in ten dimensions, whose spread is the outcome.
 pub fn many_bags(lab: &Lab) {
-    for count in [10_000, 100_000] {
+    for (count, size) in [(10_000, 50), (10_000, 500), (100_000, 50)] {
         let mut random = Random::new(2);
         let spreads: Vec<f64> = (0..count).map(|_| 1.0 + random.uniform()).collect();
         let mut cohort =
-            || lab.bags(&random.cloud(&vec![50; count], 10).map(|bag, _, _, value| spreads[bag] * value));
+            || lab.bags(&random.cloud(&vec![size; count], 10).map(|bag, _, _, value| spreads[bag] * value));
         let (train, test, start) = (cohort(), cohort(), Instant::now());
         let (model, fitted) =
             (lab.fit(&train, &Labels::numbers(&spreads), Options::new()), start.elapsed().as_secs_f64());
         let error = rmse(&lab.predict(&model, &test, "response"), &spreads);
         println!(
-            "{count} bags: fit {fitted:.1} s, predict {:.1} s, RMSE {error:.4}",
+            "{count} bags of {size}: fit {fitted:.1} s, predict {:.1} s, RMSE {error:.4}",
             start.elapsed().as_secs_f64() - fitted
         );
     }

@@ -11,6 +11,9 @@ use crate::learner::calibration::{class_scores, likeliest, probabilities};
 use crate::runtime::statistics::student_quantile;
 use crate::runtime::{Result, Settings, ensure, memory};
 
+/// A transform, a bandwidth, an outer kernel and a penalty.
+const CHOICES: f64 = 4.0;
+
 impl Model {
     /// The columns of a prediction.
     pub(crate) fn width(&self, settings: Settings) -> Result<usize> {
@@ -123,5 +126,7 @@ fn margin(mut errors: Vec<f64>, level: f64) -> f64 {
         student_quantile(0.5 + 0.5 * level, count as f64)
             * (errors.iter().map(|error| error * error).sum::<f64>() / count as f64).sqrt()
     };
-    errors.get(rank - 1).copied().unwrap_or_else(|| normal().max(errors[count - 1]))
+    // The search made these errors least, and each of its choices flatters them as a fitted parameter would.
+    let flattery = (1.0 + 2.0 * CHOICES / count as f64).sqrt();
+    flattery * errors.get(rank - 1).copied().unwrap_or_else(|| normal().max(errors[count - 1]))
 }

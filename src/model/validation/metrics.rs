@@ -15,9 +15,14 @@ pub(super) const NAMES: [&str; 4] = ["accuracy", "balanced_accuracy", "auc", "rm
 pub(super) const BASELINE_NAMES: [&str; 4] =
     ["baseline_accuracy", "baseline_balanced_accuracy", "baseline_auc", "baseline_rmse"];
 
-/// Held-out errors are correlated, since each bag also trains the folds that test the others. In simulations
-/// that raises their mean's variance by about half.
-const VARIANCE_INFLATION: f64 = 1.5;
+/// What each textbook variance is multiplied by. Held-out errors are correlated, since each bag also trains the folds
+/// that test the others, and those folds' models differ from the final one. These factors come from simulations.
+mod inflation {
+    pub(super) const ACCURACY: f64 = 1.5;
+    /// Ranking the predictions of different folds together adds noise, and a little pessimism.
+    pub(super) const AUC: f64 = 2.25;
+    pub(super) const RMSE: f64 = 2.0;
+}
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
     let (sum, count) = values
@@ -69,7 +74,7 @@ pub(super) fn merit(problem: &Problem, predictions: &Array2<f64>) -> f64 {
 
 /// The estimate, and the least and most values in [0, 1] that are within `score` of their own standard errors of it.
 fn score_interval(estimate: f64, score: f64, variance: impl Fn(f64) -> f64) -> [f64; 3] {
-    let reach = |value: f64| score * (VARIANCE_INFLATION * variance(value)).sqrt();
+    let reach = |value: f64| score * variance(value).sqrt();
     [
         estimate,
         bisect(0.0, estimate, |value| value + reach(value) - estimate),
@@ -98,9 +103,9 @@ pub(super) fn describe(
                 .filter(|&size| size > 0.0)
                 .collect();
             let over_rounds = |measure: &dyn Fn(&Array2<f64>) -> f64| mean(rounds.iter().map(measure));
+            let per_example = |share: f64| inflation::ACCURACY * share * (1.0 - share);
             let plain = over_rounds(&|round| accuracy(observed, round, |_| true));
-            report
-                .add_numbers(names[0], score_interval(plain, score, |share| share * (1.0 - share) / groups));
+            report.add_numbers(names[0], score_interval(plain, score, |share| per_example(share) / groups));
 
             let balanced = over_rounds(&|round| {
                 mean((0..classes.len()).map(|class| accuracy(observed, round, |own| own == class)))
@@ -108,7 +113,7 @@ pub(super) fn describe(
             let per_group = mean(sizes.iter().map(|size| size.recip())) / sizes.len() as f64;
             report.add_numbers(
                 names[1],
-                score_interval(balanced, score, |share| share * (1.0 - share) * per_group),
+                score_interval(balanced, score, |share| per_example(share) * per_group),
             );
 
             // Hanley and McNeil's variance, made symmetric in the two sides as Newcombe does.
@@ -118,7 +123,7 @@ pub(super) fn describe(
                 let each = mean(
                     sizes.iter().map(|size| area * (1.0 - area) * shape / (size * (groups - size).max(1.0))),
                 );
-                each / (sizes.len() as f64 - 1.0).max(1.0)
+                inflation::AUC * each / (sizes.len() as f64 - 1.0).max(1.0)
             };
             report.add_numbers(
                 names[2],
@@ -136,7 +141,7 @@ pub(super) fn describe(
                 let relative_variance = mean(by_group.map(|group| (group / overall - 1.0).powi(2))).max(2.0);
                 let stretch = (0.5
                     * student_quantile(0.5 + 0.5 * level, (groups - 1.0).max(1.0))
-                    * (VARIANCE_INFLATION * relative_variance / groups).sqrt())
+                    * (inflation::RMSE * relative_variance / groups).sqrt())
                 .exp();
                 [1.0, stretch.recip(), stretch].map(|factor| factor * overall.sqrt())
             };
