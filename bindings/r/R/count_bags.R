@@ -79,6 +79,13 @@ wide_counts <- function(counts, bag) {
   if (length(dim(counts)) != 2L) {
     fail("`counts` must have a row for each bag and a column for each item, not be ", type_text(counts))
   }
+  if (looks_long(counts)) {
+    fail(
+      "`counts` looks like a long table: name its columns, as in bag = \"", names(counts)[1L], "\", item = \"",
+      names(counts)[2L], "\", count = \"", names(counts)[3L], "\". If it has a column for each item, use as.matrix()",
+      kind = "data"
+    )
+  }
   if (!isS4(counts) || !methods::is(counts, "sparseMatrix")) {
     dense <- as_points(counts, owner = "`counts`")
     return(list(
@@ -88,6 +95,16 @@ wide_counts <- function(counts, bag) {
   }
   sparse <- Reduce(methods::as, c("CsparseMatrix", "generalMatrix", "dMatrix"), counts)
   sparse_counts(nrow(sparse), sparse@i, diff(sparse@p), sparse@x, dimnames(sparse))
+}
+
+# Three columns of numbers: two of ids that repeat, but never as a pair, and one of counts with no zero.
+looks_long <- function(counts) {
+  if (!is.data.frame(counts) || ncol(counts) != 3L || !all(vapply(counts, is.numeric, NA))) {
+    return(FALSE)
+  }
+  ids <- as.data.frame(counts)[1:2]
+  is_id <- function(column) isTRUE(all(column == round(column))) && anyDuplicated(column) > 0L
+  all(vapply(ids, is_id, NA)) && isTRUE(all(counts[[3L]] > 0)) && !anyDuplicated(ids)
 }
 
 # Compressed columns, whose positions count from 0.

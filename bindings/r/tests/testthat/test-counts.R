@@ -45,3 +45,10 @@ test_that("diagnostics match the Gram's own spectrum", {
   expect_equal(found$bag_variances, 1 - diag(g))
   expect_identical(diagnostics(bags)$inner, fit_kernel(bags))
 })
+
+test_that("a long table of numbers is not read as three items", {
+  long <- data.frame(post = c(1, 1, 2, 2), word = c(1, 2, 1, 3), n = c(2, 1, 5, 1))
+  expect_error(count_bags(long), 'bag = "post", item = "word", count = "n"', fixed = TRUE)
+  expect_length(count_bags(long, bag = "post", item = "word", count = "n"), 2L)
+  expect_length(count_bags(as.matrix(long)), 4L)
+})
