@@ -188,7 +188,8 @@ impl Table<'_> {
         let (bags, items) = self.shape;
         for (what, position, count) in [("bag", bag, bags), ("item", item, items)] {
             if position >= count {
-                let (position, first) = (self.job.position(position), self.job.position(0));
+                let position = self.job.position(position);
+                let first = self.job.position(0);
                 return error!(
                     Argument,
                     "there is no {what} {position} among {count} {what}s, which count from {first}"
@@ -219,8 +220,8 @@ impl Table<'_> {
         }
         // Each bag's slot holds its start, and has moved to its end once its entries are placed.
         let total = offsets[1..].iter_mut().fold(0, |start, slot| start + std::mem::replace(slot, start));
-        let (mut items, mut counts) =
-            (memory::zeros(total, 1, "the counts")?, memory::zeros(total, 1, "the counts")?);
+        let mut items = memory::zeros(total, 1, "the counts")?;
+        let mut counts = memory::zeros(total, 1, "the counts")?;
         given.filter(|entry| entry.2 > 0.0).for_each(|(bag, item, count)| {
             let place = offsets[bag + 1];
             offsets[bag + 1] += 1;
@@ -234,7 +235,8 @@ impl Table<'_> {
         let (mut draws, mut start, mut unordered) = (Vec::new(), 0, Vec::new());
         for bag in 0..self.shape.0 {
             self.job.poll()?;
-            let (given, first) = (std::mem::replace(&mut start, offsets[bag + 1])..start, offsets[bag]);
+            let given = std::mem::replace(&mut start, offsets[bag + 1])..start;
+            let first = offsets[bag];
             let mut end = first + given.len();
             if given.start != first || !items[given.clone()].is_sorted_by(|low, high| low < high) {
                 // The bits of a positive count sort as it does.

@@ -116,7 +116,8 @@ impl Bags {
         let tally = self.tally()?;
         let items =
             Arc::new(Items { count: tally.items.count, names: tally.items.names.clone(), kernel: None });
-        let (values, tally) = (Arc::new(Values::F64(Vec::new())), Some(Tally { items, ..tally.clone() }));
+        let values = Arc::new(Values::F64(Vec::new()));
+        let tally = Some(Tally { items, ..tally.clone() });
         Some(Self { values, dim: 0, features: None, tally, ..self.clone() })
     }
 

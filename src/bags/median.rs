@@ -36,8 +36,9 @@ pub(crate) fn median_distance(job: &Job, bags: &Bags) -> Result<f64> {
         let values: Vec<f64> = points.iter().map(|&stored| bags.value(stored, feature)).collect();
         vectorised!(_simd => add_squared_gaps(&values, &mut squares));
     }
+    let middle = squares.len() / 2;
     // The bits of a number that is not negative sort as it does.
-    let (middle, bits) = (squares.len() / 2, bytemuck::cast_slice_mut::<f64, u64>(&mut squares));
+    let bits = bytemuck::cast_slice_mut::<f64, u64>(&mut squares);
     Ok(f64::from_bits(*bits.select_nth_unstable(middle).1).sqrt())
 }
 

@@ -252,9 +252,11 @@ impl Bags {
     /// [`Self::row`] for many points of one bag.
     #[inline(always)]
     pub(crate) fn locator(&self, bag: usize) -> impl Fn(usize) -> Row {
-        let (start, first, equal) = (self.starts[bag], self.offsets[bag], 1.0 / self.size(bag) as f64);
-        let (items, weights) =
-            (self.tally().map(|tally| &tally.entries[..]), self.weights.as_deref().map(Vec::as_slice));
+        let start = self.starts[bag];
+        let first = self.offsets[bag];
+        let equal = 1.0 / self.size(bag) as f64;
+        let items = self.tally().map(|tally| &tally.entries[..]);
+        let weights = self.weights.as_deref().map(Vec::as_slice);
         move |point| {
             let entry = start + point - first;
             let stored = items.map_or(entry, |items| items[entry] as usize);
@@ -315,9 +317,13 @@ impl Bags {
 
     /// Visits one feature of all points, with their weights, in blocks of up to [`VALUES_PER_BLOCK`].
     fn for_each_block(&self, feature: usize, visit: &mut dyn FnMut(&[f64], &[f64])) {
-        let (mut values, mut weights, mut len) = ([0.0; VALUES_PER_BLOCK], [0.0; VALUES_PER_BLOCK], 0);
+        let mut values = [0.0; VALUES_PER_BLOCK];
+        let mut weights = [0.0; VALUES_PER_BLOCK];
+        let mut len = 0;
         for bag in 0..self.len() {
-            let (locate, mut next, end) = (self.locator(bag), self.offsets[bag], self.offsets[bag + 1]);
+            let locate = self.locator(bag);
+            let mut next = self.offsets[bag];
+            let end = self.offsets[bag + 1];
             while next < end {
                 let count = (end - next).min(VALUES_PER_BLOCK - len);
                 let slots = values[len..len + count].iter_mut().zip(&mut weights[len..]);
@@ -346,7 +352,8 @@ impl Bags {
         map: impl Fn(&[f64], &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
         self.require_coordinates("this call")?;
-        let (shape, scratch) = ((self.point_count(), width), || vec![0.0; self.dim]);
+        let shape = (self.point_count(), width);
+        let scratch = || vec![0.0; self.dim];
         job.filled(shape, ROWS_PER_TASK, "the points", scratch, |point, first, out| {
             for (out, row) in out.chunks_mut(width).zip(self.rows_in(first..self.point_count())) {
                 self.read(row.stored, point);

@@ -29,15 +29,16 @@ pub(super) fn moments(
     let origins: Vec<f64> =
         (0..bags.dim()).map(|feature| scaled(feature, bags.value(first, feature))).collect();
     let parts = job.map(bags.point_count().div_ceil(ROWS_PER_TASK), |task, _| {
-        let (mut stored, mut weights) =
-            (Vec::with_capacity(ROWS_PER_TASK), Vec::with_capacity(ROWS_PER_TASK));
+        let mut stored = Vec::with_capacity(ROWS_PER_TASK);
+        let mut weights = Vec::with_capacity(ROWS_PER_TASK);
         let points = task * ROWS_PER_TASK..bags.point_count().min((task + 1) * ROWS_PER_TASK);
         for row in bags.rows_in(points).filter(|row| row.weight > 0.0) {
             stored.push(row.stored);
             weights.push(row.weight);
         }
         weights.resize(stored.len().next_multiple_of(LANES), 0.0);
-        let (mut offsets, weight) = (vec![0.0; weights.len()], weights.iter().sum::<f64>());
+        let mut offsets = vec![0.0; weights.len()];
+        let weight = weights.iter().sum::<f64>();
         let part = |(feature, origin): (usize, &f64)| {
             vectorised!(simd => {
                 bags.read_feature(&stored, feature, &mut offsets);

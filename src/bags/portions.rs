@@ -23,7 +23,8 @@ pub(crate) struct Slice {
 impl Bags {
     /// A bag for each row.
     pub(crate) fn of_single_points(points: Array2<f64>, features: Option<Vec<String>>) -> Self {
-        let (dim, offsets) = (points.ncols(), (0..=points.nrows()).collect::<Vec<usize>>());
+        let dim = points.ncols();
+        let offsets = (0..=points.nrows()).collect::<Vec<usize>>();
         let values = Values::F64(points.into_raw_vec_and_offset().0);
         Self::assemble(values, dim, &offsets, None, Naming { features, ..Naming::default() })
     }
@@ -46,7 +47,8 @@ impl Bags {
     }
 
     fn slice(&self, points: Range<usize>) -> Result<Option<Slice>> {
-        let (first_bag, last_bag) = (self.bag_of(points.start), self.bag_of(points.end - 1));
+        let first_bag = self.bag_of(points.start);
+        let last_bag = self.bag_of(points.end - 1);
         let skipped = points.start - self.offsets[first_bag];
         let inner_ends = self.offsets[first_bag + 1..=last_bag].iter().map(|end| end - points.start);
         let mut bags = Self {

@@ -37,7 +37,8 @@ impl Buckets {
         let half_centre = median(&mut sample);
         let reach = sample.iter().fold(0.0, |reach: f64, half| reach.max((half - half_centre).abs()));
         let bits = bags.point_count().ilog2().saturating_sub(5).min(10);
-        let (shift, levels) = (f64::MANTISSA_DIGITS - 1 - bits, Self::OCTAVES << bits);
+        let shift = f64::MANTISSA_DIGITS - 1 - bits;
+        let levels = Self::OCTAVES << bits;
         let lowest = ((16.0 * reach).to_bits() >> shift).saturating_sub(levels as u64);
         Self { half_centre, shift, lowest, levels }
     }
@@ -73,7 +74,8 @@ pub(super) fn knots(bags: &Bags, feature: usize, score_by_share: &[[f64; 2]]) ->
         let mut shares = score_by_share.iter().map(|[share, _]| share - 1e-9).peekable();
         move |up_to: f64| std::iter::from_fn(|| shares.next_if(|&share| share <= up_to)).count()
     };
-    let (buckets, per_bag) = (Buckets::new(bags, feature), (bags.len() as f64).recip());
+    let buckets = Buckets::new(bags, feature);
+    let per_bag = (bags.len() as f64).recip();
     let mut histogram = vec![(0.0, 0_usize); 2 * buckets.levels];
     buckets.for_each(bags, feature, |bucket, _, weight| {
         let (mass, count) = &mut histogram[bucket];
@@ -131,7 +133,8 @@ impl Lines {
         const GROUP: usize = 16;
         let pivots: [f64; LINES / GROUP - 1] =
             std::array::from_fn(|group| self.knots[(group + 1) * GROUP][0]);
-        let (mut lines, mut ends) = ([0_usize; VALUES_PER_BLOCK], [[0.0; VALUES_PER_BLOCK]; 4]);
+        let mut lines = [0_usize; VALUES_PER_BLOCK];
+        let mut ends = [[0.0; VALUES_PER_BLOCK]; 4];
         for values in values.chunks_mut(VALUES_PER_BLOCK) {
             vectorised!(_simd => for (line, &value) in lines.iter_mut().zip(&*values) {
                 *line = 0;

@@ -27,8 +27,8 @@ impl Bags {
 
     /// Each of these points, or entries of count bags, as a bag of its own. No coordinates are copied.
     pub(crate) fn single_points(&self, points: Range<usize>) -> Self {
-        let (stored, offsets) =
-            (self.rows_in(points.clone()).map(|row| row.stored), (0..=points.len()).collect());
+        let stored = self.rows_in(points.clone()).map(|row| row.stored);
+        let offsets = (0..=points.len()).collect();
         let Some(tally) = self.tally() else { return self.unnamed(stored.collect(), offsets) };
         let tally = Tally::new(
             tally.items.clone(),

@@ -11,7 +11,8 @@ const ROWS_PER_SUM: usize = 16;
 impl Bags {
     /// The stored rows of up to `most` points, evenly spaced through the bags.
     pub(crate) fn spaced_rows(&self, most: usize) -> Vec<usize> {
-        let (points, count) = (self.point_count(), self.point_count().min(most));
+        let points = self.point_count();
+        let count = self.point_count().min(most);
         let chosen = (0..count).map(|rank| (2 * rank + 1) * points / (2 * count));
         chosen.map(|point| self.row(self.bag_of(point), point).stored).collect()
     }
@@ -51,7 +52,8 @@ impl Bags {
     /// The same bags, each reduced to one point at its weighted mean.
     pub(crate) fn means(&self, job: &Job) -> Result<Self> {
         self.require_coordinates("a bag's mean")?;
-        let (dim, step) = (self.dim(), (ROWS_PER_TASK * self.len()).div_ceil(self.point_count()));
+        let dim = self.dim();
+        let step = (ROWS_PER_TASK * self.len()).div_ceil(self.point_count());
         let scratch = || vec![0.0; ROWS_PER_SUM * dim];
         let means = job.filled((self.len(), dim), step, "the bags' means", scratch, |sums, first, means| {
             for (mean, bag) in means.chunks_mut(dim).zip(first..) {
@@ -80,7 +82,8 @@ impl Bags {
             }
             return;
         }
-        let (sums, weight) = (&mut sums[..size.min(ROWS_PER_SUM) * dim], 1.0 / size as f64);
+        let sums = &mut sums[..size.min(ROWS_PER_SUM) * dim];
+        let weight = 1.0 / size as f64;
         sums.fill(0.0);
         for rows in values[self.starts[bag] * dim..][..size * dim].chunks(sums.len()) {
             add_scaled(sums, weight, rows);

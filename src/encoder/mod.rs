@@ -72,7 +72,8 @@ impl Encoder {
 
     /// Its shape and settings, and the history of its training. `docs/c-abi.md` lists the entries.
     pub fn describe(&self) -> Report {
-        let (mut report, settings) = (self.kernel.describe(), self.options.settings(Call::FitEncoder));
+        let mut report = self.kernel.describe();
+        let settings = self.options.settings(Call::FitEncoder);
         let settings = settings.expect("fitting and loading check the options");
         report.add_count("dim", self.dim());
         report.add_numbers("hidden", self.layers[1..].iter().map(|layer| (layer.nrows() - 1) as f64));
@@ -131,7 +132,8 @@ impl Encoder {
     fn run<L: Layers>(&self, device: &L, job: &Job, inputs: &Array2<f32>) -> Result<Vec<f32>> {
         let mut network = Network::upload(device, &self.layers)?;
         let widest = self.layers.iter().map(Array2::ncols).fold(self.dim(), usize::max);
-        let (rows, step) = (inputs.nrows(), VALUES_PER_PASS.div_ceil(widest));
+        let rows = inputs.nrows();
+        let step = VALUES_PER_PASS.div_ceil(widest);
         let mut encoded = memory::reserved(rows.saturating_mul(self.outputs()), "the encoded points")?;
         for first in (0..rows).step_by(step) {
             *network.input_mut() =

@@ -50,7 +50,9 @@ pub(super) fn train<L: Layers>(
     bags: &Bags,
 ) -> Result<()> {
     let names = encoder.features.as_deref().unwrap_or_default();
-    let (sorted, ranks, transform) = (sorted_places(names), ranks(names), encoder.transform.clone());
+    let sorted = sorted_places(names);
+    let ranks = ranks(names);
+    let transform = encoder.transform.clone();
     let inputs = |bags: &Bags| {
         let mut inputs = network_inputs(trainer.engine.job, &transform, bags)?;
         if !sorted.is_sorted() {

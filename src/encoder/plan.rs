@@ -39,7 +39,8 @@ pub(super) fn complete(settings: Settings, bags: &Bags) -> Result<Options> {
     } else {
         bags.require_coordinates("a network encoder")?;
     }
-    let (mut options, paper) = (settings.given(), settings.choice("preset") == "paper");
+    let mut options = settings.given();
+    let paper = settings.choice("preset") == "paper";
     options.remove("when_stopped");
     options.set("encoder", if table { "table" } else { "network" })?;
     let exact = table && !settings.is_set("batch_points") && bags.usage()?.items.len() <= MOST_EXACT_ITEMS;

@@ -58,7 +58,8 @@ pub(super) fn encode(table: &Array2<f32>, items: &Items, bags: &Bags) -> Result<
 
 /// With `ranks` of the table's rows, each bag's entries follow them. Without, they keep their order.
 fn encode_in_order(table: &Array2<f32>, items: &Items, bags: &Bags, ranks: Option<&[usize]>) -> Result<Bags> {
-    let (rows, tally) = (rows_of_items(table, items, bags)?, bags.tally().expect("their items were found"));
+    let rows = rows_of_items(table, items, bags)?;
+    let tally = bags.tally().expect("their items were found");
     let mut entries = memory::reserved(bags.point_count(), "the counts")?;
     let mut weights: Vec<f64> = memory::reserved(bags.point_count(), "the counts")?;
     let (mut offsets, mut draws) = (vec![0], Vec::new());
@@ -115,7 +116,8 @@ pub(super) fn train<L: Layers>(
     let sampler = Sampler::new(&bags, settings.count("batch_bags"), points)?;
     let mut slots = memory::zeros(table.nrows(), 1, "the table")?;
     let upload = |matrix: &mut Array2<f32>| device.upload(std::mem::take(matrix));
-    let (mut vectors, mut moments) = (upload(table)?, [upload(means)?, upload(squares)?]);
+    let mut vectors = upload(table)?;
+    let mut moments = [upload(means)?, upload(squares)?];
     let mut work = Workspace::<L>::new();
     let outcome = trainer.run(device, history, |random, adam, upstream| {
         let (points, batch) = sampler.draw(random);

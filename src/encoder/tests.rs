@@ -34,13 +34,15 @@ fn naive_loss(objective: &Objective, layers: &[Array2<f64>], inputs: &Array2<f64
 /// The loss and the gradient in each layer, from the device that `DISTKERN_TEST_DEVICE` names.
 fn analytic(objective: &Objective, layers: &[Array2<f32>], inputs: &Array2<f32>) -> (f64, Vec<Array2<f32>>) {
     let device = std::env::var("DISTKERN_TEST_DEVICE").unwrap_or_else(|_| "cpu".to_owned());
-    let (options, workers) = (Options::new().with("device", device.as_str()).unwrap(), Workers::new(2));
+    let options = Options::new().with("device", device.as_str()).unwrap();
+    let workers = Workers::new(2);
     let backend = Backend::new(options.settings(Call::Context).unwrap()).unwrap();
     let job = Job::new(&workers, &options, 0, "test");
     let engine = Engine { job: &job, backend: &backend, precision: Precision::Auto };
     let kernels = Options::new().with("kernel", "gaussian(1)").unwrap().with("outer", "gaussian(1)").unwrap();
     let trainer = Trainer::new(engine, kernels.settings(Call::FitEncoder).unwrap()).unwrap();
-    let (batch, mut loss) = (Batch { offsets: OFFSETS.to_vec(), weights: None }, 0.0);
+    let batch = Batch { offsets: OFFSETS.to_vec(), weights: None };
+    let mut loss = 0.0;
     for_backend!(&backend, device => {
         let mut upstream = |gram: &_| {
             let evaluation = objective.evaluate(&job, device, gram)?;

@@ -55,7 +55,8 @@ pub(crate) fn refit(engine: Engine, encoder: &Encoder, bags: &Bags) -> Result<En
 pub(crate) fn resume(engine: Engine, encoder: &Encoder, bags: &Bags, settings: Settings) -> Result<Encoder> {
     let (bags, mut encoder) = (encoder.inputs_of(bags)?, encoder.clone());
     if settings.is_set("steps") {
-        let (wanted, done) = (settings.count("steps"), encoder.history.steps.len());
+        let wanted = settings.count("steps");
+        let done = encoder.history.steps.len();
         ensure!(
             wanted >= done,
             Option,
@@ -122,8 +123,10 @@ impl<'a> Trainer<'a> {
         mut step: impl FnMut(&mut ChaCha8Rng, AdamStep, Upstream<L>) -> Result<()>,
     ) -> Result<()> {
         let job = self.engine.job;
-        let (first, steps) = (history.steps.len(), self.settings.count("steps"));
-        let (rate, every) = (self.settings.number("learning_rate"), self.settings.count("diagnostics_every"));
+        let first = history.steps.len();
+        let steps = self.settings.count("steps");
+        let rate = self.settings.number("learning_rate");
+        let every = self.settings.count("diagnostics_every");
         for index in first..steps {
             let (mut record, mut snapshot) = ([0.0; 2], None);
             let mut upstream = |gram: &L::Wide| {
@@ -162,10 +165,11 @@ impl<'a> Trainer<'a> {
             Numerical,
             "training diverged; lower the learning_rate"
         );
-        let (dim, values) = (points.ncols(), Values::F32(points.into_raw_vec_and_offset().0));
+        let dim = points.ncols();
+        let values = Values::F32(points.into_raw_vec_and_offset().0);
         let bags = Bags::assemble(values, dim, &batch.offsets, batch.weights.clone(), Naming::default());
-        let (job, sums) =
-            (self.engine.job, PairSums::new(self.engine, std::slice::from_ref(&self.kernel), &bags, None)?);
+        let job = self.engine.job;
+        let sums = PairSums::new(self.engine, std::slice::from_ref(&self.kernel), &bags, None)?;
         let upstream = upstream(&device.upload_wide(job.part(0.0, 0.3, || sums.gram())?)?)?;
         let upstream = device.download_wide(&upstream)?;
         let wide = job.part(0.3, 1.0, || sums.gradients(upstream.view()))?.remove(0);

@@ -192,7 +192,8 @@ impl Packed {
         let (dim, weights) = (bags.dim(), bags.dim() + 1);
         Panels::filled(job, panels.len(), dim + PointPanel::<T>::EXTRA_LINES, |index, lines| {
             let (panel, mut stored, mut values) = (panels.start + index, [0; PANEL], [0.0; PANEL]);
-            let (len, points) = (self.layout[panel].len, &self.points[panel * PANEL..][..PANEL]);
+            let len = self.layout[panel].len;
+            let points = &self.points[panel * PANEL..][..PANEL];
             for run in self.runs(panel) {
                 let locate = bags.locator(self.segments[run.segment]);
                 for lane in run.lanes.clone() {

@@ -42,7 +42,8 @@ pub extern "C" fn dk_cross_validate(
     out: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
     create(out, || {
-        let (bags, labels) = (required(bags, "bags")?, required(labels, "labels")?);
+        let bags = required(bags, "bags")?;
+        let labels = required(labels, "labels")?;
         Ok(required(context, "context")?.cross_validate(bags, labels, encoder, or_defaults(options))?.into())
     })
 }
@@ -59,7 +60,8 @@ pub unsafe extern "C" fn dk_explain(
     out: Option<&dk_matrix_mut>,
 ) -> dk_status {
     guard(|| {
-        let (model, bags) = (required(model, "model")?, required(bags, "bags")?);
+        let model = required(model, "model")?;
+        let bags = required(bags, "bags")?;
         // SAFETY: the header's rule for pointers.
         let out = unsafe { Output::new(out, (bags.point_count(), model.score_width()), "out") }?;
         out.write(required(context, "context")?.explain(model, bags, or_defaults(options))?.view());
@@ -79,7 +81,8 @@ pub extern "C" fn dk_feature_importance(
     out: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
     create(out, || {
-        let (model, bags) = (required(model, "model")?, required(bags, "bags")?);
+        let model = required(model, "model")?;
+        let bags = required(bags, "bags")?;
         Ok(required(context, "context")?.feature_importance(model, bags, or_defaults(options))?.into())
     })
 }
@@ -130,7 +133,8 @@ pub extern "C" fn dk_test_groups(
     out: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
     create(out, || {
-        let (bags, labels) = (required(bags, "bags")?, required(labels, "labels")?);
+        let bags = required(bags, "bags")?;
+        let labels = required(labels, "labels")?;
         Ok(required(context, "context")?.test_groups(bags, labels, encoder, or_defaults(options))?.into())
     })
 }

@@ -24,8 +24,9 @@ pub extern "C" fn dk_diagnostics(
     out: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
     create(out, || {
-        let (context, inner, outer) =
-            (required(context, "context")?, required(inner, "inner")?, required(outer, "outer")?);
+        let context = required(context, "context")?;
+        let inner = required(inner, "inner")?;
+        let outer = required(outer, "outer")?;
         Ok(context.diagnostics(inner, outer, required(bags, "bags")?, or_defaults(options))?.into())
     })
 }
@@ -42,7 +43,8 @@ pub unsafe extern "C" fn dk_fit_comparison(
     out: Option<&mut MaybeUninit<*mut Comparison>>,
 ) -> dk_status {
     create(out, || {
-        let (context, bags) = (required(context, "context")?, required(bags, "bags")?);
+        let context = required(context, "context")?;
+        let bags = required(bags, "bags")?;
         // SAFETY: the header's rule for pointers.
         context.fit_comparison(bags, unsafe { text(method, "method") }?, or_defaults(options))
     })
@@ -60,8 +62,9 @@ pub unsafe extern "C" fn dk_compare(
     out: Option<&dk_matrix_mut>,
 ) -> dk_status {
     guard(|| {
-        let (context, comparison, a) =
-            (required(context, "context")?, required(comparison, "comparison")?, required(a, "a")?);
+        let context = required(context, "context")?;
+        let comparison = required(comparison, "comparison")?;
+        let a = required(a, "a")?;
         // SAFETY: the header's rule for pointers.
         let out = unsafe { Output::new(out, gram_shape(a, b), "out") }?;
         context.compare(comparison, a, b, or_defaults(options)).map(|distances| out.write(distances.view()))

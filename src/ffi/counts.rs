@@ -122,7 +122,8 @@ pub unsafe extern "C" fn dk_count_bags_from_ids(
         ensure!(n_rows > 0, Data, "there are no rows");
         let read =
             |ids: *const *const c_char, name| (!ids.is_null()).then(|| texts(ids, n_rows, name)).transpose();
-        let (bag_texts, item_texts) = (read(bag_texts, "bag_texts")?, read(item_texts, "item_texts")?);
+        let bag_texts = read(bag_texts, "bag_texts")?;
+        let item_texts = read(item_texts, "item_texts")?;
         let counts = Counts::Ids {
             bags: ids(&bag_texts, optional_array(bag_numbers, n_rows, "bag_numbers")?, "bag")?,
             items: ids(&item_texts, optional_array(item_numbers, n_rows, "item_numbers")?, "item")?,

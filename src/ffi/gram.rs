@@ -35,8 +35,9 @@ pub unsafe extern "C" fn dk_gram(
     report: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
     reporting(report, || {
-        let (context, kernel, a) =
-            (required(context, "context")?, required(kernel, "kernel")?, required(a, "a")?);
+        let context = required(context, "context")?;
+        let kernel = required(kernel, "kernel")?;
+        let a = required(a, "a")?;
         // SAFETY: the header's rule for pointers.
         let out = unsafe { Output::new(out, gram_shape(a, b), "out") }?;
         deliver(context.gram(kernel, a, b, or_defaults(options))?, |gram| out.write(gram.view()))
@@ -58,14 +59,16 @@ pub unsafe extern "C" fn dk_grams(
 ) -> dk_status {
     // SAFETY: the header's rule for pointers.
     reporting(report, || unsafe {
-        let (context, a) = (required(context, "context")?, required(a, "a")?);
+        let context = required(context, "context")?;
+        let a = required(a, "a")?;
         let kernels = array(kernels, n_kernels, "kernels")?
             .iter()
             .map(|kernel| required(kernel.cloned(), "kernels[i]"));
         let outs = array(outs, n_kernels, "outs")?
             .iter()
             .map(|out| Output::new(Some(out), gram_shape(a, b), "outs[i]"));
-        let (kernels, outs) = (kernels.collect::<Result<Vec<_>>>()?, outs.collect::<Result<Vec<_>>>()?);
+        let kernels = kernels.collect::<Result<Vec<_>>>()?;
+        let outs = outs.collect::<Result<Vec<_>>>()?;
         deliver(context.grams(&kernels, a, b, or_defaults(options))?, |grams| {
             outs.into_iter().zip(grams).for_each(|(out, gram)| out.write(gram.view()));
         })
@@ -83,8 +86,9 @@ pub unsafe extern "C" fn dk_self_terms(
     report: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
     reporting(report, || {
-        let (context, kernel, bags) =
-            (required(context, "context")?, required(kernel, "kernel")?, required(bags, "bags")?);
+        let context = required(context, "context")?;
+        let kernel = required(kernel, "kernel")?;
+        let bags = required(bags, "bags")?;
         // SAFETY: the header's rule for pointers.
         let out = unsafe { Output::new(out, (bags.len(), 1), "out") }?;
         deliver(context.self_terms(kernel, bags, or_defaults(options))?, |terms| {
@@ -106,8 +110,9 @@ pub unsafe extern "C" fn dk_distances(
     report: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
     reporting(report, || {
-        let (context, kernel, a) =
-            (required(context, "context")?, required(kernel, "kernel")?, required(a, "a")?);
+        let context = required(context, "context")?;
+        let kernel = required(kernel, "kernel")?;
+        let a = required(a, "a")?;
         // SAFETY: the header's rule for pointers.
         let out = unsafe { Output::new(out, gram_shape(a, b), "out") }?;
         deliver(context.distances(kernel, a, b, or_defaults(options))?, |distances| {
@@ -133,8 +138,9 @@ pub unsafe extern "C" fn dk_gram_backward(
 ) -> dk_status {
     // SAFETY: the header's rule for pointers.
     reporting(report, || unsafe {
-        let (context, kernel, a) =
-            (required(context, "context")?, required(kernel, "kernel")?, required(a, "a")?);
+        let context = required(context, "context")?;
+        let kernel = required(kernel, "kernel")?;
+        let a = required(a, "a")?;
         ensure!(
             b.is_some() || gradient_b.is_none(),
             Argument,
@@ -165,9 +171,11 @@ pub unsafe extern "C" fn dk_entropy_loss(
     report: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
     reporting(report, || {
-        let (context, inner, outer) =
-            (required(context, "context")?, required(inner, "inner")?, required(outer, "outer")?);
-        let (bags, loss) = (required(bags, "bags")?, required(loss, "loss")?);
+        let context = required(context, "context")?;
+        let inner = required(inner, "inner")?;
+        let outer = required(outer, "outer")?;
+        let bags = required(bags, "bags")?;
+        let loss = required(loss, "loss")?;
         // SAFETY: the header's rule for pointers.
         let out = unsafe { Output::optional(gradient, points_shape(bags), "gradient") }?;
         deliver(context.entropy_loss(inner, outer, bags, out.is_some(), or_defaults(options))?, |result| {

@@ -18,7 +18,8 @@ pub extern "C" fn dk_fit_landmarks(
     out: Option<&mut MaybeUninit<*mut Landmarks>>,
 ) -> dk_status {
     create(out, || {
-        let (context, kernel) = (required(context, "context")?, required(kernel, "kernel")?);
+        let context = required(context, "context")?;
+        let kernel = required(kernel, "kernel")?;
         context.fit_landmarks(kernel, required(bags, "bags")?, or_defaults(options))
     })
 }
@@ -39,8 +40,9 @@ pub unsafe extern "C" fn dk_embed(
     report: Option<&mut MaybeUninit<*mut dk_report>>,
 ) -> dk_status {
     reporting(report, || {
-        let (context, landmarks, bags) =
-            (required(context, "context")?, required(landmarks, "landmarks")?, required(bags, "bags")?);
+        let context = required(context, "context")?;
+        let landmarks = required(landmarks, "landmarks")?;
+        let bags = required(bags, "bags")?;
         // SAFETY: the header's rule for pointers.
         let out = unsafe { Output::new(out, (bags.len(), landmarks.width()), "out") }?;
         deliver(context.embed(landmarks, bags, or_defaults(options))?, |rows| out.write(rows.view()))

@@ -19,7 +19,8 @@ pub extern "C" fn dk_fit_model(
     out: Option<&mut MaybeUninit<*mut Model>>,
 ) -> dk_status {
     create(out, || {
-        let (bags, labels) = (required(bags, "bags")?, required(labels, "labels")?);
+        let bags = required(bags, "bags")?;
+        let labels = required(labels, "labels")?;
         required(context, "context")?.fit_model(bags, labels, encoder, or_defaults(options))
     })
 }
@@ -50,8 +51,9 @@ pub unsafe extern "C" fn dk_predict(
     out: Option<&dk_matrix_mut>,
 ) -> dk_status {
     guard(|| {
-        let (model, bags, options) =
-            (required(model, "model")?, required(bags, "bags")?, or_defaults(options));
+        let model = required(model, "model")?;
+        let bags = required(bags, "bags")?;
+        let options = or_defaults(options);
         // SAFETY: the header's rule for pointers.
         let out = unsafe { Output::new(out, (bags.len(), model.prediction_width(options)?), "out") }?;
         out.write(required(context, "context")?.predict(model, bags, options)?.view());

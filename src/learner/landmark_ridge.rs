@@ -48,7 +48,8 @@ impl<'a> LandmarkRidge<'a> {
             vectors[(row, first + k)] / values[first + k].sqrt()
         });
 
-        let (outputs, target_means) = (targets.ncols(), weighted_means(targets.view(), weights));
+        let outputs = targets.ncols();
+        let target_means = weighted_means(targets.view(), weights);
         let width = 1 + outputs + among.ncols();
         // Halves of folds share out evenly among more threads.
         let halves: Vec<&[usize]> =

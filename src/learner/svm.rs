@@ -52,8 +52,10 @@ pub(crate) fn held_out(
 ) -> Result<Vec<Array2<f64>>> {
     let least_curvature = least_curvature(kernel);
     let by_fold = job.map(folds.len(), |fold, go_on| {
-        let (tested, kept) = (&folds[fold], folds::complement(&folds[fold], kernel.nrows()));
-        let (inner, across) = (memory::block(kernel, &kept, &kept)?, memory::block(kernel, tested, &kept)?);
+        let tested = &folds[fold];
+        let kept = folds::complement(&folds[fold], kernel.nrows());
+        let inner = memory::block(kernel, &kept, &kept)?;
+        let across = memory::block(kernel, tested, &kept)?;
         let weights: Vec<f64> = kept.iter().map(|&example| weights[example]).collect();
         let mut scores = vec![Array2::zeros((tested.len(), signs.ncols())); costs.len()];
         for (output, signs) in signs.select(Axis(0), &kept).columns().into_iter().enumerate() {

@@ -74,10 +74,8 @@ fn a_weight_of_three_is_three_copies() {
     let (kernel, new, targets) = problem();
     let copies: Vec<usize> = (0..60).chain(0..30).chain(0..30).collect();
     let weights: Vec<f64> = (0..60).map(|example| if example < 30 { 1.5 } else { 0.5 }).collect();
-    let (big, big_new) = (
-        memory::block(&kernel, &copies, &copies).unwrap(),
-        memory::block(&new, &[0, 1, 2, 3, 4, 5], &copies).unwrap(),
-    );
+    let big = memory::block(&kernel, &copies, &copies).unwrap();
+    let big_new = memory::block(&new, &[0, 1, 2, 3, 4, 5], &copies).unwrap();
     let big_targets = memory::rows_of(&targets, &copies).unwrap();
     let ridge =
         |kernel, weights: &[f64], targets| decompose(kernel, weights).unwrap().fit(targets, 0.01).unwrap();

@@ -67,7 +67,8 @@ impl<S: Simd> Highest<S> {
 
     #[inline(always)]
     fn found(&self, simd: S) -> (usize, f64) {
-        let (highest, lanes) = (simd.reduce_max_f64s(self.values), size_of::<S::f64s>() / size_of::<f64>());
+        let highest = simd.reduce_max_f64s(self.values);
+        let lanes = size_of::<S::f64s>() / size_of::<f64>();
         let numbers = S::as_simd_f64s(&[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]).0[0];
         let places = simd.add_f64s(simd.mul_f64s(self.vectors, simd.splat_f64s(lanes as f64)), numbers);
         let lower = simd.less_than_f64s(self.values, simd.splat_f64s(highest));
@@ -99,7 +100,8 @@ impl WorkingSet {
     /// Where a variable's row of `kernel`, which is `width` wide, starts in `rows`.
     fn keep_row(&mut self, (kernel, width): (&[f64], usize), variable: usize) -> usize {
         *self.starts[variable].get_or_insert_with(|| {
-            let (start, row) = (self.rows.len(), &kernel[self.examples[variable] * width..][..width]);
+            let start = self.rows.len();
+            let row = &kernel[self.examples[variable] * width..][..width];
             self.rows.extend(self.examples.iter().map(|&example| row[example]));
             self.rows.resize(start + self.residuals.len(), 0.0);
             start
@@ -112,7 +114,8 @@ impl WorkingSet {
 
     #[inline(always)]
     fn find_extremes<S: Simd>(&self, simd: S) -> Extremes {
-        let (mut risers, mut lowest) = (Highest::new(simd), simd.splat_f64s(f64::INFINITY));
+        let mut risers = Highest::new(simd);
+        let mut lowest = simd.splat_f64s(f64::INFINITY);
         let bounds = vectors::<S>(&self.floors).iter().zip(vectors::<S>(&self.ceilings));
         let states = vectors::<S>(&self.coefficients).iter().zip(vectors::<S>(&self.residuals));
         for ((&floor, &ceiling), (&coefficient, &residual)) in bounds.zip(states) {
@@ -138,10 +141,8 @@ impl WorkingSet {
         let up = self.keep_row(kernel, riser);
         let faller = vectorised!(simd => self.best_partner(simd, riser, &self.rows[up..], least_curvature));
         let curvature = self.diagonals[riser] + self.diagonals[faller] - 2.0 * self.rows[up + faller];
-        let (headroom, footroom) = (
-            self.ceilings[riser] - self.coefficients[riser],
-            self.coefficients[faller] - self.floors[faller],
-        );
+        let headroom = self.ceilings[riser] - self.coefficients[riser];
+        let footroom = self.coefficients[faller] - self.floors[faller];
         let length =
             ((highest - self.residuals[faller]) / curvature.max(least_curvature)).min(headroom).min(footroom);
         // Landing exactly on a bound keeps rounding from leaving a sliver of room.
@@ -150,14 +151,17 @@ impl WorkingSet {
         self.coefficients[faller] =
             if length == footroom { self.floors[faller] } else { self.coefficients[faller] - length };
         let down = self.keep_row(kernel, faller);
-        let (residuals, up, down) = (&mut self.residuals[..], &self.rows[up..], &self.rows[down..]);
+        let residuals = &mut self.residuals[..];
+        let up = &self.rows[up..];
+        let down = &self.rows[down..];
         vectorised!(simd => shift(simd, residuals, length, up, down));
         true
     }
 
     #[inline(always)]
     fn best_partner<S: Simd>(&self, simd: S, riser: usize, row: &[f64], least_curvature: f64) -> usize {
-        let (highest, own) = (simd.splat_f64s(self.residuals[riser]), simd.splat_f64s(self.diagonals[riser]));
+        let highest = simd.splat_f64s(self.residuals[riser]);
+        let own = simd.splat_f64s(self.diagonals[riser]);
         let mut gains = Highest::new(simd);
         let places = vectors::<S>(&self.floors).iter().zip(vectors::<S>(&self.coefficients));
         let shapes = vectors::<S>(&self.diagonals).iter().zip(vectors::<S>(row));

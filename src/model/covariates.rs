@@ -18,7 +18,8 @@ pub(super) struct Coding {
 impl Coding {
     /// Codings under which all covariates together have a mean squared distance of `typical_distance`.
     pub(super) fn fit_all(bags: &Bags, typical_distance: f64) -> Vec<Self> {
-        let (count, wanted) = (bags.len() as f64, typical_distance / bags.covariates().len() as f64);
+        let count = bags.len() as f64;
+        let wanted = typical_distance / bags.covariates().len() as f64;
         let fit = |name: &String, values: &Column| {
             let (levels, spreads): (_, Vec<[f64; 2]>) = match values {
                 Column::Numbers(numbers) => {

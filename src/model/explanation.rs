@@ -104,7 +104,8 @@ impl Model {
         bags: &Bags,
         sensitivity: Sensitivities,
     ) -> Result<Array2<f64>> {
-        let (total, step) = (bags.point_count(), points_per_pass(set_kernel.training.len()));
+        let total = bags.point_count();
+        let step = points_per_pass(set_kernel.training.len());
         let mut pulls = memory::matrix::<f64>(total, self.training_scores.ncols(), "the point scores")?;
         for start in (0..total).step_by(step) {
             let end = total.min(start + step);
@@ -138,8 +139,8 @@ impl Model {
     ) -> Result<Array2<f64>> {
         let mut pulls = memory::matrix(bags.point_count(), self.training_scores.ncols(), "the point scores")?;
         for (bag, ends) in bags.offsets().windows(2).enumerate() {
-            let (Sensitivity { to_products, to_self_term }, own) =
-                (sensitivity(bag), bags.subset(engine.job, &[bag])?);
+            let Sensitivity { to_products, to_self_term } = sensitivity(bag);
+            let own = bags.subset(engine.job, &[bag])?;
             let mut gradient = kernel.references.t().dot(&to_products);
             if to_self_term.iter().any(|&slope| slope != 0.0) {
                 let (embedding, _) = kernel.embed(engine, &own)?;
@@ -163,7 +164,8 @@ impl Model {
             let inputs = |reference| geometry.inputs(&head.outer, bag, reference);
             let mut to_kernel = head.coefficients.clone();
             if let Some(weights) = &self.predictor.normaliser {
-                let (mut total, deviation) = (f64::MIN_POSITIVE, &scores - &self.predictor.intercepts);
+                let mut total = f64::MIN_POSITIVE;
+                let deviation = &scores - &self.predictor.intercepts;
                 for (reference, &weight) in weights.iter().enumerate() {
                     total += weight * head.outer.kernel.between(inputs(reference).0, inputs(reference).1);
                     to_kernel.row_mut(reference).scaled_add(-weight, &deviation);

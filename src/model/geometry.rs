@@ -86,8 +86,9 @@ impl Geometry {
         if self.rows.covariates.ncols() == 0 {
             return plain;
         }
-        let (first, second, weight) =
-            (self.rows.covariates.row(row), self.columns.covariates.row(column), outer.covariate_weight);
+        let first = self.rows.covariates.row(row);
+        let second = self.columns.covariates.row(column);
+        let weight = outer.covariate_weight;
         Zip::from(first).and(second).fold(plain, |(distance, product), a, b| {
             (distance + weight * (a - b) * (a - b), product + weight * a * b)
         })
@@ -105,8 +106,8 @@ impl Geometry {
     /// K between the bags and the reference bags.
     pub(super) fn kernel(&self, job: &Job, outer: &Outer) -> Result<Array2<f64>> {
         let (height, width) = self.gram.dim();
-        let (mut kernel, step) =
-            (memory::matrix(height, width, "the kernel matrix")?, ENTRIES_PER_TASK.div_ceil(width));
+        let mut kernel = memory::matrix(height, width, "the kernel matrix")?;
+        let step = ENTRIES_PER_TASK.div_ceil(width);
         job.for_each(memory::flat_mut(&mut kernel).chunks_mut(step * width).enumerate(), |(task, out)| {
             self.fill(outer, task * step.., out)
         })?;

@@ -164,8 +164,8 @@ impl Labels {
         let mut rows_of: HashMap<&str, Vec<usize>> = HashMap::new();
         ids.iter().enumerate().for_each(|(row, id)| rows_of.entry(id).or_default().push(row));
         // Software spells one number in many ways (100000, 1e+05, 007), so unique equal numbers match too.
-        let (ids_by_number, names_by_number) =
-            (by_number(rows_of.keys().copied()), by_number(names.iter().map(String::as_str)));
+        let ids_by_number = by_number(rows_of.keys().copied());
+        let names_by_number = by_number(names.iter().map(String::as_str));
         let respelled = |name: &str| {
             let number = number_key(name)?;
             names_by_number[&number].and(*ids_by_number.get(&number)?)

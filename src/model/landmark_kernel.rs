@@ -177,7 +177,8 @@ impl LandmarkKernel {
 
     /// A row for each bag, whose inner products are the model's G, and the size bias of each row's squared length.
     pub(crate) fn embed(&self, engine: Engine, bags: &Bags) -> Result<(Array2<f64>, Array1<f64>)> {
-        let (mut stacked, mut first) = (memory::matrix(bags.len(), self.width(), "the embeddings")?, 0);
+        let mut stacked = memory::matrix(bags.len(), self.width(), "the embeddings")?;
+        let mut first = 0;
         for (index, view) in self.views.iter().enumerate() {
             let mut part = engine.job.nth_part(index, self.views.len(), || view.embed(engine, bags))?;
             part *= &view.scales().collect::<Array1<f64>>();
@@ -208,8 +209,8 @@ impl LandmarkKernel {
 
     /// G between new bags and the reference bags, and the new bags' self terms, debiased if the model is.
     pub(super) fn against(&self, engine: Engine, bags: &Bags) -> Result<(Array2<f64>, Vec<f64>)> {
-        let (mut gram, mut self_terms) =
-            (memory::matrix(bags.len(), self.references.nrows(), "the Gram matrix")?, Vec::new());
+        let mut gram = memory::matrix(bags.len(), self.references.nrows(), "the Gram matrix")?;
+        let mut self_terms = Vec::new();
         let all: Vec<usize> = (0..bags.len()).collect();
         let groups = all.chunks(ENTRIES_PER_PASS.div_ceil(self.width()));
         let count = groups.len();

@@ -20,8 +20,9 @@ pub(crate) fn map(
     settings: Settings,
 ) -> Result<Report> {
     ensure!(bags.len() > 1, Data, "a map needs at least two bags");
-    let (job, dimensions, landmarks) =
-        (engine.job, settings.count("dimensions"), landmark_bags(bags.len(), settings)?);
+    let job = engine.job;
+    let dimensions = settings.count("dimensions");
+    let landmarks = landmark_bags(bags.len(), settings)?;
     ensure!(
         landmarks.is_none() || !settings.flag("distances"),
         Option,
@@ -29,7 +30,8 @@ pub(crate) fn map(
     );
     let (representation, training) =
         Bank::fit(engine, bags, encoder, landmarks, settings)?.represent(engine, Blend::ALL)?;
-    let (references, linear) = (training.references(), Outer::new(Kernel::linear(), 0.0, &training)?);
+    let references = training.references();
+    let linear = Outer::new(Kernel::linear(), 0.0, &training)?;
 
     let mut centred = references.kernel(job, &linear)?;
     // With the debiased self terms on the diagonal, no axis is spent on bag size.
@@ -37,7 +39,8 @@ pub(crate) fn map(
     let means = centre_columns(centred.view_mut());
     centre_columns(centred.view_mut().reversed_axes());
     let (values, vectors) = cancellable_eigen(job, &centred)?;
-    let (count, total) = (values.len(), values.iter().map(|value| value.max(0.0)).sum::<f64>());
+    let count = values.len();
+    let total = values.iter().map(|value| value.max(0.0)).sum::<f64>();
     let axis = |rank: usize| count.checked_sub(rank + 1).filter(|&index| values[index] > 1e-9 * total);
     let projection = Array2::from_shape_fn((count, dimensions), |(bag, rank)| {
         axis(rank).map_or(0.0, |index| vectors[(bag, index)] / values[index].sqrt())

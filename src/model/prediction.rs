@@ -17,7 +17,8 @@ const CHOICES: f64 = 4.0;
 impl Model {
     /// The columns of a prediction.
     pub(crate) fn width(&self, settings: Settings) -> Result<usize> {
-        let (kind, classifies) = (settings.choice("type"), self.classes().is_some());
+        let kind = settings.choice("type");
+        let classifies = self.classes().is_some();
         ensure!(
             classifies || !matches!(kind, "prob" | "score"),
             Option,

@@ -29,7 +29,8 @@ pub(super) struct Problem {
 
 /// A weight for each of the sorted `classes`.
 fn class_weights(classes: &[String], labels: &Labels, settings: Settings) -> Result<Vec<f64>> {
-    let (weights, names) = (settings.numbers("class_weights"), settings.texts("weighted_classes"));
+    let weights = settings.numbers("class_weights");
+    let names = settings.texts("weighted_classes");
     let wanted = names.unwrap_or(classes).len();
     let weights = weights.unwrap_or_else(|| vec![1.0; if names.is_some() { 0 } else { wanted }]);
     ensure!(
@@ -139,7 +140,8 @@ impl Problem {
             self.groups.iter().map(|group| group.chunks(1).collect()).collect()
         };
         move |random| {
-            let (mut sources, mut donors) = ((0..self.len()).collect::<Vec<usize>>(), Vec::new());
+            let mut sources = (0..self.len()).collect::<Vec<usize>>();
+            let mut donors = Vec::new();
             for members in &circles {
                 donors.clear();
                 donors.extend(members.iter().map(|member| member[0]));

@@ -76,7 +76,8 @@ impl Representation {
         bags: &Bags,
         mut visit: impl FnMut(usize, &Bags, Geometry) -> Result<()>,
     ) -> Result<()> {
-        let (job, all) = (engine.job, (0..bags.len()).collect::<Vec<usize>>());
+        let job = engine.job;
+        let all = (0..bags.len()).collect::<Vec<usize>>();
         let covariates = covariates::code(job, &self.codings, bags)?;
         let passes = all.chunks(ENTRIES_PER_PASS.div_ceil(self.reference_count()));
         let count = passes.len();

@@ -83,7 +83,8 @@ impl<'a> Recipe<'a> {
             "auto" => vec!["standardise", "rank"],
             chosen => vec![chosen],
         };
-        let (debiased, cofactors) = (settings.flag("debiased"), settings.numbers("cofactors"));
+        let debiased = settings.flag("debiased");
+        let cofactors = settings.numbers("cofactors");
         Ok(Self { transforms, debiased, kernel, bandwidths, cofactors })
     }
 
@@ -180,8 +181,8 @@ impl SetKernel {
         let mut gram = memory::matrix::<f64>(bags.len(), self.training.len(), "the Gram matrix")?;
         let mut self_terms = vec![0.0; bags.len()];
         for (index, view) in self.views.iter().enumerate() {
-            let (points, references) =
-                (view.transform.apply(job, bags)?, view.reference_points(job, &self.training)?);
+            let points = view.transform.apply(job, bags)?;
+            let references = view.reference_points(job, &self.training)?;
             job.nth_part(index, self.views.len(), || {
                 let sums = PairSums::new(engine, &view.kernels, &points, Some(references))?;
                 job.part(0.0, 0.9, || view.add_grams(&sums, &mut gram))?;

@@ -54,11 +54,11 @@ pub(crate) fn test_groups(
         .part(0.0, 0.9, || Bank::fit(engine, bags, encoder, None, settings)?.represent(engine, Blend::ALL))?;
     let gram = centred_without_diagonal(training.all.gram);
 
-    let (mut random, everyone) =
-        (ChaCha8Rng::seed_from_u64(settings.number("seed") as u64), [(0..count).collect()]);
+    let mut random = ChaCha8Rng::seed_from_u64(settings.number("seed") as u64);
+    let everyone = [(0..count).collect()];
     let total = 1 + settings.count("permutations");
-    let (targets, shuffle) =
-        (problem.target.matrix().as_standard_layout().into_owned(), problem.shuffler(&everyone));
+    let targets = problem.target.matrix().as_standard_layout().into_owned();
+    let shuffle = problem.shuffler(&everyone);
     let mut statistics = vec![dependence(&gram, &targets, &everyone)?[0]];
     while statistics.len() < total {
         job.advance(0.9 + 0.1 * statistics.len() as f64 / total as f64)?;

@@ -113,7 +113,8 @@ mod tests {
 
     #[test]
     fn a_thread_that_has_not_begun_is_not_waited_for() {
-        let (pool, (release, held)) = (Workers::new(2).pool().unwrap(), mpsc::channel::<()>());
+        let pool = Workers::new(2).pool().unwrap();
+        let (release, held) = mpsc::channel::<()>();
         pool.threads.spawn(move || assert!(held.recv().is_err()));
         share(&pool, 1, &|| unreachable!("the thread is busy"), |invite| invite(), NO_WAITING);
         assert!(pool.claim().is_some());

@@ -21,7 +21,8 @@ impl Job<'_> {
         scratch: impl Fn() -> S + Sync,
         work: impl Fn(&mut S, usize, &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
-        let (len, block_len) = (rows.saturating_mul(width), (step * width).max(1));
+        let len = rows.saturating_mul(width);
+        let block_len = (step * width).max(1);
         let mut values = Vec::new();
         values.try_reserve_exact(len).map_err(|_| memory::refusal::<T>(rows, width, what))?;
         let room = &mut values.spare_capacity_mut()[..len];

@@ -297,7 +297,9 @@ mod tests {
     fn a_thread_that_falls_idle_joins_a_call_in_progress() {
         let (workers, options) = (Workers::new(2), Options::new());
         let pool = workers.pool().unwrap();
-        let (taken, helped, began) = (Mutex::new(pool.claim()), AtomicBool::new(false), Instant::now());
+        let taken = Mutex::new(pool.claim());
+        let helped = AtomicBool::new(false);
+        let began = Instant::now();
         let work = |(): &mut (), _, go_on: GoOn| {
             taken.lock().unwrap().take();
             helped.fetch_or(std::thread::current().name() == Some(Workers::THREAD_NAME), Ordering::Relaxed);

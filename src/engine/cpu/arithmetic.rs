@@ -167,7 +167,8 @@ impl<L: Lanes> Arithmetic for L {
         }
         let mantissa = by_lane::<L>(x, x, |x, _| x.mantissa());
         let ratio = self.over(self.plus(mantissa, -1.0), self.plus(mantissa, 1.0));
-        let (square, last) = (self.mul(ratio, ratio), L::Real::LOGARITHM_TERMS - 1);
+        let square = self.mul(ratio, ratio);
+        let last = L::Real::LOGARITHM_TERMS - 1;
         let coefficient = |term: u32| 2.0 * std::f64::consts::LOG2_E / f64::from(2 * term + 1);
         let mut series = self.constant(coefficient(last));
         for term in (0..last).rev() {

@@ -130,10 +130,11 @@ impl Pass<'_, '_> {
         mass: &mut Line<T>,
     ) {
         let (Pairs { rows, columns, .. }, [(row_panel, x), (column_panel, y)]) = (self.pairs, panels);
-        let (factor, moderate) =
-            (path.argument_factor(self.pairs, term), self.pairs.is_moderate(row_panel, column_panel));
+        let factor = path.argument_factor(self.pairs, term);
+        let moderate = self.pairs.is_moderate(row_panel, column_panel);
         for run in rows.runs(row_panel) {
-            let (upstream, mut factors) = (self.upstream.row(rows.segments[run.segment]), *y.weights);
+            let upstream = self.upstream.row(rows.segments[run.segment]);
+            let mut factors = *y.weights;
             for run in columns.runs(column_panel) {
                 let share = T::round_from(term.weight * upstream[columns.segments[run.segment]]);
                 factors.0[run.lanes.clone()].iter_mut().for_each(|factor| *factor = *factor * share);
@@ -156,7 +157,9 @@ fn add_wave(
     results: &[(BlockPulls, f64)],
     sides: &mut [Panels<f64>],
 ) -> Result<()> {
-    let (dim, column_side, wide_unit) = (pairs.rows.frame.dim(), sides.len() - 1, cpu.wide_path(pairs).unit);
+    let dim = pairs.rows.frame.dim();
+    let column_side = sides.len() - 1;
+    let wide_unit = cpu.wide_path(pairs).unit;
     let bands = sides.iter_mut().enumerate().flat_map(|(side, panels)| {
         panels.groups_mut(BAND).enumerate().map(move |(index, band)| (side, index * BAND, band))
     });

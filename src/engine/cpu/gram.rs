@@ -26,7 +26,8 @@ pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, terms: &[Term]) -> Result
         .map(|_| memory::matrix(pairs.rows.bag_count, width, "the Gram matrix"))
         .collect::<Result<Vec<_>>>()?;
     let result_len = |task: &Task| terms.len() * task.rows.segments.len() * task.columns.segments.len();
-    let (mut storage, integers) = (Vec::new(), Integers::new(job, cpu.integer, pairs)?);
+    let mut storage = Vec::new();
+    let integers = Integers::new(job, cpu.integer, pairs)?;
     let from_integers = |row_panel, column_panel, tile: &mut Tile<f32>| {
         integers.as_ref().is_some_and(|integers| integers.exponents(row_panel, column_panel, tile))
     };
@@ -113,7 +114,8 @@ impl BlockSums<'_> {
 
     /// Pools over the column points too, and clears the pooled lines.
     fn close<T: Real>(&mut self, path: &Path<T>, row_segment: usize, column_panel: usize, weights: &Line<T>) {
-        let (rows, columns) = (&self.task.rows.segments, &self.task.columns.segments);
+        let rows = &self.task.rows.segments;
+        let columns = &self.task.columns.segments;
         let runs = self.pairs.columns.runs(column_panel);
         for (term, pooled) in self.pooled.iter_mut().enumerate() {
             let row = (term * rows.len() + row_segment - rows.start) * columns.len();
@@ -135,7 +137,8 @@ fn add_wave(
     let add_band = |first: usize, band: &mut [f64]| {
         let end = first + band.len() / width;
         for (task, result) in wave.iter().zip(results) {
-            let (rows, columns) = (row_bags(task), &pairs.columns.segments[task.columns.segments.clone()]);
+            let rows = row_bags(task);
+            let columns = &pairs.columns.segments[task.columns.segments.clone()];
             let consecutive = columns[columns.len() - 1] - columns[0] + 1 == columns.len();
             for row in rows.partition_point(|&bag| bag < first)..rows.partition_point(|&bag| bag < end) {
                 let sums = &result[(term * rows.len() + row) * columns.len()..][..columns.len()];

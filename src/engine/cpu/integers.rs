@@ -77,8 +77,8 @@ impl<'a> Integers<'a> {
 
 impl Rounded {
     fn new(job: &Job, packed: &Packed) -> Result<Self> {
-        let (count, height) =
-            (packed.layout.partition_point(|panel| panel.form == Form::Dot), packed.frame.dim().div_ceil(2));
+        let count = packed.layout.partition_point(|panel| panel.form == Form::Dot);
+        let height = packed.frame.dim().div_ceil(2);
         let mut rounded = Self {
             pairs: memory::zeros(count, height, "the packed points")?,
             half_norms: memory::zeros(count, 1, "the packed points")?,
@@ -92,8 +92,10 @@ impl Rounded {
     }
 
     fn panel(&self, packed: &Packed, panel: usize) -> Option<IntegerPanel<'_>> {
-        let (step, height) = ((*self.steps.get(panel)?)?, packed.frame.dim().div_ceil(2));
-        let (pairs, len) = (&self.pairs[panel * height..][..height], packed.layout[panel].len);
+        let step = (*self.steps.get(panel)?)?;
+        let height = packed.frame.dim().div_ceil(2);
+        let pairs = &self.pairs[panel * height..][..height];
+        let len = packed.layout[panel].len;
         Some(IntegerPanel { pairs, half_norms: &self.half_norms[panel], step, len })
     }
 }

@@ -70,7 +70,8 @@ struct Block<'a, T> {
 impl<T: Real> Block<'_, T> {
     fn compute<P: Real>(&mut self, path: &Path<P>, row_panels: std::ops::Range<usize>) {
         let (Pairs { rows, columns, .. }, term, smallest) = (self.pairs, self.term, self.smallest);
-        let (factor, ones) = (path.argument_factor(self.pairs, term), Line([P::round_from(1.0); PANEL]));
+        let factor = path.argument_factor(self.pairs, term);
+        let ones = Line([P::round_from(1.0); PANEL]);
         let (mut tile, mut values): (Tile<P>, Line<f64>) = Zeroable::zeroed();
         pulp::Arch::new().dispatch(
             #[inline(always)]

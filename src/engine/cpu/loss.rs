@@ -74,7 +74,8 @@ impl Losses for Cpu {
             Slopes::Density { density, per_density, barrier, through_trace, resolution } => {
                 let (values, barrier) = (flat(&density.matrix), barrier.map(flat));
                 pull_back(job, gram, |index, diagonal, product, self_terms| {
-                    let (distance, plain) = (distance(self_terms, product), per_density * values[index]);
+                    let distance = distance(self_terms, product);
+                    let plain = per_density * values[index];
                     let whole = plain - barrier.map_or(0.0, |barrier| barrier[index]);
                     let by_kernel = (whole - if diagonal { through_trace } else { 0.0 }) / density.trace;
                     let [per_distance, per_product] = outer.slopes(distance, product);

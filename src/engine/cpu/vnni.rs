@@ -17,7 +17,8 @@ macro_rules! kernel {
         pub(super) fn $name() -> Option<IntegerKernel> {
             $(#[target_feature(enable = $feature)])+
             fn exponents(rows: IntegerPanel, columns: IntegerPanel, tile: &mut Tile<f32>) {
-                let (unit, norms) = ($splat(rows.step * columns.step), cast_slice::<_, $real>(&columns.half_norms.0));
+                let unit = $splat(rows.step * columns.step);
+                let norms = cast_slice::<_, $real>(&columns.half_norms.0);
                 for strip in (0..norms.len()).step_by($strip) {
                     for top in (0..rows.len.min(PANEL).div_ceil(HEIGHT)).map(|group| group * HEIGHT % PANEL) {
                         let mut sums = [[$splat_whole(0); $strip]; HEIGHT];

@@ -22,7 +22,9 @@ const LIFT: f32 = 2.081_260_4;
 /// The bits of 2^(j/32) over the quadratic at 0, less the j that the shift adds back.
 const POWERS: [[u32; 16]; 2] = {
     const STEP: f64 = 1.021_897_148_654_116_6;
-    let (mut table, mut power, mut j) = ([[0; 16]; 2], 1.0 / (VERTEX * VERTEX + LIFT) as f64, 0);
+    let mut table = [[0; 16]; 2];
+    let mut power = 1.0 / (VERTEX * VERTEX + LIFT) as f64;
+    let mut j = 0;
     while j < 32 {
         table[j / 16][j % 16] = (power as f32).to_bits() - ((j as u32) << STEP_SHIFT);
         power *= STEP;
@@ -116,7 +118,8 @@ lanes! {
 
     fn zip(self, a: __m256, b: __m256) -> [__m256; 2] {
         let avx = self.0.avx;
-        let (low, high) = (avx._mm256_unpacklo_ps(a, b), avx._mm256_unpackhi_ps(a, b));
+        let low = avx._mm256_unpacklo_ps(a, b);
+        let high = avx._mm256_unpackhi_ps(a, b);
         [avx._mm256_permute2f128_ps::<0x20>(low, high), avx._mm256_permute2f128_ps::<0x31>(low, high)]
     }
 
@@ -133,7 +136,8 @@ lanes! {
 
     fn zip(self, a: __m256d, b: __m256d) -> [__m256d; 2] {
         let avx = self.0.avx;
-        let (low, high) = (avx._mm256_unpacklo_pd(a, b), avx._mm256_unpackhi_pd(a, b));
+        let low = avx._mm256_unpacklo_pd(a, b);
+        let high = avx._mm256_unpackhi_pd(a, b);
         [avx._mm256_permute2f128_pd::<0x20>(low, high), avx._mm256_permute2f128_pd::<0x31>(low, high)]
     }
 

@@ -32,7 +32,8 @@ fn vectors(job: &Job, mixture: &Mixture, bags: &Bags) -> Result<Array2<f64>> {
             for (component, scores) in
                 vector.chunks_mut(per_component).take(mixture.weights.len()).enumerate()
             {
-                let (weight, mass) = (mixture.weights[component], moments.masses[component]);
+                let weight = mixture.weights[component];
+                let mass = moments.masses[component];
                 scores[0] = (mass - weight) / weight.sqrt();
                 for feature in 0..dim {
                     scores[1 + feature] = moments.firsts[(component, feature)] / weight.sqrt();
@@ -47,7 +48,8 @@ fn vectors(job: &Job, mixture: &Mixture, bags: &Bags) -> Result<Array2<f64>> {
 
 /// The squared Euclidean distances between the vectors.
 pub(super) fn distances(job: &Job, mixture: &Mixture, a: &Bags, b: Option<&Bags>) -> Result<Array2<f64>> {
-    let (rows, columns) = (vectors(job, mixture, a)?, b.map(|b| vectors(job, mixture, b)).transpose()?);
+    let rows = vectors(job, mixture, a)?;
+    let columns = b.map(|b| vectors(job, mixture, b)).transpose()?;
     pairwise(job, a.len(), b.map(Bags::len), |row, column, _| {
         let [first, second] = [(&rows, row), (columns.as_ref().unwrap_or(&rows), column)]
             .map(|(vectors, bag)| &flat(vectors)[bag * vectors.ncols()..][..vectors.ncols()]);

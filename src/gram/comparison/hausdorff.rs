@@ -139,7 +139,8 @@ pub(super) fn distances(job: &Job, a: &Bags, b: Option<&Bags>) -> Result<Array2<
     let supports = |bags: &Bags| job.map(bags.len(), |bag, _| Support::new(bags, bag));
     let (rows, columns) = (supports(a)?, b.map(supports).transpose()?);
     pairwise(job, a.len(), b.map(Bags::len), |row, column, go_on| {
-        let (first, second) = (&rows[row], &columns.as_ref().unwrap_or(&rows)[column]);
+        let first = &rows[row];
+        let second = &columns.as_ref().unwrap_or(&rows)[column];
         vectorised!(simd => squared_distance(simd, first, second, go_on))
     })
 }

@@ -72,7 +72,8 @@ impl Mixture {
         let mut next = Self { weights: &weights / weights.sum(), ..self.clone() };
         Zip::indexed(&mut next.means).and(&mut next.deviations).for_each(|at, mean, deviation| {
             let mass = moments.masses[at.0].max(f64::MIN_POSITIVE);
-            let (shift, square) = (moments.firsts[at] / mass, moments.seconds[at] / mass);
+            let shift = moments.firsts[at] / mass;
+            let square = moments.seconds[at] / mass;
             *mean += *deviation * shift;
             *deviation = (*deviation * (square - shift * shift).sqrt()).max(LEAST_DEVIATION * spreads[at.1]);
         });

@@ -125,7 +125,8 @@ impl Sums<'_> {
     #[inline(always)]
     fn add_lanes(&mut self, simd: impl Simd) -> (Lanes, Lanes) {
         let Scorer { dim, shapes, log_peaks } = self.scorer;
-        let (zero, mut highest) = (Lanes::splat(0.0), Lanes::splat(f64::NEG_INFINITY));
+        let zero = Lanes::splat(0.0);
+        let mut highest = Lanes::splat(f64::NEG_INFINITY);
         for ((share, shapes), &log_peak) in
             self.shares.iter_mut().zip(shapes.chunks_exact(*dim)).zip(log_peaks)
         {
@@ -182,7 +183,8 @@ fn exponential(simd: impl Simd, exponents: Lanes) -> Lanes {
     };
     let rounded = f64::fused(simd, exponents, Lanes::splat(LOG2_E), Lanes::splat(ROUNDER));
     let whole = f64::difference(simd, rounded, Lanes::splat(ROUNDER));
-    let (rest, mut series) = (f64::fused(simd, whole, Lanes::splat(-LN_2), exponents), Lanes::splat(0.0));
+    let rest = f64::fused(simd, whole, Lanes::splat(-LN_2), exponents);
+    let mut series = Lanes::splat(0.0);
     for &term in INVERSE_FACTORIALS.iter().rev() {
         series = f64::fused(simd, series, rest, Lanes::splat(term));
     }

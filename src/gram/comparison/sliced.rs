@@ -174,8 +174,8 @@ impl Problem<'_> {
         go_on: GoOn,
     ) {
         let rows = &all[tile * TILE..self.a.len().min((tile + 1) * TILE)];
-        let (columns, first_row) =
-            (&all[all.len() - self.columns()..], self.b.is_none().then_some(tile * TILE));
+        let columns = &all[all.len() - self.columns()..];
+        let first_row = self.b.is_none().then_some(tile * TILE);
         if self.quadratic {
             add_costs::<T, W, true>(rows, columns, first_row, totals, go_on);
         } else {
@@ -220,8 +220,8 @@ impl<'a, T: Float, const W: usize> Slices<'a, T, W> {
         weights.extend(bags.rows_of(bag).take(weighted).map(|row| row.weight).filter(|&weight| weight > 0.0));
         let len = if bags.is_weighted() { weights.len() } else { bags.size(bag) };
         let (lines, points) = room.split_at_mut(len.next_multiple_of(SORT_BLOCK));
-        let (levels, pairs) =
-            (memory::zeros(weights.len(), 1, WHAT)?, memory::zeros(weights.len(), 1, WHAT)?);
+        let levels = memory::zeros(weights.len(), 1, WHAT)?;
+        let pairs = memory::zeros(weights.len(), 1, WHAT)?;
         Ok(Self { len, points, reach: 0.0, lines, weights, levels, pairs })
     }
 
@@ -229,7 +229,8 @@ impl<'a, T: Float, const W: usize> Slices<'a, T, W> {
         let (dim, mut squares) = (bags.dim(), 0.0);
         for_values!(bags.values(), values => {
             for (index, row) in bags.rows_of(bag).filter(|row| row.weight > 0.0).enumerate() {
-                let (point, mut square) = (values[row.stored * dim..][..dim].iter().zip(centre), 0.0);
+                let point = values[row.stored * dim..][..dim].iter().zip(centre);
+                let mut square = 0.0;
                 for (line, (value, centre)) in self.points[index / W * dim..][..dim].iter_mut().zip(point) {
                     let value = value.widen() - centre;
                     line.0[index % W] = T::round_from(value);

@@ -96,7 +96,8 @@ fn ragged_cost<T: Float, const W: usize, const QUADRATIC: bool>(
         for &line in lines {
             let (here, next) = (step.min(left), (at + 1).min(short.len() - 1));
             for (sum, (mass, target)) in sums.iter_mut().zip([(here, at), (step - here, next)]) {
-                let (mass, gap) = (Line::splat(mass as f64), T::difference(simd, line, short[target]));
+                let mass = Line::splat(mass as f64);
+                let gap = T::difference(simd, line, short[target]);
                 let cost = if QUADRATIC {
                     T::fused(simd, gap, gap, Line::splat(-0.0))
                 } else {

@@ -86,7 +86,8 @@ impl Landmarks {
         if let Some(known) = self.whitenings.get() {
             return Ok(known);
         }
-        let (job, engine) = (engine.job, Engine { precision: Precision::Double, ..engine });
+        let job = engine.job;
+        let engine = Engine { precision: Precision::Double, ..engine };
         let mut grams =
             job.part(0.0, 0.0, || PairSums::new(engine, &self.kernels, &self.points, None)?.grams())?;
         for gram in &mut grams {

@@ -111,7 +111,8 @@ impl Candidates {
         known: Option<&Landmarks>,
         count: usize,
     ) -> Result<Bags> {
-        let (job, size) = (engine.job, (POOL_PER_LANDMARK * count).max(SMALLEST_POOL));
+        let job = engine.job;
+        let size = (POOL_PER_LANDMARK * count).max(SMALLEST_POOL);
         let pool = self.points.subset(job, &draw(&self.chances, size, &mut self.random))?;
         let mut residuals = diagonal(job, kernel, &pool)?;
         if let Some(known) = known {
@@ -208,7 +209,8 @@ pub(super) fn nearest(
     points: &Bags,
     seeds: &Bags,
 ) -> Result<Vec<(usize, f64)>> {
-    let (own, mut cells) = (diagonal(engine.job, kernel, seeds)?, Vec::new());
+    let own = diagonal(engine.job, kernel, seeds)?;
+    let mut cells = Vec::new();
     // Measuring from the least keeps a narrow kernel's tiny values from being rounded away.
     let least = own.iter().copied().fold(f64::INFINITY, f64::min);
     for slice in points.slices(BAGS_PER_SLICE, BAGS_PER_SLICE) {

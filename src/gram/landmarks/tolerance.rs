@@ -97,8 +97,9 @@ impl Plan<'_> {
         report: &mut Report,
         exact: impl FnOnce() -> Result<Array2<f64>>,
     ) -> Result<Array2<f64>> {
-        let (job, tolerance, seed) =
-            (self.engine.job, settings.number("tolerance"), settings.number("seed") as u64);
+        let job = self.engine.job;
+        let tolerance = settings.number("tolerance");
+        let seed = settings.number("seed") as u64;
         // Count bags have a quick exact route of their own.
         let counted = self.sides().iter().any(|bags| bags.tally().is_some());
         let attempts = if tolerance > 0.0 && !counted { self.affordable_attempts() } else { Vec::new() };
@@ -124,16 +125,20 @@ impl Plan<'_> {
 
     /// The number of landmarks in each attempt.
     fn affordable_attempts(&self) -> Vec<usize> {
-        let (sides, kernels, dim) = (self.sides(), std::slice::from_ref(self.kernel), self.a.dim());
+        let sides = self.sides();
+        let kernels = std::slice::from_ref(self.kernel);
+        let dim = self.a.dim();
         let total = |count: &dyn Fn(usize) -> usize| {
             sides.iter().flat_map(|bags| bags.sizes()).map(count).sum::<usize>() as f64
         };
-        let (points, bags, candidates) =
-            (total(&|size| size), total(&|_| 1), total(&candidate_counts(&sides)));
+        let points = total(&|size| size);
+        let bags = total(&|_| 1);
+        let candidates = total(&candidate_counts(&sides));
         let probes_per_bag = self.probes_per_bag();
         let probes = total(&|size| size.min(probes_per_bag));
         let entries = self.a.len() as f64 * self.b.unwrap_or(self.a).len() as f64;
-        let (pair, packing) = (pair_cost(kernels, dim), (dim + 4) as f64 * cost::VALUE);
+        let pair = pair_cost(kernels, dim);
+        let packing = (dim + 4) as f64 * cost::VALUE;
         // Choosing `count` landmarks and measuring their error, apart from the pass over all points.
         let overhead = |count: f64| {
             let single_points = probes + bags + POOL_PER_LANDMARK as f64 * count / 2.0 + 2.0 * count;
@@ -214,13 +219,16 @@ impl Plan<'_> {
         let (job, half) = (self.engine.job, landmarks.count() / 2);
         let lengths = landmarks.squared_lengths(self.engine, probes, half)?;
         let lost = ndarray::Array1::from(diagonal(job, self.kernel, probes)?) - lengths.sum_axis(Axis(1));
-        let (lost, gained) = (lost.mapv_into(|lost| lost.max(0.0)), lengths.column(1));
+        let lost = lost.mapv_into(|lost| lost.max(0.0));
+        let gained = lengths.column(1);
         let prior = PRIOR_PROBES / lost.len() as f64;
         let (prior_lost, prior_gained) = (prior * lost.sum(), prior * gained.sum());
         let newer = embeddings.slice(s![.., half..]).as_standard_layout().into_owned();
         let residual = |bag: usize| {
             let own = s![probes.offsets()[bag]..probes.offsets()[bag + 1]];
-            let (lost, gained, count) = (lost.slice(own), gained.slice(own), probes.size(bag) as f64);
+            let lost = lost.slice(own);
+            let gained = gained.slice(own);
+            let count = probes.size(bag) as f64;
             let (concentration, embedding) = (bags.concentration(bag), embeddings.row(bag));
             let own_pairs = concentration * lost.sum() / count;
             let unseen = if bags.is_weighted() { 1.0 } else { 1.0 - count / bags.size(bag) as f64 };
@@ -251,7 +259,8 @@ impl Plan<'_> {
             let gains = product_with_transpose(&rows.newer.slice(block).to_owned(), &columns.newer)?;
             let mut squares = [0.0; 4];
             for (((row, column), &product), &gain) in gram.indexed_iter().zip(&gains) {
-                let (first, second) = (&rows.bags[range.start + row], &columns.bags[column]);
+                let first = &rows.bags[range.start + row];
+                let second = &columns.bags[column];
                 let proportion = first.proportion.max(second.proportion);
                 if symmetric && range.start + row == column {
                     squares[2] += (proportion * first.gain).powi(2) + first.variance;
@@ -267,7 +276,8 @@ impl Plan<'_> {
             Ok(squares)
         })?;
         let total = |index: usize| blocks.iter().map(|squares| squares[index]).sum::<f64>();
-        let (of_distances, of_gram) = ((total(0) / total(1)).sqrt(), (total(2) / total(3)).sqrt());
+        let of_distances = (total(0) / total(1)).sqrt();
+        let of_gram = (total(2) / total(3)).sqrt();
         let lone_bag = symmetric && rows.bags.len() == 1;
         Ok(match self.wanted {
             Wanted::Gram if lone_bag || of_gram > of_distances => of_gram,

@@ -42,7 +42,8 @@ impl Part for Bags {
             let matrix = reader.matrix::<T>(name, None, None)?;
             Ok((matrix.dim(), T::into_values(matrix.into_raw_vec_and_offset().0)))
         }
-        let (name, counted) = (format!("{at}points"), reader.has(&format!("{at}entries")));
+        let name = format!("{at}points");
+        let counted = reader.has(&format!("{at}entries"));
         let ((stored, dim), values) = match reader.dtype(&name) {
             None if counted => Ok(((0, 0), Values::F64(Vec::new()))),
             Some(Dtype::F32) => points::<f32>(reader, &name),

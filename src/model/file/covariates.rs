@@ -19,7 +19,8 @@ pub(super) fn write(writer: &mut Writer, at: &str, bags: &Bags) -> Result<()> {
 /// `bags` with their saved covariates.
 pub(super) fn read(reader: &Reader, at: &str, mut bags: Bags) -> Result<Bags> {
     for (index, name) in reader.names(&format!("{at}covariates"), None)?.into_iter().flatten().enumerate() {
-        let (entry, count) = (format!("{at}covariate{index}"), Some(bags.len()));
+        let entry = format!("{at}covariate{index}");
+        let count = Some(bags.len());
         let values = match reader.names(&entry, count)? {
             Some(texts) => Column::Texts(texts),
             None => Column::Numbers(reader.list(&entry, count)?),

@@ -33,7 +33,8 @@ impl Part for Encoder {
     }
 
     fn read_part(reader: &Reader, at: &str) -> Result<Self> {
-        let (options, first) = (read_options(reader, at)?, format!("{at}layer0"));
+        let options = read_options(reader, at)?;
+        let first = format!("{at}layer0");
         let is_table = options.settings(Call::FitEncoder)?.choice("encoder") == "table";
         let mut layers = vec![reader.matrix::<f32>(&first, None, None)?];
         let rows = layers[0].nrows();
@@ -46,8 +47,8 @@ impl Part for Encoder {
                 |name| reader.matrix(&format!("{at}{name}{index}"), Some(layer.nrows()), Some(layer.ncols()));
             Ok([read(MOMENTS[0])?, read(MOMENTS[1])?])
         };
-        let (dim, names) =
-            (if is_table { 0 } else { rows - 1 }, reader.names(&format!("{at}item_names"), Some(rows))?);
+        let dim = if is_table { 0 } else { rows - 1 };
+        let names = reader.names(&format!("{at}item_names"), Some(rows))?;
         Ok(Self {
             features: reader.names(&format!("{at}features"), Some(dim))?,
             items: is_table.then(|| Arc::new(Items { count: rows, names, kernel: None })),
@@ -99,7 +100,8 @@ fn write_history(writer: &mut Writer, at: &str, history: &History) -> Result<()>
 }
 
 fn read_history(reader: &Reader, at: &str) -> Result<History> {
-    let (steps, norms) = (reader.pairs(&format!("{at}history"))?, reader.pairs(&format!("{at}norms"))?);
+    let steps = reader.pairs(&format!("{at}history"))?;
+    let norms = reader.pairs(&format!("{at}norms"))?;
     let taken_at = reader.indices(&format!("{at}diagnostic_steps"), Some(norms.len()), steps.len())?;
     let spectra = reader.matrix::<f64>(&format!("{at}spectra"), Some(norms.len()), None)?;
     let snapshots = taken_at.into_iter().zip(norms).zip(spectra.rows()).map(

@@ -111,10 +111,11 @@ impl Part for Model {
     }
 
     fn read_part(reader: &Reader, at: &str) -> Result<Self> {
-        let (representation, name) = (Representation::read_part(reader, at)?, format!("{at}training_scores"));
+        let representation = Representation::read_part(reader, at)?;
+        let name = format!("{at}training_scores");
         let training_scores = reader.matrix(&name, None, None)?;
-        let (shape, [novelty_scale, points]) =
-            (training_scores.dim(), reader.numbers(at, ["novelty_scale", "point_count"])?);
+        let shape = training_scores.dim();
+        let [novelty_scale, points] = reader.numbers(at, ["novelty_scale", "point_count"])?;
         require(shape.0 > 0, &name)?;
         Ok(Self {
             predictor: read_predictor(reader, at, representation.reference_count(), shape)?,

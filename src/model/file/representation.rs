@@ -105,11 +105,13 @@ impl Part for Representation {
 
     fn read_part(reader: &Reader, at: &str) -> Result<Self> {
         let self_terms = reader.list(&format!("{at}self_terms"), None)?;
-        let (count, dim) = (self_terms.len(), reader.indices(&format!("{at}dim"), Some(1), usize::MAX)?[0]);
+        let count = self_terms.len();
+        let dim = reader.indices(&format!("{at}dim"), Some(1), usize::MAX)?[0];
         let encoded = reader.choice(&format!("{at}encoded"), &["yes", "no"])? == "yes";
         let encoder = encoded.then(|| Encoder::read_part(reader, &format!("{at}encoder."))).transpose()?;
         require(encoder.iter().all(|encoder| encoder.dim() == dim), &format!("{at}dim"))?;
-        let (name, inner_dim) = (format!("{at}similarity"), encoder.as_ref().map_or(dim, Encoder::outputs));
+        let name = format!("{at}similarity");
+        let inner_dim = encoder.as_ref().map_or(dim, Encoder::outputs);
         let similarity = match reader.text(&name)? {
             "kernel" => Similarity::Sets(SetKernel::read_part(reader, at)?),
             "distances" => Similarity::Distances(DistanceKernel::read_part(reader, at)?.into()),

@@ -101,7 +101,8 @@ impl Search<'_> {
         let outers = plan::outer_kernels(self.learner, self.training, self.settings)?;
         let is_linear = |outer: &Outer| outer.kernel == Kernel::linear();
         let guarded = self.training.scales.bias_spread > 0.0 && !self.settings.is_set("outer");
-        let (count, linear) = (outers.len(), outers.iter().take_while(|outer| is_linear(outer)).count());
+        let count = outers.len();
+        let linear = outers.iter().take_while(|outer| is_linear(outer)).count();
         let mut leaders = vec![Leader::default(); problems.len()];
         for (index, outer) in outers.into_iter().enumerate() {
             let mut candidate = self.prepare(outer)?;
@@ -117,8 +118,8 @@ impl Search<'_> {
     }
 
     fn prepare(&self, outer: Outer) -> Result<Candidate> {
-        let (scales, mut kernel) =
-            (self.training.scales, self.training.references().kernel(self.job, &outer)?);
+        let scales = self.training.scales;
+        let mut kernel = self.training.references().kernel(self.job, &outer)?;
         let gaussian = outer.floor < 0.0 && outer.kernel.constant_diagonal().is_some();
         ensure!(
             !gaussian || kernel.diag().iter().all(|&value| value < 1e12 * outer.kernel.between(0.0, 0.0)),
@@ -157,7 +158,9 @@ impl Search<'_> {
 
     fn try_candidate(&self, candidate: &mut Candidate, problem: &Problem, leader: &mut Leader) -> Result<()> {
         let Candidate { outer, kernel, repair, ridge } = candidate;
-        let (job, targets, weights) = (self.job, problem.target.matrix(), problem.weights());
+        let job = self.job;
+        let targets = problem.target.matrix();
+        let weights = problem.weights();
         let folds = || deal_folds(&problem.groups, &problem.strata(), &self.training.all.keys(), INNER_FOLDS);
         let judge = |parameters: &[f64], held_out| trials(problem, &weights, parameters, held_out);
         let mut offer = |trials: Vec<Trial>, fit: Fit| {
@@ -182,8 +185,8 @@ impl Search<'_> {
         match self.learner {
             Learner::Svm => {
                 let given = self.settings.numbers("cost").map(|costs| [costs, Vec::new()]);
-                let ([mut costs, higher], folds) =
-                    (given.unwrap_or_else(|| svm::default_costs(kernel)), folds());
+                let [mut costs, higher] = given.unwrap_or_else(|| svm::default_costs(kernel));
+                let folds = folds();
                 costs.sort_by(f64::total_cmp);
                 let try_costs = |costs: &[f64]| {
                     svm::held_out(job, kernel, &targets, &weights, &folds, costs)

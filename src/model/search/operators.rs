@@ -124,10 +124,9 @@ impl Search<'_> {
             entries.len()
         );
         let gaussian = ["gaussian".to_owned()];
-        let (rows, texts) = (
-            entries.len() / outputs,
-            self.settings.texts("outer").filter(|_| self.settings.is_set("outer")).unwrap_or(&gaussian),
-        );
+        let rows = entries.len() / outputs;
+        let texts =
+            self.settings.texts("outer").filter(|_| self.settings.is_set("outer")).unwrap_or(&gaussian);
         ensure!(
             texts.len() == 1 || texts.len() == rows,
             Option,

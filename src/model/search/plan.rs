@@ -32,7 +32,8 @@ impl Learner {
     }
 
     pub(in crate::model) fn choose(target: &Target, bags: usize, settings: Settings) -> Result<Self> {
-        let (classes, method) = (target.classes().is_some(), settings.choice("method"));
+        let classes = target.classes().is_some();
+        let method = settings.choice("method");
         let square = bags <= MOST_BAGS_IN_A_SQUARE && !settings.is_set("landmark_bags");
         let quick = square && (bags <= MOST_BAGS_WITHOUT_LANDMARKS || method == "precomputed");
         let learner = Self::named(settings.choice("learner")).unwrap_or(match method {
@@ -129,7 +130,8 @@ impl Outer {
 
 /// The option `outer`, with any missing bandwidth at each of the given or default values. Linear ones come first.
 pub(super) fn outer_kernels(learner: Learner, training: &Training, settings: Settings) -> Result<Vec<Outer>> {
-    let (scales, given) = (training.scales, settings.numbers("outer_bandwidth"));
+    let scales = training.scales;
+    let given = settings.numbers("outer_bandwidth");
     let templates = match settings.texts("outer").filter(|_| settings.is_set("outer")) {
         Some(texts) => texts.iter().map(|text| text.parse()).collect::<Result<Vec<Kernel>>>()?,
         None if learner == Learner::Smoother || given.is_some() => vec!["gaussian".parse()?],

@@ -81,7 +81,8 @@ impl Judge<'_> {
     /// Each group's held-out loss, at the blend's best penalty.
     fn losses(&mut self, blend: Blend, problem: &Problem) -> Result<Array1<f64>> {
         self.job.poll()?;
-        let (weights, known) = (problem.weights(), self.ridges.entry(blend).or_default());
+        let weights = problem.weights();
+        let known = self.ridges.entry(blend).or_default();
         let gram = || Ok(self.bank.grid.blended(blend, &self.rows)?.gram);
         let ridge = reuse_or_decompose(known, &weights, || Ridge::new(self.job, &gram()?, &weights))?;
         let penalties = default_penalties(ridge.spread, weights.len());

@@ -16,13 +16,16 @@ pub(super) fn bar(problem: &Problem, linear: &Predictor) -> f64 {
 
 /// The loss that held-out `scores` would have if they could also use bag size. Infinite if sizes are all the same.
 fn loss_given_sizes(problem: &Problem, scores: &Array2<f64>) -> f64 {
-    let (bands, weights, targets) = (bands(&problem.sizes), problem.weights(), problem.target.matrix());
+    let bands = bands(&problem.sizes);
+    let weights = problem.weights();
+    let targets = problem.target.matrix();
     let (bags, parameters) = (problem.len() as f64, bands.len() as f64);
     if bands.len() < 2 {
         return f64::INFINITY;
     }
     // Least squares with a slope for each output, and an intercept for each band.
-    let (errors, deviations) = (centred(&targets, &bands, &weights), centred(scores, &bands, &weights));
+    let errors = centred(&targets, &bands, &weights);
+    let deviations = centred(scores, &bands, &weights);
     let moment = |values: Array2<f64>| weighted_means(values.view(), &weights);
     let slopes = moment(&errors * &deviations) / (moment(deviations.pow2()) + f64::MIN_POSITIVE);
     let fitted = targets - errors + deviations * slopes.mapv(|slope| slope.max(0.0));
@@ -34,7 +37,8 @@ fn loss_given_sizes(problem: &Problem, scores: &Array2<f64>) -> f64 {
 fn bands(sizes: &[f64]) -> Vec<Vec<usize>> {
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_by(|&first, &second| sizes[first].total_cmp(&sizes[second]));
-    let (full, mut bands) = (sizes.len().isqrt().max(2), Vec::<Vec<usize>>::new());
+    let full = sizes.len().isqrt().max(2);
+    let mut bands = Vec::<Vec<usize>>::new();
     for ties in order.chunk_by(|&first, &second| (sizes[first] - sizes[second]).abs() <= 1e-9 * sizes[first])
     {
         match bands.last_mut() {

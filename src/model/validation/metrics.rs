@@ -95,7 +95,8 @@ pub(super) fn describe(
         problem.groups.iter().filter(|group| group.iter().any(|&bag| was_tested(bag) && counts(bag))).count()
             as f64
     };
-    let (groups, score) = (groups_with(&|_| true), normal_quantile(0.5 + 0.5 * level));
+    let groups = groups_with(&|_| true);
+    let score = normal_quantile(0.5 + 0.5 * level);
     match &problem.target {
         Target::Classes { names: classes, observed, .. } => {
             let sizes: Vec<f64> = (0..classes.len())

@@ -29,7 +29,8 @@ pub(crate) fn cross_validate(
     encoder: Option<&Encoder>,
     settings: Settings,
 ) -> Result<Report> {
-    let (job, precomputed) = (engine.job, settings.choice("method") == "precomputed");
+    let job = engine.job;
+    let precomputed = settings.choice("method") == "precomputed";
     let (problem, learner) = check(job, bags, labels, encoder, settings)?;
     let mut random = ChaCha8Rng::seed_from_u64(settings.number("seed") as u64);
     let rounds = splits::rounds(job, bags, labels, &problem, settings, &mut random)?;

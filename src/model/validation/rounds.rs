@@ -85,7 +85,10 @@ impl<'a> Validation<'a> {
         tested: &[usize],
         problems: &[Problem],
     ) -> Result<Vec<(usize, Array2<f64>)>> {
-        let (engine, job, learner, settings) = (self.engine, self.engine.job, self.learner, self.settings);
+        let engine = self.engine;
+        let job = self.engine.job;
+        let learner = self.learner;
+        let settings = self.settings;
         let search = |training: &Training, geometry: &Geometry, problems: &[Problem]| {
             let predictors = Search { job, settings, learner, training }.run(problems)?;
             let predict = |predictor: &crate::model::Predictor| {
@@ -113,7 +116,8 @@ impl<'a> Validation<'a> {
                 },
             );
         }
-        let (bags, tested) = (self.bags.subset(job, kept)?, self.bags.subset(job, tested)?);
+        let bags = self.bags.subset(job, kept)?;
+        let tested = self.bags.subset(job, tested)?;
         let refit = |encoder| job.part(0.0, 0.5, || encoder::refit(engine, encoder, &bags));
         let encoder = self.encoder.map(refit).transpose()?;
         let start = if encoder.is_some() { 0.5 } else { 0.0 };

@@ -132,7 +132,8 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
                 for (run, sum) in runs.iter().zip(sums) {
                     let (mut chains, mut first) = ([0.0; CHUNK], run.lanes.start);
                     while first < run.lanes.end.min(PANEL) {
-                        let (chunk, left) = (&terms[first..first + CHUNK], (run.lanes.end - first) as f64);
+                        let chunk = &terms[first..first + CHUNK];
+                        let left = (run.lanes.end - first) as f64;
                         for lane in 0..CHUNK {
                             chains[lane] += if (lane as f64) < left { chunk[lane] } else { 0.0 };
                         }
@@ -166,7 +167,9 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         columns: PointPanel<L::Real>,
         pulls: &mut [Line<L::Real>],
     ) {
-        let (tile, x, y) = (&tile[..rows.len], rows.coordinates, columns.coordinates);
+        let tile = &tile[..rows.len];
+        let x = rows.coordinates;
+        let y = columns.coordinates;
         match product {
             Product::Difference => pull::<L, false>(*self, false, tile, x, y, pulls),
             _ => pull::<L, true>(*self, product == Product::Dot, tile, x, y, pulls),

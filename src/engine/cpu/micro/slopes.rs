@@ -14,7 +14,8 @@ pub(super) fn weigh<L: Lanes, const SCALED: bool>(
     column_factors: &Line<L::Real>,
     mass: &mut Line<L::Real>,
 ) {
-    let (lines, weights) = (&mut tile[rows.range.clone()], &rows.weights.0[rows.range]);
+    let lines = &mut tile[rows.range.clone()];
+    let weights = &rows.weights.0[rows.range];
     lanes.enable(
         #[inline(always)]
         move || {

@@ -20,11 +20,13 @@ pub(super) fn exponents<L: Lanes, const DOT: bool, const FIRST: bool>(
     columns: PointPanel<L::Real>,
     tile: &mut Tile<L::Real>,
 ) {
-    let (x, y) = (&rows.coordinates[features.clone()], &columns.coordinates[features]);
+    let x = &rows.coordinates[features.clone()];
+    let y = &columns.coordinates[features];
     lanes.enable(
         #[inline(always)]
         move || {
-            let (zero, per_squared_distance) = (lanes.constant(0.0), lanes.constant(-0.5 * unit * unit));
+            let zero = lanes.constant(0.0);
+            let per_squared_distance = lanes.constant(-0.5 * unit * unit);
             for strip in strips::<L>() {
                 for top in (0..rows.len.min(PANEL).div_ceil(HEIGHT)).map(|group| group * HEIGHT % PANEL) {
                     // Starting from one norm and ending with the other halves the partial sums, and their errors.
@@ -76,11 +78,13 @@ pub(super) fn pool<L: Lanes, const SCALED: bool>(
     share: f64,
     pooled: &mut Line<f64>,
 ) {
-    let (lines, weights) = (&tile[rows.range.clone()], &rows.weights.0[rows.range]);
+    let lines = &tile[rows.range.clone()];
+    let weights = &rows.weights.0[rows.range];
     lanes.enable(
         #[inline(always)]
         move || {
-            let (zero, factor) = (lanes.constant(0.0), lanes.constant(rows.factor));
+            let zero = lanes.constant(0.0);
+            let factor = lanes.constant(rows.factor);
             let mut result: Line<L::Real> = bytemuck::Zeroable::zeroed();
             for strip in strips::<L>() {
                 let mut totals = [zero; WIDEST_STRIP];
