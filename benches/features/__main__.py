@@ -20,7 +20,7 @@ LANGUAGES = ("C", "R", "Julia")
 BURST_SECONDS = 0.04
 # Long enough for the last contestant's idle threads to stop spinning.
 PAUSE_SECONDS = 0.01
-MOST_ROUNDS = 3
+MOST_ROUNDS = 2
 PATIENCE_SECONDS = 1.0
 
 # The seconds of each language, and of "peer".
@@ -100,11 +100,9 @@ def main() -> None:
     add("--skip", default="", metavar="A,B", help="leave out any of R, Julia and peer")
     arguments = parser.parse_args()
 
-    def selected(name: str, parts: str) -> bool:
-        return any(matches(name, part) for part in parts.split(","))
-
-    columns = [column for column in COLUMNS if selected(column, arguments.sizes)]
-    chosen = {s: [r for r in s.rows if selected(r.name, arguments.only)] for s in SECTIONS}
+    sizes, parts = (arguments.sizes or ",".join(COLUMNS)).split(","), arguments.only.split(",")
+    columns = [c for c in COLUMNS if any(matches(c, size) and matches(size, c) for size in sizes)]
+    chosen = {s: [r for r in s.rows if any(matches(r.name, p) for p in parts)] for s in SECTIONS}
     if not columns or not any(chosen.values()):
         print(f"No feature matches {arguments.only!r} and {arguments.sizes!r}.")
         return

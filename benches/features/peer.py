@@ -334,7 +334,7 @@ class Cases:
 
 
 def main() -> None:
-    cases, runs = None, dict[str, Run]()
+    cases, runs, warm = None, dict[str, Run](), set[str]()
     BLAS.limit(limits=1)
     for line in sys.stdin:
         case, seconds, file = line.rstrip("\n").split(" ", 2)
@@ -343,6 +343,10 @@ def main() -> None:
         if case not in runs:
             torch.set_num_threads(1)
             runs = {case: getattr(cases, case)()}
+        if case not in warm:
+            # A first call may import and compile.
+            runs[case]()
+            warm.add(case)
         print(timing.burst(runs[case], float(seconds)), flush=True)
 
 
