@@ -190,8 +190,9 @@ static dk_landmarks *chosen(void) {
     return landmarks;
 }
 
+/* A default fit keeps more or fewer kernels, by the data. This one has the same as its peer. */
 static void need_model(void) {
-    if (!it.model) it.model = fitted(it.classes, "outer=gaussian");
+    if (!it.model) it.model = fitted(it.classes, "transform=rank bandwidth=2 outer=gaussian");
     check(dk_model_save(it.model, it.model_file));
 }
 

@@ -71,7 +71,7 @@ class Cases:
 
     @cached_property
     def _model(self) -> Classifier:
-        return Classifier(self.points, self.sizes, self.outcomes)
+        return Classifier(self.points, self.sizes, self.outcomes, plain=True)
 
     def _group(self, points: Floats, ids: Ints) -> Run:
         """Its ids are small whole numbers already, and it keeps the columns apart."""

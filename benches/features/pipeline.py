@@ -1,6 +1,7 @@
 """distkern's default model, written for speed with PyTorch, NumPy, LAPACK and libsvm.
 
-It does a little less: quantiles and moments ignore bag size, and nothing is calibrated or checked.
+It does less: quantiles and moments ignore bag size, no single transform or bandwidth is tried by
+itself, and nothing is calibrated or checked.
 """
 
 import math
@@ -164,16 +165,16 @@ class View:
         return Tiles(self.transform(points), sizes, self.bandwidth)
 
     def gram(self, a: Tiles, b: Tiles | None, own: bool = False) -> Floats:
-        return np.tensordot(self.weights, grams(a, b, own=own), 1)
+        return np.tensordot(self.weights, grams(a, b, RATES[: len(self.weights)], own), 1)
 
 
-def represent(points: Floats, sizes: Ints) -> tuple[list[View], Floats]:
-    """Two transforms at four bandwidths, summed so that each counts equally."""
+def represent(points: Floats, sizes: Ints, plain: bool = False) -> tuple[list[View], Floats]:
+    """The sum over two transforms and four bandwidths, or one of each if `plain`."""
     views, total = [], np.zeros((len(sizes),) * 2)
-    for transform in (standardise(points), rank(points)):
-        moved = transform(points)
+    for fit in (rank,) if plain else (standardise, rank):
+        moved = (transform := fit(points))(points)
         tiles = Tiles(moved, sizes, bandwidth := median_distance(moved))
-        parts = grams(tiles)
+        parts = grams(tiles, None, RATES[:1] if plain else RATES)
         weights = np.array([1 / upper_median(squared_distances(part)) for part in parts], "f") / 8
         views.append(View(transform, bandwidth, tiles, weights))
         total += np.tensordot(weights, parts, 1)
@@ -253,8 +254,8 @@ def p_value(gram: Floats, outcomes: Floats) -> float:
 class Classifier:
     """Predicts through a Gaussian outer kernel, whichever the search chose."""
 
-    def __init__(self, points: Floats, sizes: Ints, outcomes: Floats) -> None:
-        self.views, gram = represent(points, sizes)
+    def __init__(self, points: Floats, sizes: Ints, outcomes: Floats, plain: bool = False) -> None:
+        self.views, gram = represent(points, sizes, plain)
         self.self_terms = gram.diagonal()
         self.coefficients = search_costs(outer_kernels(self.views, gram), outcomes)
 

@@ -39,7 +39,7 @@ const FORMS = Dict{Symbol,Function}(
     :quarter => it -> it.x[1:it.count÷4],
     :encoder => it -> fit_encoder(it.x; steps = 0),
     :landmarks => it -> fit_landmarks(it.x; kernel = KERNEL, landmarks = 256),
-    :model => it -> fit_model(it.x, it.classes; outer = "gaussian"),
+    :model => it -> fit_model(it.x, it.classes; transform = :rank, bandwidth = 2, outer = "gaussian"),
     :model_file => it -> (save_model(it.file * ".julia", it.model); it.file * ".julia"),
 )
 

@@ -1,7 +1,27 @@
 # The contestant that calls the R package, and R's own peers. ../features/__init__.py describes its requests and files.
 library(distkern)
 
-# A cohort, in every form that a case reads. Each form is made when it is first needed.
+# The forms of a cohort that cases read. Each is made when it is first needed.
+forms <- alist(
+  classes = factor(outcomes > 0),
+  table = data.frame(id = paste("bag", seq_len(count))[owners], points),
+  shuffled = list2DF(lapply(table, `[`, shuffle)),
+  matrices = lapply(unname(split(seq_along(owners), owners)), function(rows) points[rows, , drop = FALSE]),
+  sparse = Matrix::sparseMatrix(owners, points[, 1L] + 1, x = points[, 2L]),
+  dense = as.matrix(sparse),
+  counted = count_bags(sparse),
+  x = as_bags(points, sizes = sizes),
+  first = x[1L],
+  pair = x[1:2],
+  quarter = x[seq_len(count %/% 4)],
+  kernel = gaussian_kernel(5),
+  encoder = fit_encoder(x, steps = 0),
+  landmarks = fit_landmarks(x, kernel, 256),
+  model = fit_model(x, classes, transform = "rank", bandwidth = 2, outer = "gaussian"),
+  model_file = saved(save_model, model, paste0(file, ".r")),
+  rds_file = saved(function(object, path) saveRDS(object, path, compress = FALSE), points, paste0(file, ".rds"))
+)
+
 read_cohort <- function(file) {
   values <- readBin(file, "double", file.size(file) / 8)
   count <- values[1L]
@@ -11,27 +31,8 @@ read_cohort <- function(file) {
     file = file, count = count, sizes = sizes, outcomes = values[2 + count + seq_len(count)],
     points = rest[, -ncol(rest)], shuffle = rest[, ncol(rest)] + 1, owners = rep(seq_len(count), sizes)
   ))
-  lazily <- alist(
-    classes = factor(outcomes > 0),
-    table = data.frame(id = paste("bag", seq_len(count))[owners], points),
-    shuffled = list2DF(lapply(table, `[`, shuffle)),
-    matrices = lapply(unname(split(seq_along(owners), owners)), function(rows) points[rows, , drop = FALSE]),
-    sparse = Matrix::sparseMatrix(owners, points[, 1L] + 1, x = points[, 2L]),
-    dense = as.matrix(sparse),
-    counted = count_bags(sparse),
-    x = as_bags(points, sizes = sizes),
-    first = x[1L],
-    pair = x[1:2],
-    quarter = x[seq_len(count %/% 4)],
-    kernel = gaussian_kernel(5),
-    encoder = fit_encoder(x, steps = 0),
-    landmarks = fit_landmarks(x, kernel, 256),
-    model = fit_model(x, classes, outer = "gaussian"),
-    model_file = saved(save_model, model, paste0(file, ".r")),
-    rds_file = saved(function(object, path) saveRDS(object, path, compress = FALSE), points, paste0(file, ".rds"))
-  )
-  for (name in names(lazily)) {
-    do.call(delayedAssign, list(name, lazily[[name]], it, it))
+  for (name in names(forms)) {
+    do.call(delayedAssign, list(name, forms[[name]], it, it))
   }
   it
 }
