@@ -24,9 +24,11 @@ static dk_status from_weights(double second_bag, double last) {
 }
 
 static void values_that_are_not_finite(void) {
-    double values[12] = {[7] = NAN};
+    /* Valgrind 3.19 gets the vector comparison that finds a NaN wrong. */
+    double values[12] = {[7] = under_valgrind() ? INFINITY : NAN};
     dk_matrix points = rows_in(values, 6, 2);
-    NO_BAGS(from_points(points), DK_ERROR_DATA, "bag 1, row 3, column 1 is missing");
+    NO_BAGS(from_points(points), DK_ERROR_DATA,
+            under_valgrind() ? "infinite" : "bag 1, row 3, column 1 is missing");
 
     dk_context *counting_from_one;
     dk_options *options = number_option("index_base", 1);

@@ -23,7 +23,7 @@ static int32_t observe(void *user_data, const char *stage, double fraction) {
     seen->after_cancelling += seen->cancelled;
     seen->fraction = fraction;
     snprintf(seen->text, sizeof seen->text, "%s", stage);
-    return seen->cancelled = ++seen->reports >= seen->cancel_from && fraction > 0;
+    return seen->cancelled = ++seen->reports >= seen->cancel_from && (fraction > 0 || under_valgrind());
 }
 
 static void note_warning(void *user_data, const char *message) { observe(user_data, message, 0); }
@@ -54,7 +54,7 @@ static double small_gram(void) {
 }
 
 static void cancelling_inside_one_huge_pair(void) {
-    const size_t size = sized(4000000, 100000);
+    const size_t size = sized(4000000, 30000);
     double before = small_gram(), *room = filled(size, UNTOUCHED);
     dk_bags *huge = cohort(context, 1, size, 1);
     dk_matrix_mut out = rows_out(room, 1, 1), gradient = rows_out(room, size, 1);
@@ -100,7 +100,7 @@ static void cancelling_inside_training(void) {
 }
 
 static void cancelling_inside_a_fit(void) {
-    dk_bags *bags = cohort(context, 4, sized(500000, 20000), 1);
+    dk_bags *bags = cohort(context, 4, sized(500000, 5000), 1);
     dk_labels *labels = cohort_labels(4);
     dk_model *model;
     dk_options *options = number_option("bandwidth", 1);

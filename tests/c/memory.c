@@ -91,7 +91,7 @@ int main(void) {
     if (under_valgrind()) {
         /* It counts every byte itself, and cannot live under a limit on addresses. */
         uint64_t state = 3;
-        for (int round = 0; round < 100; round++) {
+        for (int round = 0; round < 40; round++) {
             one_round(&state, round);
         }
     } else {

@@ -113,7 +113,10 @@ int main(void) {
     probabilities(context, model, bags, expected);
 
     eight_threads_of_which_one_is_cancelled();
-    forked_children();
+    /* A child has to abandon what its parent's other threads held, which memcheck counts as leaks. */
+    if (!under_valgrind()) {
+        forked_children();
+    }
 
     dk_model_free(model);
     dk_bags_free(huge);

@@ -97,7 +97,10 @@ int main(int argc, char **argv) {
 #endif
     CHECK(!dlopen(path, RTLD_NOW | RTLD_NOLOAD));
     CHECK(survives(exit_at_once));
-    CHECK(survives(fork_at_once));
+    /* A child has to abandon what the running threads held, which memcheck counts as leaks. */
+    if (!under_valgrind()) {
+        CHECK(survives(fork_at_once));
+    }
     CHECK(survives(unload_at_once));
     return finish("unloading");
 }
