@@ -8,6 +8,8 @@ use crate::cohort::{Lab, auc, rmse, spread_bags};
 use crate::common::{Cloud, Random};
 
 const COHORTS: u64 = 400;
+/// The intervals' factors were set on other cohorts than these.
+const FIRST_SEED: u64 = 10_000;
 const NEW_BAGS: usize = 2000;
 
 /// Bags of the given size, with a signal of each of these strengths, from 0 to 1.
@@ -29,8 +31,10 @@ fn in_mean(seed: u64, strengths: &[f64], size: usize) -> Cloud {
 pub fn intervals(lab: &Lab) {
     for (name, signal) in [("spread", in_spread as Signal), ("mean", in_mean)] {
         for (count, size) in [(30, 20), (100, 10)] {
-            let [predictions, error] = average(COHORTS, |seed| regression(lab, signal, seed, count, size));
-            let [accuracy, area] = average(COHORTS, |seed| classification(lab, signal, seed, count, size));
+            let [predictions, error] =
+                average(COHORTS, |seed| regression(lab, signal, FIRST_SEED + seed, count, size));
+            let [accuracy, area] =
+                average(COHORTS, |seed| classification(lab, signal, FIRST_SEED + seed, count, size));
             println!(
                 "signal in the {name}, {count} bags; 90% intervals cover: predictions {predictions:.3}; validated RMSE {error:.3}, accuracy {accuracy:.3}, AUC {area:.3}"
             );

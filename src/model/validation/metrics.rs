@@ -19,9 +19,20 @@ pub(super) const BASELINE_NAMES: [&str; 4] =
 /// that test the others, and those folds' models differ from the final one. These factors come from simulations.
 mod inflation {
     pub(super) const ACCURACY: f64 = 1.5;
+
     /// Ranking the predictions of different folds together adds noise, and a little pessimism.
-    pub(super) const AUC: f64 = 2.25;
-    pub(super) const RMSE: f64 = 2.0;
+    pub(super) fn auc(groups: f64) -> f64 {
+        1.4 * instability(groups)
+    }
+
+    pub(super) fn rmse(groups: f64) -> f64 {
+        1.2 * instability(groups)
+    }
+
+    /// The fewer the groups, the more the folds' searches disagree.
+    fn instability(groups: f64) -> f64 {
+        1.0 + 20.0 / groups
+    }
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
@@ -124,7 +135,7 @@ pub(super) fn describe(
                 let each = mean(
                     sizes.iter().map(|size| area * (1.0 - area) * shape / (size * (groups - size).max(1.0))),
                 );
-                inflation::AUC * each / (sizes.len() as f64 - 1.0).max(1.0)
+                inflation::auc(groups) * each / (sizes.len() as f64 - 1.0).max(1.0)
             };
             report.add_numbers(
                 names[2],
@@ -142,7 +153,7 @@ pub(super) fn describe(
                 let relative_variance = mean(by_group.map(|group| (group / overall - 1.0).powi(2))).max(2.0);
                 let stretch = (0.5
                     * student_quantile(0.5 + 0.5 * level, (groups - 1.0).max(1.0))
-                    * (inflation::RMSE * relative_variance / groups).sqrt())
+                    * (inflation::rmse(groups) * relative_variance / groups).sqrt())
                 .exp();
                 [1.0, stretch.recip(), stretch].map(|factor| factor * overall.sqrt())
             };
