@@ -16,6 +16,7 @@ const LINES_PER_POLL: usize = 1 << 16;
 
 /// One feature of some points.
 type Line = [Vector; VECTORS];
+/// cbindgen:ignore
 type Vector = lines::Line<f64, LANES>;
 
 /// A bag's points of positive weight, in panels of `dim` lines. Copies of the last fill the last panel.

@@ -12,6 +12,7 @@ use crate::runtime::vectorised;
 
 pub(super) const LANES: usize = 8;
 
+/// cbindgen:ignore
 type Lanes = Line<f64, LANES>;
 
 /// Weighted sums over points, by component, of its share γ of the point, γu and γu², where u = (x − mean)/deviation.
