@@ -2,15 +2,14 @@
 
 use ndarray::Array2;
 
+use super::overlaps::overlaps;
 use crate::bags::{Bags, Items, Usage, mention};
 use crate::engine::Mixture;
 use crate::kernel::{Family, Kernel};
-use crate::runtime::{Job, Result, ensure, error, memory, vectorised};
+use crate::runtime::{Job, Result, ensure, error};
 
 /// Two item kernels are the same if they agree to this share of their diagonals.
 const AGREEMENT: f64 = 1e-5;
-/// An item that over one in this many bags hold is quicker as a whole row, zeros and all, than as a list.
-const DENSE_SHARE: usize = 8;
 const ENTRIES_PER_POLL: usize = 256;
 
 /// What multiplies W K Wᵀ. The item kernel is the inner product of the items, so only `linear` applies.
@@ -52,7 +51,7 @@ pub(super) fn gram(job: &Job, a: &Bags, b: Option<&Bags>) -> Result<Array2<f64>>
             Argument,
             "one set of count bags has an item kernel and the other has none; give it to both"
         );
-        return shared_items(job, &rows, &row_side.places_in(column_side.items)?, column_side);
+        return overlaps(job, mixture, &row_side.places_in(column_side.items)?);
     };
     let row_places = row_side.places_in(column_side.items)?;
     let column_places = column_side.places_in(row_side.items)?;
@@ -126,98 +125,4 @@ fn check_agreement(
         }
     }
     Ok(())
-}
-
-/// The bags that hold each item, with their weights.
-struct Holders {
-    bags: usize,
-    /// For each item, its part of `rows` if many bags hold it, or else of `lists`.
-    parts: Vec<Part>,
-    rows: Vec<f64>,
-    lists: Vec<(usize, f64)>,
-}
-
-#[derive(Clone, Copy)]
-enum Part {
-    Row { start: usize },
-    List { start: usize, end: usize },
-}
-
-impl Holders {
-    fn new(usage: &Usage) -> Result<Self> {
-        let (bags, mut counts) = (usage.bags().len(), vec![0; usage.items.len()]);
-        usage.entries.iter().for_each(|&(item, _)| counts[item as usize] += 1);
-        let (mut in_rows, mut in_lists) = (0, 0);
-        let place = |count: usize| {
-            if count * DENSE_SHARE > bags {
-                in_rows += bags;
-                return Part::Row { start: in_rows - bags };
-            }
-            in_lists += count;
-            Part::List { start: in_lists - count, end: in_lists - count }
-        };
-        let mut parts: Vec<Part> = counts.into_iter().map(place).collect();
-        let (mut rows, mut lists) =
-            (memory::zeros(in_rows, 1, "the counts")?, memory::reserved(in_lists, "the counts")?);
-        lists.resize(in_lists, (0, 0.0));
-        for (bag, entries) in usage.bags().enumerate() {
-            for &(item, weight) in entries {
-                match &mut parts[item as usize] {
-                    Part::Row { start } => rows[*start + bag] = weight,
-                    Part::List { end, .. } => (lists[*end], *end) = ((bag, weight), *end + 1),
-                }
-            }
-        }
-        Ok(Self { bags, parts, rows, lists })
-    }
-
-    /// out += weight · each bag's weight on an item.
-    #[inline(always)]
-    fn add(&self, part: Part, weight: f64, out: &mut [f64]) {
-        match part {
-            Part::Row { start } => {
-                for (out, other) in out.iter_mut().zip(&self.rows[start..]) {
-                    *out += weight * other;
-                }
-            }
-            Part::List { start, end } => {
-                self.lists[start..end].iter().for_each(|&(bag, other)| out[bag] += weight * other);
-            }
-        }
-    }
-}
-
-/// The Gram under the identity, through the column bags that hold each item.
-fn shared_items(job: &Job, rows: &Usage, places: &[Option<usize>], columns: Side) -> Result<Array2<f64>> {
-    /// A band of this many results stays in the L1 cache, and this many values of whole rows in L2.
-    const RESULTS_PER_BAND: usize = 2048;
-    const VALUES_PER_STRETCH: usize = 1 << 15;
-    let holders = Holders::new(columns.usage)?;
-    let part_of = |place: &Option<usize>| {
-        let position = place.and_then(|item| columns.usage.items.binary_search(&item).ok());
-        position.map_or(Part::List { start: 0, end: 0 }, |position| holders.parts[position])
-    };
-    let (parts, width): (Vec<Part>, _) = (places.iter().map(part_of).collect(), holders.bags);
-    // A band's bags go through the items together, one stretch at a time.
-    let whole = (0..parts.len()).filter(|&item| matches!(parts[item], Part::Row { .. }));
-    let ends: Vec<usize> =
-        whole.step_by(VALUES_PER_STRETCH.div_ceil(width)).skip(1).chain([parts.len()]).collect();
-
-    let (mut bags, band): (Vec<_>, _) = (rows.bags().collect(), (RESULTS_PER_BAND / width).clamp(1, 16));
-    let mut gram = memory::matrix::<f64>(bags.len(), width, "the Gram matrix")?;
-    job.for_each(
-        memory::flat_mut(&mut gram).chunks_mut(band * width).zip(bags.chunks_mut(band)),
-        |(out, bags)| {
-            out.fill(0.0);
-            vectorised!(_simd => for &end in &ends {
-                for (out, entries) in out.chunks_mut(width).zip(&mut *bags) {
-                    while let [(item, weight), rest @ ..] = *entries && (*item as usize) < end {
-                        holders.add(parts[*item as usize], *weight, out);
-                        *entries = rest;
-                    }
-                }
-            });
-        },
-    )?;
-    Ok(gram)
 }

@@ -4,6 +4,7 @@ pub(crate) mod comparison;
 pub(crate) mod diagnostics;
 mod items;
 pub(crate) mod landmarks;
+mod overlaps;
 mod pair_sums;
 mod routes;
 

@@ -144,3 +144,20 @@ pub(crate) fn centre_columns(mut matrix: ArrayViewMut2<f64>) -> ndarray::Array1<
     matrix -= &means;
     means
 }
+
+/// Copies the lower triangle of a square matrix to the upper one.
+pub(crate) fn mirror_lower(job: &Job, matrix: &mut Array2<f64>) -> Result<()> {
+    /// A cache line of each row that is read, so that none is fetched twice.
+    const BAND: usize = 8;
+    let size = matrix.nrows();
+    let values = flat_mut(matrix);
+    for first in (0..size).step_by(BAND) {
+        job.poll()?;
+        for column in first..size {
+            for row in first..column.min(first + BAND) {
+                values[row * size + column] = values[column * size + row];
+            }
+        }
+    }
+    Ok(())
+}

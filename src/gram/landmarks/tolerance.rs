@@ -13,7 +13,7 @@ use crate::bags::Bags;
 use crate::engine::Engine;
 use crate::gram::{into_distances, size_biases};
 use crate::kernel::{Family, Kernel};
-use crate::runtime::linear_algebra::product_with_transpose;
+use crate::runtime::linear_algebra::{mirror_lower, product_with_transpose};
 use crate::runtime::{Report, Result, Settings, memory};
 
 /// All attempts together may cost this share of the exact sums.
@@ -288,11 +288,8 @@ impl Plan<'_> {
     fn matrix(&self, rows: &Embedded, columns: &Embedded) -> Result<Array2<f64>> {
         let mut gram = inner_products(self.engine.job, &rows.embeddings, &columns.embeddings)?;
         if self.b.is_none() {
-            for (row, bag) in rows.bags.iter().enumerate() {
-                self.engine.job.poll()?;
-                (0..row).for_each(|column| gram[(row, column)] = gram[(column, row)]);
-                gram[(row, row)] = bag.self_term;
-            }
+            mirror_lower(self.engine.job, &mut gram)?;
+            gram.diag_mut().iter_mut().zip(&rows.bags).for_each(|(term, bag)| *term = bag.self_term);
         }
         let Wanted::SquaredDistances { debiased } = self.wanted else { return Ok(gram) };
         let terms = |side: &Embedded| side.bags.iter().map(Residual::term).collect::<Vec<f64>>();
