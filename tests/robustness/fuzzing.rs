@@ -3,8 +3,12 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use crate::common::Random;
+use distkern::ErrorKind;
+
+use crate::common::{Random, assert_refused};
+use crate::document::Document;
 use crate::forgery::Forger;
+use crate::saved::{Saved, files};
 use crate::scripts::{Stage, pick};
 
 #[test]
@@ -38,4 +42,11 @@ fn any_options_are_refused_or_harmless() {
     }
     assert!(failed.is_empty(), "{failed:#?}");
     assert!((100..900).contains(&succeeded), "{succeeded} succeeded");
+}
+
+#[test]
+fn an_encoder_that_does_not_say_its_kind_is_refused() {
+    let mut document = Document::read(&files(1)["encoder-network"]).unwrap();
+    document.header.texts.get_mut("options").unwrap().retain(|name| name != "encoder");
+    assert_refused(Saved::load(&document.write().unwrap()), ErrorKind::Format, &["option.encoder"]);
 }

@@ -35,7 +35,9 @@ impl Part for Encoder {
     fn read_part(reader: &Reader, at: &str) -> Result<Self> {
         let options = read_options(reader, at)?;
         let first = format!("{at}layer0");
-        let is_table = options.settings(Call::FitEncoder)?.choice("encoder") == "table";
+        let kind = options.settings(Call::FitEncoder)?.choice("encoder");
+        require(kind != "auto", &format!("{at}option.encoder"))?;
+        let is_table = kind == "table";
         let mut layers = vec![reader.matrix::<f32>(&first, None, None)?];
         let rows = layers[0].nrows();
         for name in (1..).map(|index| format!("{at}layer{index}")).take_while(|name| reader.has(name)) {
