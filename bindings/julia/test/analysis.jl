@@ -58,7 +58,7 @@ end
     prediction, lower, upper = predict(model, x; type = :interval, level = 0.8)
     @test prediction == predict(model, x)
     @test all(lower .< prediction .< upper)
-    @test any(error -> abs(error) ≈ upper[1] - prediction[1], residuals(model; held_out = true))
+    @test any(error -> abs(error) * sqrt(1 + 8 / 12) ≈ upper[1] - prediction[1], residuals(model; held_out = true))
     @test fitted(model; held_out = true) + residuals(model; held_out = true) ≈ outcomes[:, 1]
     @test fitted(both; type = :interval).prediction == fitted(both)
     classifier = fit_model(x, y)

@@ -28,7 +28,7 @@ end
     @test Kernel(chosen.kernel) == Kernel(:matern52, 2)
     @test Kernel(chosen.outer) in outer
     @test Kernel(fit_encoder(x; steps = 1, kernel = Kernel(:cauchy, 2), outer = outer[1])) == Kernel(:cauchy, 2)
-    summary = repr("text/plain", fit_model(x, flags))
+    summary = repr("text/plain", fit_model(x, flags; select = false))
     @test contains(summary, r"kernel +gaussian\([\d.]{1,6}\), .*; transform standardise\n  kernel .*; transform rank")
 end
 

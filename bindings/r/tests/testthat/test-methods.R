@@ -35,7 +35,8 @@ test_that("kernel objects and lists of them are settings", {
 
 test_that("operator kernels are lists of matrices", {
   outcomes <- cbind(u = score, v = score^2)
-  fit <- function(...) fitted(fit_model(bags, outcomes, penalty = 0.1, ...))
+  # The map, which gives the expected distances, sums every candidate kernel.
+  fit <- function(...) fitted(fit_model(bags, outcomes, penalty = 0.1, select = FALSE, ...))
   rows <- rbind(c(1, 2), c(0, 1))
   expect_equal(fit(operator = diag(2), outer = unit), fit(outer = unit))
 

@@ -137,7 +137,7 @@ test_that("encoders follow set.seed, and travel with their model", {
 test_that("objects print, summarise and plot", {
   regression <- fit_model(bags, score)
   encoder <- fit_encoder(bags, steps = 3)
-  expect_output(print(summary(model)),
+  expect_output(print(summary(fit_model(bags, status, select = FALSE))),
                 "Classifier \\(svm\\).*rank +gaussian.*Chosen.*outer.*cost.*observed +case +control")
   expect_output(print(summary(regression)), "Regression \\(ridge\\).*Residuals")
   expect_output(print(summary(encoder)), "3 steps.*transform")
