@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use ndarray::Array1;
 
-use super::{LEAST_IMPROVEMENT, reuse_or_decompose};
+use super::{beats, reuse_or_decompose};
 use crate::learner::ridge::{Ridge, default_penalties};
 use crate::model::bank::Bank;
 use crate::model::blend::Blend;
@@ -104,7 +104,7 @@ impl Judge<'_> {
         let is_clear = |(_, losses): &(Blend, Array1<f64>)| {
             let gains = &holder.1 - losses;
             let standard_error = gains.std(1.0) * (gains.len() as f64).sqrt();
-            gains.sum() > standard_error.max(LEAST_IMPROVEMENT * holder.1.sum())
+            gains.sum() > standard_error && beats(losses.sum(), holder.1.sum())
         };
         Ok(best.filter(is_clear).unwrap_or(holder))
     }
