@@ -1,4 +1,4 @@
-//! Kernel PCA of the bags, under the kernel that a model would use.
+//! Kernel PCA of the bags, under the average of a model's candidate kernels.
 
 use ndarray::Array2;
 

@@ -3,7 +3,7 @@
 """
     map_bags(x::Bags; dimensions, distances, encoder, options...) -> (; coordinates, explained, names, distances)
 
-Kernel PCA of the bags, under the kernel that a model would use. `coordinates` has a row for each bag, and `explained`
+Kernel PCA of the bags, under a model's averaged kernels. `coordinates` has a row for each bag, and `explained`
 is each axis's share of the variance. `distances` is the matrix between the bags with `distances = true`, or else
 `nothing`.
 
