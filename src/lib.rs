@@ -42,5 +42,5 @@ pub use kernel::Kernel;
 pub use model::{Labels, Model, Persist};
 #[doc(hidden)]
 pub use runtime::options_manual;
-pub use runtime::{Error, ErrorKind, Options, Progress, Report, Reported, Result, Value};
+pub use runtime::{Dimension, Error, ErrorKind, Options, Progress, Report, Reported, Result, Value};
 pub use {half, ndarray};

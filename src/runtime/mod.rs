@@ -22,6 +22,6 @@ pub(crate) use option_table::Call;
 pub use option_table::options_manual;
 pub(crate) use options::Settings;
 pub use options::{Options, Progress};
-pub use report::{Report, Reported, Value};
+pub use report::{Dimension, Report, Reported, Value};
 pub(crate) use vectors::vectorised;
 pub(crate) use workers::Workers;

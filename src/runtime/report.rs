@@ -13,6 +13,29 @@ pub enum Value {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     entries: Vec<(&'static str, Value)>,
+    shapes: Vec<(&'static str, Vec<Dimension>)>,
+}
+
+/// One axis of a report's entry.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dimension {
+    /// What runs along it, such as `bag` or `class`.
+    pub name: &'static str,
+    /// The number of positions.
+    pub len: usize,
+    /// A name for each position, if they have names.
+    pub labels: Option<Vec<String>>,
+}
+
+impl Dimension {
+    pub(crate) fn new(name: &'static str, len: usize, labels: Option<&[String]>) -> Self {
+        Self { name, len, labels: labels.map(<[String]>::to_vec) }
+    }
+
+    pub(crate) fn labelled<T: ToString>(name: &'static str, labels: impl IntoIterator<Item = T>) -> Self {
+        let labels: Vec<String> = labels.into_iter().map(|label| label.to_string()).collect();
+        Self { name, len: labels.len(), labels: Some(labels) }
+    }
 }
 
 /// A result, with a report of how it was computed.
@@ -46,12 +69,28 @@ impl Report {
         }
     }
 
+    /// The axes of the entry `name`, of which the last runs fastest. A single value or a plain list has none.
+    pub fn shape(&self, name: &str) -> &[Dimension] {
+        self.shapes.iter().find(|(key, _)| *key == name).map_or(&[], |(_, shape)| shape)
+    }
+
     fn get(&self, name: &str) -> Option<&Value> {
         self.entries.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
     }
 
     pub(crate) fn add_numbers(&mut self, name: &'static str, numbers: impl IntoIterator<Item = f64>) {
         self.entries.push((name, Value::Numbers(numbers.into_iter().collect())));
+    }
+
+    /// Adds numbers that fill `shape`, row after row.
+    pub(crate) fn add_array(
+        &mut self,
+        name: &'static str,
+        shape: &[Dimension],
+        numbers: impl IntoIterator<Item = f64>,
+    ) {
+        self.add_numbers(name, numbers);
+        self.shapes.push((name, shape.to_vec()));
     }
 
     pub(crate) fn add_count(&mut self, name: &'static str, count: usize) {
