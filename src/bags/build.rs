@@ -40,12 +40,7 @@ pub(crate) fn build(
         Points::BF16(_) => source.copy::<bf16>(),
     }?;
     let weights = weights.map(|weights| source.normalise(weights)).transpose()?;
-    let bags = Bags::assemble(values, dim, &offsets, weights, naming);
-    if settings.choice("bag_level_features") == "drop" {
-        bags.without_bag_level_features(job)
-    } else {
-        Ok(bags)
-    }
+    Bags::assemble(values, dim, &offsets, weights, naming).without_unwanted_features(job, settings)
 }
 
 struct Source<'a, 'p> {

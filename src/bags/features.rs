@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Bags, Element, Values, for_values, mention};
-use crate::runtime::{Job, Result, ensure, listing, memory};
+use crate::runtime::{Job, Result, Settings, ensure, listing, memory};
 
 pub(super) fn check_names(names: &[String], dim: usize) -> Result<Vec<String>> {
     ensure!(names.len() == dim, Argument, "there are {} feature names for {dim} columns", names.len());
@@ -101,28 +101,70 @@ impl Bags {
             && values.all(|value| value.fract() == 0.0 && value > std::mem::replace(&mut last, value))
     }
 
-    /// Leaves out columns that give away the bag: those that look like the outcome or a batch, and row numbers.
-    pub(super) fn without_bag_level_features(self, job: &Job) -> Result<Self> {
-        let levels: Vec<Option<Vec<f64>>> =
-            (0..self.dim).map(|feature| self.bag_level_values(feature)).collect();
-        let differs_by_bag = |values: &Vec<f64>| values.iter().any(|&value| value != values[0]);
-        let (steady, kept): (Vec<usize>, Vec<usize>) =
-            (0..self.dim).partition(|&feature| levels[feature].as_ref().is_some_and(differs_by_bag));
-        let (counters, kept): (Vec<usize>, Vec<usize>) =
-            kept.into_iter().partition(|&feature| self.numbers_the_rows(feature));
-        if kept.iter().all(|&feature| levels[feature].is_some()) {
-            return Ok(self);
-        }
-        for (columns, what) in
-            [(steady, "vary between bags but never within one"), (counters, "just number the rows")]
-        {
+    /// Whether a feature is named time and never falls within a bag, like the clock that a cytometer records.
+    fn is_clock(&self, feature: usize) -> bool {
+        let rises = |bag| self.rows_of(bag).map(|row| self.value(row.stored, feature)).is_sorted();
+        self.feature_names().is_some_and(|names| names[feature].eq_ignore_ascii_case("time"))
+            && (0..self.len()).all(rises)
+    }
+
+    /// The columns that hold codes for text. They cannot be features, so each must describe the whole bag.
+    fn text_columns(&self, names: &[String]) -> Result<Vec<usize>> {
+        ensure!(self.feature_names().is_some(), Option, "\"text_features\" needs \"feature_names\"");
+        let columns = self.find_features(Some(names), self.dim, "\"text_features\"")?;
+        let varying: Vec<&String> = names
+            .iter()
+            .zip(&columns)
+            .filter_map(|(name, &column)| self.bag_level_values(column).is_none().then_some(name))
+            .collect();
+        ensure!(
+            varying.is_empty(),
+            Data,
+            "features must be numbers or logical, but these columns are not: {}; recode them, or name the features to use",
+            listing(varying)
+        );
+        Ok(columns)
+    }
+
+    /// Leaves out text, and the columns that give away the bag: those that look like the outcome or a batch, row
+    /// numbers, and a clock.
+    pub(super) fn without_unwanted_features(self, job: &Job, settings: Settings) -> Result<Self> {
+        let text = settings.texts("text_features").map(|names| self.text_columns(names)).transpose()?;
+        let (text, rule) = (text.unwrap_or_default(), settings.choice("bag_level_features"));
+        let mut kept: Vec<usize> = (0..self.dim).filter(|feature| !text.contains(feature)).collect();
+        ensure!(!kept.is_empty(), Data, "the points have no features that are numbers");
+
+        let warn = |columns: &[usize], what: &str, advice: &str| {
             let names: Vec<String> =
                 columns.iter().map(|&column| mention(job, self.feature_names(), column)).collect();
             if !names.is_empty() {
-                job.warn(&format!(
-                    "left out the columns that {what}: {}; name the features to keep them",
-                    names.join(", ")
-                ));
+                job.warn(&format!("left out the columns that {what}: {}{advice}", names.join(", ")));
+            }
+        };
+        warn(&text, "are not numbers and never vary within a bag", "");
+        // With nothing else that varies within a bag, such columns are the data.
+        let others_vary =
+            |others: &[usize]| others.iter().any(|&feature| self.bag_level_values(feature).is_none());
+        if rule == "drop" {
+            let differs_by_bag = |values: Vec<f64>| values.iter().any(|&value| value != values[0]);
+            let (steady, others): (Vec<usize>, Vec<usize>) =
+                kept.iter().partition(|&&feature| self.bag_level_values(feature).is_some_and(differs_by_bag));
+            let (counters, others): (Vec<usize>, Vec<usize>) =
+                others.iter().partition(|&&feature| self.numbers_the_rows(feature));
+            if others_vary(&others) {
+                let advice = "; name the features to keep them";
+                warn(&steady, "vary between bags but never within one", advice);
+                warn(&counters, "just number the rows", advice);
+                kept = others;
+            }
+        }
+        if rule != "keep" {
+            let (clocks, others): (Vec<usize>, Vec<usize>) =
+                kept.iter().partition(|&&feature| self.is_clock(feature));
+            if !clocks.is_empty() && others_vary(&others) {
+                let advice = "; to keep them, name the features or set bag_level_features to \"keep\"";
+                warn(&clocks, "look like a clock, never falling within a bag", advice);
+                kept = others;
             }
         }
         self.select_features(&kept)

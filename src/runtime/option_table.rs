@@ -112,8 +112,10 @@ const CONTEXT: &[Spec] = &[
 const BAGS: &[Spec] = &[
     spec("feature_names", Names, "none", "One name for each column. Named features are matched by name."),
     spec("bag_names", Names, "none", "One name for each bag. Bags grouped by id are named by their ids."),
-    spec("bag_level_features", Choice(&["keep", "drop"]), "keep",
-         "`drop` leaves out, with a warning, columns that vary between bags but never within one, while others do, and columns that just number the rows."),
+    spec("bag_level_features", Choice(&["keep", "drop", "drop_time"]), "keep",
+         "`drop` leaves out, with a warning, columns that vary between bags but never within one, while others do, columns that just number the rows, and a column named time, in any case, that never falls within a bag. `drop_time` leaves out only the last kind."),
+    spec("text_features", Names, "none",
+         "The `feature_names` of columns whose numbers only stand for text. Each is left out with a warning if it never varies within a bag, and is an error otherwise."),
 ];
 
 #[rustfmt::skip]

@@ -87,12 +87,12 @@ fn features_are_matched_by_name_and_the_outcome_is_no_feature() {
 #[test]
 fn row_numbers_are_no_feature() {
     let lab = Lab::new();
-    let options = options!(bag_level_features = "drop", feature_names = names(&["X", "time", "y"]));
+    let options = options!(bag_level_features = "drop", feature_names = names(&["X", "step", "y"]));
     let cloud = Random::new(5).cloud(&[60, 50], 3);
     let value =
         |(row, column): (usize, usize)| [2.0 * row as f64, (row % 60) as f64, cloud.points[(row, 2)]][column];
     let numbered = Cloud::new(Array2::from_shape_fn((110, 3), value), &[60, 50]);
-    assert_eq!(numbered.bags_with(&lab.0, &options).feature_names().unwrap(), ["time", "y"]);
+    assert_eq!(numbered.bags_with(&lab.0, &options).feature_names().unwrap(), ["step", "y"]);
 }
 
 #[test]
