@@ -6,7 +6,7 @@
  *           library keeps none. An output overlaps no other argument. Text is UTF-8 and ends in NUL.
  *           NULL for dk_options means the defaults.
  * Handles   Each has a _free function, which accepts NULL. Handles may be freed in any order.
- * Threads   Any handle may be used by many threads at once, except while a _set_ function changes it.
+ * Threads   Any handle may be used by many threads at once, except while a _set_ or _add function changes it.
  * Callbacks They run on the calling thread only, must stay valid as long as the options that hold them,
  *           and must return normally: no exception or longjmp may leave them.
  */
@@ -35,7 +35,7 @@
 /**
  * Rises when functions are added. None is ever changed or removed.
  */
-#define DK_ABI_VERSION 1
+#define DK_ABI_VERSION 2
 
 /**
  * `double`.
@@ -63,6 +63,11 @@
  * In count bags each point is an item, and has that item's coordinates, or none.
  */
 typedef struct dk_bags dk_bags;
+
+/**
+ * The embeddings of a cohort that is read one chunk at a time. Bags of one name are parts of one bag.
+ */
+typedef struct dk_chunks dk_chunks;
 
 /**
  * A distance between bags, with all that it chose from data. `docs/kernels.md` defines the methods.
@@ -168,6 +173,25 @@ typedef struct {
   const char *const *texts;
   size_t count;
 } dk_entry;
+
+/**
+ * One axis of an entry: what runs along it, such as "bag", and how many positions it has. `labels` is NULL,
+ * or has a text for each position.
+ */
+typedef struct {
+  const char *name;
+  size_t len;
+  const char *const *labels;
+} dk_dimension;
+
+/**
+ * The `rank` axes of an entry, of which the last runs fastest. Their lengths multiply to the entry's count.
+ * A single value or a plain list has rank 0. Everything that it points to lives as long as the report.
+ */
+typedef struct {
+  const dk_dimension *dimensions;
+  size_t rank;
+} dk_shape;
 
 /**
  * Success.
@@ -386,6 +410,38 @@ dk_status dk_bags_points(const dk_bags *bags,
  * Frees bags.
  */
 void dk_bags_free(dk_bags *bags);
+
+/**
+ * Starts to merge the embeddings of a cohort that is read one chunk at a time.
+ */
+dk_status dk_chunks_new(dk_chunks **out);
+
+/**
+ * Adds a chunk's rows from `dk_embed`, with a name and a total for each. Bags of one name are parts of one bag. If
+ * `names` is NULL for every chunk, each row is a whole bag. A total is the part's number of points or total weight;
+ * it may be NaN for a bag that comes whole. `dk_bags_describe` reports the "names" and "totals" of a chunk.
+ * `rows` is NULL, or a column that receives the zero-based row of each part's bag in `dk_chunks_embeddings`.
+ */
+dk_status dk_chunks_add(dk_chunks *chunks,
+                        const dk_matrix *embedded,
+                        const char *const *names,
+                        const double *totals,
+                        const dk_matrix_mut *rows);
+
+/**
+ * Reports the number of "bags" so far and of "landmarks", and the bags' "names" in order of first appearance.
+ */
+dk_status dk_chunks_describe(const dk_chunks *chunks, dk_report **out);
+
+/**
+ * Writes each bag's embedding, the weighted mean of its parts. `out` is bags x landmarks.
+ */
+dk_status dk_chunks_embeddings(const dk_chunks *chunks, const dk_matrix_mut *out);
+
+/**
+ * Frees merged chunks.
+ */
+void dk_chunks_free(dk_chunks *chunks);
 
 /**
  * Reports how distinct the bags are, with `inner` between points and `outer` between bags: the falling
@@ -756,8 +812,7 @@ dk_status dk_fit_landmarks(dk_context *context,
  * Writes a row for each bag, whose inner products approximate `dk_gram`. `out` has as many columns as
  * `dk_landmarks_describe` reports "landmarks". Named features are matched by name.
  *
- * A row is a weighted mean over the bag's points, so a bag can be fed in chunks: its row is the mean of theirs,
- * weighted by their numbers of points, or by their total weights.
+ * A row is a weighted mean over the bag's points, so a bag can be fed in chunks, which `dk_chunks_add` merges.
  * Takes the options of `embed`. `report` may be NULL.
  */
 dk_status dk_embed(dk_context *context,
@@ -869,6 +924,24 @@ dk_status dk_options_set_warning(dk_options *options, dk_warning_callback callba
 void dk_options_free(dk_options *options);
 
 /**
+ * Divides bags among `workers` other processes, such as for `dk_embed`. The report's "runs" has a row for each of at
+ * most that many runs of consecutive bags, with about as many points in each: its first bag, and the one after its last.
+ */
+dk_status dk_plan_runs(const dk_bags *bags,
+                       size_t workers,
+                       dk_report **out);
+
+/**
+ * Divides the Gram of `a` and `b` into a few blocks for each of `workers` other processes. The report's "blocks" has
+ * a row for each, in the order to hand them out: a run of `a` and a run of `b`, each as in `dk_plan_runs`.
+ * If `b` is NULL, the blocks cover the upper triangle of the Gram of `a`, and those on its diagonal have equal runs.
+ */
+dk_status dk_plan_blocks(const dk_bags *a,
+                         const dk_bags *b,
+                         size_t workers,
+                         dk_report **out);
+
+/**
  * The number of entries; 0 for NULL.
  */
 size_t dk_report_count(const dk_report *report);
@@ -884,9 +957,25 @@ dk_status dk_report_entry(const dk_report *report, size_t index, dk_entry *out);
 dk_status dk_report_find(const dk_report *report, const char *name, dk_entry *out);
 
 /**
+ * The shape of the entry with this name. It is an error if there is no such entry.
+ */
+dk_status dk_report_shape(const dk_report *report, const char *name, dk_shape *out);
+
+/**
  * Frees a report.
  */
 void dk_report_free(dk_report *report);
+
+/**
+ * The ROC curve of `n` scores, such as one class's held-out probabilities. `positive` is above 0 for the bags of
+ * that class, and 0 for the others. The report has the "false_positive_rate" and "true_positive_rate" of calling a
+ * bag positive when its score reaches each "threshold", which falls from infinity through the distinct scores.
+ * A bag whose score is NaN is left out. A rate is NaN if no bag is left on its side.
+ */
+dk_status dk_roc_curve(const double *scores,
+                       const int32_t *positive,
+                       size_t n,
+                       dk_report **out);
 
 /**
  * The first byte, valid as long as the handle; NULL for NULL.

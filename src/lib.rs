@@ -36,10 +36,11 @@ mod runtime;
 pub use api::{Context, EntropyLoss, Gradients};
 pub use bags::{Bags, Counts, Grouping, Ids, ItemSpace, Points};
 pub use encoder::Encoder;
+pub use gram::chunks::Chunks;
 pub use gram::comparison::Comparison;
 pub use gram::landmarks::Landmarks;
 pub use kernel::Kernel;
-pub use model::{Labels, Model, Persist};
+pub use model::{Labels, Model, Persist, roc_curve};
 #[doc(hidden)]
 pub use runtime::options_manual;
 pub use runtime::{Dimension, Error, ErrorKind, Options, Progress, Report, Reported, Result, Value};

@@ -18,8 +18,7 @@ impl Context {
 
     /// A row of [`Landmarks::width`] numbers for each bag, whose inner products approximate [`Self::gram`].
     ///
-    /// A row is a weighted mean over the bag's points. So a bag can be fed in chunks: its row is the mean of
-    /// theirs, weighted by their numbers of points, or by their total weights.
+    /// A row is a weighted mean over the bag's points. So a bag can be fed in chunks, which [`crate::Chunks`] merges.
     pub fn embed(&self, landmarks: &Landmarks, bags: &Bags, options: &Options) -> Result<Reported> {
         self.run_reported(Call::Embed, options, |engine, _, _| {
             engine.job.announced("embedding the bags", || landmarks.embed(engine, bags))

@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use crate::gram::diagnostics::{Spectrum, Spread};
 use crate::kernel::Kernel;
-use crate::runtime::{Job, Report, Result};
+use crate::runtime::{Dimension, Job, Report, Result};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct History {
@@ -40,15 +40,20 @@ impl History {
 
     pub(super) fn describe(&self, report: &mut Report) {
         report.add_count("steps", self.steps.len());
-        report.add_numbers("loss", self.steps.iter().map(|step| step[0]));
-        report.add_numbers("entropy", self.steps.iter().map(|step| step[1]));
-        let mut add =
-            |name, value: fn(&Snapshot) -> f64| report.add_numbers(name, self.snapshots.iter().map(value));
+        let steps = [Dimension::new("step", self.steps.len(), None)];
+        report.add_array("loss", &steps, self.steps.iter().map(|step| step[0]));
+        report.add_array("entropy", &steps, self.steps.iter().map(|step| step[1]));
+        let steps = [Dimension::new("step", self.snapshots.len(), None)];
+        let mut add = |name, value: fn(&Snapshot) -> f64| {
+            report.add_array(name, &steps, self.snapshots.iter().map(value))
+        };
         add("diagnostic_steps", |snapshot| snapshot.step as f64);
         add("von_neumann_entropy", |snapshot| snapshot.spectrum.entropy(1.0));
         add("variance", |snapshot| snapshot.spread.variance());
         add("mean_squared_norm", |snapshot| snapshot.spread.mean_squared_norm);
         add("mixture_squared_norm", |snapshot| snapshot.spread.mixture_squared_norm);
-        report.add_numbers("spectrum", self.spectra().0);
+        let (spectra, width) = self.spectra();
+        let steps = Dimension::labelled("step", self.snapshots.iter().map(|snapshot| snapshot.step));
+        report.add_array("spectrum", &[steps, Dimension::new("rank", width, None)], spectra);
     }
 }

@@ -35,7 +35,7 @@ pub const DK_ERROR_NUMERICAL: dk_status = 9;
 pub const DK_ERROR_INTERNAL: dk_status = 10;
 
 /// Rises when functions are added. None is ever changed or removed.
-pub const DK_ABI_VERSION: u32 = 1;
+pub const DK_ABI_VERSION: u32 = 2;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();

@@ -27,8 +27,7 @@ pub extern "C" fn dk_fit_landmarks(
 /// Writes a row for each bag, whose inner products approximate `dk_gram`. `out` has as many columns as
 /// `dk_landmarks_describe` reports "landmarks". Named features are matched by name.
 ///
-/// A row is a weighted mean over the bag's points, so a bag can be fed in chunks: its row is the mean of theirs,
-/// weighted by their numbers of points, or by their total weights.
+/// A row is a weighted mean over the bag's points, so a bag can be fed in chunks, which `dk_chunks_add` merges.
 /// Takes the options of `embed`. `report` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_embed(

@@ -6,6 +6,7 @@
 
 mod analysis;
 mod bags;
+mod chunks;
 mod comparison;
 mod context;
 mod counts;
@@ -18,7 +19,9 @@ mod landmarks;
 mod matrix;
 mod model;
 mod options;
+mod planning;
 mod pointers;
 mod report;
 mod residence;
+mod roc;
 mod saving;

@@ -6,7 +6,7 @@ use super::{into_distances, own_values};
 use crate::bags::{Bags, median};
 use crate::kernel::Kernel;
 use crate::runtime::linear_algebra::{cancellably, eigenvalues};
-use crate::runtime::{Job, Report, Result, ensure, memory};
+use crate::runtime::{Dimension, Job, Report, Result, ensure, memory};
 
 /// Eigenvalues of K/tr K below this are within the error of a Gram in double precision, and count as zero.
 const LEAST_EIGENVALUE: f64 = 1e-12;
@@ -123,7 +123,11 @@ pub(crate) fn diagnose(
     report.add_numbers("variance", [spread.variance()]);
     report.add_numbers("mean_squared_norm", [spread.mean_squared_norm]);
     report.add_numbers("mixture_squared_norm", [spread.mixture_squared_norm]);
-    report.add_numbers("bag_variances", bag_variances(job, bags, inner, gram)?);
+    report.add_array(
+        "bag_variances",
+        &[Dimension::new("bag", bags.len(), bags.names())],
+        bag_variances(job, bags, inner, gram)?,
+    );
     report.add_names("names", bags.names());
     Ok(())
 }

@@ -1,11 +1,13 @@
 //! From inner products between bags to distances, with or without the part that comes from bag size.
 
+pub(crate) mod chunks;
 pub(crate) mod comparison;
 pub(crate) mod diagnostics;
 mod items;
 pub(crate) mod landmarks;
 mod overlaps;
 mod pair_sums;
+mod planning;
 mod routes;
 
 use ndarray::Array2;

@@ -11,7 +11,7 @@ use crate::encoder::Encoder;
 use crate::engine::Engine;
 use crate::kernel::Kernel;
 use crate::runtime::linear_algebra::{cancellable_eigen, centre_columns, product};
-use crate::runtime::{Report, Result, Settings, ensure};
+use crate::runtime::{Dimension, Report, Result, Settings, ensure};
 
 pub(crate) fn map(
     engine: Engine,
@@ -58,9 +58,12 @@ pub(crate) fn map(
     let mut report = Report::default();
     report.add_count("bags", bags.len());
     report.add_count("dimensions", dimensions);
-    report.add_numbers("coordinates", coordinates);
-    report.add_numbers(
+    let by_bag = |name| Dimension::new(name, bags.len(), bags.names());
+    let axes = Dimension::labelled("axis", (1..=dimensions).map(|axis| format!("axis{axis}")));
+    report.add_array("coordinates", &[by_bag("bag"), axes.clone()], coordinates);
+    report.add_array(
         "explained",
+        &[axes],
         (0..dimensions).map(|rank| axis(rank).map_or(0.0, |index| values[index] / total)),
     );
     report.add_names("names", bags.names());
@@ -72,7 +75,11 @@ pub(crate) fn map(
                 references.distance(index / count, index % count).max(0.0).sqrt()
             }
         };
-        report.add_numbers("distances", (0..count * count).map(distance));
+        report.add_array(
+            "distances",
+            &[by_bag("bag"), by_bag("other_bag")],
+            (0..count * count).map(distance),
+        );
     }
     representation.describe(&mut report);
     Ok(report)

@@ -4,6 +4,7 @@
 
 mod bank;
 mod blend;
+mod confusion;
 mod covariates;
 mod distance_kernel;
 mod explanation;
@@ -20,6 +21,7 @@ mod prediction;
 mod predictor;
 mod problem;
 mod representation;
+mod roc;
 mod search;
 mod set_kernel;
 mod significance;
@@ -34,6 +36,7 @@ pub use labels::Labels;
 pub(crate) use map::map;
 use predictor::Predictor;
 use representation::Representation;
+pub use roc::roc_curve;
 pub(crate) use significance::{test_bags, test_groups};
 use target::Target;
 pub(crate) use validation::cross_validate;

@@ -6,7 +6,7 @@ use ndarray::{Array2, Axis};
 
 use super::labels::{LabelValues, Labels};
 use crate::bags::Bags;
-use crate::runtime::{Job, Report, Result, ensure, listing};
+use crate::runtime::{Dimension, Job, Report, Result, ensure, listing};
 
 /// Above this, squared errors would overflow.
 const LARGEST_VALUE: f64 = 1e100;
@@ -175,13 +175,16 @@ impl Target {
                 report.add_texts("task", ["classify"]);
                 report.add_texts("classes", names);
                 report.add_texts("label_type", [label_type]);
-                report.add_numbers("observed", observed.iter().map(|&class| class as f64));
+                let shape = [Dimension::new("bag", observed.len(), None), Dimension::new("output", 1, None)];
+                report.add_array("observed", &shape, observed.iter().map(|&class| class as f64));
             }
             Self::Values { names, observed } => {
                 report.add_texts("task", ["regress"]);
                 report.add_count("outputs", observed.ncols());
                 report.add_names("output_names", names.as_deref());
-                report.add_numbers("observed", observed.iter().copied());
+                let shape = [("bag", observed.nrows()), ("output", observed.ncols())]
+                    .map(|(name, len)| Dimension::new(name, len, None));
+                report.add_array("observed", &shape, observed.iter().copied());
             }
         }
     }

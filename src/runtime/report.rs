@@ -36,6 +36,11 @@ impl Dimension {
         let labels: Vec<String> = labels.into_iter().map(|label| label.to_string()).collect();
         Self { name, len: labels.len(), labels: Some(labels) }
     }
+
+    /// The last axis of a measure, by which the bindings know one.
+    pub(crate) fn statistic() -> Self {
+        Self::labelled("statistic", ["estimate", "lower", "upper"])
+    }
 }
 
 /// A result, with a report of how it was computed.
@@ -82,7 +87,7 @@ impl Report {
         self.entries.push((name, Value::Numbers(numbers.into_iter().collect())));
     }
 
-    /// Adds numbers that fill `shape`, row after row.
+    /// Adds numbers that fill `shape`, row after row. Its axes need names that differ.
     pub(crate) fn add_array(
         &mut self,
         name: &'static str,
@@ -90,6 +95,9 @@ impl Report {
         numbers: impl IntoIterator<Item = f64>,
     ) {
         self.add_numbers(name, numbers);
+        // C callers index by the shape.
+        let size = shape.iter().map(|dimension| dimension.len).product();
+        assert_eq!(self.numbers(name).map(<[f64]>::len), Some(size), "\"{name}\" must fill its shape");
         self.shapes.push((name, shape.to_vec()));
     }
 

@@ -17,7 +17,7 @@ use crate::bags::{Bags, median, median_distance};
 use crate::engine::Engine;
 use crate::kernel::Kernel;
 use crate::runtime::memory::{self, flat_mut};
-use crate::runtime::{GoOn, Job, Report, Result, Settings, ensure, error};
+use crate::runtime::{Dimension, GoOn, Job, Report, Result, Settings, ensure, error};
 
 /// Each method, and the option that only it takes.
 const METHODS: [(&str, Option<&str>); 5] = [
@@ -97,14 +97,22 @@ impl Comparison {
         report.add_count("dim", self.dim);
         report.add_names("features", self.features.as_deref());
         self.add_settings(&mut report);
+        let by_feature = |name, len| {
+            [Dimension::new(name, len, None), Dimension::new("feature", self.dim, self.features.as_deref())]
+        };
         match &self.method {
             Method::Sliced { directions, .. } => {
-                report.add_numbers("direction_vectors", directions.iter().copied());
+                report.add_array(
+                    "direction_vectors",
+                    &by_feature("direction", directions.nrows()),
+                    directions.iter().copied(),
+                );
             }
             Method::Fisher(mixture) => {
-                report.add_numbers("component_weights", mixture.weights.iter().copied());
-                report.add_numbers("component_means", mixture.means.iter().copied());
-                report.add_numbers("component_deviations", mixture.deviations.iter().copied());
+                let shape = by_feature("component", mixture.weights.len());
+                report.add_array("component_weights", &shape[..1], mixture.weights.iter().copied());
+                report.add_array("component_means", &shape, mixture.means.iter().copied());
+                report.add_array("component_deviations", &shape, mixture.deviations.iter().copied());
             }
             Method::Density { .. } | Method::Hausdorff => {}
         }

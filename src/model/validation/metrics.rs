@@ -8,8 +8,8 @@ use ndarray::Array2;
 use crate::learner::calibration::likeliest;
 use crate::model::problem::Problem;
 use crate::model::target::Target;
-use crate::runtime::Report;
 use crate::runtime::statistics::{bisect, normal_quantile, student_quantile};
+use crate::runtime::{Dimension, Report};
 
 pub(super) const NAMES: [&str; 4] = ["accuracy", "balanced_accuracy", "auc", "rmse"];
 pub(super) const BASELINE_NAMES: [&str; 4] =
@@ -117,14 +117,19 @@ pub(super) fn describe(
             let over_rounds = |measure: &dyn Fn(&Array2<f64>) -> f64| mean(rounds.iter().map(measure));
             let per_example = |share: f64| inflation::ACCURACY * share * (1.0 - share);
             let plain = over_rounds(&|round| accuracy(observed, round, |_| true));
-            report.add_numbers(names[0], score_interval(plain, score, |share| per_example(share) / groups));
+            report.add_array(
+                names[0],
+                &[Dimension::statistic()],
+                score_interval(plain, score, |share| per_example(share) / groups),
+            );
 
             let balanced = over_rounds(&|round| {
                 mean((0..classes.len()).map(|class| accuracy(observed, round, |own| own == class)))
             });
             let per_group = mean(sizes.iter().map(|size| size.recip())) / sizes.len() as f64;
-            report.add_numbers(
+            report.add_array(
                 names[1],
+                &[Dimension::statistic()],
                 score_interval(balanced, score, |share| per_example(share) * per_group),
             );
 
@@ -137,12 +142,13 @@ pub(super) fn describe(
                 );
                 inflation::auc(groups) * each / (sizes.len() as f64 - 1.0).max(1.0)
             };
-            report.add_numbers(
+            report.add_array(
                 names[2],
+                &[Dimension::statistic()],
                 score_interval(over_rounds(&|round| auc(observed, round)), score, variance),
             );
         }
-        Target::Values { observed, .. } => {
+        Target::Values { observed, names: outputs } => {
             let interval = |output: usize| {
                 let squared = |bag: usize| {
                     mean(rounds.iter().map(|round| (round[(bag, output)] - observed[(bag, output)]).powi(2)))
@@ -157,7 +163,9 @@ pub(super) fn describe(
                 .exp();
                 [1.0, stretch.recip(), stretch].map(|factor| factor * overall.sqrt())
             };
-            report.add_numbers(names[3], (0..observed.ncols()).flat_map(interval));
+            let shape =
+                [Dimension::new("output", observed.ncols(), outputs.as_deref()), Dimension::statistic()];
+            report.add_array(names[3], &shape, (0..observed.ncols()).flat_map(interval));
         }
     }
 }

@@ -9,6 +9,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rounds::Validation;
 
+use super::confusion::add_confusion;
 use super::fit::check;
 use super::labels::Labels;
 use super::problem::Problem;
@@ -17,7 +18,7 @@ use super::significance::p_value;
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
-use crate::runtime::{Call, Options, Report, Result, Settings, memory};
+use crate::runtime::{Call, Dimension, Options, Report, Result, Settings, memory};
 
 /// One round: the sorted bags that each fold tests. Bags in none of them are only trained on.
 type Round = Vec<Vec<usize>>;
@@ -71,8 +72,18 @@ pub(crate) fn cross_validate(
         report.add_numbers("p_value", [p_value(&merits)]);
         report.add_count("permutations", shuffled.len());
     }
-    report.add_numbers("fold", rounds.iter().flat_map(|round| splits::fold_numbers(job, round, bags.len())));
-    report.add_numbers("predictions", predictions.into_iter().flatten());
+    let (round, bag) =
+        (Dimension::new("round", rounds.len(), None), Dimension::new("bag", bags.len(), bags.names()));
+    let column = match problem.target.classes() {
+        Some((classes, observed)) => {
+            add_confusion(&mut report, classes, observed, &predictions)?;
+            Dimension::labelled("class", classes)
+        }
+        None => report.shape("rmse")[0].clone(),
+    };
+    let folds = rounds.iter().flat_map(|round| splits::fold_numbers(job, round, bags.len()));
+    report.add_array("fold", &[round.clone(), bag.clone()], folds);
+    report.add_array("predictions", &[round, bag, column], predictions.into_iter().flatten());
     Ok(report)
 }
 
