@@ -8,8 +8,9 @@
 #'
 #' Without `features`, every other column is one, except that a data frame's columns which never vary within
 #' a bag are left out with a warning: they are usually the outcome or a batch. So is a column of row numbers,
-#' such as the `X` that [read.csv()] makes of row names. Named columns are matched by name,
-#' within a list and in every later call.
+#' such as the `X` that [read.csv()] makes of row names. In matrices too, a column named time, in any case, is
+#' left out if it never falls within a bag, like a cytometer's clock. Named columns are matched by name, within a
+#' list and in every later call.
 #'
 #' @param x A data frame or matrix with a row for each point, a vector of points with one feature, or a list
 #'   of these.
@@ -47,9 +48,9 @@ as_bags.data.frame <- function(x, bag, features = NULL, weights = NULL, ...) {
   source <- list(bag = column_name(bag), weights = column_name(weights))
   settings <- list(...)
   if (is.null(check_features(features))) {
-    settings <- dropping_bag_level(settings)
-    columns <- .subset(x, !names(x) %in% unlist(source))
-    features <- names(columns)[!names(columns) %in% bag_level_text(columns, ids)]
+    features <- names(x)[!names(x) %in% unlist(source)]
+    settings <- for_all_columns(settings, "drop", text_columns(x, features))
+    x <- with_codes(x, settings[["text_features"]])
   }
   bags_by_id(table_points(x, features), ids, per_row(weights, x, "weights"), settings, source)
 }
@@ -69,11 +70,12 @@ as_bags.default <- function(x, bag = NULL, features = NULL, weights = NULL, size
     return(as_bags(as.data.frame(as_points(x)), bag, features, weights, ...))
   }
   weights <- per_row(weights, points, "weights")
+  settings <- if (is.null(features)) for_all_columns(list(...), "drop_time") else list(...)
   if (is.null(sizes)) {
-    return(bags_by_id(points, per_row(bag, points, "bag"), weights, list(...)))
+    return(bags_by_id(points, per_row(bag, points, "bag"), weights, settings))
   }
   check_sizes(sizes, nrow(points))
-  settings <- with_names(list(...), colnames(points), names(sizes))
+  settings <- with_names(settings, colnames(points), names(sizes))
   new_bags("bags_new", settings, points = points, sizes = as.integer(sizes), weights = as_weights(weights))
 }
 
@@ -88,8 +90,11 @@ as_bags.list <- function(x, features = NULL, weights = NULL, ...) {
   if (!is.null(settings[["bag"]] %||% settings[["sizes"]])) {
     fail("each element of a list is a bag already, so it takes no `bag` or `sizes`")
   }
-  if (is.null(check_features(features)) && are_frames(x)) {
-    settings <- dropping_bag_level(settings)
+  if (is.null(check_features(features))) {
+    frames <- is.data.frame(x[[1L]]) && all(vapply(x, is.data.frame, NA))
+    text <- if (frames) text_columns(x[[1L]], setdiff(names(x[[1L]]), source$weights))
+    settings <- for_all_columns(settings, if (frames) "drop" else "drop_time", text)
+    x <- if (length(text) > 0L) lapply(x, with_codes, text) else x
   }
   points <- list_points(x, features, source$weights)
   settings <- with_names(settings, colnames(points[[1L]]), names(x))
@@ -122,9 +127,19 @@ with_names <- function(settings, features, bags = NULL) {
   settings
 }
 
-dropping_bag_level <- function(settings) {
-  settings[["bag_level_features"]] <- settings[["bag_level_features"]] %||% "drop"
-  settings
+# Where the caller names no features, the library leaves out the columns that give away the bag.
+for_all_columns <- function(settings, rule, text = NULL) {
+  settings[["bag_level_features"]] <- settings[["bag_level_features"]] %||% rule
+  c(settings, list(text_features = if (length(text) > 0L) text))
+}
+
+text_columns <- function(table, among) {
+  intersect(names(table)[!vapply(table, function(column) is_number(column) || NCOL(column) != 1L, NA)], among)
+}
+
+with_codes <- function(table, text) {
+  for (column in which(names(table) %in% text)) table[[column]] <- as.double(match(table[[column]], table[[column]]))
+  table
 }
 
 check_holds_points <- function(x) {
@@ -159,27 +174,18 @@ as_weights <- function(weights) {
   if (!is.null(weights)) as_numbers(weights)
 }
 
-are_frames <- function(x) {
-  is.data.frame(x[[1L]]) && all(vapply(x, is.data.frame, NA))
-}
-
 # How messages refer to each element of a list.
 bag_mentions <- function(x) {
   paste("bag", if (is.null(names(x))) seq_along(x) else dQuote(names(x), FALSE))
 }
 
 list_points <- function(x, features, excluded) {
-  if (is.null(c(features, excluded)) && are_points(x)) {
+  # Matrices of doubles with the same column names need no conversion.
+  if (is.null(c(features, excluded)) && .Call(C_are_points, x)) {
     return(x)
   }
   owners <- bag_mentions(x)
-  if (is.null(features)) {
-    features <- shared_features(x, owners, excluded)
-    if (are_frames(x)) {
-      features <- setdiff(features, bag_level_text_in_list(x, features, owners))
-    }
-  }
-  Map(as_points, x, list(features), owners)
+  Map(as_points, x, list(features %||% shared_features(x, owners, excluded)), owners)
 }
 
 list_weights <- function(weights, x) {
@@ -214,32 +220,4 @@ shared_features <- function(x, owners, excluded) {
     find_columns(wanted, columns[[bag]], owners[bag])
   }
   if (!is.null(wanted)) setdiff(wanted, excluded)
-}
-
-# The library leaves out numeric columns that describe the whole bag. Text columns never reach it.
-leave_out_text <- function(names) {
-  if (length(names) > 0L) {
-    warn(paste("left out the columns that are not numbers and never vary within a bag:", listing(names)))
-  }
-  names
-}
-
-bag_level_text <- function(columns, ids) {
-  text <- columns[!vapply(columns, is_number, NA)]
-  if (length(text) == 0L) {
-    return(NULL)
-  }
-  ids <- id_text(ids)
-  first <- match(ids, ids)
-  steady <- function(column) is.atomic(column) && identical(unname(column[first]), unname(column[TRUE]))
-  leave_out_text(names(text)[vapply(text, steady, NA)])
-}
-
-bag_level_text_in_list <- function(x, features, owners) {
-  steady <- function(column) !is_number(column) && length(unique(column)) <= 1L
-  for (bag in seq_along(x)) {
-    features <- features[vapply(columns_of(x[[bag]], features, owners[bag]), steady, NA)]
-    if (length(features) == 0L) break
-  }
-  leave_out_text(features)
 }

@@ -5,7 +5,8 @@
 #' use `as.list(x)`.
 #'
 #' @param x,object Bags from [as_bags()].
-#' @param i Positions, a logical vector, or names. A factor selects by its labels.
+#' @param i Positions, a logical vector, or names. A factor selects by its labels. A logical vector goes by
+#'   position and is recycled, as for a list.
 #' @param ... Unused.
 #' @return `as.matrix()` gives all points: in the rows that they came in, or bag after bag for a subset.
 #'   `summary()` gives a data frame with each bag's name and size.

@@ -25,10 +25,9 @@ check_cluster <- function(cluster) {
   cluster
 }
 
-# Consecutive bags in at most `count` runs, with about as many points in each.
-even_runs <- function(x, count) {
-  sizes <- fact(x, "sizes")
-  unname(split(seq_along(sizes), floor((cumsum(sizes) - sizes / 2) / sum(sizes) * count)))
+# The positions of the bags in each of the library's runs, which count from 0.
+run_positions <- function(starts, ends) {
+  unname(Map(seq, starts + 1, ends))
 }
 
 run_task <- function(arguments, job) {
@@ -69,32 +68,22 @@ gram_on_cluster <- function(cluster, pair, several, settings, report) {
   if (report || !is.null(settings[["tolerance"]])) {
     fail("a Gram on a cluster is exact and has no `report`; for a `tolerance`, work locally or use embed_bags()")
   }
-  # A few blocks for each worker even out their loads, while each bag is sent only `count` times.
-  count <- ceiling(2 * sqrt(length(check_cluster(cluster))))
+  workers <- length(check_cluster(cluster))
+  blocks <- native("plan_blocks", a = bags_handle(pair$x), b = bags_handle(pair$other), workers = workers)$value$blocks
+  rows <- run_positions(blocks[, "row_start"], blocks[, "row_end"])
+  columns <- run_positions(blocks[, "column_start"], blocks[, "column_end"])
   symmetric <- is.null(pair$other)
   other <- pair$other %||% pair$x
-  rows <- even_runs(pair$x, count)
-  columns <- even_runs(other, count)
-  blocks <- expand.grid(row = seq_along(rows), column = seq_along(columns))
-  if (symmetric) {
-    blocks <- blocks[blocks$row <= blocks$column, ]
-    blocks <- blocks[order(blocks$row == blocks$column), ]
-  }
   kernels <- if (several) pair$kernel else list(pair$kernel)
-  task <- function(row, column) {
-    against <- if (!symmetric || row != column) other[columns[[column]]]
-    c(list(pair$x[rows[[row]]], against, kernels), settings)
+  task <- function(down, across) {
+    c(list(pair$x[down], if (!symmetric || !identical(down, across)) other[across], kernels), settings)
   }
-  values <- on_cluster(cluster, gram, Map(task, blocks$row, blocks$column))
+  values <- on_cluster(cluster, gram, Map(task, rows, columns))
   assemble <- function(kernel) {
     whole <- matrix(0, length(pair$x), length(other))
     for (block in seq_along(values)) {
-      down <- rows[[blocks$row[block]]]
-      across <- columns[[blocks$column[block]]]
-      whole[down, across] <- values[[block]][[kernel]]
-      if (symmetric) {
-        whole[across, down] <- t(values[[block]][[kernel]])
-      }
+      whole[rows[[block]], columns[[block]]] <- values[[block]][[kernel]]
+      if (symmetric) whole[columns[[block]], rows[[block]]] <- t(values[[block]][[kernel]])
     }
     whole
   }

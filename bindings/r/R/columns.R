@@ -160,11 +160,6 @@ table_points <- function(table, features) {
   if (plain) `class<-`(columns, "data.frame") else as_points(table, features)
 }
 
-# Whether a list's elements are matrices of doubles with the same column names, and so need no conversion.
-are_points <- function(x) {
-  .Call(C_are_points, x)
-}
-
 double_matrix <- function(x, owner) {
   if (isS4(x)) {
     x <- as.matrix(x)

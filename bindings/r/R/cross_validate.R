@@ -21,6 +21,7 @@
 #'   * `predictions`: held-out probabilities or values, bags by classes or outcomes by rounds. `NA` for a bag
 #'     that no fold tests.
 #'   * `observed`, and the `fold` that tested each bag in each round.
+#'   * The other entries of the library's report, such as the `confusion` table of a classifier.
 #'
 #'   `summary()` adds the confusion table or the errors. `plot()` draws ROC curves, or predicted against observed.
 #' @examples
@@ -67,34 +68,34 @@ validate_problem <- function(problem, folds) {
   info <- solve_problem("cross_validate", problem)
   y <- problem$labels$values
   result <- list(info = info, levels = levels(y), ordered = is.ordered(y))
-  names <- info[["names"]]
-  columns <- if (is_classifier(result)) length(info[["classes"]]) else info[["outputs"]]
-  predictions <- aperm(array(nan_as_na(info[["predictions"]]), c(columns, info$bags, info$rounds)), c(2L, 1L, 3L))
-  dimnames(predictions) <- list(names, column_names(result), NULL)
-  structure(c(list(
+  predictions <- aperm(nan_as_na(info$predictions), c(2L, 3L, 1L))
+  dimnames(predictions) <- list(info[["names"]], column_names(result), NULL)
+  result <- c(list(
     measures = measures_in(info), p_value = info[["p_value"]],
-    predictions = predictions[, column_order(result), , drop = FALSE], observed = observed(result),
-    fold = matrix(nan_as_na(info[["fold"]]), ncol = info$rounds, dimnames = list(names, NULL))
-  ), result), class = "distkern_validation")
+    predictions = predictions[, column_order(result), , drop = FALSE],
+    observed = present(info$observed, result, result), fold = without_axis_names(t(nan_as_na(info$fold)))
+  ), result)
+  structure(c(result, info[setdiff(names(info), names(result))]), class = "distkern_validation")
 }
 
 nan_as_na <- function(values) {
   replace(values, is.nan(values), NA)
 }
 
+is_measure <- function(entry) {
+  identical(colnames(rbind(entry)), c("estimate", "lower", "upper"))
+}
+
+# A row for each measure in the report, or for each of its outcomes.
 measures_in <- function(info) {
-  measures <- intersect(c("accuracy", "balanced_accuracy", "auc", "rmse"), names(info))
-  triples <- function(names) unlist(info[names], use.names = FALSE) %||% NA_real_
-  found <- matrix(triples(measures), ncol = 3L, byrow = TRUE)
-  baseline <- matrix(triples(paste0("baseline_", measures)), nrow(found), 3L, byrow = TRUE)
-  rows <- measures
-  if (nrow(found) > length(measures)) {
-    rows <- paste(measures, info[["output_names"]] %||% seq_len(nrow(found)))
+  rows <- function(name) {
+    own <- rbind(info[[name]])
+    rownames(own) <- if (nrow(own) == 1L) name else paste(name, rownames(own) %||% seq_len(nrow(own)))
+    cbind(own, rbind(info[[paste0("baseline_", name)]] %||% (NA * own)))
   }
-  stats::setNames(
-    data.frame(found, baseline, row.names = make.unique(rows)),
-    c("estimate", "lower", "upper", "baseline", "baseline_lower", "baseline_upper")
-  )
+  table <- do.call(rbind, lapply(grep("^baseline", names(Filter(is_measure, info)), value = TRUE, invert = TRUE), rows))
+  colnames(table)[4:6] <- c("baseline", "baseline_lower", "baseline_upper")
+  data.frame(table, row.names = make.unique(rownames(table)))
 }
 
 #' @export
@@ -124,8 +125,9 @@ print.distkern_validation <- function(x, digits = 3L, ...) {
 #' @export
 summary.distkern_validation <- function(object, ...) {
   object$held_out <- if (is_classifier(object)) {
-    likeliest <- apply(object$predictions, c(1L, 3L), function(chances) which.max(chances)[1L])
-    confusion(object, sort(class_values(object))[c(likeliest)], "predicted")
+    classes <- id_text(sort(class_values(object)))
+    counts <- object$confusion[column_order(object), column_order(object)]
+    as.table(array(as.integer(counts), dim(counts), list(observed = classes, predicted = classes)))
   } else {
     errors <- c(object$observed) - object$predictions
     t(apply(errors, 2L, function(error) summary(error[!is.na(error)])))
@@ -140,5 +142,6 @@ print.distkern_validation_summary <- function(x, digits = 3L, ...) { # nolint: o
   cat("\nHeld-out ", if (is_classifier(x)) "classes" else "errors", if (ncol(x$fold) > 1L) ", over all rounds",
       ":\n", sep = "")
   print(drop(x$held_out), digits = digits)
+  cat_tables(Filter(Negate(is_measure), x$info[names(x$info) != "confusion"]), digits)
   invisible(x)
 }

@@ -22,7 +22,6 @@ diagnostics <- function(x, inner = gaussian_kernel(), outer = gaussian_kernel(),
     "diagnostics",
     inner = kernel_handle(inner), outer = kernel_handle(outer, "outer"), x = bags_handle(x), .settings = list(...)
   )$value
-  names(report$bag_variances) <- names(x)
   report$outer <- as_kernel(report$outer)
   structure(c(report[names(report) != "names"], list(inner = inner)), class = "distkern_diagnostics")
 }

@@ -144,13 +144,11 @@ item_bags <- function(encoder, items) {
 #' plot(encoder)
 #' @export
 training_history <- function(encoder) {
-  handle_of(encoder, "encoder")
-  info <- encoder[["info"]]
-  recorded <- info[["diagnostic_steps"]]
+  info <- describe("encoder", handle_of(encoder, "encoder"))
   list(
     steps = data.frame(step = seq_along(info[["loss"]]) - 1, info[c("loss", "entropy")]),
-    diagnostics = data.frame(step = recorded, info[recorded_diagnostics]),
-    spectrum = matrix(info[["spectrum"]], nrow = length(recorded), byrow = TRUE, dimnames = list(recorded, NULL))
+    diagnostics = data.frame(step = info[["diagnostic_steps"]], info[recorded_diagnostics]),
+    spectrum = without_axis_names(info[["spectrum"]])
   )
 }
 

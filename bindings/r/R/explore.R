@@ -20,12 +20,9 @@ map_bags <- function(x, encoder = NULL, ...) {
     "map_bags",
     x = bags_handle(x), encoder = encoder_handle(encoder), .settings = representation_settings(settings)
   )$value
-  axes <- paste0("axis", seq_len(info$dimensions))
-  between <- info[["distances"]]
   structure(list(
-    coordinates = matrix(info$coordinates, length(x), byrow = TRUE, dimnames = list(names(x), axes)),
-    explained = stats::setNames(info$explained, axes),
-    distances = if (!is.null(between)) as_distances(matrix(between, length(x)), list(x = x), info$method),
+    coordinates = without_axis_names(info$coordinates), explained = info$explained,
+    distances = if (!is.null(info[["distances"]])) as_distances(info$distances, list(x = x), info$method),
     info = c(info[setdiff(names(info), c("coordinates", "explained", "distances"))],
              list(grouped_by_id = fact(x, "grouped_by_id")))
   ), class = "distkern_map")

@@ -51,7 +51,7 @@ fit_kernel <- function(x, kernel = NULL, ...) {
 new_kernel <- function(handle) {
   force(handle)
   on.exit(release(handle))
-  structure(native("kernel_describe", x = handle)$value, class = "distkern_kernel")
+  structure(describe("kernel", handle), class = "distkern_kernel")
 }
 
 is_kernel <- function(x) {

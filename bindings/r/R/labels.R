@@ -4,8 +4,16 @@ ids_of <- function(values) {
   if (is.matrix(values)) rownames(values) else names(values)
 }
 
+# As a matrix of two numbers, a Surv object would be regressed with its censoring ignored.
+uncensored <- function(values) {
+  if (inherits(values, c("Surv", "Surv2"))) {
+    fail("a Surv object cannot be used as labels: distkern has no model for censored survival times", kind = "data")
+  }
+  values
+}
+
 labelled <- function(values, ids = ids_of(values)) {
-  if (!is.null(values)) list(values = with_methods(values), ids = ids)
+  if (!is.null(values)) list(values = with_methods(uncensored(values)), ids = ids)
 }
 
 # R's vectors often have names by accident, so for bags without any they are no ids.
@@ -44,7 +52,7 @@ labels_in_table <- function(table, x, bag, outcome, taken) {
 }
 
 outcome_values <- function(table, outcome) {
-  columns <- columns_of(table, outcome, "the table of labels")
+  columns <- lapply(columns_of(table, outcome, "the table of labels"), uncensored)
   if (length(columns) == 1L) {
     return(columns[[1L]])
   }

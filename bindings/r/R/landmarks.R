@@ -45,7 +45,8 @@ embed_bags <- function(landmarks, x, ..., bag = NULL, weights = NULL, cluster = 
     shapes <- list(value = c(length(x), fact(landmarks, "landmarks")))
     native("embed", landmarks = handle, x = bags_handle(x), shapes = shapes, .settings = list(...))$value
   } else {
-    tasks <- lapply(even_runs(x, length(check_cluster(cluster))), function(run) list(landmarks, x[run], ...))
+    runs <- native("plan_runs", x = bags_handle(x), workers = length(check_cluster(cluster)))$value$runs
+    tasks <- lapply(run_positions(runs[, "start"], runs[, "end"]), function(run) list(landmarks, x[run], ...))
     do.call(rbind, on_cluster(cluster, embed_bags, tasks))
   }
   `rownames<-`(rows, names(x))
@@ -65,44 +66,27 @@ embed_chunks <- function(landmarks, chunks, read, ..., bag = NULL, weights = NUL
     fail("give at least one chunk, and a function that reads one")
   }
   tasks <- lapply(unname(chunks), function(chunk) list(landmarks, chunk, read, bag, weights, ...))
-  merge_chunks(
-    if (is.null(cluster)) lapply(tasks, run_task, embed_chunk) else on_cluster(cluster, embed_chunk, tasks)
-  )
+  parts <- if (is.null(cluster)) lapply(tasks, run_task, embed_chunk) else on_cluster(cluster, embed_chunk, tasks)
+  merged <- native("chunks_new")$value
+  on.exit(release(merged))
+  for (part in parts) native("chunks_add", x = merged, rows = part$rows, names = part$names, totals = part$totals)
+  info <- describe("chunks", merged)
+  rows <- native("chunks_embeddings", x = merged, shapes = list(value = c(info$bags, info$landmarks)))$value
+  `rownames<-`(rows, info[["names"]])
 }
 
-# A chunk's rows, and how much each counts toward its bag: NA where that is unknown.
+# A chunk's rows, and how much each counts toward its bag. Bags forget their total weights, but a data frame has them.
 embed_chunk <- function(landmarks, chunk, read, bag, weights, ...) {
   data <- read(chunk)
   x <- new_bags_for(landmarks, data, bag, weights)
   weights <- weights %||% source_of(landmarks)[["weights"]]
-  mass <- if (is.data.frame(data) && !is.null(weights)) {
+  totals <- if (is.data.frame(data) && !is.null(weights)) {
     ids <- id_text(per_row(bag %||% source_of(landmarks)[["bag"]], data, "bag"))
     c(rowsum(as_weights(per_row(weights, data, "weights")), ids, reorder = FALSE))
-  } else if (is.null(weights) && fact(x, "weighted") == 0 && is.null(fact(x, "items"))) {
-    fact(x, "sizes")
   } else {
-    rep(NA_real_, length(x))
+    describe("bags", bags_handle(x))$totals
   }
-  list(rows = embed_bags(landmarks, x, ...), mass = mass)
-}
-
-merge_chunks <- function(parts) {
-  rows <- do.call(rbind, lapply(parts, `[[`, "rows"))
-  mass <- unlist(lapply(parts, `[[`, "mass"))
-  ids <- rownames(rows)
-  if (is.null(ids)) {
-    return(rows)
-  }
-  if (!all(nzchar(ids))) {
-    fail("some chunks name their bags and others do not, so they cannot be merged", kind = "data")
-  }
-  split <- ids %in% ids[duplicated(ids)]
-  if (anyNA(mass[split])) {
-    fail("these weighted bags span several chunks, so read them as data frames with a column of weights: ",
-         listing(unique(ids[split & is.na(mass)])), kind = "data")
-  }
-  mass[!split] <- 1
-  rowsum(rows * mass, ids, reorder = FALSE) / c(rowsum(mass, ids, reorder = FALSE))
+  list(rows = embed_bags(landmarks, x, ...), names = names(x), totals = totals)
 }
 
 #' @export

@@ -89,24 +89,21 @@ with_seed <- function(settings) {
   settings
 }
 
+describe <- function(kind, handle) {
+  native(paste0(kind, "_describe"), x = handle)$value
+}
+
 # Bags and fitted objects are a handle and what the library reports about it.
 new_object <- function(kind, handle, ..., owns_points = TRUE) {
-  info <- native(paste0(kind, "_describe"), x = handle)$value
+  info <- describe(kind, handle)
   if (owns_points) {
-    session$uncollected <- session$uncollected + native_bytes(info)
+    # A model may hold its training points.
+    bytes <- info[["bytes"]] %||% (8 * sum(info[["points"]]) * max(info[["dim"]], 2))
+    session$uncollected <- session$uncollected + bytes
   }
   fields <- list(handle = handle, info = info, ...)
   # Bags pose as a list of matrices. `for` ignores methods: it would walk a list's fields, but refuses this.
   structure(if (kind == "bags") list2env(fields, parent = emptyenv()) else fields, class = paste0("distkern_", kind))
-}
-
-# A rough size. Count bags hold an item and a weight for each entry, and each item's coordinates or kernel once.
-native_bytes <- function(info) {
-  if (is.null(info[["items"]])) {
-    return(8 * sum(info[["points"]]) * max(info[["dim"]], 2))
-  }
-  width <- if (identical(info[["item_kernel"]], "matrix")) info[["items"]] else info[["dim"]]
-  12 * sum(info[["points"]]) + 8 * info[["items"]] * width
 }
 
 handle_of <- function(x, kind, argument = kind) {
@@ -123,6 +120,10 @@ encoder_handle <- function(encoder) {
 # One entry of an object's report, or NULL.
 fact <- function(x, name) {
   .subset2(x, "info")[[name]]
+}
+
+without_axis_names <- function(array) {
+  `dimnames<-`(array, unname(dimnames(array)))
 }
 
 `%||%` <- function(x, otherwise) {

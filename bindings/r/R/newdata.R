@@ -56,7 +56,7 @@ list_bags_for <- function(fit, data, bag, weights) {
   if (is_string(weights)) {
     weights <- lapply(data, as_points, weights)
   }
-  as_bags(lapply(data, formula_points, source_of(fit)), weights = weights, bag = bag)
+  as_bags(lapply(data, formula_points, source_of(fit)), weights = weights, bag = bag, bag_level_features = "keep")
 }
 
 # Columns without names go by position.

@@ -12,7 +12,8 @@ plot.distkern_model <- function(x, ...) {
     ), ...)
     graphics::axis(1L, seq_len(nlevels(classes)), levels(classes))
   } else {
-    plot_against_observed(as.matrix(fitted(x, held_out = TRUE)), as.matrix(observed(x)), "predicted when held out", ...)
+    predicted <- as.matrix(fitted(x, held_out = TRUE))
+    plot_against_observed(predicted, as.matrix(observed(x)), "predicted when held out", ...)
   }
   invisible(x)
 }
@@ -52,13 +53,6 @@ plot_against_observed <- function(predicted, observed, title, ...) {
   for (page in split(seq_along(names), (seq_along(names) - 1L) %/% 9L)) in_panels(page, draw)
 }
 
-# Tied bags move the curve together, along a diagonal.
-roc_curve <- function(chances, is_member) {
-  tested <- !is.na(chances)
-  counts <- rowsum(cbind(!is_member, is_member)[tested, , drop = FALSE] + 0, -chances[tested])
-  apply(rbind(0, counts), 2L, function(count) cumsum(count) / sum(count))
-}
-
 # A curve for each round: of the second of two classes, or of each class against the rest.
 plot_roc <- function(x, ...) {
   classes <- dimnames(x$predictions)[[2L]]
@@ -69,8 +63,10 @@ plot_roc <- function(x, ...) {
   rounds <- ncol(x$fold)
   for (round in seq_len(rounds)) {
     for (index in seq_along(shown)) {
-      curve <- roc_curve(x$predictions[, shown[index], round], id_text(x$observed) == classes[shown[index]])
-      graphics::lines(curve, lwd = 2, col = grDevices::adjustcolor(colours[index], max(0.2, 1 / sqrt(rounds))))
+      positive <- id_text(x$observed) == classes[shown[index]]
+      curve <- native("roc_curve", scores = x$predictions[, shown[index], round], positive = positive)$value
+      graphics::lines(curve$false_positive_rate, curve$true_positive_rate, lwd = 2,
+                      col = grDevices::adjustcolor(colours[index], max(0.2, 1 / sqrt(rounds))))
     }
   }
   entries <- if (length(shown) == 1L) paste(classes[2L], "against", classes[1L]) else classes

@@ -5,7 +5,8 @@
 #'
 #' `fitted()`, `residuals()` and `summary()` describe the fit to the training bags, which flatters the model:
 #' judge it with [cross_validate()]. `summary()` also says which settings were chosen. `plot()` draws each
-#' training bag as predicted by a fit that left it out.
+#' training bag as predicted by a fit that left it out. `fitted()`, `residuals()` and `plot()` are errors for a
+#' model that does not hold its training labels.
 #'
 #' @param object,x A model from [fit_model()].
 #' @param newdata Bags, or anything that [as_bags()] takes. A data frame is read as the training data was.
@@ -97,14 +98,14 @@ column_order <- function(model) {
 }
 
 observed <- function(model) {
-  present(matrix(fact(model, "observed"), nrow = fact(model, "bags"), byrow = TRUE), model, model)
+  present(describe("model", handle_of(model, "model"))$observed, model, model)
 }
 
 #' @rdname predict.distkern_model
 #' @export
 residuals.distkern_model <- function(object, ...) {
   if (!is_classifier(object)) {
-    return(observed(object) - fitted(object, ...))
+    return(-fitted(object, ...) + observed(object))
   }
   probabilities <- fitted(object, type = "prob", ...)
   -probabilities + outer(id_text(observed(object)), colnames(probabilities), "==")

@@ -10,7 +10,7 @@ problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL
   }
   settings <- with_method_for(x, settings)
   x <- bags_for_method(x, settings)
-  y <- plain_table(y)
+  y <- plain_table(uncensored(y))
   if (!is.data.frame(y)) {
     if (!is.null(bag %||% outcome %||% covariates)) {
       fail("`bag`, `outcome` and `covariates` name columns of `y`, which is not a data frame",

@@ -16,10 +16,12 @@ print.distkern_model <- function(x, ...) {
   invisible(x)
 }
 
-confusion <- function(model, predicted, name) {
+training_summary <- function(model) {
+  if (!is_classifier(model)) {
+    return(summary(residuals(model)))
+  }
   classes <- sort(class_values(model))
-  observed <- rep_len(observed(model), length(predicted))
-  table(factor(observed, classes), factor(predicted, classes), dnn = c("observed", name))
+  table(observed = factor(observed(model), classes), fitted = factor(fitted(model), classes))
 }
 
 #' @rdname predict.distkern_model
@@ -35,7 +37,7 @@ summary.distkern_model <- function(object, ...) {
     kernels = if (by_kernel) {
       data.frame(object[["info"]][c("transform", "kernel")], weight = fact(object, "kernel_weight"))
     },
-    training = if (is_classifier(object)) confusion(object, fitted(object), "fitted") else summary(residuals(object))
+    training = if (!is.null(fact(object, "observed"))) training_summary(object)
   )
 }
 
@@ -58,7 +60,7 @@ print.distkern_summary <- function(x, digits = 3L, ...) {
     kernels$kernel <- rounded_text(kernels$kernel, digits)
     print(kernels, digits = digits, row.names = FALSE, right = FALSE)
   }
-  cat(if (is.null(x[["training"]])) "\n" else "\nChosen:\n")
+  cat(if (is.null(x[["task"]])) "\n" else "\nChosen:\n")
   cat_facts(x[attr(x, "listed")], digits)
   if (!is.null(x[["training"]])) {
     cat(if (x[["task"]] == "classify") "\nClasses" else "\nResiduals", "of the training bags:\n")
@@ -74,8 +76,21 @@ cat_facts <- function(facts, digits) {
     }
     toString(rounded_text(if (is_kernel(values)) format(values) else as.character(values), digits), width = 90L)
   }
-  facts <- facts[lengths(facts) > 0L]
-  writeLines(paste("", format(names(facts)), vapply(facts, text, "")))
+  listed <- facts[lengths(facts) > 0L & !vapply(facts, is_labelled, NA)]
+  writeLines(paste("", format(names(listed)), vapply(listed, text, "")))
+  cat_tables(facts, digits)
+}
+
+# Whether an entry of a report is a short one that has a label at every position of each axis.
+is_labelled <- function(entry) {
+  is.numeric(entry) && length(entry) <= 200L && all(lengths(dimnames(entry) %||% list(names(entry))) > 0L)
+}
+
+cat_tables <- function(facts, digits) {
+  for (name in names(Filter(is_labelled, facts))) {
+    cat("\n", name, ":\n", sep = "")
+    print(if (length(dim(facts[[name]])) > 2L) stats::ftable(facts[[name]]) else facts[[name]], digits = digits)
+  }
 }
 
 # A kernel's text has every digit of its bandwidth.

@@ -43,8 +43,9 @@ not choose that order, their labels need ids too (see \code{\link[=fit_model]{fi
 
 Without \code{features}, every other column is one, except that a data frame's columns which never vary within
 a bag are left out with a warning: they are usually the outcome or a batch. So is a column of row numbers,
-such as the \code{X} that \code{\link[=read.csv]{read.csv()}} makes of row names. Named columns are matched by name,
-within a list and in every later call.
+such as the \code{X} that \code{\link[=read.csv]{read.csv()}} makes of row names. In matrices too, a column named time, in any case, is
+left out if it never falls within a bag, like a cytometer's clock. Named columns are matched by name, within a
+list and in every later call.
 }
 \examples{
 as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))

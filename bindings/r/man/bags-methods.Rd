@@ -22,7 +22,8 @@
 \arguments{
 \item{x, object}{Bags from \code{\link[=as_bags]{as_bags()}}.}
 
-\item{i}{Positions, a logical vector, or names. A factor selects by its labels.}
+\item{i}{Positions, a logical vector, or names. A factor selects by its labels. A logical vector goes by
+position and is recycled, as for a list.}
 
 \item{...}{Unused.}
 }

@@ -86,6 +86,7 @@ and the baseline's.
 \item \code{predictions}: held-out probabilities or values, bags by classes or outcomes by rounds. \code{NA} for a bag
 that no fold tests.
 \item \code{observed}, and the \code{fold} that tested each bag in each round.
+\item The other entries of the library's report, such as the \code{confusion} table of a classifier.
 }
 
 \code{summary()} adds the confusion table or the errors. \code{plot()} draws ROC curves, or predicted against observed.

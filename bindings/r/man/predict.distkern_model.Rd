@@ -56,7 +56,8 @@ its columns in any order, and others besides.
 \details{
 \code{fitted()}, \code{residuals()} and \code{summary()} describe the fit to the training bags, which flatters the model:
 judge it with \code{\link[=cross_validate]{cross_validate()}}. \code{summary()} also says which settings were chosen. \code{plot()} draws each
-training bag as predicted by a fit that left it out.
+training bag as predicted by a fit that left it out. \code{fitted()}, \code{residuals()} and \code{plot()} are errors for a
+model that does not hold its training labels.
 }
 \examples{
 model <- fit_model(Diet ~ weight + Time, ChickWeight[ChickWeight$Chick != 50, ], bag = "Chick")

@@ -173,20 +173,45 @@ size_t *new_count(call *self, const char *name) {
     return &self->count;
 }
 
+static SEXP text_vector(const char *const *texts, size_t count) {
+    SEXP values = PROTECT(Rf_allocVector(STRSXP, (R_xlen_t)count));
+    for (size_t i = 0; i < count; i++) SET_STRING_ELT(values, (R_xlen_t)i, Rf_mkCharCE(texts[i], CE_UTF8));
+    UNPROTECT(1);
+    return values;
+}
+
+/* R's first axis runs fastest and the library's last, so the array is made with its axes reversed, and turned round. */
+static SEXP shaped(SEXP values, dk_shape shape) {
+    R_xlen_t rank = (R_xlen_t)shape.rank;
+    SEXP dim = PROTECT(Rf_allocVector(REALSXP, rank)), labels = PROTECT(Rf_allocVector(VECSXP, rank));
+    SEXP names = PROTECT(Rf_allocVector(STRSXP, rank));
+    for (R_xlen_t i = 0; i < rank; i++) {
+        dk_dimension axis = shape.dimensions[rank - 1 - i];
+        REAL(dim)[i] = (double)axis.len;
+        SET_STRING_ELT(names, i, Rf_mkCharCE(axis.name, CE_UTF8));
+        if (axis.labels) SET_VECTOR_ELT(labels, i, text_vector(axis.labels, axis.len));
+    }
+    Rf_setAttrib(labels, R_NamesSymbol, names);
+    if (rank == 1) Rf_setAttrib(values, R_NamesSymbol, VECTOR_ELT(labels, 0));
+    if (rank > 1) Rf_dimnamesgets(Rf_dimgets(values, dim), labels);
+    SEXP turn = PROTECT(Rf_lang2(Rf_install("aperm"), values)), array = rank > 1 ? Rf_eval(turn, R_BaseEnv) : values;
+    UNPROTECT(4);
+    return array;
+}
+
 SEXP report_list(const dk_report *report) {
     R_xlen_t count = (R_xlen_t)dk_report_count(report);
     SEXP list = PROTECT(Rf_allocVector(VECSXP, count)), names = PROTECT(Rf_allocVector(STRSXP, count));
     for (R_xlen_t i = 0; i < count; i++) {
         dk_entry fact;
-        if (dk_report_entry(report, (size_t)i, &fact) != DK_OK) Rf_error("%s", dk_last_error());
+        dk_shape shape;
+        if (dk_report_entry(report, (size_t)i, &fact) != DK_OK || dk_report_shape(report, fact.name, &shape) != DK_OK)
+            Rf_error("%s", dk_last_error());
         SET_STRING_ELT(names, i, Rf_mkCharCE(fact.name, CE_UTF8));
-        SEXP values = SET_VECTOR_ELT(list, i, Rf_allocVector(fact.texts ? STRSXP : REALSXP, (R_xlen_t)fact.count));
-        for (size_t j = 0; j < fact.count; j++) {
-            if (fact.texts)
-                SET_STRING_ELT(values, (R_xlen_t)j, Rf_mkCharCE(fact.texts[j], CE_UTF8));
-            else
-                REAL(values)[j] = fact.numbers[j];
-        }
+        SEXP values = SET_VECTOR_ELT(list, i, fact.texts ? text_vector(fact.texts, fact.count)
+                                                         : Rf_allocVector(REALSXP, (R_xlen_t)fact.count));
+        if (!fact.texts && fact.count) memcpy(REAL(values), fact.numbers, fact.count * sizeof(double));
+        SET_VECTOR_ELT(list, i, shaped(values, shape));
     }
     Rf_setAttrib(list, R_NamesSymbol, names);
     UNPROTECT(2);

@@ -52,6 +52,14 @@ BIND(landmarks_describe, IN(landmarks, x), NEW(report, value))
 BIND(landmarks_save, IN(landmarks, x), PATH(file))
 BIND(landmarks_load, PATH(file), NEW(landmarks, value))
 
+BIND(chunks_new, NEW(chunks, value))
+BIND(chunks_add, IN(chunks, x), MATRIX(rows), ARGUMENT(names) == R_NilValue ? NULL : TEXTS(names, ROWS(rows)),
+     NUMBERS(totals, ROWS(rows)), NULL)
+BIND(chunks_describe, IN(chunks, x), NEW(report, value))
+BIND(chunks_embeddings, IN(chunks, x), NEW_MATRIX(value))
+BIND(plan_runs, IN(bags, x), (size_t)NUMBER(workers), NEW(report, value))
+BIND(plan_blocks, IN(bags, a), IN(bags, b), (size_t)NUMBER(workers), NEW(report, value))
+
 BIND(fit_encoder, CONTEXT, IN(bags, x), OPTIONS, NEW(encoder, value))
 BIND(resume_encoder, CONTEXT, IN(encoder, encoder), IN(bags, x), OPTIONS, NEW(encoder, value))
 BIND(encoder_items, IN(encoder, x), NEW(bags, value))
@@ -80,6 +88,7 @@ BIND(model_load, PATH(file), NEW(model, value))
 BIND(prediction_width, IN(model, model), OPTIONS, NEW_COUNT(value))
 
 BIND(cross_validate, CONTEXT, IN(bags, x), IN(labels, labels), IN(encoder, encoder), OPTIONS, NEW(report, value))
+BIND(roc_curve, NUMBERS(scores, COUNT(positive)), FLAGS(positive), COUNT(positive), NEW(report, value))
 BIND(explain, CONTEXT, IN(model, model), IN(bags, x), OPTIONS, NEW_MATRIX(value))
 BIND(feature_importance, CONTEXT, IN(model, model), IN(bags, x), OPTIONS, NEW(report, value))
 BIND(map_bags, CONTEXT, IN(bags, x), IN(encoder, encoder), OPTIONS, NEW(report, value))

@@ -117,3 +117,21 @@ test_that("bags index like a list, and cannot be changed", {
   expect_error(names(bags) <- 1:12, "cannot be changed")
   expect_error(bags[[1]] <- 1, "cannot be changed")
 })
+
+test_that("a logical index is a mask", {
+  expect_identical(names(bags[1:3][c(FALSE, TRUE, TRUE)]), patients$id[2:3])
+  expect_identical(names(bags[1:4][c(FALSE, TRUE)]), patients$id[c(2, 4)])
+  expect_error(bags[1:2][c(TRUE, NA)], "is NA")
+  expect_error(bags[1:2][c(TRUE, FALSE, TRUE)], "beyond the 2 bags")
+  expect_error(bags[FALSE], "at least one bag")
+})
+
+test_that("text is left out if it describes the whole bag, and refused otherwise", {
+  table <- data.frame(cells[1:3], site = factor(cells$status), note = NA_character_)
+  expect_warning(x <- as_bags(table, "id"), "not numbers.*\"site\", \"note\"")
+  expect_same_bags(x)
+  table$note[180] <- "odd"
+  expect_error(as_bags(table, "id"), "are not: \"note\"", class = "distkern_data_error")
+  expect_error(as_bags(split(table[-1], table$id)), "are not: \"note\"", class = "distkern_data_error")
+  expect_error(as_bags(table[c("id", "site")], "id"), "no features")
+})

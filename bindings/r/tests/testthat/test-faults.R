@@ -69,3 +69,47 @@ test_that("a kernel matrix that is transposed, cut short or indefinite is refuse
   expect_warning(doubled <- precomputed(twice, unname(score[c(1:12, 1)]), penalty = 0), "penalty was raised")
   expect_equal(fitted(doubled)[1:12], unname(score), tolerance = 1e-3)
 })
+
+test_that("a clock is no feature unless it is named", {
+  timed <- data.frame(cells[c("id", "b", "status")], Time = seq_len(180) / 7)
+  points <- as.matrix(timed[c("b", "Time")])
+  frames <- split(timed[c("b", "Time")], timed$id)
+  listed <- lapply(frames, as.matrix)
+  forms <- list(
+    function(...) as_bags(timed[-3], "id", ...), function(...) as_bags(frames, ...), function(...) as_bags(listed, ...),
+    function(...) as_bags(points, bag = timed$id, ...), function(...) as_bags(points, sizes = c(100, 80), ...)
+  )
+  for (make in forms) {
+    expect_warning(x <- make(), "clock.*\"Time\"", class = "distkern_warning")
+    expect_identical(colnames(x[[1]]), "b")
+    expect_identical(colnames(expect_silent(make(features = c("b", "Time")))[[1]]), c("b", "Time"))
+    expect_identical(colnames(make(bag_level_features = "keep")[[1]]), c("b", "Time"))
+  }
+  expect_identical(colnames(as_bags(timed[180:1, -3], "id")[[1]]), c("b", "Time"))
+  expect_warning(alone <- as_bags(cbind(timed[-(2:3)], score = cells$score), "id"), "\"score\"")
+  expect_identical(colnames(alone[[1]]), "Time")
+
+  expect_warning(without <- fit_model(status ~ ., timed, "id"), "clock")
+  expect_identical(expect_silent(predict(without, timed[180:1, ]))[names(bags)], fitted(without))
+  expect_warning(without <- fit_model(listed, status), "clock")
+  expect_identical(expect_silent(predict(without, listed)), fitted(without))
+  for (named in list(fit_model(status ~ b + Time, timed, "id"), fit_model(as_bags(listed, c("b", "Time")), status))) {
+    expect_identical(expect_silent(predict(named, listed))[names(bags)], fitted(named)[names(bags)])
+  }
+})
+
+test_that("a Surv object is refused wherever labels go", {
+  skip_if_not_installed("survival")
+  y <- survival::Surv(score, status == "case")
+  table <- data.frame(patients[c("id", "score")], y = y)
+  long <- transform(cells, dead = status == "case")
+  refused <- function(code) expect_error(code, "Surv object", class = "distkern_data_error")
+  for (call in list(fit_model, cross_validate, test_groups)) {
+    refused(call(bags, y))
+    refused(call(unname(matrices), y))
+    refused(call(bags, table, outcome = "y"))
+    refused(call(bags, table, outcome = c("score", "y")))
+  }
+  refused(fit_model(survival::Surv(score, dead) ~ a + b, long, "id"))
+  refused(cross_validate(survival::Surv(score, dead) ~ ., long[-4], "id"))
+})

@@ -35,6 +35,13 @@ test_that("chunks merge to the embedding of the whole", {
                embed_bags(landmarks, weighted, weights = "w"), tolerance = 1e-4)
   as_weighted_bags <- function(chunk) as_bags(weighted[chunk, ], "id", c("a", "b"), weights = "w")
   expect_error(embed_chunks(landmarks, chunks, as_weighted_bags), "span several chunks")
+  whole <- as_weighted_bags(1:180)
+  expect_equal(embed_chunks(landmarks, names(whole), function(name) whole[name]), embed_bags(landmarks, whole),
+               tolerance = 1e-4)
+  unnamed <- unname(matrices)
+  expect_equal(unname(embed_chunks(landmarks, list(1:2, 3:12), function(some) unnamed[some])), unname(rows),
+               tolerance = 1e-4)
+  expect_error(embed_chunks(landmarks, list(bags, unnamed), identity), "others do not", class = "distkern_data_error")
 })
 
 new_cluster <- function() {
@@ -87,7 +94,8 @@ test_that("results that an interrupted call left behind are never used", {
 
 test_that("a task carries only its own bags", {
   x <- as_bags(matrix(0.5, 1e5, 2), sizes = rep(1e4, 10))
-  runs <- even_runs(x, 5)
+  plan <- native("plan_runs", x = bags_handle(x), workers = 5)$value$runs
+  runs <- run_positions(plan[, "start"], plan[, "end"])
   expect_identical(lengths(runs), rep(2L, 5))
   expect_lt(length(serialize(x[runs[[1]]], NULL)), length(serialize(x, NULL)) / 4)
 })

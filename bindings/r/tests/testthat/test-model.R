@@ -148,3 +148,12 @@ test_that("objects print, summarise and plot", {
     expect_silent(plot(object, main = "title", xlab = "mine"))
   }
 })
+
+test_that("a model without its training labels prints and summarises", {
+  for (y in list(status, score)) {
+    bare <- fit_model(bags, y)
+    bare$info[c("names", "observed")] <- NULL
+    expect_null(summary(bare)$training)
+    expect_output(print(summary(bare)), "fitted to 12 bags.*Chosen.*outer")
+  }
+})

@@ -34,6 +34,6 @@ test_that("every plot draws quietly, takes graphical parameters and restores the
 
 test_that("labels reach their own bags, and the ROC curve encloses the AUC", {
   expect_identical(labels_for(rev(status), names(bags), 12), status)
-  curve <- roc_curve(c(0.9, 0.5, 0.5, 0.1, NA), c(TRUE, TRUE, FALSE, FALSE, TRUE))
-  expect_equal(unname(curve), cbind(c(0, 0, 0.5, 1), c(0, 0.5, 1, 1)))
+  curve <- native("roc_curve", scores = c(0.9, 0.5, 0.5, 0.1, NA), positive = c(TRUE, TRUE, FALSE, FALSE, TRUE))$value
+  expect_equal(cbind(curve$false_positive_rate, curve$true_positive_rate), cbind(c(0, 0, 0.5, 1), c(0, 0.5, 1, 1)))
 })

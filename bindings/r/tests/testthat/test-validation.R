@@ -151,3 +151,25 @@ test_that("tests find differences, and are htests", {
   expect_error(test_bags(bags), "exactly two")
   expect_error(test_bags(bags[1], bags[2]), "one subset")
 })
+
+test_that("a report's arrays come with their axes, and new ones need no code", {
+  expect_identical(names(dimnames(result$info$predictions)), c("round", "bag", "class"))
+  expect_identical(result$info$predictions[2, , "case"], result$predictions[, "case", 2])
+  expect_identical(result$confusion["case", ], c(case = 12, control = 0))
+  expect_identical(dimnames(result$fold), list(names(bags), NULL))
+  expect_identical(dimnames(map_bags(bags)$coordinates), list(names(bags), c("axis1", "axis2")))
+  expect_identical(colnames(summary(fit_comparison(bags, "fisher", components = 3))$component_means), c("a", "b"))
+
+  grown <- result
+  grown$info$other <- c(estimate = 0.6, lower = 0.5, upper = 0.7)
+  grown$info$rivals <- array(1:6, c(2, 1, 3), list(rival = c("u", "v"), measure = "auc", statistic = names(result$auc)))
+  expect_equal(unlist(measures_in(grown$info)["other", ], use.names = FALSE), c(0.6, 0.5, 0.7, NA, NA, NA))
+  expect_output(print(summary(grown)), "rivals:.*v +auc +2 +4 +6")
+})
+
+test_that("the confusion table is in the caller's order, and counts only tested bags", {
+  site <- stats::setNames(factor(people$site, c("south", "north")), people$id)
+  found <- cross_validate(noise, site, folds = stats::setNames(1:24 > 15, people$id))
+  predicted <- factor(levels(site)[max.col(found$predictions[16:24, , 1])], levels(site))
+  expect_identical(summary(found)$held_out, table(observed = site[16:24], predicted))
+})
