@@ -1,12 +1,9 @@
 # Grams and embeddings in pieces, which a worker pool hands to whichever worker is free.
 module DistKernDistributedExt
 
-using DistKern: DistKern, Bags, DistKernError, Landmarks, OtherBags, bag_sizes, embed, gram
+using DistKern: DistKern, Bags, DistKernError, Landmarks, OtherBags, create, embed, entry, gram
 using DistKern: embed_chunk, kernel_for, matrix_between, merge_chunks, output_matrix, width
 using Distributed: AbstractWorkerPool, RemoteException, procs, remotecall, remotecall_fetch, workers
-
-"Blocks for each worker: enough that none waits long for the last, and few enough that little is sent twice."
-const BLOCKS_PER_WORKER = 2
 
 function live_workers(pool::AbstractWorkerPool)
     live = intersect(workers(pool), procs())
@@ -14,13 +11,8 @@ function live_workers(pool::AbstractWorkerPool)
     return live
 end
 
-"At most `count` ranges of bags, with about the same number of points in each."
-function parts(x::Bags, count::Int)
-    sizes = bag_sizes(x)
-    middles = cumsum(sizes) .- sizes ./ 2
-    ends = [searchsortedlast(middles, sum(sizes) * part / count) for part in 0:count]
-    return filter!(!isempty, [ends[part]+1:ends[part+1] for part in 1:count])
-end
+"The ranges of bags in each row of a plan, where each is a start and an end that count from 0."
+ranges(plan) = [Tuple(Int(a)+1:Int(b) for (a, b) in Iterators.partition(row, 2)) for row in eachrow(plan)]
 
 "The library's own error, as a local call would throw it. Other failures keep their remote stack trace."
 cause(failure) = failure
@@ -63,16 +55,8 @@ function DistKern.gram(
         "blocks with their own landmarks would not meet a `tolerance` together; use `embed(pool, landmarks, x)`",
     ))
     kernel = kernel_for(kernel, x, other, options)
-    G, wanted = matrix_between(x, other), BLOCKS_PER_WORKER * length(live_workers(pool))
-    if other === nothing
-        sides = parts(x, ceil(Int, sqrt(2wanted)))
-        # The blocks on the diagonal cost half as much, so they go last.
-        blocks = sort!([(rows, columns) for rows in sides for columns in sides if rows <= columns]; by = allequal)
-    else
-        row_parts = parts(x, ceil(Int, sqrt(wanted)))
-        column_parts = parts(other, cld(wanted, length(row_parts)))
-        blocks = [(rows, columns) for rows in row_parts for columns in column_parts]
-    end
+    G = matrix_between(x, other)
+    blocks = ranges(entry(create(:report, :dk_plan_blocks, x, other, length(live_workers(pool))), :blocks))
     bags_of((rows, columns)) =
         other === nothing && rows == columns ? (x[rows],) : (x[rows], something(other, x)[columns])
     for ((rows, columns), block) in zip(blocks, spread(gram, bags_of, pool, blocks; kernel, options...))
@@ -83,7 +67,8 @@ function DistKern.gram(
 end
 
 function DistKern.embed(pool::AbstractWorkerPool, landmarks::Landmarks, x::Bags; options...)
-    embeddings, shares = output_matrix(Float64, length(x), width(landmarks)), parts(x, length(live_workers(pool)))
+    embeddings = output_matrix(Float64, length(x), width(landmarks))
+    shares = only.(ranges(entry(create(:report, :dk_plan_runs, x, length(live_workers(pool))), :runs)))
     for (rows, part) in zip(shares, spread(embed, rows -> (landmarks, x[rows]), pool, shares; options...))
         embeddings[rows, :] = part
     end

@@ -15,7 +15,8 @@ The points of a matrix are its rows, or its columns if `dims = 2`. `Float64`, `F
 A table is a named tuple or a dictionary of columns, anything whose properties are columns, such as a data frame, or a
 vector of rows, such as a `CSV.File`. `bag`, `features` and `weights` name its columns; `features` may be a `Regex`.
 Without `features` every other column is one, except row numbers and those that never vary within a bag, which are left
-out with a warning.
+out with a warning. So is a column named time, in any case, that never falls within a bag, also among the
+`feature_names` of matrices; `bag_level_features = :keep` keeps it.
 
 Bags grouped by id come in order of first appearance, and their labels need ids too. Indexing by positions, a mask or
 names gives bags that share the points. A number is always a position.

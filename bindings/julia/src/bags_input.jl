@@ -44,7 +44,8 @@ function Bags(table, ids::Union{AbstractVector,Textual}; features = nothing, wei
     weights isa Textual && (weights = take_column!(columns, weights))
     # `Bags(table, table.id)` is the same request as `Bags(table; bag = :id)`.
     features === nothing && filter!(column -> last(column) !== ids && last(column) !== weights, columns)
-    return with_features(rows -> grouped_bags(rows, ids, weights, settings, 1), columns, features, ids, settings)
+    build(rows) = grouped_bags(rows, ids, weights, settings, 1)
+    return with_features(build, columns, features, length(ids), settings)
 end
 
 function Bags(table; bag::Union{Nothing,Textual} = nothing, options...)
@@ -59,14 +60,14 @@ function list_bags(tables, weights, settings::Settings)
         throw(ArgumentError("these are the rows of a table; name its column of ids, as in `Bags(rows; bag = :id)`"))
     columns, sizes = stacked_columns(tables)
     weights isa Textual && (weights = take_column!(columns, weights))
-    positions = [bag for (bag, size) in enumerate(sizes) for _ in 1:size]
-    return with_features(columns, pop!(settings, :features, nothing), positions, settings) do rows
+    return with_features(columns, pop!(settings, :features, nothing), sum(sizes), settings) do rows
         Bags(rows; sizes, weights, settings...)
     end
 end
 
 function new_bags(name::Symbol, @nospecialize(inputs::Tuple), settings::Settings, dims::Integer, ids = nothing)
     named_by = something(ids, get(settings, :bag_names, nothing), String[])
+    startswith(String(name), "dk_count") || get!(settings, :bag_level_features, "drop_time")
     # Names that are numbers would otherwise travel as a numeric option.
     for option in (:bag_names, :feature_names, :item_names)
         get(settings, option, nothing) isa List && (settings[option] = texts(settings[option]))
@@ -106,40 +107,33 @@ function grouped_bags(rows::AbstractMatrix, ids::AbstractVector, weights, settin
 end
 
 "Lends `work` the matrix of a table's features, and names them in `settings`."
-function with_features(work, columns::Columns, features, ids::AbstractVector, settings::Settings)
+function with_features(work, columns::Columns, features, count::Int, settings::Settings)
+    get!(settings, :bag_level_features, features === nothing ? "drop" : "keep")
+    coded = String[name for (name, column) in columns if features === nothing && !holds_numbers(column)]
     if features === nothing
-        columns = without_bag_level_text(columns, ids)
-        get!(settings, :bag_level_features, "drop")
+        isempty(coded) || (settings[:text_features] = coded)
     elseif features isa Regex
         columns = filter(column -> occursin(features, first(column)), columns)
     else
         columns = columns[Int[find_column(columns, name) for name in (features isa Textual ? [features] : features)]]
     end
     isempty(columns) || get!(settings, :feature_names, first.(columns))
-    return with_scratch_matrix(common_float_type(last.(columns)), length(ids), length(columns)) do rows
+    T = common_float_type([column for (name, column) in columns if !(name in coded)])
+    # Float16 could not tell many codes apart.
+    return with_scratch_matrix(isempty(coded) ? T : promote_type(T, Float32), count, length(columns)) do rows
         for (index, (name, column)) in enumerate(columns)
-            length(column) == length(ids) ||
-                throw(DimensionMismatch("the column \"$name\" has $(length(column)) values for $(length(ids)) ids"))
-            copy_numbers!(view(rows, :, index), column, "the feature \"$name\"")
+            length(column) == count ||
+                throw(DimensionMismatch("the column \"$name\" has $(length(column)) values for $count ids"))
+            copy_numbers!(view(rows, :, index), name in coded ? codes(column) : column, "the feature \"$name\"")
         end
         work(rows)
     end
 end
 
-# The library leaves out numeric columns that describe the whole bag. Other columns never reach it.
-function without_bag_level_text(columns::Columns, ids::AbstractVector)
-    names = String[name for (name, column) in columns if is_bag_level_text(column, ids)]
-    isempty(names) ||
-        @warn "left out the columns that are not numbers and never vary within a bag: $(join(repr.(names), ", "))"
-    return filter(column -> !(first(column) in names), columns)
-end
+holds_numbers(column) = eltype(column) <: Union{Real,Missing} || all(value -> value isa Union{Real,Missing}, column)
 
-function is_bag_level_text(column::AbstractVector, ids::AbstractVector)
-    (length(column) != length(ids) || all(value -> value isa Union{Real,Missing}, column)) && return false
-    value_of = Dict{eltype(ids),eltype(column)}()
-    return all(isequal(get!(value_of, id, value), value) for (id, value) in zip(ids, column))
-end
-is_bag_level_text(::AbstractVector{<:Real}, ids::AbstractVector) = false
+"A number for each distinct value, by which the library sees whether a column of text varies within a bag."
+codes(column) = (known = Dict{eltype(column),Int}(); Int[get!(known, value, length(known)) for value in column])
 
 "Adds to the error of a call that got raw data in place of bags."
 function hint_at_bags(io::IO, failure::MethodError, types, keywords)

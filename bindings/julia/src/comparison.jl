@@ -32,12 +32,3 @@ function compare(comparison::Comparison, x::Bags, other::OtherBags = nothing; op
     compute(:dk_compare, (comparison, x, other), options, out)
     return out
 end
-
-function details(comparison::Comparison)
-    facts = entries(describe(comparison.handle))
-    known, matrices = Dict(facts), Dict{Symbol,Any}()
-    for name in (:direction_vectors, :component_means, :component_deviations)
-        haskey(known, name) && (matrices[name] = from_rows(known[name], length(known[name]) ÷ known[:dim]))
-    end
-    return named(facts, matrices)
-end

@@ -61,13 +61,3 @@ The kernel that a table encoder learned between its items, or between those with
 """
 item_kernel(encoder::Encoder, items = :; options...) =
     gram(encoded_items(encoder)[items]; kernel = Kernel(encoder), options...)
-
-const CURVES = (:entropy, :von_neumann_entropy, :variance, :mean_squared_norm, :mixture_squared_norm)
-
-function details(encoder::Encoder)
-    facts = entries(describe(encoder.handle))
-    known = Dict(facts)
-    shaped = Dict{Symbol,Any}(name => listed(known[name]) for name in CURVES)
-    shaped[:spectrum] = from_rows(known[:spectrum], length(known[:diagnostic_steps]))
-    return named(facts, shaped)
-end

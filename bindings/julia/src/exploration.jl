@@ -14,9 +14,8 @@ coordinates, explained = map_bags(x)
 function map_bags(x::Compared; encoder::Union{Nothing,Encoder} = nothing, options...)
     bags, settings = compared(x, options)
     facts = Dict(compute_entries(:dk_map_bags, (bags, encoder), settings))
-    matrix(name) = haskey(facts, name) ? from_rows(facts[name], length(bags)) : nothing
-    explained = facts[:explained]::Vector{Float64}
-    return (; coordinates = matrix(:coordinates), explained, names = bag_names(bags), distances = matrix(:distances))
+    return (; coordinates = facts[:coordinates], explained = facts[:explained], names = bag_names(bags),
+        distances = get(facts, :distances, nothing))
 end
 
 """

@@ -47,10 +47,11 @@ end
     embed_chunks(load, pool::Distributed.AbstractWorkerPool, landmarks, sources; options...)
 
 [`embed`](@ref) for a cohort that is never in memory at once. Each item of `chunks`, or what `load` returns for it, is
-named [`Bags`](@ref); those with one name are parts of one bag. The rows follow `names`, in order of first appearance.
+[`Bags`](@ref); those with one name are parts of one bag. The rows follow `names`, in order of first appearance. Bags
+without names are whole, and `names` is then `nothing`.
 
-Bags keep only relative weights, so a chunk of weighted or count bags is `bags => totals`, with each part's total
-weight. With a `pool`, the workers call `load`, so no points travel.
+Bags keep only relative weights, so where weighted or count bags span several chunks, each is `bags => totals`, with
+each part's total weight. With a `pool`, the workers call `load`, so no points travel.
 
 ```julia
 embed_chunks(path -> Bags(read_table(path); bag = :patient), landmarks, paths)
@@ -60,35 +61,25 @@ embed_chunks(load, landmarks::Landmarks, chunks; options...) =
     merge_chunks(landmarks, (embed_chunk(load, landmarks, chunk; options...) for chunk in chunks))
 embed_chunks(landmarks::Landmarks, chunks; options...) = embed_chunks(identity, landmarks, chunks; options...)
 
-"The names, total weights and embeddings of one chunk's parts."
+"The embeddings, names and total weights of one chunk's parts."
 function embed_chunk(load, landmarks::Landmarks, source; options...)
     x, totals = with_totals(load(source))
-    names = bag_names(x)
-    names === nothing && throw(ArgumentError("the bags of a chunk need names or ids, to be joined with other chunks"))
     length(totals) == length(x) || throw(DimensionMismatch("there are $(length(totals)) totals for $(length(x)) bags"))
-    all(total -> 0 < total < Inf, totals) || throw(ArgumentError("the totals of a chunk must be finite and above 0"))
-    return names, totals, embed(landmarks, x; options...)
+    return embed(landmarks, x; options...), bag_names(x), totals
 end
 
+with_totals(x::Bags) = x, entry(describe(x.handle), :totals)
 with_totals(chunk::Pair{Bags}) = first(chunk), numbers(last(chunk), "the totals")
 with_totals(chunk) = throw(ArgumentError("a chunk must be `Bags` or `bags => totals`, not a $(typeof(chunk))"))
-function with_totals(x::Bags)
-    facts = facts_of(x)
-    (facts[:weighted] || haskey(facts, :items)) &&
-        throw(ArgumentError("weighted or count bags forget their total weights; give the chunk as `bags => totals`"))
-    return x, Vector{Float64}(facts[:sizes])
-end
 
 function merge_chunks(landmarks::Landmarks, embedded)
-    row_of, names, totals, means = Dict{String,Int}(), [], Float64[], Vector{Float64}[]
-    for chunk in embedded, (name, total, part) in zip(chunk[1], chunk[2], eachrow(chunk[3]))
-        row = get!(row_of, text(name)) do
-            push!(names, name), push!(totals, 0), push!(means, zero(part))
-            length(names)
-        end
-        totals[row] += total
-        means[row] .+= (total / totals[row]) .* (part .- means[row])
+    merged, known = create(:chunks, :dk_chunks_new), []
+    for (parts, names, totals) in embedded
+        rows = zeros(length(totals), 1)
+        call(:dk_chunks_add, merged, parts, names === nothing ? nothing : texts(names), totals, rows)
+        foreach((row, name) -> row == length(known) && push!(known, name), rows, something(names, ()))
     end
-    embeddings = Float64[mean[column] for mean in means, column in 1:width(landmarks)]
-    return (; embeddings, names = identity.(names))
+    embeddings = output_matrix(Float64, entry(describe(merged), :bags), width(landmarks))
+    isempty(embeddings) || call(:dk_chunks_embeddings, merged, embeddings)
+    return (; embeddings, names = length(known) == size(embeddings, 1) ? identity.(known) : nothing)
 end

@@ -110,9 +110,6 @@ function fitted(model::Model; options...)
     return present(model, values, type)
 end
 
-"The labels that a model or a cross-validation reports, shaped like predictions."
-observed(classes, facts::Dict{Symbol,Any}) = responses(classes, from_rows(facts[:observed], facts[:bags]))
-
 """
     residuals(model; held_out)
 
@@ -120,11 +117,17 @@ The training labels of a regression, minus [`fitted`](@ref).
 """
 function residuals(model::Model; held_out::Union{Nothing,Bool} = nothing)
     model.classes === nothing || throw(ArgumentError("residuals need a regression, but this model is a classifier"))
-    return observed(nothing, facts_of(model)) - fitted(model; held_out)
+    return -fitted(model; held_out) + details(model).observed
 end
 
 function details(model::Model)
     facts = entries(describe(model.handle))
-    own = Dict{Symbol,Any}(:observed => observed(model.classes, Dict(facts)), :classes => classes(model))
-    return named(facts, own)
+    return named(facts, own_labels(model.classes, Dict(facts)))
+end
+
+"The classes and any observed labels of a model's or a validation's report, as the caller gave them."
+function own_labels(classes, facts::Dict{Symbol,Any})
+    own = Dict{Symbol,Any}(:classes => classes === nothing ? nothing : copy(classes))
+    haskey(facts, :observed) && (own[:observed] = responses(classes, facts[:observed]))
+    return own
 end

@@ -75,7 +75,17 @@ function shown(name::Symbol, facts::Dict{Symbol,Any})
     return ["$(brief(values[transforms .== each])); transform $each" for each in unique(transforms)]
 end
 
-show_row(io::IO, name, text) = print(io, "\n  ", rpad(name, 19), text)
+show_row(io::IO, name, text) = print(io, "\n  ", rpad(name, 18), " ", text)
+
+"A row for each element of the short arrays that have labels on all their axes."
+function show_tables(io::IO, facts, except = ())
+    for (name, axes) in pairs(get(facts, :dimnames, (;)))
+        all(labels -> labels isa Vector, axes) && length(facts[name]) <= 20 && !(name in except) || continue
+        for (labels, value) in zip(Iterators.product(axes...), facts[name])
+            show_row(io, name, join(labels, ", ") * ": " * brief(value))
+        end
+    end
+end
 
 function Base.show(io::IO, ::MIME"text/plain", value::Union{Bags,Comparison,Landmarks,Encoder,Model})
     show(io, value)
@@ -86,15 +96,18 @@ function Base.show(io::IO, ::MIME"text/plain", value::Union{Bags,Comparison,Land
         unused = fact == [] || (name in (:encoder, :landmarks, :repaired) && fact == 0)
         unused || foreach(text -> show_row(io, name, text), shown(name, facts))
     end
+    show_tables(io, facts)
 end
 
 function Base.show(io::IO, ::MIME"text/plain", validation::CrossValidation)
     show(io, validation)
     get(io, :compact, false) && return
     facts = details(validation)
-    for name in filter(in(keys(facts)), MEASURES)
+    measures = filter(name -> facts[name] isa Union{Measure,Vector{Measure}}, keys(facts))
+    for name in filter(name -> !startswith(String(name), "baseline"), measures)
         baseline = get(facts, Symbol(:baseline_, name), nothing)
         show_row(io, name, brief(facts[name]) * (baseline === nothing ? "" : "; of bag means, " * brief(baseline)))
     end
     foreach(name -> haskey(facts, name) && show_row(io, name, brief(facts[name])), (:level, :p_value))
+    show_tables(io, facts, (:confusion, measures...))
 end

@@ -1,7 +1,3 @@
-"An estimate with the ends of its interval."
-const Measure = @NamedTuple{estimate::Float64, lower::Float64, upper::Float64}
-const MEASURES = (:accuracy, :balanced_accuracy, :auc, :rmse)
-
 """
     CrossValidation
 
@@ -16,6 +12,8 @@ The result of [`cross_validate`](@ref). [`details`](@ref) gives all its properti
 | `predictions` | bags × columns × rounds: each of the `classes`' probability, or each output; `NaN` if untested |
 | `observed` | the labels, in the order of the bags |
 | `fold` | bags × rounds: the fold that tests the bag, or `missing` |
+| `confusion` | for classes: how often each was predicted (columns) for the bags of each (rows), over all rounds |
+| `dimnames` | the name and the labels of each axis of the arrays |
 """
 struct CrossValidation
     facts::NamedTuple
@@ -46,19 +44,13 @@ function cross_validate(x::Compared, labels; encoder::Union{Nothing,Encoder} = n
     end
     facts = entries(report)
     known = Dict(facts)
-    count, rounds = length(bags), known[:rounds]
-    shaped = Dict{Symbol,Any}(
-        :classes => own,
-        :observed => observed(own, known),
-        :names => bag_names(bags),
-        :predictions => permutedims(reshape(known[:predictions], :, count, rounds), (2, 1, 3)),
-        :fold => map(fold -> isnan(fold) ? missing : Int(fold), reshape(known[:fold], count, rounds)),
-    )
-    for measure in MEASURES, name in (measure, Symbol(:baseline_, measure))
-        haskey(known, name) || continue
-        measures = Measure[Measure(three) for three in Iterators.partition(known[name], 3)]
-        shaped[name] = length(measures) == 1 ? only(measures) : measures
-    end
+    shaped, axes = own_labels(own, known), known[:dimnames]
+    shaped[:names] = bag_names(bags)
+    # Rounds go last, as a stack of matrices does in Julia.
+    shaped[:predictions] = permutedims(known[:predictions], (2, 3, 1))
+    shaped[:fold] = map(fold -> isnan(fold) ? missing : Int(fold), permutedims(known[:fold]))
+    round_last(axes) = merge(Base.tail(axes), axes[(:round,)])
+    shaped[:dimnames] = merge(axes, map(round_last, axes[(:predictions, :fold)]))
     return CrossValidation(named(facts, shaped))
 end
 
@@ -73,12 +65,7 @@ function roc_curve(validation::CrossValidation; class = nothing, round::Integer 
     class = something(class, last(validation.classes))
     column = findfirst(isequal(class), validation.classes)
     column === nothing && throw(ArgumentError("$(repr(class)) is not among the classes $(validation.classes)"))
-    probabilities = validation.predictions[:, column, round]
-    threshold = [Inf; sort!(unique(filter(!isnan, probabilities)); rev = true)]
-    function rates(among::AbstractVector{Bool})
-        falling = sort!(filter(!isnan, probabilities[among]); rev = true)
-        return [searchsortedlast(falling, least; rev = true) / length(falling) for least in threshold]
-    end
-    positive = isequal(class).(validation.observed)
-    return (; threshold, false_positive_rate = rates(.!positive), true_positive_rate = rates(positive))
+    scores, positive = validation.predictions[:, column, round], Vector{Int32}(isequal(class).(validation.observed))
+    curve = named(entries(create(:report, :dk_roc_curve, scores, positive, length(scores))))
+    return curve[(:threshold, :false_positive_rate, :true_positive_rate)]
 end

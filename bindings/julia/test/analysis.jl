@@ -11,6 +11,9 @@ by_id = Bags(long_table(matrices, ids); bag = :id)
     @test size(validation.predictions) == (12, 2, 2)
     @test (validation.predictions[:, 1, :] .> 0.5) == [flags flags]
     @test validation.fold[1:2:end, :] == validation.fold[2:2:end, :]
+    @test validation.confusion == [12 0; 0 12]
+    @test validation.dimnames.predictions == (bag = 1:12, class = ["high", "low"], round = 1:2)
+    @test validation.dimnames.fold == (bag = 1:12, round = 1:2)
     @test sort(unique(validation.fold)) == 1:3
     @test contains(repr("text/plain", validation), r"12 bags, 2 rounds.*\n  auc +1.0 \(0.\d+ to 1.0\); of bag means"s)
     @test cross_validate(x, y; folds = 2, encoder = fit_encoder(x; steps = 2)).accuracy.estimate == 1
@@ -116,4 +119,11 @@ end
     for seen in (Date(1970) .+ Day.(days), DateTime(1970) .+ Day.(days), Hour.(24days))
         @test predict(model, with_covariates(noise, (; seen))) ≈ fitted(model) rtol = 1e-4
     end
+end
+
+@testset "a report's new arrays are shown with their labels" begin
+    facts = details(cross_validate(x, y; folds = 2))
+    dimnames = merge(facts.dimnames, (rivals = (rival = ["u", "v"], measure = ["auc"]),))
+    grown = CrossValidation(merge(facts, (; dimnames, other = facts.auc, rivals = fill(facts.auc, 2, 1))))
+    @test contains(repr("text/plain", grown), r"\n  other +1.0 \(.*\n  rivals +v, auc: 1.0 \("s)
 end

@@ -32,6 +32,9 @@ end
     @test bag_names(Bags(matrices; bag_names = 11:14)) == 11:14
     @test_throws BoundsError x[0]
     @test_throws BoundsError x[[true, false]]
+    @test bag_names(x[(1:4) .> 2]) == [:c, :é]
+    @test_throws BoundsError x[true]
+    @test_throws ArgumentError x[[true, missing, false, true]]
     @test_throws KeyError x["z"]
     @test_throws "at least one bag" x[Int[]]
     part = Bags(matrices)[2:3]
@@ -65,7 +68,11 @@ end
     @test gram(weighted; kernel = KERNEL) == gram(Bags(table; bag = :id, weights = 1:31); kernel = KERNEL)
     sited = @test_logs (:warn, r"not numbers.*site") Bags(merge(table, (site = string.(table.id),)); bag = :id)
     @test feature_names(sited) == ["a", "b", "c"]
-    @test_throws "the feature \"note\" must hold numbers" Bags(merge(table, (note = string.(1:31),)); bag = :id)
+    noted = merge(table, (note = string.(1:31),))
+    @test_throws "are not: \"note\"" Bags(noted; bag = :id)
+    @test_throws "the feature \"note\" must hold numbers" Bags(noted; bag = :id, features = [:a, :note])
+    single = (id = table.id, a = Float32.(table.a), site = Symbol.(table.id))
+    @test points(@test_logs (:warn, r"site") Bags(single; bag = :id))::Matrix{Float32} == reshape(single.a, :, 1)
     @test_throws "no column \"z\"" Bags(table; bag = :id, features = [:a, :z])
     @test_throws "column of ids" Bags(table)
     @test_throws "\"a\" has 2 values for 31" Bags(merge(table, (a = [1, 2],)); bag = :id)
@@ -105,4 +112,25 @@ end
     @test_throws "bag 2 lacks the columns \"b\"" Bags([(a = [1], b = [2]), (a = [1],)])
     @test_throws "column of ids" Bags(rows)
     @test_throws "make them first" fit_model(matrices, 1:4)
+end
+
+@testset "a clock is no feature unless it is named" begin
+    matrices = [[bag[:, 1] sort(bag[:, 2])] for bag in ragged(5)]
+    tables = [(a = bag[:, 1], Time = bag[:, 2]) for bag in matrices]
+    stacked, sizes, names = reduce(vcat, matrices), size.(matrices, 1), (feature_names = [:a, :Time],)
+    table = (id = reduce(vcat, fill.(1:4, sizes)), a = stacked[:, 1], Time = stacked[:, 2])
+    for (data, keywords) in (
+        (matrices,) => names, (stacked,) => (; sizes, names...), (stacked, table.id) => names,
+        (tables,) => (;), (table, :id) => (;),
+    )
+        @test feature_names(@test_logs (:warn, r"clock.*Time") Bags(data...; keywords...)) == ["a"]
+        @test feature_names(@test_logs Bags(data...; keywords..., bag_level_features = :keep)) == ["a", "Time"]
+    end
+    named = @test_logs Bags(tables; features = [:a, :Time])
+    @test feature_names(named) == feature_names(Bags(table, :id; features = r"a|Time")) == ["a", "Time"]
+    @test feature_names(@test_logs Bags(map(reverse, table), :id)) == ["a", "Time"]
+    unnamed = @test_logs (:warn, r"clock") Bags(tables)
+    without = fit_model(unnamed, 1:4)
+    @test predict(without, named) == predict(without, unnamed)
+    @test_throws "lack these features of the model: \"Time\"" predict(fit_model(named, 1:4), unnamed)
 end

@@ -30,9 +30,11 @@ end
     end
     @test embed_chunks(weighted, landmarks, ranges).embeddings ≈ embed(landmarks, chunk(1:99; weights)) rtol = 1e-4
     @test size(embed_chunks(landmarks, []).embeddings) == (0, 80)
-    @test_throws "bags => totals" embed_chunks(first ∘ weighted, landmarks, ranges)
+    @test embed_chunks(first ∘ weighted, landmarks, [1:99]).embeddings == embed(landmarks, chunk(1:99; weights))
+    @test_throws "span several chunks" embed_chunks(first ∘ weighted, landmarks, ranges)
     @test_throws "1 totals for 4 bags" embed_chunks(landmarks, [x => [1]])
-    @test_throws "need names" embed_chunks(landmarks, [Bags(matrices)])
+    @test embed_chunks(landmarks, [Bags(matrices)]) == (embeddings = embed(landmarks, Bags(matrices)), names = nothing)
+    @test_throws "others do not" embed_chunks(landmarks, [x, Bags(matrices)])
 end
 
 @testset "a tolerance, and a model on landmarks" begin

@@ -32,6 +32,8 @@ end
     save_model(path, model)
     @test predict(load_model(path), x; type = :prob) == probabilities
     @test predict(load_model(path), x) == string.(predict(model, x))
+    @test details(load_model(path)).classes == ["high", "low"]
+    @test startswith(repr("text/plain", load_model(path)), "Model(classifier of 2 classes, fitted to 12 bags)\n")
     for labels in (collect(flags), 5 .- 7flags, flags .+ 0.5)
         save_model(path, fit_model(x, labels; ids = 21:32, task = :classify))
         @test predict(load_model(path), x)::typeof(labels) == labels

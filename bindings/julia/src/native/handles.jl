@@ -50,9 +50,10 @@ function count_memory(handle::Handle)
     return handle
 end
 
-"An estimate: the points in double precision, or the entries of count bags, are what makes a handle large."
+"Bags report their size, and a model may hold its training points. Other handles are small."
 function native_bytes(handle::Handle)
     handle.kind in (:bags, :model) || return 0
     report = describe(handle)
+    handle.kind == :bags && return entry(report, :bytes)::Int
     return sizeof(Float64) * entry(report, :points)::Int * max(2, entry(report, :dim)::Int)
 end

@@ -1,7 +1,7 @@
 # Where the shared library is. deps/build.jl includes this file too.
 
 "The lowest `dk_abi_version` that has every function this package calls."
-const ABI_VERSION = 1
+const ABI_VERSION = 2
 const LIBRARY_FILE = "libdistkern.$dlext"
 
 package_folder() = dirname(dirname(@__DIR__))
