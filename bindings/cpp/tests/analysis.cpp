@@ -1,4 +1,6 @@
 // Validation, explanation, the other comparisons, landmarks and table encoders.
+#include <array>
+
 #include "support.hpp"
 
 using namespace distkern;
@@ -33,6 +35,16 @@ void validation() {
     CHECK(drawn.numbers("auc")[0] == 1 && drawn.number("p_value") <= 0.3 && fold(1, 6) == fold(1, 7));
     CHECK(held_out.cols() == 2 && held_out(12, 0) > 0.5 && held_out(13, 1) > 0.5);
     THROWS(DK_ERROR_ARGUMENT, "this many rows", drawn.matrix("fold", 5));
+
+    const Array predictions = drawn.array("predictions"), confusion = drawn.array("confusion");
+    CHECK(predictions.shape.size() == 3 && predictions.rows() == 24 && predictions.values() == held_out.values());
+    CHECK(predictions.shape[1].name == "bag" && predictions.shape[1].size == 12 && predictions.shape[1].labels.empty());
+    CHECK(predictions.shape[2].labels == Names{"even", "odd"} && confusion.values() == Numbers{12, 0, 0, 12});
+    CHECK(drawn.array("auc").cols() == 3 && drawn.array("level").shape.empty() && drawn.count("rounds") == 2);
+    THROWS(DK_ERROR_ARGUMENT, "holds text", drawn.array("classes"));
+    const Report curve = roc_curve({0.9, 0.5, 0.5, 0.1}, {true, true, false, false});
+    CHECK(curve.numbers("true_positive_rate") == Numbers{0, 0.5, 1, 1});
+    THROWS(DK_ERROR_ARGUMENT, "one for each score", roc_curve({0.9, 0.5}, {true}));
 
     labels.set_folds(pairs);
     const Encoder encoder = context.fit_encoder(train, {{"steps", 2}});
@@ -155,6 +167,35 @@ void embeddings(const std::filesystem::path &folder) {
     const Bags whole = context.bags_by_id(points, ids, {}, {{1, 1, 1, 1, 6}});
     CHECK(all_near(weighted.embeddings(), embedded(whole), 1e-7));
     THROWS(DK_ERROR_DATA, "needs totals", plain.add(whole, embedded(whole)));
+    THROWS(DK_ERROR_ARGUMENT, "2 totals", plain.add(second, embedded(second), Numbers{1}));
+
+    ChunkedEmbeddings unsplit, unnamed;
+    unsplit.add(whole, embedded(whole));
+    unnamed.add(test, rows);
+    CHECK(unsplit.embeddings().values() == embedded(whole).values() && ChunkedEmbeddings().embeddings().rows() == 0);
+    CHECK(unnamed.embeddings().values() == rows.values() && unnamed.names().empty());
+    CHECK(test.plan_runs(2).values() == Numbers{0, 1, 1, 2} && test.plan_blocks(1).rows() == 3);
+    CHECK(test.plan_blocks(1, &train).values() == Numbers{0, 1, 0, 12, 1, 2, 0, 12});
+}
+
+void masks() {
+    const auto sizes = [](const Bags &bags) { return bags.describe().numbers("sizes"); };
+    const Bags three = context.subset(train, {0, 1, 2});
+    std::vector<bool> mask{false, true, true};
+    CHECK(sizes(context.subset(three, mask)) == Numbers{6, 7});
+    CHECK(sizes(context.subset(three, std::array<bool, 3>{false, false, true})) == Numbers{7});
+    CHECK(sizes(context.subset(three, {true, false, true})) == Numbers{5, 7});
+    CHECK(sizes(context.subset(three, {1, 0, 1})) == Numbers{6, 5, 6});
+    THROWS(DK_ERROR_ARGUMENT, "one for each bag", context.subset(train, mask));
+    THROWS(DK_ERROR_ARGUMENT, "at least one bag", context.subset(three, std::vector<bool>(3)));
+}
+
+void clocks() {
+    const std::vector<Rows> timed{{{0.3, 1}, {0.1, 2}}, {{0.2, 1}, {0.4, 5}}};
+    Options named{{"feature_names", {"CD4", "Time"}}};
+    CHECK(context.bags(timed, named).dim() == 2);
+    named.set({"bag_level_features", "drop"});
+    CHECK(context.bags(timed, named).describe().text("features") == "CD4");
 }
 
 void tables() {
@@ -184,6 +225,8 @@ int main(int argc, char **argv) {
     kernel_matrices();
     other_methods();
     embeddings(argc > 1 ? argv[1] : ".");
+    masks();
+    clocks();
     tables();
     return finish("analysis");
 }

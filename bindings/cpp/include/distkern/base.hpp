@@ -73,6 +73,8 @@ template <class T> std::string to_text(const T &value) {
     if constexpr (std::is_arithmetic_v<T>) {
         char digits[64];
         return std::string(digits, std::to_chars(digits, std::end(digits), value).ptr);
+    } else if constexpr (has<Notation, T>) {
+        return value.notation();
     } else {
         if constexpr (std::is_pointer_v<T>) {
             if (!value) return {};
@@ -83,7 +85,7 @@ template <class T> std::string to_text(const T &value) {
     }
 }
 
-// Converts to C's array of strings until the end of the statement that makes it.
+// Converts to C's array of strings until the end of the statement that makes it. No texts give NULL.
 class CTexts {
   public:
     template <class Range> explicit CTexts(const Range &values) {
@@ -91,7 +93,7 @@ class CTexts {
         for (const auto &text : texts_) pointers_.push_back(text.c_str());
     }
     CTexts(const CTexts &) = delete;
-    operator const char * const *() const noexcept { return pointers_.data(); }
+    operator const char * const *() const noexcept { return pointers_.empty() ? nullptr : pointers_.data(); }
 
   private:
     std::vector<std::string> texts_;
@@ -129,8 +131,8 @@ class Ids {
 
 using Weights = std::optional<List<double>>;
 
-inline const double *checked(const Weights &weights, std::size_t count) {
-    if (weights) check_length(weights->size(), count, "weights");
+inline const double *checked(const Weights &weights, std::size_t count, const char *what = "weights") {
+    if (weights) check_length(weights->size(), count, what);
     return weights ? weights->data() : nullptr;
 }
 
@@ -172,12 +174,6 @@ template <class Made, class Function, class... Inputs> Made make(Function functi
     typename Made::c_type *made = nullptr;
     check(function(inputs..., &made));
     return Made(made);
-}
-
-template <class Function, class T> std::vector<std::byte> to_bytes(Function function, const T *saved) {
-    const auto bytes = make<Handle<dk_bytes, dk_bytes_free>>(function, saved);
-    const auto *first = static_cast<const std::byte *>(dk_bytes_data(bytes.get()));
-    return {first, first + dk_bytes_size(bytes.get())};
 }
 
 inline std::string to_path(const std::filesystem::path &path) {

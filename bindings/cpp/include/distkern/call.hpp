@@ -40,14 +40,9 @@ class Options {
         template <class T> void assign(const T &value) {
             if constexpr (std::is_arithmetic_v<T>) {
                 numbers_ = {static_cast<double>(value)};
-            } else if constexpr (detail::has<detail::Text, T>) {
+            } else if constexpr (detail::has<detail::Text, T> || detail::has<detail::Notation, T>) {
                 texts_.emplace(1, detail::to_text(value));
-            } else if constexpr (detail::has<detail::Notation, T>) {
-                texts_.emplace(1, value.notation());
-            } else if constexpr (detail::has<detail::Notations, T>) {
-                texts_.emplace();
-                for (const auto &kernel : value) texts_->push_back(kernel.notation());
-            } else if constexpr (detail::has<detail::Texts, T>) {
+            } else if constexpr (detail::has<detail::Texts, T> || detail::has<detail::Notations, T>) {
                 texts_.emplace();
                 for (const auto &text : value) texts_->push_back(detail::to_text(text));
             } else {
@@ -80,6 +75,18 @@ class Options {
     std::vector<Setting> settings_;
 };
 
+/// One axis of a report's entry. `labels` is empty, or has a text for each position.
+struct Dimension {
+    std::string name;
+    std::size_t size;
+    std::vector<std::string> labels;
+};
+
+/// A report's entry with its axes. The last runs along the columns, and the others down the rows.
+struct Array : Matrix {
+    std::vector<Dimension> shape;
+};
+
 /// Named facts about a call or an object. `docs/c-abi.md` lists the entries.
 class Report : public detail::Handle<dk_report, dk_report_free> {
   public:
@@ -99,8 +106,21 @@ class Report : public detail::Handle<dk_report, dk_report_free> {
     std::vector<double> numbers(std::string_view name) const { return read<double>(name, &dk_entry::numbers); }
     std::vector<std::string> texts(std::string_view name) const { return read<std::string>(name, &dk_entry::texts); }
     double number(std::string_view name) const { return only(name, numbers(name)); }
+    std::size_t count(std::string_view name) const { return static_cast<std::size_t>(number(name)); }
     std::string text(std::string_view name) const { return only(name, texts(name)); }
-    /// An entry that holds a matrix row after row, such as a map's "coordinates", which has a row for each bag.
+    /// Any entry of numbers. One without axes is a single row.
+    Array array(std::string_view name) const {
+        dk_shape found;
+        check(dk_report_shape(get(), detail::to_text(name).c_str(), &found));
+        std::vector<Dimension> shape;
+        std::size_t rows = 1;
+        for (const dk_dimension *axis = found.dimensions; shape.size() < found.rank; ++axis) {
+            shape.push_back({axis->name, axis->len, {axis->labels, axis->labels + (axis->labels ? axis->len : 0)}});
+            if (shape.size() < found.rank) rows *= axis->len;
+        }
+        return {matrix(name, rows), std::move(shape)};
+    }
+    /// An entry's numbers, divided among this many rows.
     Matrix matrix(std::string_view name, std::size_t rows) const {
         const auto values = numbers(name);
         Matrix shaped(rows, rows == 0 ? 0 : values.size() / rows);
@@ -125,6 +145,13 @@ class Report : public detail::Handle<dk_report, dk_report_free> {
         return std::move(values[0]);
     }
 };
+
+/// The "false_positive_rate" and "true_positive_rate" at each "threshold". Scores of NaN are left out.
+inline Report roc_curve(const detail::List<double> &scores, const std::vector<bool> &positive) {
+    detail::check_length(positive.size(), scores.size(), "flags, one for each score");
+    const detail::List<std::int32_t> flags(positive);
+    return detail::make<Report>(dk_roc_curve, scores.data(), flags.data(), flags.size());
+}
 
 /// A result, with a report of how it was computed.
 template <class T> struct Reported : T { Report report; };

@@ -88,6 +88,19 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     Bags subset(const Bags &from, const detail::List<std::size_t> &positions) const {
         return detail::make<Bags>(dk_bags_subset, get(), from.get(), positions.data(), positions.size());
     }
+    /// The bags whose flag is true.
+    template <class Range, class = detail::Flags<Range>> Bags subset(const Bags &from, const Range &mask) const {
+        const detail::List<int> flags(mask);
+        detail::check_length(flags.size(), from.size(), "flags, one for each bag");
+        std::vector<std::size_t> positions;
+        for (std::size_t bag = 0; bag < flags.size(); ++bag)
+            if (flags[bag]) positions.push_back(bag);
+        return subset(from, positions);
+    }
+    template <class T, class = detail::Flags<std::vector<T>>>
+    Bags subset(const Bags &from, std::initializer_list<T> mask) const {
+        return subset(from, std::vector<bool>(mask));
+    }
     /// A kernel matrix with a row for each bag and a column for each training bag. With the option "feature_names",
     /// its columns are matched to the "bag_names" of the training matrix.
     Precomputed precomputed(const View &kernel, const Options &options = {}) const {
@@ -238,8 +251,7 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     /// or output.
     Matrix explain(const Model &model, const Bags &a, const Options &options = {}) const {
         const Report facts = model.describe();
-        const auto width =
-            facts.contains("classes") ? model.classes().size() : static_cast<std::size_t>(facts.number("outputs"));
+        const auto width = facts.contains("classes") ? model.classes().size() : facts.count("outputs");
         return Call(options).fill({a.point_count(), width}, dk_explain, get(), model.get(), a.get());
     }
     /// The "importance" of each feature, and the "covariate_importance" of each covariate.

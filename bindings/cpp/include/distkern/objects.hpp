@@ -2,8 +2,6 @@
 #ifndef DISTKERN_OBJECTS_HPP
 #define DISTKERN_OBJECTS_HPP
 
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -12,38 +10,58 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <unordered_map>
 #include <vector>
 
 #include "call.hpp"
 
 namespace distkern {
 
+namespace detail {
+
+// An object that describes itself, and that goes to bytes and back. Given Save and Load, it goes to a file too.
+template <class Self, class T, void (*Free)(T *), auto Describe, auto ToBytes, auto FromBytes, auto Save = nullptr,
+          auto Load = nullptr>
+struct Stored : Handle<T, Free> {
+    using Handle<T, Free>::Handle;
+    Report describe() const { return make<Report>(Describe, this->get()); }
+    std::vector<std::byte> to_bytes() const {
+        const auto bytes = make<Handle<dk_bytes, dk_bytes_free>>(ToBytes, this->get());
+        const auto *first = static_cast<const std::byte *>(dk_bytes_data(bytes.get()));
+        return {first, first + dk_bytes_size(bytes.get())};
+    }
+    static Self from_bytes(const void *data, std::size_t size) { return make<Self>(FromBytes, data, size); }
+    void save(const std::filesystem::path &path) const { check(Save(this->get(), to_path(path).c_str())); }
+    static Self load(const std::filesystem::path &path) { return make<Self>(Load, to_path(path).c_str()); }
+};
+
+// Calls function(inputs..., &matrix).
+template <class Function, class... Inputs> Matrix copied(Matrix copy, Function function, const Inputs &...inputs) {
+    const auto out = strided<dk_matrix_mut>(copy);
+    check(function(inputs..., &out));
+    return copy;
+}
+
+} // namespace detail
+
 /// Bags of weighted points, made by a Context.
-class Bags : public detail::Handle<dk_bags, dk_bags_free> {
+class Bags
+    : public detail::Stored<Bags, dk_bags, dk_bags_free, dk_bags_describe, dk_bags_to_bytes, dk_bags_from_bytes> {
   public:
     // Not inherited, or `{}` in the place of options could also mean this class.
-    explicit Bags(dk_bags *owned) noexcept : Handle(owned) {}
+    explicit Bags(dk_bags *owned) noexcept : Stored(owned) {}
     std::size_t size() const { return dk_bags_count(get()); }
     std::size_t point_count() const { return dk_bags_point_count(get()); }
     std::size_t dim() const { return dk_bags_dim(get()); }
-    Matrix points() const {
-        Matrix copy(point_count(), dim());
-        const auto out = detail::strided<dk_matrix_mut>(copy);
-        check(dk_bags_points(get(), &out));
-        return copy;
-    }
+    Matrix points() const { return detail::copied({point_count(), dim()}, dk_bags_points, get()); }
     /// For each entry of count bags, bag after bag: the position of its item, and its weight.
-    Matrix entries() const {
-        Matrix copy(point_count(), 2);
-        const auto out = detail::strided<dk_matrix_mut>(copy);
-        check(dk_bags_entries(get(), &out));
-        return copy;
+    Matrix entries() const { return detail::copied({point_count(), 2}, dk_bags_entries, get()); }
+    /// A row for each run of bags to send to one of this many processes: its first bag, and the one after its last.
+    Array plan_runs(std::size_t workers) const {
+        return detail::make<Report>(dk_plan_runs, get(), workers).array("runs");
     }
-    Report describe() const { return detail::make<Report>(dk_bags_describe, get()); }
-    std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_bags_to_bytes, get()); }
-    static Bags from_bytes(const void *data, std::size_t size) {
-        return detail::make<Bags>(dk_bags_from_bytes, data, size);
+    /// A row for each block of a Gram: a run of these bags, and one of `other`. Without it, the upper triangle.
+    Array plan_blocks(std::size_t workers, const Bags *other = nullptr) const {
+        return detail::make<Report>(dk_plan_blocks, get(), other ? other->get() : nullptr, workers).array("blocks");
     }
 };
 
@@ -121,112 +139,67 @@ class Labels : public detail::Handle<dk_labels, dk_labels_free> {
 };
 
 /// A distance between bags, with all that it chose from data.
-class Comparison : public detail::Handle<dk_comparison, dk_comparison_free> {
+class Comparison : public detail::Stored<Comparison, dk_comparison, dk_comparison_free, dk_comparison_describe,
+                                         dk_comparison_to_bytes, dk_comparison_from_bytes> {
   public:
-    using Handle::Handle;
-    Report describe() const { return detail::make<Report>(dk_comparison_describe, get()); }
-    std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_comparison_to_bytes, get()); }
-    static Comparison from_bytes(const void *data, std::size_t size) {
-        return detail::make<Comparison>(dk_comparison_from_bytes, data, size);
-    }
+    using Stored::Stored;
 };
 
 /// A fitted map from bags to vectors of one length, whose inner products approximate the Gram.
-class Landmarks : public detail::Handle<dk_landmarks, dk_landmarks_free> {
+class Landmarks
+    : public detail::Stored<Landmarks, dk_landmarks, dk_landmarks_free, dk_landmarks_describe, dk_landmarks_to_bytes,
+                            dk_landmarks_from_bytes, dk_landmarks_save, dk_landmarks_load> {
   public:
-    using Handle::Handle;
+    using Stored::Stored;
     /// The length of an embedding.
-    std::size_t size() const { return static_cast<std::size_t>(describe().number("landmarks")); }
-    Report describe() const { return detail::make<Report>(dk_landmarks_describe, get()); }
-    void save(const std::filesystem::path &path) const {
-        check(dk_landmarks_save(get(), detail::to_path(path).c_str()));
-    }
-    std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_landmarks_to_bytes, get()); }
-    static Landmarks load(const std::filesystem::path &path) {
-        return detail::make<Landmarks>(dk_landmarks_load, detail::to_path(path).c_str());
-    }
-    static Landmarks from_bytes(const void *data, std::size_t size) {
-        return detail::make<Landmarks>(dk_landmarks_from_bytes, data, size);
-    }
+    std::size_t size() const { return describe().count("landmarks"); }
 };
 
 /// The embeddings of bags that come in chunks. Bags of one name are parts of one bag.
-class ChunkedEmbeddings {
+class ChunkedEmbeddings : public detail::Handle<dk_chunks, dk_chunks_free> {
   public:
-    /// `embedded` is `Context::embed` of `chunk`. Bags keep only relative weights, so weighted and count bags need
-    /// `totals`, the total weight of each part. A chunk that is refused changes nothing.
+    using Handle::Handle;
+    ChunkedEmbeddings() : ChunkedEmbeddings(detail::make<ChunkedEmbeddings>(dk_chunks_new)) {}
+    /// `embedded` is `Context::embed` of `chunk`. Bags keep only relative weights, so weighted and count bags that
+    /// span several chunks need `totals`, the total weight of each part. A chunk that is refused changes nothing.
     void add(const Bags &chunk, const Matrix &embedded, const detail::Weights &totals = {}) {
         const Report facts = chunk.describe();
-        if (!facts.contains("names")) throw Error(DK_ERROR_DATA, "the bags of a chunk need names or ids");
-        if (!totals && (facts.number("weighted") != 0 || facts.contains("items")))
-            throw Error(DK_ERROR_DATA, "weighted or count bags forget their total weights, so a chunk needs totals");
-        const auto names = facts.texts("names");
-        const auto amounts = totals.value_or(facts.numbers("sizes"));
-        detail::check_length(amounts.size(), names.size(), "totals");
-        detail::check_length(embedded.rows(), names.size(), "embeddings");
-        if (!names_.empty()) detail::check_length(embedded.cols(), width_, "values in each embedding");
-        const auto usable = [](double total) { return total > 0 && std::isfinite(total); };
-        if (!std::all_of(amounts.begin(), amounts.end(), usable))
-            throw Error(DK_ERROR_DATA, "the totals of a chunk must be finite and above 0");
-        width_ = embedded.cols();
-        for (std::size_t part = 0; part < names.size(); ++part) {
-            const std::size_t row = row_of(names[part]);
-            const double share = amounts[part] / (totals_[row] += amounts[part]);
-            for (std::size_t col = 0; col < width_; ++col) {
-                double &mean = means_[row * width_ + col];
-                mean += share * (embedded(part, col) - mean);
-            }
-        }
+        detail::check_length(embedded.rows(), chunk.size(), "embeddings");
+        const detail::Weights amounts = totals.value_or(facts.numbers("totals"));
+        const auto names = facts.contains("names") ? facts.texts("names") : std::vector<std::string>();
+        const Matrix rows = detail::copied({chunk.size(), 1}, dk_chunks_add, get(), View(embedded).get(),
+                                           detail::CTexts(names), detail::checked(amounts, chunk.size(), "totals"));
+        for (std::size_t part = 0; part < names.size(); ++part)
+            if (rows(part, 0) == static_cast<double>(names_.size())) names_.push_back(names[part]);
     }
-    /// The bags so far, in order of first appearance.
+    /// The bags so far, in order of first appearance. It is empty if they have no names.
     const std::vector<std::string> &names() const noexcept { return names_; }
-    /// A row for each of `names()`.
+    /// A row for each bag.
     Matrix embeddings() const {
-        Matrix rows(names_.size(), width_);
-        std::copy(means_.begin(), means_.end(), rows.data());
-        return rows;
+        const Report facts = detail::make<Report>(dk_chunks_describe, get());
+        return detail::copied({facts.count("bags"), facts.count("landmarks")}, dk_chunks_embeddings, get());
     }
 
   private:
-    std::size_t row_of(const std::string &name) {
-        const auto [place, is_new] = rows_.try_emplace(name, names_.size());
-        if (is_new) {
-            names_.push_back(name);
-            totals_.push_back(0);
-            means_.resize(names_.size() * width_);
-        }
-        return place->second;
-    }
-
-    std::size_t width_ = 0;
-    std::unordered_map<std::string, std::size_t> rows_;
     std::vector<std::string> names_;
-    std::vector<double> totals_, means_;
 };
 
 /// A fitted map of points to the unit sphere.
-class Encoder : public detail::Handle<dk_encoder, dk_encoder_free> {
+class Encoder : public detail::Stored<Encoder, dk_encoder, dk_encoder_free, dk_encoder_describe,
+                                      dk_encoder_to_bytes, dk_encoder_from_bytes, dk_encoder_save, dk_encoder_load> {
   public:
     // Not inherited, or `{}` in the place of options could also mean this class.
-    explicit Encoder(dk_encoder *owned) noexcept : Handle(owned) {}
+    explicit Encoder(dk_encoder *owned) noexcept : Stored(owned) {}
     Kernel kernel() const { return detail::make<Kernel>(dk_encoder_kernel, get()); }
     /// A table's items, each as a bag of one point. Their Gram under `kernel()` is the learned item kernel.
     Bags items() const { return detail::make<Bags>(dk_encoder_items, get()); }
-    Report describe() const { return detail::make<Report>(dk_encoder_describe, get()); }
-    void save(const std::filesystem::path &path) const { check(dk_encoder_save(get(), detail::to_path(path).c_str())); }
-    std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_encoder_to_bytes, get()); }
-    static Encoder load(const std::filesystem::path &path) {
-        return detail::make<Encoder>(dk_encoder_load, detail::to_path(path).c_str());
-    }
-    static Encoder from_bytes(const void *data, std::size_t size) {
-        return detail::make<Encoder>(dk_encoder_from_bytes, data, size);
-    }
 };
 
 /// A fitted classifier or regression.
-class Model : public detail::Handle<dk_model, dk_model_free> {
+class Model : public detail::Stored<Model, dk_model, dk_model_free, dk_model_describe,
+                                    dk_model_to_bytes, dk_model_from_bytes, dk_model_save, dk_model_load> {
   public:
-    using Handle::Handle;
+    using Stored::Stored;
     /// A classifier's classes, in the order of its predictions.
     std::vector<std::string> classes() const { return describe().texts("classes"); }
     std::size_t prediction_width(const Options &options = {}) const {
@@ -236,19 +209,10 @@ class Model : public detail::Handle<dk_model, dk_model_free> {
     }
     /// The predictions for the training bags; with the option "held_out", by fits that left each out.
     Matrix fitted(const Options &options = {}) const {
-        const auto bags = static_cast<std::size_t>(describe().number("bags"));
-        return detail::Call(options).fill({bags, prediction_width(options)}, dk_model_fitted, get());
+        Matrix result(describe().count("bags"), prediction_width(options));
+        return detail::Call(options).fill(std::move(result), dk_model_fitted, get());
     }
     Encoder encoder() const { return detail::make<Encoder>(dk_model_encoder, get()); }
-    Report describe() const { return detail::make<Report>(dk_model_describe, get()); }
-    void save(const std::filesystem::path &path) const { check(dk_model_save(get(), detail::to_path(path).c_str())); }
-    std::vector<std::byte> to_bytes() const { return detail::to_bytes(dk_model_to_bytes, get()); }
-    static Model load(const std::filesystem::path &path) {
-        return detail::make<Model>(dk_model_load, detail::to_path(path).c_str());
-    }
-    static Model from_bytes(const void *data, std::size_t size) {
-        return detail::make<Model>(dk_model_from_bytes, data, size);
-    }
 };
 
 } // namespace distkern
