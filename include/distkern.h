@@ -419,7 +419,8 @@ dk_status dk_chunks_new(dk_chunks **out);
 /**
  * Adds a chunk's rows from `dk_embed`, with a name and a total for each. Bags of one name are parts of one bag. If
  * `names` is NULL for every chunk, each row is a whole bag. A total is the part's number of points or total weight;
- * it may be NaN for a bag that comes whole. `dk_bags_describe` reports the "names" and "totals" of a chunk.
+ * it may be NaN for a bag that comes whole, and NULL is NaN for all. `dk_bags_describe` reports the "names" and
+ * "totals" of a chunk, where it knows them.
  * `rows` is NULL, or a column that receives the zero-based row of each part's bag in `dk_chunks_embeddings`.
  */
 dk_status dk_chunks_add(dk_chunks *chunks,

@@ -135,8 +135,9 @@ impl Bags {
         report.add_count("points", self.point_count());
         report.add_count("dim", self.dim);
         report.add_numbers("sizes", self.sizes().map(|size| size as f64));
-        let known = !self.is_weighted() && self.tally.is_none();
-        report.add_numbers("totals", self.sizes().map(|size| if known { size as f64 } else { f64::NAN }));
+        if !self.is_weighted() && self.tally.is_none() {
+            report.add_numbers("totals", self.sizes().map(|size| size as f64));
+        }
         report.add_texts("dtype", [self.values.type_name()]);
         report.add_count("weighted", self.is_weighted().into());
         report.add_count("grouped_by_id", self.grouped_by_id.into());
@@ -144,19 +145,22 @@ impl Bags {
         report.add_names("features", self.feature_names());
         self.describe_items(&mut report);
         report.add_texts("covariates", self.covariates.iter().map(|covariate| &covariate.name));
-        report.add_count("bytes", self.stored_bytes());
+        report.add_count("bytes", self.bytes());
         report
     }
 
-    /// The size of the storage, which subsets share. A host's garbage collector cannot see it.
-    fn stored_bytes(&self) -> usize {
-        let counts = self.tally().map_or(0, |tally| {
-            size_of_val(&tally.entries[..]) + tally.items.kernel.as_ref().map_or(0, |kernel| 8 * kernel.len())
+    /// The memory that these bags alone would take. A host's garbage collector cannot see it.
+    fn bytes(&self) -> usize {
+        fn width<T>(_: &[T]) -> usize {
+            size_of::<T>()
+        }
+        let points = self.point_count();
+        let row = self.dim * for_values!(&*self.values, values => width(values));
+        let stored = self.tally().map_or(points * row, |Tally { items, .. }| {
+            let kernel = items.kernel.as_ref().map_or(0, |kernel| kernel.len() * size_of::<f64>());
+            points * size_of::<u32>() + items.count * row + kernel
         });
-        for_values!(&*self.values, values => size_of_val(&values[..]))
-            + self.weights.as_ref().map_or(0, |weights| size_of_val(&weights[..]))
-            + self.caller_rows().map_or(0, size_of_val)
-            + counts
+        stored + usize::from(self.is_weighted()) * points * size_of::<f64>()
     }
 
     /// A copy of the points: in the caller's row order, or bag after bag for a subset.

@@ -5,7 +5,7 @@ use ndarray::Array2;
 
 use super::guard::{create, dk_status, guard, required};
 use super::matrix::{Output, dk_matrix, dk_matrix_mut, input};
-use super::pointers::{array, texts};
+use super::pointers::{optional_array, texts};
 use super::report::dk_report;
 use crate::Chunks;
 
@@ -17,7 +17,8 @@ pub extern "C" fn dk_chunks_new(out: Option<&mut MaybeUninit<*mut Chunks>>) -> d
 
 /// Adds a chunk's rows from `dk_embed`, with a name and a total for each. Bags of one name are parts of one bag. If
 /// `names` is NULL for every chunk, each row is a whole bag. A total is the part's number of points or total weight;
-/// it may be NaN for a bag that comes whole. `dk_bags_describe` reports the "names" and "totals" of a chunk.
+/// it may be NaN for a bag that comes whole, and NULL is NaN for all. `dk_bags_describe` reports the "names" and
+/// "totals" of a chunk, where it knows them.
 /// `rows` is NULL, or a column that receives the zero-based row of each part's bag in `dk_chunks_embeddings`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_chunks_add(
@@ -31,7 +32,7 @@ pub unsafe extern "C" fn dk_chunks_add(
     guard(|| unsafe {
         let embedded = input(embedded, "embedded")?.to_f64("the embeddings")?;
         let names = (!names.is_null()).then(|| texts(names, embedded.nrows(), "names")).transpose()?;
-        let totals = array(totals, embedded.nrows(), "totals")?;
+        let totals = optional_array(totals, embedded.nrows(), "totals")?;
         let out = Output::optional(rows, (embedded.nrows(), 1), "rows")?;
         let rows = required(chunks, "chunks")?.add(embedded.view(), names.as_deref(), totals)?;
         if let Some(out) = out {

@@ -22,14 +22,17 @@ pub struct Chunks {
 impl Chunks {
     /// Adds a chunk's rows from [`Context::embed`](crate::Context::embed). A chunk that is refused changes nothing.
     ///
-    /// `totals` has each part's number of points or total weight. It may be NaN for a bag that comes whole, as all
+    /// `totals` has each part's number of points or total weight. It may be absent, or NaN for a bag that comes whole, as all
     /// bags without `names` do. Returns the row of each part's bag in [`Self::embeddings`].
     pub fn add(
         &mut self,
         embedded: ArrayView2<f64>,
         names: Option<&[&str]>,
-        totals: &[f64],
+        totals: Option<&[f64]>,
     ) -> Result<Vec<usize>> {
+        ensure!(embedded.ncols() > 0, Argument, "the embeddings of a chunk have no columns");
+        let unknown = vec![f64::NAN; embedded.nrows()];
+        let totals = totals.unwrap_or(&unknown);
         self.check(embedded, names, totals)?;
         self.means.try_reserve(embedded.len()).map_err(|_| {
             error!(

@@ -120,7 +120,7 @@ static void chunks(void) {
     FAILS(dk_chunks_add(all, &embedded, twice, unknown, NULL), DK_ERROR_DATA, "several chunks: \"d\"");
     FAILS(dk_chunks_add(all, &embedded, NULL, totals, NULL), DK_ERROR_DATA, "others do not");
     FAILS(dk_chunks_add(all, &embedded, second, ((const double[]){1, 0}), NULL), DK_ERROR_DATA, "above 0");
-    FAILS(dk_chunks_add(all, &embedded, second, NULL, NULL), DK_ERROR_ARGUMENT, "totals");
+    FAILS(dk_chunks_add(all, &embedded, second, NULL, NULL), DK_ERROR_DATA, "needs totals");
     FAILS(dk_chunks_add(all, &narrow, second, totals, NULL), DK_ERROR_ARGUMENT, "earlier ones have 2");
     FAILS(dk_chunks_add(all, &embedded, second, totals, &out), DK_ERROR_ARGUMENT, "2 x 1");
     MUST(dk_chunks_add(all, &embedded, second, totals, &rows));

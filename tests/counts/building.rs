@@ -154,3 +154,13 @@ fn subsets_are_saved_and_loaded() {
         );
     }
 }
+
+#[test]
+fn bags_report_their_memory() {
+    let (context, options) = (context(), options!());
+    let points = Array2::<f32>::ones((10, 3));
+    let bytes = |bags: &Bags| bags.describe().numbers("bytes").unwrap()[0];
+    let grouping = distkern::Grouping::Offsets(&[0, 4, 10]);
+    let bags = context.bags(&points, grouping, Some(&[1.0; 10]), &options).unwrap();
+    assert_eq!([bytes(&bags), bytes(&context.subset(&bags, &[0]).unwrap())], [200.0, 80.0]);
+}

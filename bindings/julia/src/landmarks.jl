@@ -64,18 +64,19 @@ embed_chunks(landmarks::Landmarks, chunks; options...) = embed_chunks(identity, 
 "The embeddings, names and total weights of one chunk's parts."
 function embed_chunk(load, landmarks::Landmarks, source; options...)
     x, totals = with_totals(load(source))
-    length(totals) == length(x) || throw(DimensionMismatch("there are $(length(totals)) totals for $(length(x)) bags"))
+    totals === nothing || length(totals) == length(x) ||
+        throw(DimensionMismatch("there are $(length(totals)) totals for $(length(x)) bags"))
     return embed(landmarks, x; options...), bag_names(x), totals
 end
 
-with_totals(x::Bags) = x, entry(describe(x.handle), :totals)
+with_totals(x::Bags) = x, get(facts_of(x), :totals, nothing)
 with_totals(chunk::Pair{Bags}) = first(chunk), numbers(last(chunk), "the totals")
 with_totals(chunk) = throw(ArgumentError("a chunk must be `Bags` or `bags => totals`, not a $(typeof(chunk))"))
 
 function merge_chunks(landmarks::Landmarks, embedded)
     merged, known = create(:chunks, :dk_chunks_new), []
     for (parts, names, totals) in embedded
-        rows = zeros(length(totals), 1)
+        rows = zeros(size(parts, 1), 1)
         call(:dk_chunks_add, merged, parts, names === nothing ? nothing : texts(names), totals, rows)
         foreach((row, name) -> row == length(known) && push!(known, name), rows, something(names, ()))
     end

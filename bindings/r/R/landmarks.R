@@ -84,7 +84,7 @@ embed_chunk <- function(landmarks, chunk, read, bag, weights, ...) {
     ids <- id_text(per_row(bag %||% source_of(landmarks)[["bag"]], data, "bag"))
     c(rowsum(as_weights(per_row(weights, data, "weights")), ids, reorder = FALSE))
   } else {
-    describe("bags", bags_handle(x))$totals
+    describe("bags", bags_handle(x))[["totals"]]
   }
   list(rows = embed_bags(landmarks, x, ...), names = names(x), totals = totals)
 }

@@ -165,7 +165,7 @@ class ChunkedEmbeddings : public detail::Handle<dk_chunks, dk_chunks_free> {
     void add(const Bags &chunk, const Matrix &embedded, const detail::Weights &totals = {}) {
         const Report facts = chunk.describe();
         detail::check_length(embedded.rows(), chunk.size(), "embeddings");
-        const detail::Weights amounts = totals.value_or(facts.numbers("totals"));
+        const auto amounts = totals || !facts.contains("totals") ? totals : detail::Weights(facts.numbers("totals"));
         const auto names = facts.contains("names") ? facts.texts("names") : std::vector<std::string>();
         const Matrix rows = detail::copied({chunk.size(), 1}, dk_chunks_add, get(), View(embedded).get(),
                                            detail::CTexts(names), detail::checked(amounts, chunk.size(), "totals"));
