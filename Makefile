@@ -20,9 +20,12 @@ $(BUILD)/c/%: %.c include/distkern.h library
 demo: $(BUILD)/c/examples/c/demo
 	$< $(BUILD)/demo.safetensors
 
+# docs/evaluating.md describes the variables. The shell expands the options, since kernels hold parentheses.
 evaluate:
-	@test -n "$(DATA)" || { echo "usage: make evaluate DATA=folder" >&2; exit 2; }
-	$(CARGO) run --release --locked --quiet --example evaluate -- "$(DATA)"
+	@test -n "$$DATA" || { echo 'usage: make evaluate DATA="folder ..."' >&2; exit 2; }
+	@$(CARGO) run --release --locked --quiet --example evaluate -- \
+	    --options "$$OPTIONS" --encoder-options "$$ENCODER_OPTIONS" $(if $(filter-out 0,$(ENCODER)),--encoder) \
+	    $(if $(FEW),--few "$(FEW)") $(if $(filter-out 0,$(FOREST)),--forest "$(PYTHON)") $(DATA)
 
 reproduce:
 	@test -n "$(DATA)" || { echo "usage: make reproduce DATA=folder [PARTS=...]" >&2; exit 2; }
@@ -50,6 +53,7 @@ test: test-rust test-c demo
 
 test-rust:
 	$(CARGO) test --release --locked
+	$(CARGO) test --release --locked --example evaluate
 
 C_SUITES := $(patsubst %.c,$(BUILD)/c/%,$(wildcard tests/c/*.c))
 

@@ -1,11 +1,12 @@
 //! Reads the bags of a folder, and `labels.csv`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 use distkern::ndarray::Array2;
-use distkern::{Bags, Context, Counts, Encoder, Grouping, Ids, ItemSpace, Labels, Options};
+use distkern::{Bags, Context, Counts, Grouping, Ids, ItemSpace, Labels, Options};
 
 use crate::Result;
 
@@ -13,21 +14,24 @@ pub struct Dataset {
     pub bags: Bags,
     /// Each bag's label, as written.
     pub label_texts: Vec<String>,
-    /// Images are labelled with classes, even when those are written as numbers.
-    images: bool,
+    /// Whether the labels are classes. Numbers are classes if they label images, or are all 0 or 1.
+    pub has_classes: bool,
+    /// Each bag's group, such as its patient, if there is such a column.
+    pub groups: Option<Vec<String>>,
     /// Each bag's fold, with a column for each round. `None` if there is a split.
     pub folds: Option<Array2<f64>>,
-    /// The bags that the split, or the first fold, trains on, and those that it tests.
+    /// The bags that the split, or the first fold, trains on.
     pub training: Vec<usize>,
-    tested: Vec<usize>,
+    /// All other bags.
+    pub tested: Vec<usize>,
     /// Small sets of training bags, each to be the only labelled ones.
     pub few: Vec<Vec<usize>>,
 }
 
-pub struct Measure {
-    pub name: &'static str,
-    pub value: f64,
-}
+/// The error for a folder whose bags have no label to predict.
+#[derive(Debug, thiserror::Error)]
+#[error("labels.csv has no column \"label\"")]
+pub struct Unlabelled;
 
 struct Table {
     path: PathBuf,
@@ -80,6 +84,7 @@ fn is_missing(text: &str) -> bool {
 impl Dataset {
     pub fn read(context: &Context, folder: &Path) -> Result<Self> {
         let table = Table::read(folder.join("labels.csv"))?;
+        let label = table.column("label").map_err(|_| Unlabelled)?;
         let images = folder.join("images.u8").exists();
         let bags = if folder.join("counts.csv").exists() {
             read_counts(context, &Table::read(folder.join("counts.csv"))?)?
@@ -89,7 +94,6 @@ impl Dataset {
             read_bags(context, &Table::read(folder.join("points.csv"))?)?
         };
         let rows = rows_by_bag(&table, bags.names().unwrap_or_default())?;
-        let label = table.column("label")?;
         let is_number = |row: &StringRecord| row[label].parse::<f64>().is_ok();
         for row in &rows {
             if is_missing(&row[label]) {
@@ -104,7 +108,10 @@ impl Dataset {
         }
         let as_class =
             |text: &str| text.parse::<f64>().map_or_else(|_| text.to_owned(), |number| number.to_string());
-        let label_texts = rows.iter().map(|row| as_class(&row[label])).collect();
+        let label_texts: Vec<String> = rows.iter().map(|row| as_class(&row[label])).collect();
+        let has_classes =
+            images || !is_number(rows[0]) || label_texts.iter().all(|text| text == "0" || text == "1");
+        let groups = read_groups(&table, &rows)?;
         let folds = read_folds(&table, &rows)?;
         let is_tested = match &folds {
             Some(folds) => folds.column(0).iter().map(|&fold| fold == folds[(0, 0)]).collect(),
@@ -112,50 +119,54 @@ impl Dataset {
         };
         let few = read_few(&table, &rows, |bag| folds.is_some() || is_tested[bag])?;
         let (tested, training) = (0..bags.len()).partition(|&bag| is_tested[bag]);
-        Ok(Self { bags, label_texts, images, folds, training, tested, few })
+        Ok(Self { bags, label_texts, has_classes, groups, folds, training, tested, few })
     }
 
-    /// The labels of all bags, with their ids.
+    /// The labels of all bags, with their ids and groups.
     pub fn labels(&self) -> Result<Labels> {
-        let numbers: Option<Vec<f64>> =
-            self.label_texts.iter().map(|text| text.parse().ok().filter(|_| !self.images)).collect();
-        let labels =
-            numbers.map_or_else(|| Labels::texts(&self.label_texts), |numbers| Labels::numbers(&numbers));
-        Ok(labels.with_ids(self.bags.names().unwrap_or_default())?)
-    }
-
-    /// The accuracy or the RMSE, over the tested bags, of a model that is fitted to the bags `labelled`.
-    pub fn test(&self, context: &Context, labelled: &[usize], encoder: Option<&Encoder>) -> Result<Measure> {
-        let train = context.subset(&self.bags, labelled)?;
-        let test = context.subset(&self.bags, &self.tested)?;
-        let model = context.fit_model(&train, &self.labels()?, encoder, &with_warnings())?;
-        let predictions = context.predict(&model, &test, &with_warnings())?;
-        let mut total = 0.0;
-        for (&bag, &predicted) in self.tested.iter().zip(&predictions) {
-            let label = &self.label_texts[bag];
-            total += match model.classes() {
-                Some(classes) => f64::from(classes[predicted as usize] == *label),
-                None => (predicted - label.parse::<f64>()?).powi(2),
-            };
-        }
-        let mean = total / self.tested.len() as f64;
-        Ok(match model.classes() {
-            Some(_) => Measure { name: "accuracy", value: mean },
-            None => Measure { name: "RMSE", value: mean.sqrt() },
+        let ids = self.bags.names().unwrap_or_default();
+        let labels = if self.has_classes {
+            Labels::texts(&self.label_texts)
+        } else {
+            Labels::numbers(&self.values()?)
+        };
+        let labels = labels.with_ids(ids)?;
+        Ok(match &self.groups {
+            Some(groups) => labels.with_groups(Labels::texts(groups).with_ids(ids)?)?,
+            None => labels,
         })
     }
 
-    /// The mean of [`Self::test`] over the `few` sets.
-    pub fn test_few(&self, context: &Context, encoder: Option<&Encoder>) -> Result<Measure> {
-        let each = self.few.iter().map(|labelled| self.test(context, labelled, encoder));
-        let each = each.collect::<Result<Vec<Measure>>>()?;
-        let name = each.first().ok_or("no bag is in a \"few\" set")?.name;
-        Ok(Measure { name, value: each.iter().map(|measure| measure.value).sum::<f64>() / each.len() as f64 })
+    /// The labels as numbers.
+    pub fn values(&self) -> Result<Vec<f64>> {
+        let value =
+            |text: &String| text.parse().map_err(|_| format!("the label {text:?} is not a number").into());
+        self.label_texts.iter().map(value).collect()
+    }
+
+    /// The bags that each fold of the first round tests. A split has one fold.
+    pub fn first_round(&self) -> Vec<Vec<usize>> {
+        self.folds.as_ref().map_or_else(|| vec![self.tested.clone()], |folds| bags_by_fold(folds.column(0)))
     }
 }
 
+/// The bags of each fold, from the fold of each bag.
+pub fn bags_by_fold<'a>(folds: impl IntoIterator<Item = &'a f64>) -> Vec<Vec<usize>> {
+    let mut bags: BTreeMap<i64, Vec<usize>> = BTreeMap::new();
+    for (bag, &fold) in folds.into_iter().enumerate() {
+        bags.entry(fold as i64).or_default().push(bag);
+    }
+    bags.into_values().collect()
+}
+
+/// Options that print each distinct warning once, however many fits repeat it.
 pub fn with_warnings() -> Options {
-    Options::new().on_warning(|message| eprintln!("warning: {message}"))
+    let printed = Mutex::new(HashSet::new());
+    Options::new().on_warning(move |message| {
+        if printed.lock().is_ok_and(|mut printed| printed.insert(message.to_owned())) {
+            eprintln!("warning: {message}");
+        }
+    })
 }
 
 fn read_bags(context: &Context, table: &Table) -> Result<Bags> {
@@ -208,6 +219,14 @@ fn read_images(context: &Context, path: &Path, images: usize) -> Result<Bags> {
     let names =
         Options::new().with("bag_names", (1..=images).map(|image| image.to_string()).collect::<Vec<_>>())?;
     Ok(context.count_bags(Counts::Dense((&pixels).into()), ItemSpace::Identity, &names)?)
+}
+
+fn read_groups(table: &Table, rows: &[&StringRecord]) -> Result<Option<Vec<String>>> {
+    let Ok(column) = table.column("group") else { return Ok(None) };
+    match rows.iter().find(|row| is_missing(&row[column])) {
+        Some(row) => Err(table.fault(row, "the group is missing")),
+        None => Ok(Some(rows.iter().map(|row| row[column].to_owned()).collect())),
+    }
 }
 
 fn read_few(

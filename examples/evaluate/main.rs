@@ -1,21 +1,28 @@
-//! Cross-validates a folder of bags, without and with an encoder: `make evaluate DATA=folder`.
-//!
-//! The bags are in `points.csv`, with a `bag` column and the features; or in `counts.csv`, with `bag`, `item` and
-//! `count`; or in `images.u8`, a byte for each pixel, labelled by class. `labels.csv` has `bag`, `label`, and either columns
-//! `fold1`, `fold2`, … that each give every bag's test fold as a whole number, or a `split` column of `train` and `test`.
-//! With a split, a column `few` numbers, from 1, small sets of training bags that are each also tried as the only labelled ones.
-//! Transforms, the encoder and every setting are fitted on the training bags of each fold alone.
+//! Validates the model on folders of bags: `make evaluate DATA="folder ..."`.
+//! `docs/evaluating.md` describes the folders, the variables and the measures.
 
+mod arguments;
 mod dataset;
+mod few_labels;
+mod forest;
+mod measures;
+mod table;
+mod validation;
 
 use std::error::Error;
+use std::path::Path;
 use std::process::ExitCode;
-use std::time::Instant;
 
-use dataset::{Dataset, Measure, with_warnings};
-use distkern::{Context, Labels, Options, Report};
+use arguments::Arguments;
+use dataset::{Dataset, Unlabelled};
+use distkern::{Context, Options};
+use table::{Row, Table, Timed};
+use validation::Validation;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// Follows a folder's name in the row of its `few` sets.
+const FEW_SUFFIX: &str = ", few";
 
 fn main() -> ExitCode {
     match run() {
@@ -28,43 +35,74 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let folder = std::env::args_os().nth(1).ok_or("usage: evaluate FOLDER")?;
+    let arguments = Arguments::parse(std::env::args_os().skip(1))?;
     let context = Context::new(&Options::new().with("index_base", 1)?)?;
-    let data = Dataset::read(&context, folder.as_ref())?;
-    let (bags, points) = (data.bags.len(), data.bags.point_count());
-    let contents = match data.bags.item_count() {
-        Some(items) => format!("{points} counts, {items} items"),
-        None => format!("{points} points, {} features", data.bags.dim()),
-    };
-    println!("{bags} bags, {contents}");
-    let training = context.subset(&data.bags, &data.training)?;
-    for (heading, with_encoder) in [("without an encoder", false), ("with an encoder", true)] {
-        let start = Instant::now();
-        let encoder = with_encoder.then(|| context.fit_encoder(&training, &with_warnings())).transpose()?;
-        if let Some(folds) = &data.folds {
-            let folds = Labels::matrix(folds.view()).with_ids(data.bags.names().unwrap_or_default())?;
-            let labels = data.labels()?.with_folds(folds);
-            // Each fold trains an encoder of its own, with this one's settings.
-            let report = context.cross_validate(&data.bags, &labels, encoder.as_ref(), &with_warnings())?;
-            println!("{heading}: {}", summary(&report));
-        } else {
-            // `cross_validate` would choose the learner that suits all the bags, and not the training bags.
-            let Measure { name, value } = data.test(&context, &data.training, encoder.as_ref())?;
-            println!("{heading}: {name} {value:.4}");
+    let mut methods = vec!["model"];
+    methods.extend((arguments.encoder || arguments.few.is_some()).then_some("with encoder"));
+    methods.extend(arguments.python.is_some().then_some("forest"));
+    let longest_name = arguments.folders.iter().map(|folder| name_of(folder).chars().count()).max();
+    let mut table =
+        Table::begin(longest_name.unwrap_or(0) + FEW_SUFFIX.len(), &methods, arguments.few.is_some());
+    let mut failures = 0;
+    for folder in &arguments.folders {
+        match evaluate(&context, &arguments, folder, &mut table) {
+            Ok(()) => {}
+            Err(error) if error.is::<Unlabelled>() => table.skip(&name_of(folder), &error.to_string()),
+            Err(error) => {
+                eprintln!("error in {}: {error}", name_of(folder));
+                failures += 1;
+            }
         }
-        if !data.few.is_empty() {
-            let Measure { name, value } = data.test_few(&context, encoder.as_ref())?;
-            println!("{heading}, from few labels: {name} {value:.4}");
-        }
-        eprintln!("  took {:.1} s", start.elapsed().as_secs_f64());
     }
-    Ok(())
+    table.print_means();
+    match failures {
+        0 if table.is_empty() => Err("every folder was skipped".into()),
+        0 => Ok(()),
+        _ => Err(format!("{failures} of {} folders failed", arguments.folders.len()).into()),
+    }
 }
 
-fn summary(report: &Report) -> String {
-    let estimate = |measure| report.numbers(measure).map_or(f64::NAN, |interval| interval[0]);
-    match report.numbers("rmse") {
-        Some(_) => format!("RMSE {:.4}", estimate("rmse")),
-        None => format!("accuracy {:.3}, AUC {:.3}", estimate("accuracy"), estimate("auc")),
+fn name_of(folder: &Path) -> String {
+    folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into_owned()
+}
+
+fn evaluate(context: &Context, arguments: &Arguments, folder: &Path, table: &mut Table) -> Result<()> {
+    let (name, mut data) = (name_of(folder), Dataset::read(context, folder)?);
+    let task_is = |task| arguments.model_options.sets("task", task);
+    let has_classes = task_is("classify") || (data.has_classes && !task_is("regress"));
+    data.has_classes = has_classes;
+    let validation = Validation { context, data: &data, options: &arguments.model_options.options()? };
+    let encoder_options = arguments.encoder_options.options()?;
+    if let Some(per_class) = arguments.few {
+        if has_classes {
+            table.add(
+                &name,
+                Row { has_classes, results: few_labels::run(&validation, per_class, &encoder_options)? },
+            );
+        } else {
+            table.skip(&name, "FEW needs classes, and the labels are numbers");
+        }
+        return Ok(());
     }
+
+    let (mut results, mut encoder) = (vec![Timed::run(|| validation.run(None))?], None);
+    if arguments.encoder {
+        results.push(Timed::run(|| {
+            encoder =
+                Some(context.fit_encoder(&context.subset(&data.bags, &data.training)?, &encoder_options)?);
+            validation.run(encoder.as_ref())
+        })?);
+    }
+    if let Some(python) = &arguments.python {
+        results.push(forest::run(python, folder, has_classes)?);
+    }
+    table.add(&name, Row { has_classes, results });
+    if encoder.is_some() && !data.few.is_empty() {
+        let test = |encoder| Timed::run(|| validation.test_each(&data.few, &data.tested, encoder));
+        table.print(
+            &(name + FEW_SUFFIX),
+            &Row { has_classes, results: vec![test(None)?, test(encoder.as_ref())?] },
+        );
+    }
+    Ok(())
 }

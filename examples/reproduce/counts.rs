@@ -3,9 +3,10 @@
 use distkern::ndarray::Axis;
 use distkern::{Bags, Encoder, Options, Report};
 
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, with_warnings};
 use crate::picture::Scale::{Linear, Logarithmic};
 use crate::picture::{Chart, charts, grid};
+use crate::validation::Validation;
 use crate::{Result, Run, options, print_heading, spectral};
 
 const PIXELS: usize = 28 * 28;
@@ -67,10 +68,11 @@ pub fn text(run: &Run) -> Result<()> {
     let context = &run.context;
     let data = Dataset::read(context, &run.data.join("news5"))?;
     let encoders = encoders(run, &context.subset(&data.bags, &data.training)?)?;
+    let validation = Validation { context, data: &data, options: &with_warnings() };
     print_heading(&["encoder", "5 labels a class", "all labels"]);
     for (name, encoder) in with_none(&encoders) {
-        let with_few = data.test_few(context, encoder)?.value;
-        let with_all = data.test(context, &data.training, encoder)?.value;
+        let with_few = validation.test_each(&data.few, &data.tested, encoder)?.accuracy_or_rmse;
+        let with_all = validation.test(&data.training, &data.tested, encoder)?.accuracy_or_rmse;
         println!("| {name} | {with_few:.3} | {with_all:.3} |");
     }
     println!();
@@ -84,9 +86,11 @@ pub fn pixels(run: &Run) -> Result<()> {
         return Err(format!("mnist/images.u8 must hold {PIXELS} bytes for each label").into());
     }
     let encoders = encoders(run, &context.subset(&data.bags, &data.training)?)?;
+    let validation = Validation { context, data: &data, options: &with_warnings() };
     print_heading(&["encoder", "accuracy"]);
     for (name, encoder) in with_none(&encoders) {
-        println!("| {name} | {:.3} |", data.test(context, &data.training, encoder)?.value);
+        let accuracy = validation.test(&data.training, &data.tested, encoder)?.accuracy_or_rmse;
+        println!("| {name} | {accuracy:.3} |");
     }
     println!();
     run.save("training-pixels.svg", &training_curves(&encoders))?;

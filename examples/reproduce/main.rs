@@ -8,9 +8,15 @@ mod cytometry;
 #[path = "../evaluate/dataset.rs"]
 #[allow(dead_code, reason = "the folds are not used")]
 mod dataset;
+#[path = "../evaluate/measures.rs"]
+#[allow(dead_code, reason = "only the accuracy is used")]
+mod measures;
 mod picture;
 mod simulations;
 mod spectral;
+#[path = "../evaluate/validation.rs"]
+#[allow(dead_code, reason = "the folds are not used")]
+mod validation;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
