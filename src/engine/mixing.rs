@@ -4,7 +4,8 @@ use bytemuck::Zeroable;
 use ndarray::Array2;
 
 use super::add_transpose;
-use super::panels::{Line, PANEL, Real};
+use super::lines::{Line, Real};
+use super::panels::PANEL;
 use crate::bags::Usage;
 use crate::runtime::{Job, Result, memory};
 

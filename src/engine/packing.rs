@@ -5,7 +5,8 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::frame::{FORMS, Form, Frame};
-use super::panels::{Line, PANEL, PANELS_PER_TASK, Panels, PointPanel, Real};
+use super::lines::{Line, Real};
+use super::panels::{PANEL, PANELS_PER_TASK, Panels, PointPanel};
 use crate::bags::{Bags, Row};
 use crate::runtime::{Job, Result, memory, vectorised};
 

@@ -1,44 +1,14 @@
 //! The packed layout that every back end reads: 64 points side by side, one feature to a line.
 
-use std::ops::{AddAssign, Mul, Range};
+use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-
+use super::lines::{Line, Real};
 use crate::runtime::{Job, Result, memory};
 
 /// Points in a panel. A tile is the pairs between two panels.
-pub(super) const PANEL: usize = 64;
+pub(crate) const PANEL: usize = 64;
 /// Panels in one parallel task of packing.
 pub(super) const PANELS_PER_TASK: usize = 16;
-
-/// f32 or f64.
-pub(crate) trait Real: Pod + Send + Sync + Into<f64> + AddAssign + Mul<Output = Self> {
-    fn round_from(value: f64) -> Self;
-
-    #[inline(always)]
-    fn magnitude(self) -> Self {
-        Self::round_from(self.into().abs())
-    }
-}
-
-impl Real for f32 {
-    #[inline(always)]
-    fn round_from(value: f64) -> Self {
-        value as f32
-    }
-}
-
-impl Real for f64 {
-    #[inline(always)]
-    fn round_from(value: f64) -> Self {
-        value
-    }
-}
-
-/// One value for each point of a panel.
-#[derive(Clone, Copy, Zeroable)]
-#[repr(C, align(64))]
-pub(crate) struct Line<T>(pub(super) [T; PANEL]);
 
 /// Panels of equally many lines.
 pub(super) struct Panels<T> {

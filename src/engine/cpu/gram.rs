@@ -9,7 +9,7 @@ use super::waves::{carve, for_each_wave};
 use super::{Cpu, Path};
 use crate::engine::Pairs;
 use crate::engine::frame::Form;
-use crate::engine::panels::{Line, Real};
+use crate::engine::lines::{Line, Real};
 use crate::engine::tiling::{Shape, Task};
 use crate::kernel::Term;
 use crate::runtime::{Job, Result, memory};

@@ -7,8 +7,9 @@ use bytemuck::Zeroable;
 
 use super::micro::Tile;
 use crate::engine::frame::Form;
+use crate::engine::lines::Line;
 use crate::engine::packing::Packed;
-use crate::engine::panels::{Line, PointPanel};
+use crate::engine::panels::PointPanel;
 use crate::engine::{Pairs, Precision};
 use crate::runtime::{Job, Result, memory};
 

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::arithmetic::Elementary;
-use crate::engine::panels::{Line, Real};
+use crate::engine::lines::{Line, Real};
 
 /// Vectors of one type on one instruction set. Holding a value proves that the CPU has that set.
 pub(crate) trait Lanes: Copy + Send + Sync {

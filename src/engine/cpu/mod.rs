@@ -24,8 +24,9 @@ use ndarray::{Array2, ArrayView2};
 pub(crate) use sphere::make_unit;
 
 use super::frame::Form;
+use super::lines::Real;
 use super::packing::Packed;
-use super::panels::{PointPanel, Real};
+use super::panels::PointPanel;
 use super::{PairLoops, Pairs, Pulls};
 use crate::kernel::Term;
 use crate::runtime::{Job, Report, Result, error};

@@ -8,8 +8,9 @@ use super::driver::Driver;
 use super::memory::{Memory, address_of};
 use crate::engine::Batch;
 use crate::engine::frame::Form;
+use crate::engine::lines::Line;
 use crate::engine::packing::Packed;
-use crate::engine::panels::{Line, PANEL, PointPanel};
+use crate::engine::panels::{PANEL, PointPanel};
 use crate::engine::tiling::Block;
 use crate::runtime::Result;
 

@@ -3,9 +3,9 @@
 use ndarray::Array2;
 use pulp::Simd;
 
-use super::lines::{self, Float};
 use super::pairwise;
 use crate::bags::Bags;
+use crate::engine::{Line, Real};
 use crate::runtime::{GoOn, Job, Result, memory, vectorised};
 
 const LANES: usize = 8;
@@ -14,14 +14,14 @@ const PANEL: usize = VECTORS * LANES;
 /// Lines of coordinates between two looks at whether the call was cancelled.
 const LINES_PER_POLL: usize = 1 << 16;
 
-/// One feature of some points.
-type Line = [Vector; VECTORS];
+/// One feature of the points of a panel.
+type Feature = [Vector; VECTORS];
 /// cbindgen:ignore
-type Vector = lines::Line<f64, LANES>;
+type Vector = Line<f64, LANES>;
 
 /// A bag's points of positive weight, in panels of `dim` lines. Copies of the last fill the last panel.
 struct Support {
-    lines: Vec<Line>,
+    lines: Vec<Feature>,
     len: usize,
     dim: usize,
 }
@@ -30,7 +30,7 @@ impl Support {
     fn new(bags: &Bags, bag: usize) -> Result<Self> {
         let rows = || bags.rows_of(bag).filter(|row| row.weight > 0.0);
         let (len, dim) = (rows().count(), bags.dim());
-        let mut lines: Vec<Line> = memory::zeros(len.div_ceil(PANEL), dim, "the packed points")?;
+        let mut lines: Vec<Feature> = memory::zeros(len.div_ceil(PANEL), dim, "the packed points")?;
         let (mut rows, mut point) = (rows(), vec![0.0; dim]);
         for panel in lines.chunks_mut(dim) {
             for lane in 0..PANEL {
@@ -47,7 +47,7 @@ impl Support {
     }
 
     #[inline(always)]
-    fn panel(&self, index: usize) -> &[Line] {
+    fn panel(&self, index: usize) -> &[Feature] {
         &self.lines[index * self.dim..][..self.dim]
     }
 
@@ -123,7 +123,12 @@ fn squared_distance(simd: impl Simd, first: &Support, second: &Support, go_on: G
 
 /// From one point of a panel to each point in the first `N` vectors of another.
 #[inline(always)]
-fn squares_to<const N: usize>(simd: impl Simd, panel: &[Line], lane: usize, other: &[Line]) -> [Vector; N] {
+fn squares_to<const N: usize>(
+    simd: impl Simd,
+    panel: &[Feature],
+    lane: usize,
+    other: &[Feature],
+) -> [Vector; N] {
     let mut squares = [Vector::splat(0.0); N];
     for (own, line) in panel.iter().zip(other) {
         let own = Vector::splat(own[lane / LANES].0[lane % LANES]);

@@ -2,7 +2,6 @@
 
 mod fisher;
 mod hausdorff;
-mod lines;
 mod mixture;
 mod scores;
 mod sliced;

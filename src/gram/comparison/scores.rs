@@ -5,8 +5,8 @@ use std::f64::consts::{LN_2, LOG2_E};
 use ndarray::{Array1, Array2, ArrayView1};
 use pulp::Simd;
 
-use super::lines::{Float, Line};
 use super::mixture::Mixture;
+use crate::engine::{Line, Real};
 use crate::runtime::memory::flat;
 use crate::runtime::vectorised;
 

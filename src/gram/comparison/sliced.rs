@@ -4,11 +4,11 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::lines::{Float, Line};
 use super::sorting::{SORT_BLOCK, project, sort};
 use super::transport::{Sorted, TILE, cost, matched_costs};
 use crate::bags::{Bags, Element, for_values};
 use crate::engine::{Engine, Precision, add_transpose};
+use crate::engine::{Line, Real};
 use crate::runtime::memory::{self, flat_mut};
 use crate::runtime::{GoOn, Job, Result, vectorised};
 
@@ -69,7 +69,7 @@ struct Problem<'a> {
 
 impl Problem<'_> {
     /// The distances, and the reach of each bag of `a` and then of `b`.
-    fn solve<T: Float, const W: usize>(&self, job: &Job) -> Result<(Array2<f64>, Vec<f64>)> {
+    fn solve<T: Real, const W: usize>(&self, job: &Job) -> Result<(Array2<f64>, Vec<f64>)> {
         let groups: Vec<Vec<Line<T, W>>> =
             self.directions.axis_chunks_iter(Axis(0), W).map(in_lanes).collect();
         let (mut totals, threads) = (self.matrix()?, job.threads());
@@ -93,7 +93,7 @@ impl Problem<'_> {
     }
 
     /// The costs under each group, and the reaches. Nothing passes between the caches of two cores.
-    fn alone<'g, T: Float, const W: usize>(
+    fn alone<'g, T: Real, const W: usize>(
         &self,
         groups: impl Iterator<Item = &'g Vec<Line<T, W>>>,
         go_on: GoOn,
@@ -114,7 +114,7 @@ impl Problem<'_> {
     }
 
     /// Adds the same costs in the same order, with all threads on one group at a time. Returns the reaches.
-    fn together<T: Float, const W: usize>(
+    fn together<T: Real, const W: usize>(
         &self,
         job: &Job,
         groups: &[Vec<Line<T, W>>],
@@ -152,7 +152,7 @@ impl Problem<'_> {
         std::iter::once(self.a).chain(self.b).flat_map(|bags| (0..bags.len()).map(move |bag| (bags, bag)))
     }
 
-    fn slices<'s, T: Float, const W: usize>(
+    fn slices<'s, T: Real, const W: usize>(
         &self,
         storage: &'s mut Vec<Line<T, W>>,
     ) -> Result<Vec<Slices<'s, T, W>>> {
@@ -166,7 +166,7 @@ impl Problem<'_> {
         self.bags().map(carve).collect()
     }
 
-    fn add_tile<T: Float, const W: usize>(
+    fn add_tile<T: Real, const W: usize>(
         &self,
         all: &[Slices<T, W>],
         tile: usize,
@@ -190,7 +190,7 @@ fn room<const W: usize>((bags, bag): (&Bags, usize)) -> usize {
 }
 
 /// A line for each feature. Lanes without a direction project everything to 0, which costs nothing.
-fn in_lanes<T: Float, const W: usize>(directions: ArrayView2<f64>) -> Vec<Line<T, W>> {
+fn in_lanes<T: Real, const W: usize>(directions: ArrayView2<f64>) -> Vec<Line<T, W>> {
     let line = |values: ndarray::ArrayView1<f64>| {
         Line(std::array::from_fn(|lane| T::round_from(values.get(lane).copied().unwrap_or(0.0))))
     };
@@ -213,7 +213,7 @@ struct Slices<'a, T, const W: usize> {
     pairs: Vec<[f64; 2]>,
 }
 
-impl<'a, T: Float, const W: usize> Slices<'a, T, W> {
+impl<'a, T: Real, const W: usize> Slices<'a, T, W> {
     fn new(bags: &Bags, bag: usize, room: &'a mut [Line<T, W>]) -> Result<Self> {
         let weighted = if bags.is_weighted() { bags.size(bag) } else { 0 };
         let mut weights = memory::reserved(weighted, WHAT)?;
@@ -269,7 +269,7 @@ impl<'a, T: Float, const W: usize> Slices<'a, T, W> {
 }
 
 /// Adds the costs of a tile's rows against every column. With `first_row`, only below the diagonal.
-fn add_costs<T: Float, const W: usize, const QUADRATIC: bool>(
+fn add_costs<T: Real, const W: usize, const QUADRATIC: bool>(
     rows: &[Slices<T, W>],
     columns: &[Slices<T, W>],
     first_row: Option<usize>,

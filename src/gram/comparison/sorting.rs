@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::lines::{Float, Line};
+use crate::engine::{Line, Real};
 use crate::runtime::GoOn;
 
 /// The stages within this many lines run together, in the nearest cache.
@@ -12,7 +12,7 @@ const LONG: usize = 1 << 15;
 
 /// The products of the points with the directions. Each has a line for each feature, the points `W` at a time.
 #[inline(always)]
-pub(super) fn project<T: Float, const W: usize>(
+pub(super) fn project<T: Real, const W: usize>(
     simd: impl Simd,
     points: &[Line<T, W>],
     directions: &[Line<T, W>],
@@ -36,7 +36,7 @@ pub(super) fn project<T: Float, const W: usize>(
 
 /// Sorts each lane of a whole number of blocks, rising. It stops early once `go_on` is false.
 #[inline(always)]
-pub(super) fn sort<T: Float, const W: usize>(simd: impl Simd, lines: &mut [Line<T, W>], go_on: GoOn) {
+pub(super) fn sort<T: Real, const W: usize>(simd: impl Simd, lines: &mut [Line<T, W>], go_on: GoOn) {
     let levels = (lines.len() / SORT_BLOCK).next_power_of_two().ilog2();
     for block in lines.as_chunks_mut::<SORT_BLOCK>().0 {
         for group in block.as_chunks_mut::<16>().0 {
@@ -74,7 +74,7 @@ pub(super) fn sort<T: Float, const W: usize>(simd: impl Simd, lines: &mut [Line<
 
 /// Turns the values into keys, and sorts them.
 #[inline(always)]
-fn sort_sixteen<T: Float, const W: usize>(simd: impl Simd, group: &mut [Line<T, W>; 16]) {
+fn sort_sixteen<T: Real, const W: usize>(simd: impl Simd, group: &mut [Line<T, W>; 16]) {
     let mut held = *group;
     for line in &mut held {
         *line = T::key(simd, *line);
@@ -89,7 +89,7 @@ fn sort_sixteen<T: Float, const W: usize>(simd: impl Simd, group: &mut [Line<T, 
 /// log₂ K stages, on groups of K lines that lie `stride` apart. If `MIRRORED`, the first stage pairs each line with
 /// its mirror image in the block. Lines past the end count as infinite, and so never move.
 #[inline(always)]
-fn pass<T: Float, const W: usize, const K: usize, const MIRRORED: bool>(
+fn pass<T: Real, const W: usize, const K: usize, const MIRRORED: bool>(
     simd: impl Simd,
     lines: &mut [Line<T, W>],
     stride: usize,
@@ -117,7 +117,7 @@ fn pass<T: Float, const W: usize, const K: usize, const MIRRORED: bool>(
 
 /// Orders each two lines whose indices differ in just these bits.
 #[inline(always)]
-fn exchange<T: Float, const W: usize, const K: usize>(
+fn exchange<T: Real, const W: usize, const K: usize>(
     simd: impl Simd,
     held: &mut [Line<T, W>; K],
     bits: usize,

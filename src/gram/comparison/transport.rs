@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::lines::{Float, Line};
+use crate::engine::{Line, Real};
 use crate::runtime::vectorised;
 
 /// Terms that are summed in the lanes' own type before they join an f64 total.
@@ -28,7 +28,7 @@ impl<T, const W: usize> Sorted<'_, T, W> {
 }
 
 /// For bags of one size and equal weights, in which the k-th value moves to the k-th.
-pub(super) fn matched_costs<T: Float, const W: usize, const QUADRATIC: bool>(
+pub(super) fn matched_costs<T: Real, const W: usize, const QUADRATIC: bool>(
     rows: [&[Line<T, W>]; TILE],
     columns: [&[Line<T, W>]; TILE],
 ) -> [[f64; TILE]; TILE] {
@@ -42,7 +42,7 @@ pub(super) fn matched_costs<T: Float, const W: usize, const QUADRATIC: bool>(
 }
 
 #[inline(always)]
-fn add_matched<T: Float, const W: usize, const QUADRATIC: bool>(
+fn add_matched<T: Real, const W: usize, const QUADRATIC: bool>(
     simd: impl Simd,
     rows: [&[Line<T, W>]; TILE],
     columns: [&[Line<T, W>]; TILE],
@@ -57,7 +57,7 @@ fn add_matched<T: Float, const W: usize, const QUADRATIC: bool>(
                 *sum = if QUADRATIC {
                     T::fused(simd, gap, gap, *sum)
                 } else {
-                    T::sum(simd, *sum, T::magnitude(simd, gap))
+                    T::sum(simd, *sum, T::absolute(simd, gap))
                 };
             }
         }
@@ -69,7 +69,7 @@ fn add_matched<T: Float, const W: usize, const QUADRATIC: bool>(
 }
 
 /// For any two bags.
-pub(super) fn cost<T: Float, const W: usize, const QUADRATIC: bool>(
+pub(super) fn cost<T: Real, const W: usize, const QUADRATIC: bool>(
     first: Sorted<T, W>,
     second: Sorted<T, W>,
 ) -> f64 {
@@ -83,7 +83,7 @@ pub(super) fn cost<T: Float, const W: usize, const QUADRATIC: bool>(
 
 /// With equal weights, the two quantile functions step at the same levels in every lane.
 #[inline(always)]
-fn ragged_cost<T: Float, const W: usize, const QUADRATIC: bool>(
+fn ragged_cost<T: Real, const W: usize, const QUADRATIC: bool>(
     simd: impl Simd,
     long: &[Line<T, W>],
     short: &[Line<T, W>],
@@ -101,7 +101,7 @@ fn ragged_cost<T: Float, const W: usize, const QUADRATIC: bool>(
                 let cost = if QUADRATIC {
                     T::fused(simd, gap, gap, Line::splat(-0.0))
                 } else {
-                    T::magnitude(simd, gap)
+                    T::absolute(simd, gap)
                 };
                 *sum = T::fused(simd, mass, cost, *sum);
             }
@@ -113,7 +113,7 @@ fn ragged_cost<T: Float, const W: usize, const QUADRATIC: bool>(
 }
 
 /// With weights, each lane has its own steps. The lanes advance in turn, so that their waits overlap.
-fn weighted_cost<T: Float, const W: usize, const QUADRATIC: bool>(
+fn weighted_cost<T: Real, const W: usize, const QUADRATIC: bool>(
     first: Sorted<T, W>,
     second: Sorted<T, W>,
 ) -> f64 {

@@ -12,8 +12,9 @@ use values::{exponents, pool};
 
 use super::lanes::Lanes;
 use crate::engine::frame::FEATURES_PER_SUM;
+use crate::engine::lines::{Line, Real};
 use crate::engine::packing::Run;
-use crate::engine::panels::{Line, PANEL, PointPanel, Real};
+use crate::engine::panels::{PANEL, PointPanel};
 use crate::kernel::formula::ModeratePowerOfTwo;
 use crate::kernel::{Family, Term, for_formula};
 

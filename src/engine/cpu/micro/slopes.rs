@@ -2,7 +2,8 @@
 
 use super::{Rows, Tile, WIDEST_STRIP, strips};
 use crate::engine::cpu::lanes::Lanes;
-use crate::engine::panels::{Line, PANEL, Real};
+use crate::engine::lines::{Line, Real};
+use crate::engine::panels::PANEL;
 use crate::kernel::Formula;
 
 #[inline(never)]

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::{HEIGHT, Rows, Tile, WIDEST_STRIP, add_widened, strips};
 use crate::engine::cpu::lanes::Lanes;
-use crate::engine::panels::{Line, PANEL, PointPanel};
+use crate::engine::lines::Line;
+use crate::engine::panels::{PANEL, PointPanel};
 use crate::kernel::Formula;
 
 /// Sums over rows restart after this many, which bounds their rounding error even when all terms are equal.

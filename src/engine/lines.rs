@@ -1,14 +1,16 @@
-//! Lines of 64 bytes, with their arithmetic on any instruction set. Every set gives the same bits.
+//! Aligned lines of numbers, with their arithmetic on any instruction set. Every set gives the same bits.
 
-use std::ops::{Mul, Sub};
+use std::ops::{AddAssign, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::Simd;
 
-/// One element of each of `W` sequences.
+use super::panels::PANEL;
+
+/// `W` lanes that fill whole cache lines. By default there is one for each point of a panel.
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Line<T, const W: usize>(pub(super) [T; W]);
+pub(crate) struct Line<T, const W: usize = PANEL>(pub(crate) [T; W]);
 
 /// Applies an operation on vectors along some lines.
 #[inline(always)]
@@ -41,15 +43,20 @@ macro_rules! operations {
 }
 
 /// f32 or f64, and the operations on its lines.
-pub(super) trait Float:
-    Pod + Send + Sync + Into<f64> + Sub<Output = Self> + Mul<Output = Self>
+pub(crate) trait Real:
+    Pod + Send + Sync + Into<f64> + AddAssign + Sub<Output = Self> + Mul<Output = Self>
 {
     fn round_from(value: f64) -> Self;
+
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        Self::round_from(self.into().abs())
+    }
 
     operations! { declare
         sum(x, y);
         difference(x, y);
-        magnitude(x);
+        absolute(x);
         /// x · y + z, rounded once.
         fused(x, y, z);
         /// To the form that `lower` and `higher` compare, and back.
@@ -59,7 +66,7 @@ pub(super) trait Float:
     }
 }
 
-impl Float for f32 {
+impl Real for f32 {
     #[inline(always)]
     fn round_from(value: f64) -> Self {
         value as Self
@@ -69,7 +76,7 @@ impl Float for f32 {
     operations! { simd:
         sum(x, y) = simd.add_f32s(x, y);
         difference(x, y) = simd.sub_f32s(x, y);
-        magnitude(x) = simd.abs_f32s(x);
+        absolute(x) = simd.abs_f32s(x);
         fused(x, y, z) = simd.mul_add_f32s(x, y, z);
         key(x) = {
             let negative = simd.less_than_i32s(bytemuck::cast::<S::u32s, _>(x), simd.splat_i32s(0));
@@ -80,7 +87,7 @@ impl Float for f32 {
     }
 }
 
-impl Float for f64 {
+impl Real for f64 {
     #[inline(always)]
     fn round_from(value: f64) -> Self {
         value
@@ -89,7 +96,7 @@ impl Float for f64 {
     operations! { simd:
         sum(x, y) = simd.add_f64s(x, y);
         difference(x, y) = simd.sub_f64s(x, y);
-        magnitude(x) = simd.abs_f64s(x);
+        absolute(x) = simd.abs_f64s(x);
         fused(x, y, z) = simd.mul_add_f64s(x, y, z);
         key(x) = std::convert::identity::<S::f64s>(x);
         lower(x, y) = simd.min_f64s(x, y);
@@ -97,15 +104,15 @@ impl Float for f64 {
     }
 }
 
-impl<T: Float, const W: usize> Line<T, W> {
+impl<T: Real, const W: usize> Line<T, W> {
     #[inline(always)]
-    pub(super) fn splat(value: f64) -> Self {
+    pub(crate) fn splat(value: f64) -> Self {
         Self([T::round_from(value); W])
     }
 
     /// The sum of the lanes.
     #[inline(always)]
-    pub(super) fn total(&self) -> f64 {
+    pub(crate) fn total(&self) -> f64 {
         let mut sums = [0.0; 4];
         for quarter in self.0.as_chunks::<4>().0 {
             sums.iter_mut().zip(quarter).for_each(|(sum, &value)| *sum += value.into());
