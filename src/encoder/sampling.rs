@@ -1,30 +1,34 @@
 //! Mini-batches: some bags, and some points of each.
 
 use rand::RngExt;
+use rand::distr::weighted::WeightedIndex;
 use rand::seq::index::sample;
 use rand_chacha::ChaCha8Rng;
 
 use crate::bags::Bags;
 use crate::engine::Batch;
-use crate::runtime::Result;
+use crate::runtime::{Result, error, memory};
 
 pub(super) struct Sampler<'a> {
     bags: &'a Bags,
     batch_bags: usize,
     batch_points: usize,
-    /// The running sum of the weights within each bag, if there are weights.
-    cumulative: Option<Vec<f64>>,
+    /// For each bag that has weights and is too large to take whole, the distribution of its points.
+    weighted: Vec<Option<WeightedIndex<f64>>>,
 }
 
 impl<'a> Sampler<'a> {
     pub(super) fn new(bags: &'a Bags, batch_bags: usize, batch_points: usize) -> Result<Self> {
-        let mut cumulative = bags.point_weights()?;
-        if let Some(weights) = &mut cumulative {
-            for ends in bags.offsets().windows(2) {
-                (ends[0] + 1..ends[1]).for_each(|point| weights[point] += weights[point - 1]);
-            }
+        if bags.is_weighted() {
+            memory::probe::<f64>(bags.point_count(), 1, "the weights")?;
         }
-        Ok(Self { bags, batch_bags: batch_bags.min(bags.len()), batch_points, cumulative })
+        let distribution = |bag: usize| {
+            let is_sampled = bags.is_weighted() && bags.size(bag) > batch_points;
+            let made = is_sampled.then(|| WeightedIndex::new(bags.rows_of(bag).map(|row| row.weight)));
+            made.transpose().map_err(|cause| error!(Data, "cannot sample a bag by its weights: {cause}"))
+        };
+        let weighted = (0..bags.len()).map(distribution).collect::<Result<_>>()?;
+        Ok(Self { bags, batch_bags: batch_bags.min(bags.len()), batch_points, weighted })
     }
 
     /// The points in an average batch.
@@ -42,18 +46,14 @@ impl<'a> Sampler<'a> {
             if size <= self.batch_points {
                 points.extend(first..first + size);
                 weights.extend(self.bags.rows_of(bag).map(|row| row.weight));
-            } else if let Some(cumulative) = &self.cumulative {
-                let cumulative = &cumulative[first..first + size];
-                points.extend((0..self.batch_points).map(|_| {
-                    let target = (1.0 - random.random::<f64>()) * cumulative[size - 1];
-                    first + cumulative.partition_point(|&sum| sum < target)
-                }));
+            } else if let Some(distribution) = &self.weighted[bag] {
+                points.extend((0..self.batch_points).map(|_| first + random.sample(distribution)));
             } else {
                 points.extend(sample(random, size, self.batch_points).into_iter().map(|point| first + point));
             }
             weights.resize(points.len(), 1.0 / self.batch_points as f64);
             offsets.push(points.len());
         }
-        (points, Batch { offsets, weights: self.cumulative.is_some().then_some(weights) })
+        (points, Batch { offsets, weights: self.bags.is_weighted().then_some(weights) })
     }
 }

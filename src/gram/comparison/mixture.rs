@@ -1,6 +1,7 @@
 //! A mixture of Gaussians with diagonal covariances, fitted by EM to the pooled points.
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, Zip};
+use rand::distr::weighted::WeightedIndex;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -34,8 +35,8 @@ impl Mixture {
         let tasks = weights.len().div_ceil(POINTS_PER_TASK);
         memory::probe::<f64>(4 * (tasks + 8 * job.threads()) * components, bags.dim(), "the mixture")?;
         let spreads = points.map_axis(Axis(0), spread);
-        let means =
-            points.select(Axis(0), &scattered(job, &(&points / &spreads), &weights, components, seed)?);
+        let means = points
+            .select(Axis(0), &kmeans_plus_plus(job, &(&points / &spreads), &weights, components, seed)?);
         let mut mixture = Self {
             weights: Array1::from_elem(means.nrows(), 1.0 / means.nrows() as f64),
             deviations: Array2::from_shape_fn(means.dim(), |(_, feature)| spreads[feature]),
@@ -89,8 +90,8 @@ fn spread(values: ArrayView1<f64>) -> f64 {
     if deviations.is_empty() { 1.0 } else { median(&mut deviations) }
 }
 
-/// Up to `count` rows, chosen as k-means++ does.
-fn scattered(
+/// Up to `count` rows that are far apart, as the first centres.
+fn kmeans_plus_plus(
     job: &Job,
     points: &Array2<f64>,
     weights: &[f64],
@@ -101,12 +102,9 @@ fn scattered(
     let (mut chosen, mut odds) = (Vec::new(), weights.to_vec());
     while chosen.len() < count {
         job.poll()?;
-        let mut left = random.random::<f64>() * odds.iter().sum::<f64>();
-        let passed = |odd: &f64| {
-            left -= odd;
-            left < 0.0
-        };
-        let Some(next) = odds.iter().position(passed) else { break };
+        // The weights are all zero once every distinct point is a centre.
+        let Ok(distribution) = WeightedIndex::new(&odds) else { break };
+        let next = random.sample(distribution);
         for ((odd, weight), point) in odds.iter_mut().zip(weights).zip(points.rows()) {
             let square =
                 Zip::from(point).and(points.row(next)).fold(0.0, |sum, x, y| sum + (x - y) * (x - y));
