@@ -6,7 +6,9 @@ CXXFLAGS ?= -O2
 
 BUILD := target/release
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
-LINK := -L$(BUILD) -ldistkern -Wl,-rpath,$(abspath $(BUILD)) -lm -pthread
+link_to = -L$(1) -ldistkern -Wl,-rpath,$(abspath $(1)) -lm -pthread
+LINK := $(call link_to,$(BUILD))
+COMPILE_C = mkdir -p $(@D) && $(CC) -std=c11 $(WARNINGS) $(CFLAGS) -Iinclude $< -o $@ $(LINK)
 
 .PHONY: library demo evaluate reproduce study bench bench-counts generated test test-rust test-c lint lint-rust lint-layers lint-generated lint-python clean
 
@@ -14,8 +16,7 @@ library:
 	$(CARGO) build --release --locked
 
 $(BUILD)/c/%: %.c include/distkern.h library
-	@mkdir -p $(@D)
-	$(CC) -std=c11 $(WARNINGS) $(CFLAGS) -Iinclude $< -o $@ $(LINK)
+	$(COMPILE_C)
 
 demo: $(BUILD)/c/examples/c/demo
 	$< $(BUILD)/demo.safetensors

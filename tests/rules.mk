@@ -1,4 +1,4 @@
-.PHONY: fixtures abi-baseline lint-abi test-instruction-sets check-platforms test-valgrind test-old-x86 test-aarch64
+.PHONY: fixtures abi-baseline lint-abi checked-library test-c-checked test-instruction-sets check-platforms test-valgrind test-old-x86 test-aarch64
 
 # Writes tests/fixtures/vN for a new format version N. REPLACE=N first removes those of a version not yet released.
 fixtures:
@@ -14,7 +14,21 @@ lint-abi: lint-generated library
 	CC="$(CC)" $(PYTHON) tests/abi/check.py $(BUILD)/libdistkern.so
 	CC="$(CC)" $(PYTHON) tests/abi/breakages.py $(BUILD)/libdistkern.so
 
-$(BUILD)/c/tests/c/unloading: private LINK := -ldl -lm -pthread
+# The C suites again, against a library with debug assertions and overflow checks.
+CHECKED := target/checked
+
+checked-library:
+	$(CARGO) rustc --profile checked --locked --lib --crate-type cdylib
+
+$(CHECKED)/c/%: LINK := $(call link_to,$(CHECKED))
+$(CHECKED)/c/%: %.c include/distkern.h checked-library
+	$(COMPILE_C)
+
+test: test-c-checked
+test-c-checked: $(C_SUITES:$(BUILD)/%=$(CHECKED)/%)
+	@set -e; for suite in $^; do $$suite $(CHECKED); done
+
+$(BUILD)/c/tests/c/unloading $(CHECKED)/c/tests/c/unloading: private LINK := -ldl -lm -pthread
 
 # Blocks that are only possibly lost belong to threads that are still ending when the process exits.
 # large_bags is left out, since its point is its size.

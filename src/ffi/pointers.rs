@@ -5,7 +5,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::path::Path;
 
-use ndarray::{ArrayView2, ArrayViewMut2, Axis, RawArrayViewMut, ShapeBuilder};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, Ix2, ShapeBuilder, StrideShape};
 
 use super::matrix::dk_matrix;
 use crate::runtime::{Result, ensure, error, memory};
@@ -90,14 +90,26 @@ pub(super) unsafe fn path<'a>(pointer: *const c_char) -> Result<&'a Path> {
     Ok(Path::new(path))
 }
 
-/// The elements of a matrix whose dtype is `T`, not yet borrowed.
-unsafe fn raw_view<T>(matrix: &dk_matrix, name: &str) -> Result<RawArrayViewMut<T, ndarray::Ix2>> {
+/// A matrix whose dtype is `T`, as ndarray takes it: with rising strides, from the lowest address.
+struct Layout<T> {
+    shape: StrideShape<Ix2>,
+    lowest: *mut T,
+    /// The axes whose strides fall, which a view must turn round.
+    falling: Vec<Axis>,
+}
+
+/// Checks that the pointer is aligned and not NULL, and that the extent fits an `isize`.
+fn layout<T>(matrix: &dk_matrix, name: &str) -> Result<Layout<T>> {
     let &dk_matrix { data, rows, cols, row_stride, col_stride, .. } = matrix;
     let elements = rows.max(1).checked_mul(cols.max(1)).filter(|&elements| elements <= isize::MAX as usize);
     ensure!(elements.is_some(), Argument, "the size of {name} overflows");
     if rows == 0 || cols == 0 {
-        // SAFETY: an empty view with zero strides never moves or reads its aligned pointer.
-        return Ok(unsafe { RawArrayViewMut::from_shape_ptr((rows, cols), std::ptr::dangling_mut()) });
+        // An empty view never moves or reads its pointer.
+        return Ok(Layout {
+            shape: (rows, cols).into(),
+            lowest: std::ptr::dangling_mut(),
+            falling: Vec::new(),
+        });
     }
     // The stride of an axis of length 1 is never used, and may be anything.
     let axes = [(rows, row_stride), (cols, col_stride)]
@@ -107,19 +119,22 @@ unsafe fn raw_view<T>(matrix: &dk_matrix, name: &str) -> Result<RawArrayViewMut<
         .zip(reach(axes[1]))
         .and_then(|(down, across)| down.checked_add(across)?.checked_add(1));
     check(data.cast::<T>(), extent, &format!("{name}->data"))?;
-    let lowest: isize = axes.iter().map(|&(len, stride)| (len as isize - 1) * stride.min(0)).sum();
-    let shape = (rows, cols).strides(axes.map(|(_, stride)| stride.unsigned_abs()).into());
-    // SAFETY: the extent fits an isize, and the caller vouches that it lies in one allocation. ndarray takes
-    // only rising strides, so the view starts at the lowest address, and falling axes are turned round below.
-    let mut view =
-        unsafe { RawArrayViewMut::from_shape_ptr(shape, data.cast::<T>().cast_mut().offset(lowest)) };
-    (0..2).filter(|&axis| axes[axis].1 < 0).for_each(|axis| view.invert_axis(Axis(axis)));
-    Ok(view)
+    let offset: isize = axes.iter().map(|&(len, stride)| (len as isize - 1) * stride.min(0)).sum();
+    Ok(Layout {
+        shape: (rows, cols).strides(axes.map(|(_, stride)| stride.unsigned_abs()).into()),
+        lowest: data.cast::<T>().cast_mut().wrapping_offset(offset),
+        falling: (0..2).filter(|&axis| axes[axis].1 < 0).map(Axis).collect(),
+    })
 }
 
+/// Elements may overlap, as they do when a stride of zero repeats a row.
 pub(super) unsafe fn view<'a, T>(matrix: &dk_matrix, name: &str) -> Result<ArrayView2<'a, T>> {
-    // SAFETY: the caller vouches that the elements are initialised and stay unchanged.
-    Ok(unsafe { raw_view(matrix, name)?.deref_into_view() })
+    let Layout { shape, lowest, falling } = layout::<T>(matrix, name)?;
+    // SAFETY: `layout` checked the pointer and the extent. The caller vouches that the elements lie in one
+    // allocation, are initialised and stay unchanged.
+    let mut view = unsafe { ArrayView2::from_shape_ptr(shape, lowest) };
+    falling.into_iter().for_each(|axis| view.invert_axis(axis));
+    Ok(view)
 }
 
 pub(super) unsafe fn view_mut<'a, T>(
@@ -134,9 +149,12 @@ pub(super) unsafe fn view_mut<'a, T>(
         ensure!(stride > covered, Argument, "the strides of {name} make its elements overlap");
         covered = stride.saturating_mul(len - 1);
     }
-    // SAFETY: no two elements overlap, they need not be initialised, and the caller vouches that nothing
-    // else uses them.
-    Ok(unsafe { raw_view(matrix, name)?.deref_into_view_mut() })
+    let Layout { shape, lowest, falling } = layout(matrix, name)?;
+    // SAFETY: `layout` checked the pointer and the extent, no two elements overlap, and none need be initialised.
+    // The caller vouches that the elements lie in one allocation, and that nothing else uses them.
+    let mut view = unsafe { ArrayViewMut2::from_shape_ptr(shape, lowest) };
+    falling.into_iter().for_each(|axis| view.invert_axis(axis));
+    Ok(view)
 }
 
 /// The caller's pointer for a callback. The library never reads through it.

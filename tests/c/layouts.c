@@ -182,6 +182,27 @@ static void strides_that_never_move(void) {
     dk_bags_free(bags);
 }
 
+static void inputs_whose_elements_overlap(void) {
+    const layout layouts[] = {{0, 0, 1}, {0, 1, 0}, {3, 0, 0}, {DIM, 0, -1}, {ROWS, -1, 0}, {0, 1, 1}, {ROWS, -1, 2}};
+    double values[2 * ROWS], copy[ROWS][DIM];
+    for (size_t index = 0; index < COUNT(values); index++) {
+        values[index] = (double)index;
+    }
+    for (const layout *at = layouts; at < layouts + COUNT(layouts); at++) {
+        dk_bags *bags;
+        dk_matrix given = {values + at->first, DK_F64, ROWS, DIM, at->down, at->across};
+        dk_matrix_mut out = rows_out(*copy, ROWS, DIM);
+        MUST(dk_bags_new(context, &given, OFFSETS, BAGS, NULL, NULL, &bags));
+        MUST(dk_bags_points(bags, &out));
+        size_t wrong = 0;
+        for (size_t element = 0; element < ROWS * DIM; element++) {
+            wrong += copy[element / DIM][element % DIM] != values[place(*at, element / DIM, element % DIM)];
+        }
+        CHECK(wrong == 0);
+        dk_bags_free(bags);
+    }
+}
+
 int main(void) {
     start_watchdog();
     context = cpu_context(2);
@@ -194,6 +215,7 @@ int main(void) {
     }
     interleaved_rows_keep_the_callers_order();
     strides_that_never_move();
+    inputs_whose_elements_overlap();
     dk_kernel_free(kernel);
     dk_context_free(context);
     return finish("layouts");
