@@ -16,7 +16,7 @@ pub(crate) struct History {
 /// The diagnostics of one batch.
 #[derive(Clone, Debug)]
 pub(crate) struct Snapshot {
-    /// The number of steps before it.
+    /// The number of steps before this batch.
     pub(crate) step: usize,
     pub(crate) spread: Spread,
     pub(crate) spectrum: Spectrum,

@@ -50,7 +50,7 @@ impl Encoder {
         &self.kernel
     }
 
-    /// The number of features that it takes, which is 0 for a table.
+    /// The number of input features, which is 0 for a table.
     pub fn dim(&self) -> usize {
         if self.items.is_some() { 0 } else { self.layers[0].nrows() - 1 }
     }
@@ -70,7 +70,7 @@ impl Encoder {
         table::items_as_bags(&self.layers[0], items)
     }
 
-    /// Its shape and settings, and the history of its training. `docs/c-abi.md` lists the entries.
+    /// The encoder's shape, settings and training history. `docs/c-abi.md` lists the entries.
     pub fn describe(&self) -> Report {
         let mut report = self.kernel.describe();
         let settings = self.options.settings(Call::FitEncoder);
@@ -95,7 +95,7 @@ impl Encoder {
         report
     }
 
-    /// The bags with just a network's features, in its order. A table matches items as it encodes them.
+    /// The bags with just a network's features, in the network's order. A table matches items while encoding.
     pub(crate) fn inputs_of(&self, bags: &Bags) -> Result<Bags> {
         match self.items {
             Some(_) => Ok(bags.clone()),
@@ -145,7 +145,7 @@ impl Encoder {
     }
 }
 
-/// The places of the names, in sorted order. Training follows it, so that the order of columns does not matter.
+/// The places of the names, in sorted order. Training takes the features so, whatever the columns' order.
 fn sorted_places(names: &[String]) -> Vec<usize> {
     let mut places: Vec<usize> = (0..names.len()).collect();
     places.sort_by_key(|&place| &names[place]);

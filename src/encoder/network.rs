@@ -23,7 +23,7 @@ pub(super) fn initial_layers(widths: &[usize], random: &mut ChaCha8Rng) -> Resul
 }
 
 /// Hands the first layer's random rows to the features in the order of their names.
-pub(super) fn deal_by_name(layer: &mut Array2<f32>, features: Option<&[String]>) -> Result<()> {
+pub(super) fn assign_rows_by_name(layer: &mut Array2<f32>, features: Option<&[String]>) -> Result<()> {
     reorder_rows(layer, &ranks(features.unwrap_or_default()))
 }
 
@@ -81,8 +81,8 @@ fn train_on<L: Layers>(
     let sampler = Sampler::new(bags, settings.count("batch_bags"), settings.count("batch_points"))?;
     // A run that draws fewer points than there are transforms just those.
     let steps = settings.count("steps").saturating_sub(encoder.history.steps.len());
-    let draws_most = steps as f64 * sampler.mean_size() >= bags.point_count() as f64;
-    let all_inputs = draws_most.then(|| device.upload(inputs(bags)?)).transpose()?;
+    let covers_an_epoch = steps as f64 * sampler.mean_size() >= bags.point_count() as f64;
+    let all_inputs = covers_an_epoch.then(|| device.upload(inputs(bags)?)).transpose()?;
     let mut network = Network::upload(device, &encoder.layers)?;
     let upload = |[mean, square]: &[Array2<f32>; 2]| {
         Ok([device.upload(mean.clone())?, device.upload(square.clone())?])

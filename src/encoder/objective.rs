@@ -1,4 +1,4 @@
-//! The training losses, as functions of the Gram matrix, with their gradients in it.
+//! The training losses, as functions of the Gram matrix, with their gradients in that matrix.
 
 use ndarray::Zip;
 

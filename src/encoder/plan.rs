@@ -1,10 +1,10 @@
-//! Turns the caller's options into a complete set, which the encoder keeps so that it can be resumed or refitted.
+//! Turns the caller's options into a complete set, which the encoder keeps for resuming and refitting.
 
 use crate::bags::Bags;
 use crate::kernel::Kernel;
 use crate::runtime::{Options, Result, Settings, ensure};
 
-/// A table on up to this many items in use trains exactly. Such a step takes time quadratic in them.
+/// A table on up to this many items in use trains exactly. Such a step takes time quadratic in the items.
 const MOST_EXACT_ITEMS: usize = 1024;
 
 /// The defaults of a network, of a table, and the first paper's settings for each.
@@ -21,7 +21,7 @@ const DEFAULTS: [(&str, [f64; 4]); 6] = [
 const BANDWIDTHS: [[f64; 2]; 2] = [[1.0, 0.316], [1.0, 0.45]];
 
 /// The options with every `auto` decided. `batch_points` stays unset for a table that trains exactly.
-/// Completing them again changes nothing, unless the bags have too many items for that.
+/// Completing complete options changes nothing, unless the bags have too many items to train exactly.
 pub(super) fn complete(settings: Settings, bags: &Bags) -> Result<Options> {
     let table = match settings.choice("encoder") {
         "auto" => bags.tally().is_some(),
@@ -59,7 +59,7 @@ pub(super) fn complete(settings: Settings, bags: &Bags) -> Result<Options> {
 
     let points_per_bag =
         if exact { bags.point_count() as f64 / bags.len() as f64 } else { number("batch_points") };
-    let crowds = [number("batch_bags").min(bags.len() as f64) * points_per_bag, bags.len() as f64];
+    let sample_sizes = [number("batch_bags").min(bags.len() as f64) * points_per_bag, bags.len() as f64];
     for (level, (name, width)) in
         [("kernel", "bandwidth"), ("outer", "outer_bandwidth")].into_iter().enumerate()
     {
@@ -72,7 +72,7 @@ pub(super) fn complete(settings: Settings, bags: &Bags) -> Result<Options> {
             );
             settings.number(width)
         } else if paper {
-            (10.0 * nearest_neighbour_distance(crowds[level], number("outputs"))).sqrt()
+            (10.0 * nearest_neighbour_distance(sample_sizes[level], number("outputs"))).sqrt()
         } else {
             BANDWIDTHS[usize::from(table)][level]
         };
@@ -86,15 +86,15 @@ pub(super) fn complete(settings: Settings, bags: &Bags) -> Result<Options> {
 /// dimensions: the integral over r of the chance that no other point is within r.
 fn nearest_neighbour_distance(count: f64, dim: f64) -> f64 {
     const NODES: usize = 1 << 14;
-    // Angles are π t², which crowds the nodes near 0, where the neighbours of many points lie.
+    // Angles are π t², which concentrates the nodes near 0, where the neighbours of many points lie.
     let nodes = || (0..NODES).map(|node| (node as f64 + 0.5) / NODES as f64);
     let angle = |t: f64| std::f64::consts::PI * t * t;
     let area = |t: f64| angle(t).sin().powf(dim - 2.0) * t;
-    let (total, mut within): (f64, f64) = (nodes().map(area).sum(), 0.0);
+    let (total, mut cap_area): (f64, f64) = (nodes().map(area).sum(), 0.0);
     let chords = nodes().map(|t| {
-        let alone = (1.0 - (within + 0.5 * area(t)) / total).max(0.0).powf(count - 1.0);
-        within += area(t);
-        alone * (0.5 * angle(t)).cos() * std::f64::consts::TAU * t / NODES as f64
+        let survival = (1.0 - (cap_area + 0.5 * area(t)) / total).max(0.0).powf(count - 1.0);
+        cap_area += area(t);
+        survival * (0.5 * angle(t)).cos() * std::f64::consts::TAU * t / NODES as f64
     });
     chords.sum()
 }

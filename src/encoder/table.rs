@@ -50,13 +50,13 @@ pub(super) fn initial(
     Ok((table, Arc::new(Items { count, names: bags.item_names().map(<[String]>::to_vec), kernel: None })))
 }
 
-/// The bags on the table's items, with its rows as their coordinates. Items that it does not know are left
+/// The bags on the table's items, whose coordinates are the table's rows. Items that the table lacks are left
 /// out. A bag of nothing else becomes one more item, at the centre, which is equally far from all others.
 pub(super) fn encode(table: &Array2<f32>, items: &Items, bags: &Bags) -> Result<Bags> {
     encode_in_order(table, items, bags, None)
 }
 
-/// With `ranks` of the table's rows, each bag's entries follow them. Without, they keep their order.
+/// With `ranks` of the table's rows, each bag's entries are sorted by rank. Otherwise the entries keep their order.
 fn encode_in_order(table: &Array2<f32>, items: &Items, bags: &Bags, ranks: Option<&[usize]>) -> Result<Bags> {
     let rows = rows_of_items(table, items, bags)?;
     let tally = bags.tally().expect("their items were found");
@@ -131,7 +131,7 @@ pub(super) fn train<L: Layers>(
     });
     // A call that was stopped keeps its whole steps.
     for (matrix, buffer) in [table, means, squares].into_iter().zip(std::iter::once(vectors).chain(moments)) {
-        *matrix = device.take_back(buffer)?;
+        *matrix = device.download_owned(buffer)?;
     }
     outcome
 }
@@ -158,11 +158,11 @@ impl<L: Layers> Workspace<L> {
         upstream: Upstream<L>,
     ) -> Result<()> {
         let weights = device.upload_wide(draw.weights()?)?;
-        let singles = Batch { offsets: (0..=draw.rows.len()).collect(), weights: None };
+        let singletons = Batch { offsets: (0..=draw.rows.len()).collect(), weights: None };
         let mut by_kernel =
             |kernel: &L::Wide| device.mix_backward(&weights, &upstream(&device.mix(&weights, kernel)?)?);
         device.gather_rows(table, &draw.rows, &mut self.points)?;
-        trainer.pull_back(device, &self.points, &singles, &mut by_kernel, &mut self.by_row)
+        trainer.pull_back(device, &self.points, &singletons, &mut by_kernel, &mut self.by_row)
     }
 
     fn over_points(

@@ -29,7 +29,7 @@ pub(crate) fn fit(engine: Engine, bags: &Bags, settings: Settings) -> Result<Enc
         let widths: Vec<usize> = std::iter::once(bags.dim()).chain(hidden).chain([outputs]).collect();
         let transform = Transform::fit(engine.job, planned.choice("transform"), bags)?;
         let mut layers = network::initial_layers(&widths, &mut random)?;
-        network::deal_by_name(&mut layers[0], bags.feature_names())?;
+        network::assign_rows_by_name(&mut layers[0], bags.feature_names())?;
         (bags.feature_names().map(<[String]>::to_vec), transform, layers, None)
     };
     let zeros = |layer: &Array2<f32>| memory::matrix(layer.nrows(), layer.ncols(), "Adam's moments");

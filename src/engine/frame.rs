@@ -75,9 +75,15 @@ impl Frame {
         let roundings =
             1.0 + dim.min(FEATURES_PER_SUM) as f64 / 4.0 + ((dim - 1) / FEATURES_PER_SUM) as f64 / 2.0;
         let narrow = precision != Precision::Double && dim <= MOST_NARROW_FEATURES;
-        let allowance = if precision == Precision::Fast { DIFFERENCE_REACH } else { 48.0 / roundings };
+        let condition_limit = if precision == Precision::Fast { DIFFERENCE_REACH } else { 48.0 / roundings };
         if !terms[0].family.is_radial() {
-            return Self::for_products(dim, most()?, terms, precision, narrow.then_some(0.6 * allowance));
+            return Self::for_products(
+                dim,
+                most()?,
+                terms,
+                precision,
+                narrow.then_some(0.6 * condition_limit),
+            );
         }
         // Below a power of 1 a Student kernel is infinitely steep at 0, so no rounding of x is harmless.
         let too_steep =
@@ -88,17 +94,17 @@ impl Frame {
             scale: terms.iter().map(Term::scale).fold(0.0, f64::max),
             radial: true,
             precision,
-            dot_reach: (narrow && !too_steep).then_some(if cusp { -1.0 } else { allowance }),
+            dot_reach: (narrow && !too_steep).then_some(if cusp { -1.0 } else { condition_limit }),
         })
     }
 
-    /// `most` is the largest inner product. f32 serves terms whose condition is within `allowance`.
+    /// `most` is the largest inner product. f32 serves terms whose condition is within `condition_limit`.
     fn for_products(
         dim: usize,
         most: f64,
         terms: &[Term],
         precision: Precision,
-        allowance: Option<f64>,
+        condition_limit: Option<f64>,
     ) -> Result<Self> {
         for term in terms {
             if let Family::Binomial { rate, .. } = term.family {
@@ -116,10 +122,10 @@ impl Frame {
             );
         }
         let moderate = |value: f64| (1e-12..1e12).contains(&value);
-        let suits = |term: &Term, allowance| {
-            term.condition(most) <= allowance && moderate(term.value(most)) && moderate(term.rate() * most)
+        let suits = |term: &Term, limit| {
+            term.condition(most) <= limit && moderate(term.value(most)) && moderate(term.rate() * most)
         };
-        let narrow = allowance.is_some_and(|allowance| terms.iter().all(|term| suits(term, allowance)));
+        let narrow = condition_limit.is_some_and(|limit| terms.iter().all(|term| suits(term, limit)));
         Ok(Self {
             centre: vec![0.0; dim],
             scale: most.max(1e-200).sqrt().recip(),
@@ -162,7 +168,7 @@ impl Frame {
 
     /// Turns a feature's values into coordinates of the f32 panels.
     #[inline]
-    pub(super) fn placing(&self, feature: usize) -> impl Fn(f64) -> f64 + use<> {
+    pub(super) fn coordinate_map(&self, feature: usize) -> impl Fn(f64) -> f64 + use<> {
         let (centre, scale) = (self.centre[feature], self.scale);
         move |value| ((value - centre) * scale).clamp(-LARGEST_NARROW_COORDINATE, LARGEST_NARROW_COORDINATE)
     }

@@ -28,33 +28,33 @@ impl Operands<'_> {
         self.in_double()?.gradients(upstream)
     }
 
-    /// One pass, and whether its largest entry stands clear of the rounding errors.
+    /// One pass, and whether the gradient's largest entry stands clear of the rounding errors.
     pub(crate) fn gradients_once(&self, upstream: ArrayView2<f64>) -> Result<(Vec<Array2<f64>>, bool)> {
         let job = self.engine.job;
         let pairs = self.pairs();
         let frame = &self.a.packed.frame;
-        let (terms, strongest) = scaled_terms(frame, &self.terms);
+        let (terms, largest_slope) = scaled_terms(frame, &self.terms);
         let (scaled, unit) = scaled_upstream(job, upstream, self.b.is_none())?;
         let pulls =
             for_backend!(self.engine.backend, device => device.gradient(job, pairs, &terms, scaled.view()))?;
 
-        let factor = unit * frame.scale * strongest;
+        let factor = unit * frame.scale * largest_slope;
         let (mut gradients, mut resolved) = (Vec::new(), true);
         for (Side { bags, packed }, panels) in self.sides().zip(&pulls.sides) {
             let mut gradient = memory::matrix(bags.point_count(), bags.dim(), "the gradient")?;
             let largest = unpack(packed, panels, factor, &mut gradient);
             // A point's pulls cancel, but their errors only average out, the more so in larger bags.
             let points = bags.point_count() as f64;
-            let clearance = (3e-2 * (bags.len() as f64 / points).sqrt()).max(1e-3);
-            let uncancelled = pulls.mass / points * packed.typical_radius.min(1.0);
-            resolved &= largest > SMALLEST_NARROW_PULL.max(clearance * uncancelled);
+            let relative_noise = (3e-2 * (bags.len() as f64 / points).sqrt()).max(1e-3);
+            let typical_magnitude = pulls.mass / points * packed.typical_radius.min(1.0);
+            resolved &= largest > SMALLEST_NARROW_PULL.max(relative_noise * typical_magnitude);
             gradients.push(gradient);
         }
         Ok((gradients, resolved || unit == 0.0))
     }
 }
 
-/// The upstream as a back end takes it, within [−1, 1] and `symmetric` if asked, and the unit that it is in.
+/// The upstream gradient, scaled to [−1, 1] and made `symmetric` if asked, and the factor that undoes the scaling.
 fn scaled_upstream(job: &Job, upstream: ArrayView2<f64>, symmetric: bool) -> Result<(Array2<f64>, f64)> {
     let mut unit = upstream.fold(0.0, |largest: f64, value| largest.max(value.abs()));
     let mut scaled = memory::matrix(upstream.nrows(), upstream.ncols(), "the upstream gradient")?;
@@ -71,11 +71,11 @@ fn scaled_upstream(job: &Job, upstream: ArrayView2<f64>, symmetric: bool) -> Res
 
 /// The terms weighted by their slopes in the exponent, within [−1, 1], and the unit that those are in.
 pub(super) fn scaled_terms(frame: &Frame, terms: &[Term]) -> (Vec<Term>, f64) {
-    let strength = |term: &Term| term.weight * term.slope_factor() * frame.argument_factor(term);
-    let strongest = terms.iter().map(|term| strength(term).abs()).fold(f64::MIN_POSITIVE, f64::max);
+    let slope = |term: &Term| term.weight * term.slope_factor() * frame.argument_factor(term);
+    let largest_slope = terms.iter().map(|term| slope(term).abs()).fold(f64::MIN_POSITIVE, f64::max);
     let terms: Vec<Term> =
-        terms.iter().map(|term| Term { weight: strength(term) / strongest, ..*term }).collect();
-    (terms, strongest)
+        terms.iter().map(|term| Term { weight: slope(term) / largest_slope, ..*term }).collect();
+    (terms, largest_slope)
 }
 
 /// Writes `factor` times each point's pull to its row, and returns the largest pull.

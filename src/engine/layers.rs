@@ -1,4 +1,4 @@
-//! What a back end supplies so that training can stay in its memory.
+//! What a back end supplies so that training can stay in the back end's memory.
 
 use ndarray::Array2;
 
@@ -47,7 +47,7 @@ pub(crate) trait Layers: Losses {
     fn download(&self, buffer: &Self::Buffer) -> Result<Array2<f32>>;
 
     /// Downloads a buffer that is no longer needed.
-    fn take_back(&self, buffer: Self::Buffer) -> Result<Array2<f32>> {
+    fn download_owned(&self, buffer: Self::Buffer) -> Result<Array2<f32>> {
         self.download(&buffer)
     }
 
@@ -72,7 +72,7 @@ pub(crate) trait Layers: Losses {
         output: &mut Self::Buffer,
     ) -> Result<()>;
 
-    /// The gradient in `weights`, and if asked in what `input` was before it was rectified.
+    /// The gradient in `weights`, and if asked in `input` before its ReLU.
     fn dense_backward(
         &self,
         job: &Job,
@@ -122,7 +122,7 @@ pub(crate) trait Layers: Losses {
     ) -> Result<()>;
 }
 
-/// Refuses a network's output, or sums over it, once training has overflowed.
+/// Refuses a network's output, or sums over that output, once training has overflowed.
 pub(super) fn ensure_finite_output(finite: bool) -> Result<()> {
     ensure!(
         finite,

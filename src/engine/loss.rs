@@ -1,4 +1,4 @@
-//! What a back end supplies so that G, the loss and its gradient can stay in its memory.
+//! What a back end supplies so that G, the loss and its gradient can stay in the back end's memory.
 
 use std::borrow::Cow;
 
@@ -63,5 +63,5 @@ pub(crate) trait Losses {
     fn mix_backward(&self, weights: &Self::Wide, upstream: &Self::Wide) -> Result<Self::Wide>;
 }
 
-/// Turns a batch's G into the loss's gradient in it.
+/// Turns a batch's G into the loss's gradient in G.
 pub(crate) type Upstream<'a, L> = &'a mut dyn FnMut(&<L as Losses>::Wide) -> Result<<L as Losses>::Wide>;

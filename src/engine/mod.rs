@@ -85,7 +85,7 @@ impl Backend {
         }
     }
 
-    /// Roughly how many times faster than the host it sums pairs.
+    /// Roughly how many times faster this back end sums pairs than the host does.
     pub(crate) fn advantage(&self) -> f64 {
         if self.cpu().is_some() { 1.0 } else { 100.0 }
     }
@@ -118,8 +118,8 @@ struct Pairs<'a> {
     shape: Shape,
 }
 
-/// For each packed point y, Σ_x upstream · w_x w_y · slope · (x − y), in the frame's coordinates.
-/// If the frame is not radial, x stands for x − y.
+/// The *pull* on each packed point y, which is its unscaled gradient: Σ_x upstream · w_x w_y · slope · (x − y),
+/// in the frame's coordinates. If the frame is not radial, x stands for x − y.
 struct Pulls {
     /// The side of `rows`, then of `columns` unless the shape is a triangle.
     sides: Vec<Panels<f64>>,

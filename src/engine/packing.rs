@@ -48,7 +48,7 @@ pub(super) struct Packed {
 /// What is measured of 64 consecutive points.
 #[derive(Clone, Copy, Zeroable)]
 struct Survey {
-    /// For each form, a bit for each point that has weight and needs it.
+    /// For each form, a bit for each point that has weight and needs that form.
     members: [u64; FORMS.len()],
     /// The sum of the squared radii, each capped at 1.
     capped_squares: f64,
@@ -80,8 +80,8 @@ impl Survey {
     }
 }
 
-/// The stretches of consecutive points, among `points`, that need form number `form`.
-fn stretches(
+/// The runs of consecutive points, among `points`, that need form number `form`.
+fn runs_of_form(
     surveys: &[Survey],
     form: usize,
     mut points: Range<usize>,
@@ -123,14 +123,14 @@ impl Packed {
         for (index, form) in FORMS.into_iter().enumerate() {
             if surveys.iter().any(|survey| survey.members[index] != 0) {
                 job.poll()?;
-                packed.lay_out(form, |bag| stretches(&surveys, index, offsets[bag]..offsets[bag + 1]));
+                packed.lay_out(form, |bag| runs_of_form(&surveys, index, offsets[bag]..offsets[bag + 1]));
             }
         }
 
         let count = packed.layout.len();
         packed.first_wide = packed.layout.partition_point(|panel| panel.form < Form::Wide);
         if frame.is_narrow() {
-            packed.narrow = packed.fill(job, bags, 0..count, |feature| frame.placing(feature))?;
+            packed.narrow = packed.fill(job, bags, 0..count, |feature| frame.coordinate_map(feature))?;
         }
         packed.wide = packed.fill(job, bags, packed.first_wide..count, |_| |value| 0.5 * value)?;
         Ok(packed)
@@ -159,7 +159,7 @@ impl Packed {
         })
     }
 
-    /// Appends panels for each bag's `members`, which are stretches of points.
+    /// Appends panels for each bag's `members`, which are runs of consecutive points.
     fn lay_out<I: Iterator<Item = Range<usize>>>(&mut self, form: Form, members: impl Fn(usize) -> I) {
         for bag in 0..self.bag_count {
             let mut position = self.points.len();

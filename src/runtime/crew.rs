@@ -1,6 +1,6 @@
 //! Pool threads that are invited to share one step of a call.
 //!
-//! A scope would wait for each of them to wake, which takes longer than a small step, and a whole time slice on a
+//! A scope would wait for each thread to wake, which takes longer than a small step, and a whole time slice on a
 //! busy machine. Here an invitation that no thread has taken up by the end of the step is withdrawn.
 
 use std::any::Any;
@@ -17,7 +17,7 @@ const SPIN_LIMIT: Duration = Duration::from_micros(200);
 
 type Panic = Box<dyn Any + Send>;
 
-/// Its borrows are good until its sender is dropped.
+/// `work` and `claim` are valid until `sender` is dropped.
 struct Invitation<'a> {
     work: &'a (dyn Fn() + Sync),
     claim: Claim<'a>,
@@ -39,10 +39,10 @@ fn take_up(invitations: &Invitations) {
     }
 }
 
-/// Dropping it withdraws the open invitations, and waits for the threads that took up the others.
+/// Dropping the crew withdraws the open invitations, and waits for the threads that took up the others.
 struct Crew {
     open: Arc<Invitations>,
-    /// It closes when the last sender is dropped.
+    /// The channel closes when the last sender is dropped.
     finished: Receiver<Panic>,
 }
 
@@ -56,7 +56,7 @@ impl Drop for Crew {
 /// Runs `lead` here and `work` on up to `wanted` pool threads, and returns when all that began have finished.
 ///
 /// `lead` is given a function that invites any threads that are idle. `waiting` is called after each `interval` of
-/// waiting for them.
+/// waiting for the other threads.
 pub(super) fn share(
     pool: &Pool,
     wanted: usize,
@@ -67,7 +67,7 @@ pub(super) fn share(
     let (sender, finished) = mpsc::channel();
     let crew = Crew { open: Arc::default(), finished };
     {
-        // Moved in here, so that a panic drops it before the crew waits for the channel to close.
+        // The sender moves in here, so that a panic drops it before the crew waits for the channel to close.
         let (sender, wanted) = (sender, Cell::new(wanted));
         lead(&|| {
             while wanted.get() > 0 {

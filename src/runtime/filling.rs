@@ -49,7 +49,7 @@ fn zeroed<T: Zeroable>(room: &mut [MaybeUninit<T>]) -> &mut [T] {
     }
 }
 
-/// Faults on 2 MiB pages are several times quicker for each byte, and most Linux systems give them only on request.
+/// Faults on 2 MiB pages are several times quicker for each byte, and most Linux systems give such pages only on request.
 #[cfg(target_os = "linux")]
 fn ask_for_huge_pages<T>(room: &mut [MaybeUninit<T>]) {
     const HUGE_PAGE: usize = 2 << 20;

@@ -24,7 +24,7 @@ macro_rules! elementary {
         const _: () = {
             const SHIFT: u32 = $real::MANTISSA_DIGITS - 1;
 
-            /// Its bits with the exponent field rounded at √2 instead of at 2.
+            /// The bits of `value`, with the exponent field rounded at √2 instead of at 2.
             #[inline(always)]
             fn rounded(value: $real) -> $real {
                 $real::from_bits(
@@ -68,7 +68,7 @@ macro_rules! elementary {
 
                 #[inline(always)]
                 fn exponent(self) -> Self {
-                    // Placing the field in the low bits of a large number converts it with no integer instruction.
+                    // Placing the field in the low bits of a large number converts the field to a float with no integer instruction.
                     let large = (1_u64 << SHIFT) as Self;
                     Self::from_bits(large.to_bits() | (rounded(self).to_bits() >> SHIFT))
                         - (large + (Self::MAX_EXP - 1) as Self)

@@ -14,7 +14,7 @@ use crate::runtime::{Job, Result};
 
 type Matrix = Array2<f32>;
 
-/// Rows in one task. It is fixed, because it decides the order of the weight gradient's sum.
+/// Rows in one task. The number is fixed, because it decides the order of the weight gradient's sum.
 const ROWS_PER_TASK: usize = 256;
 
 fn reshape(buffer: &mut Matrix, rows: usize, cols: usize) -> Result<&mut [f32]> {
@@ -48,7 +48,7 @@ impl Layers for Cpu {
         Ok(buffer.clone())
     }
 
-    fn take_back(&self, buffer: Matrix) -> Result<Matrix> {
+    fn download_owned(&self, buffer: Matrix) -> Result<Matrix> {
         Ok(buffer)
     }
 

@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 use ndarray::ArrayView2;
 
 use super::micro::{Rows, Tile};
-use super::waves::{carve, for_each_wave};
+use super::waves::{for_each_wave, split_into_pieces};
 use super::{Cpu, Path};
 use crate::engine::frame::Form;
 use crate::engine::lines::{Line, Real};
@@ -46,9 +46,9 @@ pub(super) fn gradient(
             let lengths = |wide| {
                 wave.iter().map(move |task| if (task.form() == Form::Wide) == wide { lines(task) } else { 0 })
             };
-            let pieces = carve(&mut narrow_storage, lengths(false))?
+            let pieces = split_into_pieces(&mut narrow_storage, lengths(false))?
                 .into_iter()
-                .zip(carve(&mut wide_storage, lengths(true))?);
+                .zip(split_into_pieces(&mut wide_storage, lengths(true))?);
             let mut results: Vec<(BlockPulls, f64)> = pieces
                 .map(|(narrow, wide)| {
                     (if wide.is_empty() { BlockPulls::Narrow(narrow) } else { BlockPulls::Wide(wide) }, 0.0)

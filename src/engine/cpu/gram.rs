@@ -5,7 +5,7 @@ use ndarray::Array2;
 
 use super::integers::Integers;
 use super::micro::{Rows, Tile};
-use super::waves::{carve, for_each_wave};
+use super::waves::{for_each_wave, split_into_pieces};
 use super::{Cpu, Path};
 use crate::engine::Pairs;
 use crate::engine::frame::Form;
@@ -40,7 +40,7 @@ pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, terms: &[Term]) -> Result
         pairs,
         |task| result_len(task) * size_of::<f64>(),
         |wave| {
-            let mut results = carve(&mut storage, wave.iter().map(result_len))?;
+            let mut results = split_into_pieces(&mut storage, wave.iter().map(result_len))?;
             job.for_each_with(
                 wave.iter().zip(&mut results),
                 || vec![Line::zeroed(); terms.len()],
@@ -72,9 +72,13 @@ struct BlockSums<'a> {
 }
 
 impl BlockSums<'_> {
-    /// `shortcut` may write the exponents of a row panel and a column panel, and returns whether it did.
+    /// `integer_exponents` returns true if it has written the exponents of a row panel and a column panel.
     #[inline(never)]
-    fn compute<T: Real>(&mut self, path: &Path<T>, shortcut: impl Fn(usize, usize, &mut Tile<T>) -> bool) {
+    fn compute<T: Real>(
+        &mut self,
+        path: &Path<T>,
+        integer_exponents: impl Fn(usize, usize, &mut Tile<T>) -> bool,
+    ) {
         let Pairs { rows, columns, .. } = self.pairs;
         let mut tile: Tile<T> = Zeroable::zeroed();
         let factors: Vec<f64> =
@@ -89,7 +93,7 @@ impl BlockSums<'_> {
                     continue;
                 }
                 let x = (path.panel)(rows, row_panel);
-                if !shortcut(row_panel, column_panel, &mut tile) {
+                if !integer_exponents(row_panel, column_panel, &mut tile) {
                     path.micro.exponents(path.product, path.unit, x, y, &mut tile);
                 }
                 let moderate = self.pairs.is_moderate(row_panel, column_panel);

@@ -17,10 +17,10 @@ use crate::runtime::{Job, Result, memory};
 const FEWEST_FEATURES: usize = 16;
 /// A panel must meet this many others to repay its rounding.
 const FEWEST_PANELS: usize = 16;
-/// In the frame no kernel's slope is above 0.51, so moving both points this far changes it by 8.2e-4 at most.
-const FARTHEST_MOVE: f32 = 8e-4;
+/// In the frame no kernel's slope is above 0.51, so moving both points this far changes the kernel by 8.2e-4 at most.
+const LARGEST_ROUNDING_ERROR: f32 = 8e-4;
 /// In steps of the grid. Its square fits in 31 bits even after rounding.
-const LONGEST_POINT: f32 = 46_000.0;
+const LARGEST_NORM: f32 = 46_000.0;
 
 /// Writes the dot form's tile.
 pub(super) type IntegerKernel = fn(IntegerPanel, IntegerPanel, &mut Tile<f32>);
@@ -52,12 +52,12 @@ pub(super) struct Integers<'a> {
 }
 
 impl<'a> Integers<'a> {
-    /// `None` unless they are allowed, and pay.
+    /// `None` unless the precision allows 16-bit operands, and those are faster.
     pub(super) fn new(job: &Job, kernel: Option<IntegerKernel>, pairs: Pairs<'a>) -> Result<Option<Self>> {
         let frame = &pairs.rows.frame;
-        let pays = frame.dim() >= FEWEST_FEATURES
+        let is_faster = frame.dim() >= FEWEST_FEATURES
             && pairs.rows.layout.len().min(pairs.columns.layout.len()) >= FEWEST_PANELS;
-        let Some(kernel) = kernel.filter(|_| frame.precision == Precision::Fast && frame.radial && pays)
+        let Some(kernel) = kernel.filter(|_| frame.precision == Precision::Fast && frame.radial && is_faster)
         else {
             return Ok(None);
         };
@@ -105,7 +105,7 @@ impl Rounded {
 fn round(points: PointPanel<f32>, pairs: &mut [Line<[i16; 2]>], half_norms: &mut Line<f32>) -> Option<f32> {
     /// Adding this rounds to a whole number, which is left in the low bits.
     const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
-    let mut extents = points.half_norms.0.map(|half_norm| (-2.0 * half_norm).sqrt() / LONGEST_POINT);
+    let mut extents = points.half_norms.0.map(|half_norm| (-2.0 * half_norm).sqrt() / LARGEST_NORM);
     for line in points.coordinates {
         for (extent, value) in extents.iter_mut().zip(line.0) {
             *extent = extent.max(value.abs() / f32::from(i16::MAX - 1));
@@ -123,5 +123,5 @@ fn round(points: PointPanel<f32>, pairs: &mut [Line<[i16; 2]>], half_norms: &mut
         }
     }
     half_norms.0 = norms.0.map(|norm| -0.5 * norm as f32 * (step * step));
-    moves.0.iter().all(|&squared| squared <= FARTHEST_MOVE * FARTHEST_MOVE).then_some(step)
+    moves.0.iter().all(|&squared| squared <= LARGEST_ROUNDING_ERROR * LARGEST_ROUNDING_ERROR).then_some(step)
 }

@@ -12,7 +12,7 @@ use crate::engine::{Mixture, Pairs};
 use crate::kernel::Term;
 use crate::runtime::{Job, Result};
 
-/// In f32, smaller kernel values count as 0. Times a weight they could be subnormal, which is slow.
+/// In f32, smaller kernel values count as 0. Their products with weights could be subnormal, which is slow.
 const SMALLEST_NARROW_VALUE: f64 = 1e-25;
 
 impl Cpu {

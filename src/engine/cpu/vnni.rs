@@ -42,7 +42,7 @@ macro_rules! kernel {
                 }
             }
 
-            // SAFETY: it is handed out only if the CPU has every feature that `exponents` enables.
+            // SAFETY: the closure is returned only if the CPU has every feature that `exponents` enables.
             let kernel: IntegerKernel = |rows, columns, tile| unsafe { exponents(rows, columns, tile) };
             ($(is_x86_feature_detected!($feature))&&+).then_some(kernel)
         }

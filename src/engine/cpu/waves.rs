@@ -7,7 +7,7 @@ use crate::runtime::{Job, Result};
 
 /// A wave ends when each thread's results take about this much, so that they stay in cache.
 const BYTES_PER_THREAD: usize = 1 << 19;
-/// It also ends, to report progress, after about this many tiles for each thread.
+/// A wave also ends, to report progress, after about this many tiles for each thread.
 const TILES_PER_THREAD: usize = 1 << 14;
 /// Fewer tasks for each thread would leave threads idle at the end of each wave.
 const FEWEST_TASKS_PER_THREAD: usize = 8;
@@ -56,7 +56,7 @@ pub(super) fn for_each_wave(
 }
 
 /// Cuts `storage` into consecutive pieces of these lengths, first growing it if need be.
-pub(super) fn carve<T: bytemuck::Zeroable>(
+pub(super) fn split_into_pieces<T: bytemuck::Zeroable>(
     storage: &mut Vec<T>,
     lengths: impl Iterator<Item = usize> + Clone,
 ) -> Result<Vec<&mut [T]>> {

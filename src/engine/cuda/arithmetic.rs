@@ -87,7 +87,7 @@ impl Arithmetic {
         }
     }
 
-    /// The name of the gradient kernel. Its time goes to the pulls, so it keeps both halves.
+    /// The name of the gradient kernel. The pulls take most of its time, so both halves are always kept.
     pub(super) fn gradient_kernel(self, frame: &Frame) -> String {
         match self {
             Self::Plain | Self::Split => format!("gradient_split{}", steps(frame)),

@@ -16,12 +16,12 @@ use crate::runtime::{Error, Result, ensure, error};
 const PTX: &str = concat!(include_str!("../../../kernels/distkern.ptx"), "\0");
 const OLDEST_DRIVER: Version = Version(12, 0);
 const OLDEST_CAPABILITY: Version = Version(8, 0);
-/// Freed device memory up to this much is kept for the next call, since getting it back is slow.
+/// Freed device memory up to this much is kept for the next call, since allocating is slow.
 const RETAINED_BYTES: u64 = 512 << 20;
 /// In every block of every kernel.
 pub(super) const THREADS: usize = 128;
 
-/// The process that started the driver. Its forked children cannot use it, nor start it again.
+/// The process that started the driver. A forked child can neither use the driver nor start it again.
 static OWNER: OnceLock<u32> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -185,7 +185,7 @@ impl Driver {
     ///
     /// # Safety
     /// `arguments` must be the struct that the kernel takes, with addresses of live memory of the sizes that
-    /// it states. Memory that is dropped afterwards is freed in the stream's order, so it lasts long enough.
+    /// the struct states. Memory that is dropped afterwards is freed in the stream's order, after the kernel ends.
     pub(super) unsafe fn launch<A>(&self, name: &str, grid: [usize; 3], mut arguments: A) -> Result<()> {
         ensure!(
             grid[0] <= i32::MAX as usize && grid[1].max(grid[2]) <= u16::MAX.into(),
@@ -208,7 +208,7 @@ impl Driver {
     /// # Safety
     /// As for [`Self::launch`].
     pub(super) unsafe fn launch_each<A>(&self, name: &str, threads: usize, arguments: A) -> Result<()> {
-        // SAFETY: the caller vouches for it.
+        // SAFETY: the caller vouches for `arguments`, as `launch` requires.
         unsafe { self.launch(name, [threads.div_ceil(THREADS).max(1), 1, 1], arguments) }
     }
 
@@ -242,7 +242,7 @@ impl Drop for Driver {
             }
         });
         if ensure_not_forked().is_ok() {
-            // SAFETY: `open` retained it.
+            // SAFETY: `open` retained the primary context, which is released only here.
             let _ = unsafe { result::primary_ctx::release(self.card.device) };
         }
     }

@@ -89,7 +89,7 @@ impl Cuda {
             tiles(product.right.outer_count, PRODUCT_TILE.1),
             tiles(product.inner_count, product.chunk as usize),
         ];
-        // SAFETY: the caller vouches for it.
+        // SAFETY: the caller vouches for the shapes in `product`, and the grid covers just those.
         unsafe { self.driver.launch("product", grid, product) }
     }
 
@@ -250,7 +250,7 @@ impl Layers for Cuda {
         let frame = self.adapt(Frame::for_sphere(points.cols, terms, engine.precision)?);
         let packed = Packed::without_values(&frame, frame.form(frame.scale.powi(2)), &batch.offsets)?;
         let rows = DeviceRows { values: points.memory()?, batch };
-        let (slopes, strongest) = scaled_terms(&frame, terms);
+        let (slopes, largest_slope) = scaled_terms(&frame, terms);
         let mut pass = Pass::new(&self.driver, job, &frame, &slopes, Some(rows))?;
 
         let upstream = upstream(&job.part(0.0, 0.3, || pass.resident_gram(&packed, terms))?)?;
@@ -264,7 +264,7 @@ impl Layers for Cuda {
                     pulls: pulls.at(0),
                     rows: gradient.row(rows.start)?,
                     largest_upstream: largest.at(0),
-                    factor: 2.0 * frame.scale * strongest,
+                    factor: 2.0 * frame.scale * largest_slope,
                     count: rows.len() as i32,
                     dim: points.cols as i32,
                 };

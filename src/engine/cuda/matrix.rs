@@ -27,7 +27,7 @@ enum Place {
     Nowhere,
     /// The memory may be longer than the matrix needs.
     Device(Memory<f32>),
-    /// It would have left too little room to work in, so it can only give rows to batches.
+    /// A matrix that would leave the device too little room. Batches can only gather its rows.
     Host(Array2<f32>),
 }
 
@@ -135,7 +135,7 @@ impl Wide {
         unsafe { driver.launch_each("add_to_window", len, arguments) }
     }
 
-    /// These rows and columns of M + Mᵀ. Given M's `largest` magnitude, they are in units of twice that.
+    /// These rows and columns of M + Mᵀ. Given M's `largest` magnitude, the entries are in units of twice that.
     pub(super) fn symmetric_window(
         &self,
         driver: &Arc<Driver>,

@@ -41,7 +41,7 @@ impl<T: Copy> Memory<T> {
 
     pub(super) fn upload(driver: &Arc<Driver>, values: &[T], what: &str) -> Result<Self> {
         let copy = Self::new(driver, values.len(), what)?;
-        // SAFETY: the lengths are equal, and the driver has read pageable memory by the time that it returns.
+        // SAFETY: the lengths are equal, and the driver has read pageable memory when the copy returns.
         driver.call(what, || unsafe { result::memcpy_htod_async(copy.address, values, driver.stream) })?;
         Ok(copy)
     }
@@ -81,7 +81,7 @@ pub(super) fn address_of<T: Copy>(memory: Option<&Memory<T>>) -> Address {
 
 impl<T> Drop for Memory<T> {
     fn drop(&mut self) {
-        // SAFETY: the allocation is live, and the stream frees it after the work that uses it.
+        // SAFETY: the allocation is live, and is freed in the stream's order, after its last use.
         let _ =
             self.driver.call("freeing", || unsafe { result::free_async(self.address, self.driver.stream) });
     }

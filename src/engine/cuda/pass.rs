@@ -45,7 +45,7 @@ pub(super) struct Launch {
     pub(super) grid: [usize; 3],
 }
 
-/// The term as `kernels/formulas.cuh` reads it. `factor` turns an input into the formula's argument.
+/// The term in the form of `kernels/formulas.cuh`. `factor` turns an input into the formula's argument.
 pub(super) fn describe(term: &Term, factor: f64) -> arguments::Term {
     let (formula, parameters) = match term.family {
         Family::Gaussian | Family::Exponential { .. } => (Formula::PowerOfTwo, [0.0; 2]),
@@ -99,7 +99,7 @@ impl<'a> Pass<'a> {
         BlockSize { panels, segments: (16 * multiprocessors).max(2 * PANEL) }
     }
 
-    /// Blocks stay on the device while there is room. When `step` runs out of it, they go, and it runs again.
+    /// Blocks stay on the device while there is room. If `step` finds none, the blocks are freed and `step` is retried.
     pub(super) fn with_room<T>(&mut self, mut step: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
         match step(self) {
             Err(error) if error.kind() == ErrorKind::Memory && !self.resident.is_empty() => {

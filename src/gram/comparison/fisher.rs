@@ -9,8 +9,8 @@ use crate::bags::{Bags, ROWS_PER_TASK};
 use crate::runtime::memory::{self, flat, flat_mut};
 use crate::runtime::{Job, Result, vectorised};
 
-/// A row for each bag. For each component it has the score of the weight, and of each mean and deviation.
-/// Zeros fill its last vector.
+/// A row for each bag. A row has the scores of each component's weight, means and deviations.
+/// Zeros fill a row's last vector.
 fn vectors(job: &Job, mixture: &Mixture, bags: &Bags) -> Result<Array2<f64>> {
     let (dim, per_component) = (bags.dim(), 1 + 2 * bags.dim());
     let width = (mixture.weights.len() * per_component).next_multiple_of(LANES);

@@ -11,7 +11,7 @@ use crate::runtime::memory::{self, flat};
 use crate::runtime::{Job, Result, ensure};
 
 const SAMPLE_SIZE: usize = 16_384;
-/// It is fixed, because it decides the order of the sums.
+/// The same for any number of threads, because the tasks decide the order of the sums.
 const POINTS_PER_TASK: usize = 512;
 const MOST_ROUNDS: usize = 100;
 /// EM stops when a round raises the mean log-likelihood by less.
@@ -99,16 +99,16 @@ fn kmeans_plus_plus(
     seed: u64,
 ) -> Result<Vec<usize>> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let (mut chosen, mut odds) = (Vec::new(), weights.to_vec());
+    let (mut chosen, mut chances) = (Vec::new(), weights.to_vec());
     while chosen.len() < count {
         job.poll()?;
         // The weights are all zero once every distinct point is a centre.
-        let Ok(distribution) = WeightedIndex::new(&odds) else { break };
+        let Ok(distribution) = WeightedIndex::new(&chances) else { break };
         let next = random.sample(distribution);
-        for ((odd, weight), point) in odds.iter_mut().zip(weights).zip(points.rows()) {
+        for ((chance, weight), point) in chances.iter_mut().zip(weights).zip(points.rows()) {
             let square =
                 Zip::from(point).and(points.row(next)).fold(0.0, |sum, x, y| sum + (x - y) * (x - y));
-            *odd = if chosen.is_empty() { weight * square } else { odd.min(weight * square) };
+            *chance = if chosen.is_empty() { weight * square } else { chance.min(weight * square) };
         }
         chosen.push(next);
     }

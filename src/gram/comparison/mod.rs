@@ -18,7 +18,7 @@ use crate::kernel::Kernel;
 use crate::runtime::memory::{self, flat_mut};
 use crate::runtime::{GoOn, Job, Report, Result, Settings, ensure, error};
 
-/// Each method, and the option that only it takes.
+/// Each method, and the option that no other method takes.
 const METHODS: [(&str, Option<&str>); 5] = [
     ("sliced_wasserstein1", Some("directions")),
     ("sliced_wasserstein2", Some("directions")),
@@ -57,8 +57,8 @@ impl Comparison {
             error!(Argument, "there is no comparison \"{method}\"; there are {names}")
         })?;
         for option in METHODS.iter().filter_map(|(_, option)| *option) {
-            let stray = Some(option) != *own_option && settings.is_set(option);
-            ensure!(!stray, Option, "the method {method} does not use the option \"{option}\"");
+            let is_unused = Some(option) != *own_option && settings.is_set(option);
+            ensure!(!is_unused, Option, "the method {method} does not use the option \"{option}\"");
         }
         bags.require_coordinates(&format!("the method {method}"))?;
         let (job, seed) = (engine.job, settings.number("seed") as u64);
@@ -89,7 +89,7 @@ impl Comparison {
         }
     }
 
-    /// The method, its features, and all that it chose. Matrices are given row after row.
+    /// The method, the features, and all that was chosen from data. Matrices are given row after row.
     pub fn describe(&self) -> Report {
         let mut report = Report::default();
         report.add_texts("method", [self.name()]);
@@ -178,7 +178,7 @@ fn scott_width(job: &Job, bags: &Bags) -> Result<f64> {
     Ok(width)
 }
 
-/// `entry` for each of `rows` bags against each of `columns`, or against each other one. It may stop early.
+/// `entry` for each of `rows` bags against each of `columns`, or against each other one. `entry` may stop early.
 fn pairwise(
     job: &Job,
     rows: usize,

@@ -15,12 +15,12 @@ pub(super) const LANES: usize = 8;
 /// cbindgen:ignore
 type Lanes = Line<f64, LANES>;
 
-/// Weighted sums over points, by component, of its share γ of the point, γu and γu², where u = (x − mean)/deviation.
+/// Weighted sums over points, by component, of the responsibility γ, γu and γu², where u = (x − mean)/deviation.
 pub(super) struct Moments {
     pub(super) masses: Array1<f64>,
     pub(super) firsts: Array2<f64>,
     pub(super) seconds: Array2<f64>,
-    /// Up to a constant, and 0 unless it was asked for.
+    /// Up to a constant, and 0 unless the caller asked for the likelihood.
     pub(super) log_likelihood: f64,
 }
 
@@ -170,7 +170,7 @@ fn scaled(simd: impl Simd, values: Lanes, [mean, precision]: [f64; 2]) -> Lanes 
     product(simd, f64::difference(simd, values, Lanes::splat(mean)), Lanes::splat(precision))
 }
 
-/// e^x for x up to 0, within 2e-14 of it. Below e^−300 it is 0, so that no product becomes a slow subnormal.
+/// e^x for x up to 0, to a relative 2e-14. Results below e^−300 become 0, so that no product becomes a slow subnormal.
 #[inline(always)]
 fn exponential(simd: impl Simd, exponents: Lanes) -> Lanes {
     /// Adding this rounds to a whole number, which the low bits then hold.

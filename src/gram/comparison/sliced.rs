@@ -12,7 +12,7 @@ use crate::engine::{Line, Real};
 use crate::runtime::memory::{self, flat_mut};
 use crate::runtime::{GoOn, Job, Result, vectorised};
 
-/// f32 is trusted for distances above this share of the bags' reach from the centre.
+/// f32 is trusted for distances above this share of the bags' radius about the centre.
 const LEAST_NARROW_DISTANCE: f64 = 1e-3;
 /// Values that are compared between two looks at whether the call was cancelled.
 const VALUES_PER_POLL: usize = 1 << 16;
@@ -45,14 +45,14 @@ pub(super) fn distances(
     let problem = Problem { directions, quadratic, a, b, centre: b.unwrap_or(a).rough_centre() };
     // Weighted bags are compared one direction at a time, where f32 gains nothing.
     if engine.precision != Precision::Double && !a.is_weighted() && !b.is_some_and(Bags::is_weighted) {
-        let (distances, reaches) = problem.solve::<f32, 16>(engine.job)?;
-        let first_column = reaches.len() - distances.ncols();
-        let trusted = |((row, column), &distance): ((usize, usize), &f64)| {
-            let least = LEAST_NARROW_DISTANCE * reaches[row].max(reaches[first_column + column]);
+        let (distances, radii) = problem.solve::<f32, 16>(engine.job)?;
+        let first_column = radii.len() - distances.ncols();
+        let is_resolved = |((row, column), &distance): ((usize, usize), &f64)| {
+            let least = LEAST_NARROW_DISTANCE * radii[row].max(radii[first_column + column]);
             let distance = if quadratic { distance.sqrt() } else { distance };
             (b.is_none() && row == column) || (least.max(1e-12)..1e12).contains(&distance)
         };
-        if distances.indexed_iter().all(trusted) {
+        if distances.indexed_iter().all(is_resolved) {
             return Ok(distances);
         }
     }
@@ -78,22 +78,23 @@ impl Problem<'_> {
             .map(room::<W>)
             .sum::<usize>()
             .saturating_add(groups.len().saturating_mul(totals.len()));
-        let reaches = if groups.len() >= threads && size <= MOST_UNSHARED {
-            let mut parts =
-                job.map(threads, |first, go_on| self.alone(groups[first..].iter().step_by(threads), go_on))?;
+        let radii = if groups.len() >= threads && size <= MOST_UNSHARED {
+            let mut parts = job.map(threads, |first, go_on| {
+                self.on_one_thread(groups[first..].iter().step_by(threads), go_on)
+            })?;
             (0..groups.len()).for_each(|group| totals += &parts[group % threads].0[group / threads]);
             parts.swap_remove(0).1
         } else {
-            self.together(job, &groups, &mut totals)?
+            self.on_all_threads(job, &groups, &mut totals)?
         };
         if self.b.is_none() {
             add_transpose(job, &mut totals)?;
         }
-        Ok((totals / self.directions.nrows() as f64, reaches))
+        Ok((totals / self.directions.nrows() as f64, radii))
     }
 
-    /// The costs under each group, and the reaches. Nothing passes between the caches of two cores.
-    fn alone<'g, T: Real, const W: usize>(
+    /// The costs under each group, and the bags' radii. Nothing passes between the caches of two cores.
+    fn on_one_thread<'g, T: Real, const W: usize>(
         &self,
         groups: impl Iterator<Item = &'g Vec<Line<T, W>>>,
         go_on: GoOn,
@@ -110,11 +111,11 @@ impl Problem<'_> {
             tiles.for_each(|(tile, totals)| self.add_tile(&all, tile, totals, go_on));
             costs.push(totals);
         }
-        Ok((costs, all.iter().map(|slices| slices.reach).collect()))
+        Ok((costs, all.iter().map(|slices| slices.radius).collect()))
     }
 
-    /// Adds the same costs in the same order, with all threads on one group at a time. Returns the reaches.
-    fn together<T: Real, const W: usize>(
+    /// Adds the same costs in the same order, with all threads on one group at a time. Returns the bags' radii.
+    fn on_all_threads<T: Real, const W: usize>(
         &self,
         job: &Job,
         groups: &[Vec<Line<T, W>>],
@@ -136,7 +137,7 @@ impl Problem<'_> {
                 |(), (tile, totals), go_on| self.add_tile(&all, tile, totals, go_on),
             )?;
         }
-        Ok(all.iter().map(|slices| slices.reach).collect())
+        Ok(all.iter().map(|slices| slices.radius).collect())
     }
 
     fn columns(&self) -> usize {
@@ -159,11 +160,11 @@ impl Problem<'_> {
         // Allocators keep one large block for the next call, but return many small ones to the system.
         *storage = memory::zeros(self.bags().map(room::<W>).sum(), 1, WHAT)?;
         let mut rest = &mut storage[..];
-        let carve = |(bags, bag)| {
+        let slices_of = |(bags, bag)| {
             let own = rest.split_off_mut(..room::<W>((bags, bag))).expect("the rooms add up to the storage");
             Slices::new(bags, bag, own)
         };
-        self.bags().map(carve).collect()
+        self.bags().map(slices_of).collect()
     }
 
     fn add_tile<T: Real, const W: usize>(
@@ -203,10 +204,10 @@ struct Slices<'a, T, const W: usize> {
     /// Less the centre.
     points: &'a mut [Line<T, W>],
     /// The root mean square of those coordinates.
-    reach: f64,
+    radius: f64,
     /// Padded to whole blocks.
     lines: &'a mut [Line<T, W>],
-    /// Empty if they are equal, as are the next two.
+    /// Empty, like the next two fields, if all the weights are equal.
     weights: Vec<f64>,
     levels: Vec<[f64; W]>,
     /// Room to sort one lane with its weights.
@@ -222,7 +223,7 @@ impl<'a, T: Real, const W: usize> Slices<'a, T, W> {
         let (lines, points) = room.split_at_mut(len.next_multiple_of(SORT_BLOCK));
         let levels = memory::zeros(weights.len(), 1, WHAT)?;
         let pairs = memory::zeros(weights.len(), 1, WHAT)?;
-        Ok(Self { len, points, reach: 0.0, lines, weights, levels, pairs })
+        Ok(Self { len, points, radius: 0.0, lines, weights, levels, pairs })
     }
 
     fn read(&mut self, bags: &Bags, bag: usize, centre: &[f64]) {
@@ -239,7 +240,7 @@ impl<'a, T: Real, const W: usize> Slices<'a, T, W> {
                 squares += square;
             }
         });
-        self.reach = (squares / (self.len * dim) as f64).sqrt();
+        self.radius = (squares / (self.len * dim) as f64).sqrt();
     }
 
     fn project(&mut self, directions: &[Line<T, W>], go_on: GoOn) {
@@ -279,8 +280,9 @@ fn add_costs<T: Real, const W: usize, const QUADRATIC: bool>(
     let (width, mut work) = (columns.len(), 0);
     let end = first_row.map_or(width, |first| first + rows.len());
     for (left, columns) in (0..).step_by(TILE).zip(columns[..end].chunks(TILE)) {
-        let alike = rows.iter().chain(columns).all(|bag| bag.weights.is_empty() && bag.len == rows[0].len);
-        let together = alike.then(|| {
+        let same_size =
+            rows.iter().chain(columns).all(|bag| bag.weights.is_empty() && bag.len == rows[0].len);
+        let tile_costs = same_size.then(|| {
             let [rows, columns] = [rows, columns]
                 .map(|side| std::array::from_fn(|at| side[at.min(side.len() - 1)].sorted().lines));
             matched_costs::<T, W, QUADRATIC>(rows, columns)
@@ -295,8 +297,8 @@ fn add_costs<T: Real, const W: usize, const QUADRATIC: bool>(
                     }
                     work = 0;
                 }
-                let alone = || cost::<T, W, QUADRATIC>(row.sorted(), column.sorted());
-                totals[i * width + left + j] += together.map_or_else(alone, |costs| costs[i][j]);
+                let single_cost = || cost::<T, W, QUADRATIC>(row.sorted(), column.sorted());
+                totals[i * width + left + j] += tile_costs.map_or_else(single_cost, |costs| costs[i][j]);
             }
         }
     }

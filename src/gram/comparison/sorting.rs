@@ -34,7 +34,7 @@ pub(super) fn project<T: Real, const W: usize>(
     }
 }
 
-/// Sorts each lane of a whole number of blocks, rising. It stops early once `go_on` is false.
+/// Sorts each lane of a whole number of blocks, rising. Sorting stops early once `go_on` is false.
 #[inline(always)]
 pub(super) fn sort<T: Real, const W: usize>(simd: impl Simd, lines: &mut [Line<T, W>], go_on: GoOn) {
     let levels = (lines.len() / SORT_BLOCK).next_power_of_two().ilog2();

@@ -1,5 +1,5 @@
 //! The micro-kernels, written once over [`Lanes`]. They hand each other one tile, which stays in the L1 cache,
-//! so that forms and formulas add to the amount of code and do not multiply it.
+//! so that each form and each formula is compiled once, and not once for every combination.
 #![expect(clippy::needless_range_loop, reason = "register arrays need indices that unroll to constants")]
 
 mod slopes;

@@ -106,8 +106,8 @@ fn pull_features<L: Lanes, const DOT: bool, const COUNT: usize>(
         for k in 0..COUNT {
             let x = lanes.splat(x[k].0[row]);
             for v in 0..L::STRIP {
-                let arm = if DOT { x } else { lanes.sub(x, lanes.load(&y[k], strip + v)) };
-                sums[k][v] = lanes.mul_add(lanes.load(line, strip + v), arm, sums[k][v]);
+                let displacement = if DOT { x } else { lanes.sub(x, lanes.load(&y[k], strip + v)) };
+                sums[k][v] = lanes.mul_add(lanes.load(line, strip + v), displacement, sums[k][v]);
             }
         }
     }
