@@ -6,7 +6,9 @@ CXXFLAGS ?= -O2
 
 BUILD := target/release
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
-LINK := -L$(BUILD) -ldistkern -Wl,-rpath,$(abspath $(BUILD)) -lm -pthread
+link_to = -L$(1) -ldistkern -Wl,-rpath,$(abspath $(1)) -lm -pthread
+LINK := $(call link_to,$(BUILD))
+COMPILE_C = mkdir -p $(@D) && $(CC) -std=c11 $(WARNINGS) $(CFLAGS) -Iinclude $< -o $@ $(LINK)
 
 .PHONY: library demo evaluate reproduce study bench bench-counts generated test test-rust test-c lint lint-rust lint-layers lint-generated lint-python clean
 
@@ -14,15 +16,17 @@ library:
 	$(CARGO) build --release --locked
 
 $(BUILD)/c/%: %.c include/distkern.h library
-	@mkdir -p $(@D)
-	$(CC) -std=c11 $(WARNINGS) $(CFLAGS) -Iinclude $< -o $@ $(LINK)
+	$(COMPILE_C)
 
 demo: $(BUILD)/c/examples/c/demo
 	$< $(BUILD)/demo.safetensors
 
+# docs/evaluating.md describes the variables. The shell expands the options, since kernels hold parentheses.
 evaluate:
-	@test -n "$(DATA)" || { echo "usage: make evaluate DATA=folder" >&2; exit 2; }
-	$(CARGO) run --release --locked --quiet --example evaluate -- "$(DATA)"
+	@test -n "$$DATA" || { echo 'usage: make evaluate DATA="folder ..."' >&2; exit 2; }
+	@$(CARGO) run --release --locked --quiet --example evaluate -- \
+	    --options "$$OPTIONS" --encoder-options "$$ENCODER_OPTIONS" $(if $(filter-out 0,$(ENCODER)),--encoder) \
+	    $(if $(FEW),--few "$(FEW)") $(if $(filter-out 0,$(FOREST)),--forest "$(PYTHON)") $(DATA)
 
 reproduce:
 	@test -n "$(DATA)" || { echo "usage: make reproduce DATA=folder [PARTS=...]" >&2; exit 2; }
@@ -50,6 +54,7 @@ test: test-rust test-c demo
 
 test-rust:
 	$(CARGO) test --release --locked
+	$(CARGO) test --release --locked --example evaluate
 
 C_SUITES := $(patsubst %.c,$(BUILD)/c/%,$(wildcard tests/c/*.c))
 

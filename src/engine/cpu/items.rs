@@ -6,12 +6,13 @@ use ndarray::Array2;
 use super::micro::{Rows, Tile};
 use super::{Cpu, Path};
 use crate::engine::frame::Form;
-use crate::engine::panels::{Line, PANEL, Real};
+use crate::engine::lines::{Line, Real};
+use crate::engine::panels::PANEL;
 use crate::engine::{Mixture, Pairs};
 use crate::kernel::Term;
 use crate::runtime::{Job, Result};
 
-/// In f32, smaller kernel values count as 0. Times a weight they could be subnormal, which is slow.
+/// In f32, smaller kernel values count as 0. Their products with weights could be subnormal, which is slow.
 const SMALLEST_NARROW_VALUE: f64 = 1e-25;
 
 impl Cpu {

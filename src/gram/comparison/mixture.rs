@@ -1,6 +1,7 @@
 //! A mixture of Gaussians with diagonal covariances, fitted by EM to the pooled points.
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, Zip};
+use rand::distr::weighted::WeightedIndex;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -10,7 +11,7 @@ use crate::runtime::memory::{self, flat};
 use crate::runtime::{Job, Result, ensure};
 
 const SAMPLE_SIZE: usize = 16_384;
-/// It is fixed, because it decides the order of the sums.
+/// The same for any number of threads, because the tasks decide the order of the sums.
 const POINTS_PER_TASK: usize = 512;
 const MOST_ROUNDS: usize = 100;
 /// EM stops when a round raises the mean log-likelihood by less.
@@ -34,8 +35,8 @@ impl Mixture {
         let tasks = weights.len().div_ceil(POINTS_PER_TASK);
         memory::probe::<f64>(4 * (tasks + 8 * job.threads()) * components, bags.dim(), "the mixture")?;
         let spreads = points.map_axis(Axis(0), spread);
-        let means =
-            points.select(Axis(0), &scattered(job, &(&points / &spreads), &weights, components, seed)?);
+        let means = points
+            .select(Axis(0), &kmeans_plus_plus(job, &(&points / &spreads), &weights, components, seed)?);
         let mut mixture = Self {
             weights: Array1::from_elem(means.nrows(), 1.0 / means.nrows() as f64),
             deviations: Array2::from_shape_fn(means.dim(), |(_, feature)| spreads[feature]),
@@ -89,8 +90,8 @@ fn spread(values: ArrayView1<f64>) -> f64 {
     if deviations.is_empty() { 1.0 } else { median(&mut deviations) }
 }
 
-/// Up to `count` rows, chosen as k-means++ does.
-fn scattered(
+/// Up to `count` rows that are far apart, as the first centres.
+fn kmeans_plus_plus(
     job: &Job,
     points: &Array2<f64>,
     weights: &[f64],
@@ -98,19 +99,16 @@ fn scattered(
     seed: u64,
 ) -> Result<Vec<usize>> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let (mut chosen, mut odds) = (Vec::new(), weights.to_vec());
+    let (mut chosen, mut chances) = (Vec::new(), weights.to_vec());
     while chosen.len() < count {
         job.poll()?;
-        let mut left = random.random::<f64>() * odds.iter().sum::<f64>();
-        let passed = |odd: &f64| {
-            left -= odd;
-            left < 0.0
-        };
-        let Some(next) = odds.iter().position(passed) else { break };
-        for ((odd, weight), point) in odds.iter_mut().zip(weights).zip(points.rows()) {
+        // The weights are all zero once every distinct point is a centre.
+        let Ok(distribution) = WeightedIndex::new(&chances) else { break };
+        let next = random.sample(distribution);
+        for ((chance, weight), point) in chances.iter_mut().zip(weights).zip(points.rows()) {
             let square =
                 Zip::from(point).and(points.row(next)).fold(0.0, |sum, x, y| sum + (x - y) * (x - y));
-            *odd = if chosen.is_empty() { weight * square } else { odd.min(weight * square) };
+            *chance = if chosen.is_empty() { weight * square } else { chance.min(weight * square) };
         }
         chosen.push(next);
     }
