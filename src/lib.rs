@@ -21,6 +21,8 @@
 //! # Ok::<(), distkern::Error>(())
 //! ```
 
+mod adjust;
+mod analysis;
 mod api;
 mod bags;
 mod encoder;
@@ -31,8 +33,12 @@ mod gram;
 mod kernel;
 mod learner;
 mod model;
+mod outcome;
+mod persist;
 mod runtime;
+mod view;
 
+pub use analysis::roc_curve;
 pub use api::{Context, EntropyLoss, Gradients};
 pub use bags::{Bags, Counts, Grouping, Ids, ItemSpace, Points};
 pub use encoder::Encoder;
@@ -40,7 +46,9 @@ pub use gram::chunks::Chunks;
 pub use gram::comparison::Comparison;
 pub use gram::landmarks::Landmarks;
 pub use kernel::Kernel;
-pub use model::{Labels, Model, Persist, roc_curve};
+pub use model::Model;
+pub use outcome::Labels;
+pub use persist::Persist;
 #[doc(hidden)]
 pub use runtime::options_manual;
 pub use runtime::{Dimension, Error, ErrorKind, Options, Progress, Report, Reported, Result, Value};

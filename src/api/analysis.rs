@@ -1,10 +1,12 @@
 use ndarray::Array2;
 
 use super::Context;
+use crate::analysis::{self, ImportanceOptions, ValidationOptions};
 use crate::bags::Bags;
 use crate::encoder::Encoder;
-use crate::model::{self, Labels, Model};
-use crate::runtime::{Call, Options, Report, Result};
+use crate::model::{Model, Specification, Study};
+use crate::outcome::Labels;
+use crate::runtime::{Call, Options, Report, Result, ensure};
 
 impl Context {
     /// The same bags with one more covariate, such as age, which models fitted to them will use.
@@ -25,34 +27,68 @@ impl Context {
         options: &Options,
     ) -> Result<Report> {
         self.run(Call::CrossValidate, options, |engine, settings| {
-            model::cross_validate(engine, bags, labels, encoder, settings)
+            let options = ValidationOptions {
+                folds: settings.count("folds"),
+                repeats: settings.count("repeats"),
+                are_chosen: settings.is_set("folds") || settings.is_set("repeats"),
+                share: settings.flag("share"),
+                permutations: settings.count("permutations"),
+                baselines: settings.flag("baselines"),
+                level: settings.number("level"),
+            };
+            analysis::cross_validate(
+                engine,
+                &Study::new(engine.job, bags, labels, encoder, settings)?,
+                labels,
+                &options,
+            )
         })
     }
 
     /// A score for each point, in the rows that the points came in, and for each class or output.
-    /// The weighted mean of a bag's rows is its own score.
+    /// The weighted mean of a bag's rows is its own score, with any covariates at their average.
     pub fn explain(&self, model: &Model, bags: &Bags, options: &Options) -> Result<Array2<f64>> {
         self.run(Call::Explain, options, |engine, _| model.explain(engine, bags))
     }
 
     /// How far the model's scores for `bags` move when each feature or covariate is shuffled.
     pub fn feature_importance(&self, model: &Model, bags: &Bags, options: &Options) -> Result<Report> {
-        self.run(Call::Importance, options, |engine, settings| model.importance(engine, bags, settings))
+        self.run(Call::Importance, options, |engine, settings| {
+            let options = ImportanceOptions {
+                bags: settings.count("sample_bags"),
+                points: settings.count("sample_points"),
+                seed: settings.number("seed") as u64,
+            };
+            analysis::importance(engine, model, bags, &options)
+        })
     }
 
     /// The `coordinates` of the bags under kernel PCA, and the share of their variance that each axis `explained`.
     pub fn map_bags(&self, bags: &Bags, encoder: Option<&Encoder>, options: &Options) -> Result<Report> {
-        self.run(Call::Map, options, |engine, settings| model::map(engine, bags, encoder, settings))
+        self.run(Call::Map, options, |engine, settings| {
+            let specification = Specification::new(settings, bags, encoder.is_some())?;
+            analysis::map(
+                engine,
+                bags,
+                encoder,
+                &specification,
+                settings.count("dimensions"),
+                settings.flag("distances"),
+            )
+        })
     }
 
     /// The `p_value` of a permutation test that the two bags of `pair` come from one distribution.
     pub fn test_bags(&self, pair: &Bags, encoder: Option<&Encoder>, options: &Options) -> Result<Report> {
         self.run(Call::TestBags, options, |engine, settings| {
-            model::test_bags(engine, pair, encoder, settings)
+            ensure!(!settings.is_set("landmark_bags"), Option, "a test does not use \"landmark_bags\"");
+            let specify = |bags: &Bags| Specification::new(settings, bags, encoder.is_some());
+            analysis::test_bags(engine, pair, encoder, specify, settings.count("permutations"))
         })
     }
 
-    /// The `p_value` of a permutation test that the bags' distributions have nothing to do with their labels.
+    /// The `p_value` of a permutation test that the bags' distributions have nothing to do with their labels,
+    /// once any covariates of the bags are allowed for.
     pub fn test_groups(
         &self,
         bags: &Bags,
@@ -61,7 +97,17 @@ impl Context {
         options: &Options,
     ) -> Result<Report> {
         self.run(Call::TestGroups, options, |engine, settings| {
-            model::test_groups(engine, bags, labels, encoder, settings)
+            ensure!(!settings.is_set("landmark_bags"), Option, "a test does not use \"landmark_bags\"");
+            ensure!(
+                !labels.has_folds() && !labels.has_weights(),
+                Argument,
+                "a test uses no folds or bag weights"
+            );
+            analysis::test_groups(
+                engine,
+                Study::new(engine.job, bags, labels, encoder, settings)?,
+                settings.count("permutations"),
+            )
         })
     }
 }

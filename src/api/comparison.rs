@@ -2,7 +2,7 @@ use ndarray::Array2;
 
 use super::Context;
 use crate::bags::Bags;
-use crate::gram::comparison::Comparison;
+use crate::gram::comparison::{Comparison, ComparisonOptions};
 use crate::gram::{PairSums, diagnostics};
 use crate::kernel::Kernel;
 use crate::runtime::{Call, Options, Report, Result};
@@ -11,7 +11,7 @@ impl Context {
     /// Fits a distance between bags: `sliced_wasserstein1`, `sliced_wasserstein2`, `fisher`, `density` or `hausdorff`.
     pub fn fit_comparison(&self, bags: &Bags, method: &str, options: &Options) -> Result<Comparison> {
         self.run(Call::FitComparison, options, |engine, settings| {
-            Comparison::fit(engine, bags, method, settings)
+            Comparison::fit(engine, bags, method, &ComparisonOptions::for_method(method, settings)?)
         })
     }
 

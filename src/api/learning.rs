@@ -3,8 +3,9 @@ use ndarray::Array2;
 use super::Context;
 use crate::bags::Bags;
 use crate::encoder::{self, Encoder};
-use crate::model::{self, Labels, Model};
-use crate::runtime::{Call, Options, Result};
+use crate::model::{self, Model, Request, Study};
+use crate::outcome::Labels;
+use crate::runtime::{Call, Options, Result, ensure};
 
 impl Context {
     /// Learns, without labels, a map of the points under which the bags are as distinct as they can be.
@@ -34,25 +35,30 @@ impl Context {
         options: &Options,
     ) -> Result<Model> {
         self.run(Call::FitModel, options, |engine, settings| {
-            model::fit(engine, bags, labels, encoder, settings)
+            ensure!(!labels.has_folds(), Argument, "only cross-validation uses folds; a fit chooses its own");
+            model::fit(engine, &Study::new(engine.job, bags, labels, encoder, settings)?)
         })
     }
 
     /// A row for each bag. By default it holds the outputs of a regression, or the class as an index into
     /// [`Model::classes`]. With the option `type`, it holds probabilities, scores, intervals or novelty.
     pub fn predict(&self, model: &Model, bags: &Bags, options: &Options) -> Result<Array2<f64>> {
-        self.run(Call::Predict, options, |engine, settings| model.predict(engine, bags, settings))
+        self.run(Call::Predict, options, |engine, settings| {
+            model.predict(engine, bags, Request::new(settings)?)
+        })
     }
 }
 
 impl Model {
     /// The number of columns that [`Context::predict`] returns under these options.
     pub fn prediction_width(&self, options: &Options) -> Result<usize> {
-        self.width(options.settings(Call::Fitted)?)
+        self.width(Request::new(options.settings(Call::Fitted)?)?)
     }
 
-    /// What [`Context::predict`] would return for the training bags, without computing it again.
+    /// What [`Context::predict`] would return for the training bags, without computing it again. A model from a
+    /// file has no record of those bags.
     pub fn training_predictions(&self, options: &Options) -> Result<Array2<f64>> {
-        self.fitted(options.settings(Call::Fitted)?)
+        let settings = options.settings(Call::Fitted)?;
+        self.fitted(Request::new(settings)?, settings.flag("held_out"))
     }
 }

@@ -55,10 +55,6 @@ impl Bags {
         self.select_features(&self.find_features(names, dim, owner)?)
     }
 
-    pub(crate) fn without_feature_names(self) -> Self {
-        Self { features: None, ..self }
-    }
-
     pub(crate) fn select_features(&self, columns: &[usize]) -> Result<Self> {
         if columns.iter().copied().eq(0..self.dim) {
             return Ok(self.clone());

@@ -55,7 +55,7 @@ fn add_squared_gaps(values: &[f64], mut squares: &mut [f64]) {
 }
 
 /// Fingerprints ignore this many low bits, which a round trip through decimal text can change.
-const ROUNDED_BITS: u32 = 22;
+pub(super) const ROUNDED_BITS: u32 = 22;
 
 /// Stored rows.
 fn sample(job: &Job, bags: &Bags, rounded_bits: u32) -> Result<Vec<usize>> {
@@ -98,7 +98,7 @@ fn smallest_prints(
 }
 
 /// With rounding, a sum over the features, which ignores their order. Without, it tells all points apart.
-fn fingerprint(point: &[f64], rounded_bits: u32) -> u64 {
+pub(super) fn fingerprint(point: &[f64], rounded_bits: u32) -> u64 {
     let bits = point.iter().map(|value| (value + 0.0).to_bits());
     if rounded_bits == 0 {
         return bits.fold(0, |print, bits| scramble(print ^ bits));
@@ -108,7 +108,7 @@ fn fingerprint(point: &[f64], rounded_bits: u32) -> u64 {
 }
 
 /// One step of the SplitMix64 generator.
-fn scramble(bits: u64) -> u64 {
+pub(super) fn scramble(bits: u64) -> u64 {
     let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

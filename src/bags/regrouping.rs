@@ -3,9 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rand::seq::index::sample;
-use rand_chacha::ChaCha8Rng;
-
 use super::{Bags, Element, Row, Tally, for_values};
 use crate::runtime::{Result, memory};
 
@@ -56,19 +53,23 @@ impl Bags {
         Ok(Self { values: Arc::new(values), weights: self.is_weighted().then(|| Arc::new(weights)), ..bags })
     }
 
-    /// Up to `most` of a bag's points that have weight, in a random order.
-    pub(crate) fn draw_rows(&self, bag: usize, most: usize, random: &mut ChaCha8Rng) -> Vec<Row> {
-        let rows: Vec<Row> = self.rows_of(bag).filter(|row| row.weight > 0.0).collect();
-        sample(random, rows.len(), most.min(rows.len())).into_iter().map(|index| rows[index]).collect()
-    }
-
-    /// The same bags, with up to `most` of each one's points.
-    pub(crate) fn thinned(&self, most: usize, random: &mut ChaCha8Rng) -> Result<Self> {
-        let members: Vec<Vec<Row>> = (0..self.len()).map(|bag| self.draw_rows(bag, most, random)).collect();
+    /// [`Self::regrouped`], with one list of points for each of these bags, which keep their names and covariates.
+    pub(super) fn with_members(&self, members: &[Vec<Row>]) -> Result<Self> {
         Ok(Self {
             names: self.names.clone(),
             covariates: self.covariates.clone(),
-            ..self.regrouped(&members)?
+            ..self.regrouped(members)?
         })
+    }
+
+    /// The same points, with nothing that says whose they are.
+    pub(crate) fn anonymous(&self) -> Self {
+        Self {
+            names: None,
+            covariates: Arc::default(),
+            grouped_by_id: false,
+            caller_rows: None,
+            ..self.clone()
+        }
     }
 }

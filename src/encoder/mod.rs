@@ -5,6 +5,7 @@ mod network;
 mod objective;
 mod plan;
 mod sampling;
+mod saving;
 mod table;
 #[cfg(test)]
 mod tests;

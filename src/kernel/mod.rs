@@ -2,6 +2,7 @@
 
 pub(crate) mod formula;
 mod notation;
+mod saving;
 mod term;
 
 use std::sync::Arc;
@@ -153,6 +154,19 @@ impl Kernel {
                 term.weight * term.value(if term.family.is_radial() { squared_distance } else { product })
             })
             .sum()
+    }
+
+    /// Adds [`Self::between`] of each squared distance and inner product to `out`.
+    pub(crate) fn add_between(&self, squared_distances: &[f64], products: &[f64], out: &mut [f64]) {
+        for term in self.terms() {
+            let inputs = if term.family.is_radial() { squared_distances } else { products };
+            out.iter_mut().zip(inputs).for_each(|(out, &input)| *out += term.weight * term.value(input));
+        }
+    }
+
+    /// Whether it is a multiple of the inner product.
+    pub(crate) fn is_linear(&self) -> bool {
+        self.terms().all(|term| term.family == Family::LINEAR)
     }
 
     /// The derivatives of [`Self::between`] in the squared distance and in the inner product.

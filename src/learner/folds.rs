@@ -1,6 +1,10 @@
 //! Folds, for the search inside a fit and for cross-validation.
 
+use std::collections::BTreeSet;
+
 use ndarray::Array2;
+
+use crate::runtime::statistics::order_by;
 
 /// Deals whole groups to folds so that each class is spread evenly, and so is in every training set if it
 /// has two groups. Groups are dealt in the order of `keys`, one for each example; keys that come from the
@@ -35,6 +39,27 @@ pub(crate) fn deal_folds(
     folds.retain(|fold| !fold.is_empty());
     folds.iter_mut().for_each(|fold| fold.sort_unstable());
     folds
+}
+
+/// `count` examples, rising, spaced evenly in the order of their `keys`. Each value of each of the `strata` gets a
+/// few, so that a rare class or site is not missed. All of them if there are no more.
+pub(crate) fn spaced_sample(keys: &[f64], strata: &[Vec<usize>], count: usize) -> Vec<usize> {
+    let (order, mut chosen) = (order_by(keys), BTreeSet::new());
+    let spaced = |members: &[usize], count: usize| {
+        let count = count.min(members.len());
+        (0..count).map(|step| members[(2 * step + 1) * members.len() / (2 * count)]).collect::<Vec<usize>>()
+    };
+    for values in strata {
+        let mut sorted = order.clone();
+        sorted.sort_by_key(|&example| values[example]);
+        let sets: Vec<&[usize]> =
+            sorted.chunk_by(|&first, &second| values[first] == values[second]).collect();
+        chosen
+            .extend(sets.iter().flat_map(|members| spaced(members, count / (2 * strata.len() * sets.len()))));
+    }
+    let rest: Vec<usize> = order.into_iter().filter(|example| !chosen.contains(example)).collect();
+    chosen.extend(spaced(&rest, count - chosen.len()));
+    chosen.into_iter().collect()
 }
 
 /// The examples below `count` that are not among the sorted `tested`.

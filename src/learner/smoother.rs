@@ -1,35 +1,47 @@
-//! The Nadaraya–Watson smoother: a mean of the targets, weighted by the kernel. It needs no definite kernel.
+//! The Nadaraya–Watson smoother: a mean of the targets, weighted by the kernel.
 
-use ndarray::{Array2, Axis, aview1};
+use ndarray::{Axis, aview1};
 
-use super::{Expansion, weighted_means};
-use crate::runtime::Result;
-use crate::runtime::linear_algebra::product;
+use super::{Examples, Expansion, Kernels, Learner, Tuned};
+use crate::runtime::linear_algebra::weighted_means;
+use crate::runtime::{Job, Result, memory};
 
-/// The weighted deviations of the targets from their means, which are the intercepts.
-pub(crate) fn fit(targets: &Array2<f64>, weights: &[f64]) -> Expansion {
-    let intercepts = weighted_means(targets.view(), weights);
-    Expansion { coefficients: (targets - &intercepts) * aview1(weights).insert_axis(Axis(1)), intercepts }
-}
+#[derive(Debug)]
+pub(crate) struct Smoother;
 
-/// Scales each row so that its weighted sum is 1. A row of zeros stays so, and predicts the mean.
-pub(crate) fn normalise(kernel: &mut Array2<f64>, weights: &[f64]) {
-    for mut row in kernel.rows_mut() {
-        row /= row.dot(&aview1(weights)).max(f64::MIN_POSITIVE);
+impl Learner for Smoother {
+    fn name(&self) -> &'static str {
+        "smoother"
     }
-}
 
-/// Each example's prediction from those outside its group.
-pub(crate) fn held_out(
-    kernel: &Array2<f64>,
-    fit: &Expansion,
-    weights: &[f64],
-    groups: &[Vec<usize>],
-) -> Result<Array2<f64>> {
-    let mut others = crate::runtime::memory::copy(kernel)?;
-    for group in groups {
-        group.iter().for_each(|&row| group.iter().for_each(|&column| others[(row, column)] = 0.0));
+    fn parameter(&self) -> Option<&'static str> {
+        None
     }
-    normalise(&mut others, weights);
-    Ok(product(&others, &fit.coefficients)? + &fit.intercepts)
+
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn tune<'a>(
+        &self,
+        _: &Job,
+        kernels: &'a Kernels,
+        examples: &'a Examples,
+        _: Option<&[f64]>,
+    ) -> Result<Tuned<'a>> {
+        let Examples { targets, weights, groups, .. } = examples;
+        let intercepts = weighted_means(targets.view(), weights);
+        let coefficients = (*targets - &intercepts) * aview1(weights).insert_axis(Axis(1));
+        let fitted = Expansion { coefficients, intercepts, normaliser: Some(weights.clone()) };
+        let mut others = memory::copy(kernels.held_out())?;
+        for group in *groups {
+            group.iter().for_each(|&row| group.iter().for_each(|&column| others[(row, column)] = 0.0));
+        }
+        Ok(Tuned {
+            parameter: 0.0,
+            held_out: fitted.scores(&others)?,
+            by_group: true,
+            fit: Box::new(|_| Ok(fitted)),
+        })
+    }
 }

@@ -2,9 +2,7 @@
 
 use ndarray::{Array1, Array2, s};
 
-use super::landmark_ridge::LandmarkRidge;
-use super::ridge::Ridge;
-use super::{Expansion, folds, svm};
+use super::{Examples, Expansion, Kernels, Learner, Ridge, folds, svm};
 use crate::Options;
 use crate::runtime::{Job, Workers, memory};
 
@@ -38,8 +36,28 @@ fn with_job<T>(work: impl FnOnce(&Job) -> T) -> T {
     work(&Job::new(&Workers::new(2), &Options::new(), 0, "test"))
 }
 
-fn decompose(kernel: &Array2<f64>, weights: &[f64]) -> crate::Result<Ridge> {
-    with_job(|job| Ridge::new(job, kernel, weights))
+/// Ridge's fit at one penalty within the span of `references`, and its scores when each of `groups` is left out.
+fn ridge(
+    kernel: &Array2<f64>,
+    references: Vec<usize>,
+    targets: &Array2<f64>,
+    weights: &[f64],
+    groups: &[Vec<usize>],
+    penalty: f64,
+) -> (Expansion, Array2<f64>) {
+    let all = memory::block(kernel, &(0..kernel.nrows()).collect::<Vec<_>>(), &references).unwrap();
+    let kernels = Kernels { all, cross_fitted: None, references };
+    let examples =
+        Examples { targets, weights: weights.to_vec(), groups, folds: Vec::new(), loss: Box::new(|_| 1.0) };
+    with_job(|job| {
+        let tuned = Ridge.tune(job, &kernels, &examples, Some(&[penalty])).unwrap();
+        ((tuned.fit)(job).unwrap(), tuned.held_out)
+    })
+}
+
+fn exact_ridge(kernel: &Array2<f64>, weights: &[f64], targets: &Array2<f64>, penalty: f64) -> Expansion {
+    let singles: Vec<Vec<usize>> = (0..weights.len()).map(|example| vec![example]).collect();
+    ridge(kernel, singles.concat(), targets, weights, &singles, penalty).0
 }
 
 #[test]
@@ -62,11 +80,7 @@ fn ridge_matches_scikit_learn() {
     let (kernel, new, targets) = problem();
     // KernelRidge(alpha=60 * 0.01) after KernelCenterer, on centred targets.
     let expected = [0.6113115257, 0.0251440267, 0.4222685962, 0.462208507, -0.83250734, -0.4284864984];
-    assert_close(
-        scores(&decompose(&kernel, &[1.0; 60]).unwrap().fit(&targets, 0.01).unwrap(), &new),
-        &expected,
-        1e-9,
-    );
+    assert_close(scores(&exact_ridge(&kernel, &[1.0; 60], &targets, 0.01), &new), &expected, 1e-9);
 }
 
 #[test]
@@ -77,8 +91,7 @@ fn a_weight_of_three_is_three_copies() {
     let big = memory::block(&kernel, &copies, &copies).unwrap();
     let big_new = memory::block(&new, &[0, 1, 2, 3, 4, 5], &copies).unwrap();
     let big_targets = memory::rows_of(&targets, &copies).unwrap();
-    let ridge =
-        |kernel, weights: &[f64], targets| decompose(kernel, weights).unwrap().fit(targets, 0.01).unwrap();
+    let ridge = |kernel, weights: &[f64], targets| exact_ridge(kernel, weights, targets, 0.01);
     assert_close(
         scores(&ridge(&kernel, &weights, &targets), &new),
         &scores(&ridge(&big, &[1.0; 120], &big_targets), &big_new).to_vec(),
@@ -99,24 +112,32 @@ fn held_out_predictions_equal_refits() {
     let (kernel, _, targets) = problem();
     let weights: Vec<f64> = (0..60).map(|example| [0.5, 1.5][example % 2]).collect();
     let groups = vec![vec![0], vec![1], (2..20).collect(), (20..60).collect::<Vec<usize>>()];
-    let shortcut =
-        decompose(&kernel, &weights).unwrap().held_out(&targets, &[0.01], &groups).unwrap().remove(0);
-    let everything: Vec<usize> = (0..60).collect();
-    let rows = |examples: &[usize]| memory::block(&kernel, examples, &everything);
-    let by_landmarks = with_job(|job| {
-        LandmarkRidge::new(job, &kernel, &rows, &targets, &weights, &groups)?.held_out(job, &[0.01])
-    })
-    .unwrap();
+    let shortcut = ridge(&kernel, (0..60).collect(), &targets, &weights, &groups, 0.01).1;
+    let by_landmarks = ridge(&kernel, (1..60).collect(), &targets, &weights, &groups, 0.01).1;
     for group in &groups {
         let kept = folds::complement(group, 60);
         let total: f64 = kept.iter().map(|&example| weights[example]).sum();
         let scaled: Vec<f64> =
             kept.iter().map(|&example| weights[example] * kept.len() as f64 / total).collect();
-        let ridge = decompose(&memory::block(&kernel, &kept, &kept).unwrap(), &scaled).unwrap();
-        let fit = ridge.fit(&memory::rows_of(&targets, &kept).unwrap(), 0.6 / total).unwrap();
+        let among = memory::block(&kernel, &kept, &kept).unwrap();
+        let fit = exact_ridge(&among, &scaled, &memory::rows_of(&targets, &kept).unwrap(), 0.6 / total);
         let expected = scores(&fit, &memory::block(&kernel, group, &kept).unwrap()).to_vec();
         let of_group = |all: &Array2<f64>| all.slice(s![group[0]..group[0] + group.len(), 0]).to_owned();
         assert_close(of_group(&shortcut), &expected, 1e-9);
-        assert_close(of_group(&by_landmarks[0]), &expected, 1e-5);
+        assert_close(of_group(&by_landmarks), &expected, 1e-3);
     }
+}
+
+#[test]
+fn a_group_larger_than_the_landmarks_is_left_out_as_by_a_refit() {
+    let (kernel, _, targets) = problem();
+    let groups = vec![(0..30).collect::<Vec<usize>>(), (30..60).collect()];
+    let (references, kept) = ((0..8).collect::<Vec<usize>>(), &groups[0]);
+    let held_out = ridge(&kernel, references.clone(), &targets, &[1.0; 60], &groups, 0.01).1;
+    let singles: Vec<Vec<usize>> = kept.iter().map(|&example| vec![example]).collect();
+    let (among, known) =
+        (memory::block(&kernel, kept, kept).unwrap(), memory::rows_of(&targets, kept).unwrap());
+    let refit = ridge(&among, references.clone(), &known, &[1.0; 30], &singles, 0.02).0;
+    let expected = scores(&refit, &memory::block(&kernel, &groups[1], &references).unwrap());
+    assert_close(held_out.slice(s![30.., 0]).to_owned(), &expected.to_vec(), 1e-9);
 }

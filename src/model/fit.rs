@@ -1,84 +1,89 @@
-//! Fitting a model: the checks first, then the geometry, then the search.
+//! Fitting a model: the checks first, then the views, then the search.
 
-use super::bank::Bank;
-use super::labels::Labels;
-use super::problem::Problem;
-use super::representation::Similarity;
-use super::search::{Learner, Search, choose_blends, landmark_bags};
-use super::{Model, novelty};
+use std::sync::{Arc, OnceLock};
+
+use super::novelty::Novelty;
+use super::search::Found;
+use super::{Cohort, LabelOptions, Model, Problem, Record, Search, Specification, inputs_of_encoder};
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
-use crate::runtime::{Job, Result, Settings, ensure};
+use crate::outcome::Labels;
+use crate::runtime::{Job, Result, Settings};
 
-/// The problem and its learner, once all that can be checked before the long work has been.
-pub(super) fn check(
-    job: &Job,
-    bags: &Bags,
-    labels: &Labels,
-    encoder: Option<&Encoder>,
-    settings: Settings,
-) -> Result<(Problem, Learner)> {
-    let problem = Problem::new(job, bags, labels, settings)?;
-    problem
-        .target
-        .check_features(&encoder.map_or_else(|| Ok(bags.clone()), |encoder| encoder.inputs_of(bags))?)?;
-    let learner = Learner::choose(&problem.target, bags.len(), settings)?;
-    Search::check(learner, &problem, settings)?;
-    Ok((problem, learner))
+/// The arguments of a fit, a validation or a test, once all that can be checked before the long work has been.
+#[derive(Clone)]
+pub(crate) struct Study {
+    /// With just the encoder's features, if there is one.
+    pub(crate) bags: Bags,
+    pub(crate) problem: Problem,
+    pub(crate) encoder: Option<Arc<Encoder>>,
+    pub(crate) specification: Specification,
 }
 
-/// The candidate kernels, on the reference bags that `learner` needs.
-pub(super) fn fit_bank<'a>(
-    engine: Engine,
-    bags: &Bags,
-    encoder: Option<&'a Encoder>,
-    learner: Learner,
-    settings: Settings,
-) -> Result<Bank<'a>> {
-    let landmarks = if learner == Learner::Ridge { landmark_bags(bags.len(), settings)? } else { None };
-    Bank::fit(engine, bags, encoder, landmarks, settings)
+impl Study {
+    pub(crate) fn new(
+        job: &Job,
+        bags: &Bags,
+        labels: &Labels,
+        encoder: Option<&Encoder>,
+        settings: Settings,
+    ) -> Result<Self> {
+        let specification = Specification::new(settings, bags, encoder.is_some())?;
+        let bags = encoder.map_or_else(|| Ok(bags.clone()), |encoder| inputs_of_encoder(encoder, bags))?;
+        let problem = Problem::new(job, &bags, labels, &LabelOptions::new(settings))?;
+        specification
+            .check_outcome(problem.outcome.classes().is_some(), problem.outcome.targets().ncols())?;
+        Ok(Self { bags, problem, encoder: encoder.cloned().map(Arc::new), specification })
+    }
+
+    /// The views, fitted to all its bags.
+    pub(crate) fn cohort(&self, engine: Engine) -> Result<Cohort> {
+        Cohort::fit(engine, &self.bags, Some(&self.problem), self.encoder.clone(), &self.specification)
+    }
 }
 
-pub(crate) fn fit(
-    engine: Engine,
-    bags: &Bags,
-    labels: &Labels,
-    encoder: Option<&Encoder>,
-    settings: Settings,
-) -> Result<Model> {
-    let job = engine.job;
-    ensure!(!labels.has_folds(), Argument, "only cross-validation uses folds; a fit chooses its own");
-    let (problem, learner) = check(job, bags, labels, encoder, settings)?;
-    let (representation, mut training) = job.part(0.0, 0.9, || {
-        let bank = fit_bank(engine, bags, encoder, learner, settings)?;
-        let everyone: Vec<usize> = (0..bags.len()).collect();
-        bank.represent(engine, choose_blends(job, &bank, &everyone, std::slice::from_ref(&problem))?[0])
-    })?;
+pub(crate) fn fit(engine: Engine, study: &Study) -> Result<Model> {
+    let (job, Study { bags, problem, specification, .. }) = (engine.job, study);
+    let cohort = job.part(0.0, 0.7, || study.cohort(engine))?;
     job.set_stage("selection");
-    let search = Search { job, settings, learner, training: &training };
-    let predictor = job.part(0.9, 1.0, || search.run(std::slice::from_ref(&problem)))?.remove(0);
+    let search = Search { specification, cohort: &cohort };
+    let Found { mut predictor, response, scores, held_out } =
+        job.part(0.7, 1.0, || search.run(job, problem))?;
 
     let used = predictor.heads[0].parameter;
-    if settings.numbers("penalty").is_some_and(|penalties| !penalties.contains(&used)) {
+    if specification.parameters.as_ref().is_some_and(|given| !given.contains(&used)) {
         job.warn(&format!("the penalty was raised to {used:.3e}, the least that is numerically safe"));
     }
-    if training.scales.precomputed && predictor.repaired > 0.0 {
+    if predictor.repaired > 0.0 {
         job.warn(&format!(
             "the kernel matrix is indefinite; its negative eigenvalues, {:.2e} of its spectrum, were removed",
             predictor.repaired
         ));
     }
-    if let (Similarity::Landmarks(kernel), None) = (&representation.similarity, &training.among) {
-        kernel.restore_diagonal(&mut training.all.gram);
+    let (novelty, mut representation) =
+        (Novelty::fit(job, &cohort, bags, &problem.groups)?, cohort.representation);
+    // Views that the blend left out would only slow prediction down. Novelty needs the first.
+    let is_used = |&source: &usize| source == 0 || predictor.terms().any(|term| term.source == source);
+    let used: Vec<usize> = (0..representation.sources.len()).filter(is_used).collect();
+    representation.sources = used.iter().map(|&source| representation.sources[source].clone()).collect();
+    for term in predictor.heads.iter_mut().flat_map(|head| &mut head.terms) {
+        term.source = used.partition_point(|&source| source < term.source);
     }
-    Ok(Model {
-        training_scores: predictor.scores(job, &training.all)?,
-        novelty_scale: novelty::scale(&training, &problem.groups),
+    let record = Record {
         names: bags.names().map(<[String]>::to_vec),
-        points: bags.point_count(),
+        observed: problem.outcome.observed(),
+        scores,
+        held_out,
+    };
+    Ok(Model {
         representation,
         predictor,
-        target: problem.target,
+        response,
+        novelty,
+        bags: bags.len(),
+        points: bags.point_count(),
+        record: Some(record),
+        point_model: OnceLock::new(),
     })
 }

@@ -1,87 +1,94 @@
-//! The fitted pipeline, its selection and validation, and what it can say about new bags.
+//! The fitted pipeline: its specification, its one search, and its predictions.
 //!
-//! bags → [`Representation`] (encoder, transforms, kernels) → geometry → [`Predictor`] → scores
+//! bags → thinning → views → kernel between bags → learner → calibration
 
-mod bank;
-mod blend;
-mod confusion;
-mod covariates;
-mod distance_kernel;
-mod explanation;
-mod file;
+mod cohort;
 mod fit;
-mod geometry;
-mod importance;
-mod labels;
-mod landmark_kernel;
-mod map;
+mod kernel;
+mod migration;
 mod novelty;
-mod precomputed;
+mod point_scores;
 mod prediction;
 mod predictor;
 mod problem;
 mod representation;
-mod roc;
+mod saving;
 mod search;
-mod set_kernel;
-mod significance;
-mod target;
-mod validation;
+mod specification;
+
+use std::sync::{Arc, OnceLock};
 
 use ndarray::Array2;
 
-pub use file::Persist;
-pub(crate) use fit::fit;
-pub use labels::Labels;
-pub(crate) use map::map;
-use predictor::Predictor;
-use representation::Representation;
-pub use roc::roc_curve;
-pub(crate) use significance::{test_bags, test_groups};
-use target::Target;
-pub(crate) use validation::cross_validate;
+pub(crate) use cohort::Cohort;
+pub(crate) use fit::{Study, fit};
+pub(crate) use kernel::Rows;
+pub(crate) use prediction::Request;
+pub(crate) use problem::Problem;
+pub(crate) use representation::inputs_of_encoder;
+pub(crate) use search::Search;
+pub(crate) use specification::{LabelOptions, MOST_BAGS_IN_A_SQUARE, Specification};
 
 use crate::encoder::Encoder;
+use crate::outcome::{self, Response};
 use crate::runtime::Report;
 
 /// A fitted classifier or regression.
 #[derive(Clone, Debug)]
 pub struct Model {
-    representation: Representation,
-    predictor: Predictor,
-    target: Target,
-    training_scores: Array2<f64>,
-    novelty_scale: f64,
-    /// Of the training bags, with the number of their points.
-    names: Option<Vec<String>>,
+    pub(crate) representation: representation::Representation,
+    predictor: predictor::Predictor,
+    pub(crate) response: Arc<dyn Response>,
+    novelty: novelty::Novelty,
+    /// How many bags and points it was trained on.
+    bags: usize,
     points: usize,
+    /// A model from a file has none.
+    record: Option<Record>,
+    /// Made on first use.
+    point_model: OnceLock<point_scores::PointModel>,
+}
+
+/// What ties each training bag to its outcome.
+#[derive(Clone, Debug)]
+struct Record {
+    names: Option<Vec<String>>,
+    observed: Array2<f64>,
+    /// From the final fit, and from fits that left each bag out.
+    scores: Array2<f64>,
+    held_out: Array2<f64>,
 }
 
 impl Model {
     /// The classes, in the order of the columns and indices that prediction returns. `None` for a regression.
     pub fn classes(&self) -> Option<&[String]> {
-        self.target.classes().map(|(names, _)| names)
+        self.response.classes()
     }
 
     /// The encoder that it applies to new bags.
     pub fn encoder(&self) -> Option<&Encoder> {
-        self.representation.encoder.as_ref()
+        self.representation.inputs.encoder.as_deref()
     }
 
     /// The number of columns of an explanation: one for each class, or for each output.
     pub fn score_width(&self) -> usize {
-        self.classes().map_or(self.training_scores.ncols(), <[String]>::len)
+        self.response.columns().len
     }
 
     /// What it was fitted to, and what was chosen.
     pub fn describe(&self) -> Report {
-        let mut report = Report::default();
-        self.target.describe(&mut report);
-        report.add_count("bags", self.training_scores.nrows());
+        let (mut report, record) = (Report::default(), self.record.as_ref());
+        let names = record.and_then(|record| record.names.as_deref());
+        outcome::describe(&mut report, &*self.response, names, record.map(|record| &record.observed));
+        report.add_count("bags", self.bags);
         report.add_count("points", self.points);
-        report.add_names("names", self.names.as_deref());
-        self.representation.describe(&mut report);
-        self.predictor.describe(&mut report, !self.representation.codings.is_empty());
+        let sources = &self.representation.sources;
+        let main = self
+            .predictor
+            .terms()
+            .find(|term| sources[term.source].choice.name() == sources[0].choice.name());
+        self.representation.describe(&mut report, main.map_or(&[], |term| &term.weights));
+        self.predictor.describe(&mut report, sources);
         report
     }
 }

@@ -1,34 +1,179 @@
-//! How far a bag is from its nearest training bag, against how far training bags are from theirs.
+//! How unlike the training bags a new bag is: as a whole, and in each feature and covariate.
 
-use super::geometry::{Geometry, Training};
+use ndarray::{Array1, Array2};
 
-/// The share of training bags whose own novelty would be at most 1.
+use super::representation::{Representation, Summaries};
+use super::{Cohort, Model, kernel};
+use crate::adjust::copies::group_numbers;
+use crate::bags::{BagMoments, Bags, Column, mention};
+use crate::learner::spaced_sample;
+use crate::runtime::statistics::sorted;
+use crate::runtime::{Job, Result, memory};
+use crate::view::typical_distance;
+
+/// The share of training bags whose own distance would score at most 1.
 const USUAL_SHARE: f64 = 0.95;
+/// That share is taken among this many of them.
+const SAMPLE: usize = 512;
+/// A bag whose distance scores more is named in a warning, as is one with a value a whole range beyond the training range.
+const FAR: f64 = 2.0;
+/// A range is widened by this many standard errors of a new bag's mean.
+const STANDARD_ERRORS: f64 = 3.0;
+const HIGHEST_SCORE: f64 = 1e6;
+const SHOWN: usize = 8;
 
-fn nearest(geometry: &Geometry, bag: usize, counts: impl Fn(usize) -> bool) -> f64 {
-    (0..geometry.gram.ncols())
-        .filter(|&other| counts(other))
-        .map(|other| geometry.distance(bag, other))
-        .fold(f64::INFINITY, f64::min)
+#[derive(Clone, Debug)]
+pub(super) struct Novelty {
+    /// The D to the nearest reference bag that scores 1.
+    pub(super) scale: f64,
+    /// For each feature's mean in a bag, and then for each numeric covariate: the least and the most in training, and
+    /// the usual standard deviation within a bag.
+    pub(super) ranges: Option<Array2<f64>>,
 }
 
-/// The D at which the novelty is 1.
-pub(super) fn scale(training: &Training, groups: &[Vec<usize>]) -> f64 {
-    let references = training.references();
-    let mut group_of: Vec<usize> = (0..references.gram.nrows()).collect();
-    for group in groups.iter().filter(|_| training.among.is_none()) {
-        group.iter().for_each(|&bag| group_of[bag] = group[0]);
+pub(super) struct Strangeness {
+    distances: Vec<f64>,
+    /// For each bag and each range, how many ranges the bag lies beyond it. Within the range it is negative.
+    excesses: Array2<f64>,
+}
+
+fn numeric_covariates(representation: &Representation) -> impl Iterator<Item = &String> {
+    representation.codings.iter().filter(|coding| coding.levels.is_none()).map(|coding| &coding.name)
+}
+
+/// The moments of the features, and then the numeric covariates, of bags whose covariates could be coded.
+fn moments(job: &Job, representation: &Representation, bags: &Bags) -> Result<BagMoments> {
+    let mut moments = bags.bag_moments(job)?;
+    for name in numeric_covariates(representation) {
+        if let Some(Column::Numbers(numbers)) =
+            bags.covariates().iter().find(|own| own.name == *name).map(|own| &own.values)
+        {
+            moments.means.push_column(ndarray::aview1(numbers)).expect("each bag has one");
+            moments.deviations.push_column(Array1::zeros(bags.len()).view()).expect("each bag has one");
+        }
     }
-    let mut gaps: Vec<f64> = (0..group_of.len())
-        .map(|bag| nearest(references, bag, |other| group_of[other] != group_of[bag]))
-        .collect();
-    gaps.sort_by(f64::total_cmp);
-    // Where bags differ only by sampling, debiased gaps are noise about zero, and the noise is the scale.
-    let noise = (0.25 * training.scales.largest_bias.min(training.scales.typical_distance))
-        .max(1e-6 * training.scales.typical_distance);
-    gaps[((USUAL_SHARE * gaps.len() as f64).ceil() as usize).max(1) - 1].max(noise)
+    Ok(moments)
 }
 
-pub(super) fn score(geometry: &Geometry, bag: usize, scale: f64) -> f64 {
-    (nearest(geometry, bag, |_| true).max(0.0) / scale).sqrt()
+impl Novelty {
+    pub(super) fn fit(job: &Job, cohort: &Cohort, bags: &Bags, groups: &[Vec<usize>]) -> Result<Self> {
+        let Cohort { representation, summaries, references, keys } = cohort;
+        if representation.is_given() {
+            return Ok(Self { scale: 1.0, ranges: None });
+        }
+        let some = spaced_sample(&references.iter().map(|&bag| keys[bag]).collect::<Vec<f64>>(), &[], SAMPLE);
+        let (rows, columns): (Vec<usize>, Vec<usize>) =
+            (some.iter().map(|&own| references[own]).collect(), (0..references.len()).collect());
+        let geometry = kernel::geometry(
+            job,
+            &*representation.sources[0].view,
+            &summaries.by_source[0],
+            &rows,
+            &columns,
+        )?;
+        // Where bags differ only by sampling, debiased gaps are noise about zero, and the noise is the scale.
+        let typical = typical_distance(&memory::columns_of(&geometry.products, &some)?)?;
+        let noise = (0.25 * geometry.rows.biases.fold(0.0, |most: f64, &bias| most.max(bias)))
+            .clamp(1e-6 * typical, 0.25 * typical);
+        let (distances, group_of) = (geometry.into_debiased_distances(), group_numbers(groups));
+        let gaps = sorted(distances.rows().into_iter().zip(&rows).map(|(distances, &bag)| {
+            let others =
+                distances.iter().zip(references).filter(|&(_, &other)| group_of[other] != group_of[bag]);
+            others.fold(f64::MAX, |nearest, (&distance, _)| nearest.min(distance))
+        }));
+        let BagMoments { means, deviations } = moments(job, representation, bags)?;
+        let ranges = Array2::from_shape_fn((means.ncols(), 3), |(column, part)| match part {
+            0 => means.column(column).fold(f64::INFINITY, |least, &mean| least.min(mean)),
+            1 => means.column(column).fold(f64::NEG_INFINITY, |most, &mean| most.max(mean)),
+            _ => deviations.column(column).mean().unwrap_or(0.0),
+        });
+        let scale = gaps[((USUAL_SHARE * gaps.len() as f64).ceil() as usize).max(1) - 1].max(noise);
+        Ok(Self { scale, ranges: Some(ranges) })
+    }
+
+    /// Each bag's distance from its nearest reference bag, as a multiple of the usual one.
+    pub(super) fn distances(&self, job: &Job, model: &Model, summaries: &Summaries) -> Result<Vec<f64>> {
+        let (view, summaries) = (&*model.representation.sources[0].view, &summaries.by_source[0]);
+        if model.representation.is_given() {
+            return Ok(vec![0.0; summaries.nrows()]);
+        }
+        let rows: Vec<usize> = (0..summaries.nrows()).collect();
+        let distances = kernel::geometry(job, view, summaries, &rows, &model.predictor.columns.positions)?
+            .into_debiased_distances();
+        let nearest = distances
+            .rows()
+            .into_iter()
+            .map(|row| row.fold(f64::INFINITY, |least, &distance| least.min(distance)));
+        Ok(nearest.map(|nearest| (nearest.max(0.0) / self.scale).sqrt()).collect())
+    }
+
+    pub(super) fn assess(
+        &self,
+        job: &Job,
+        representation: &Representation,
+        bags: &Bags,
+        distances: Vec<f64>,
+    ) -> Result<Strangeness> {
+        let Some(ranges) = &self.ranges else {
+            return Ok(Strangeness { distances, excesses: Array2::zeros((bags.len(), 0)) });
+        };
+        let mut excesses = moments(job, representation, bags)?.means;
+        for (bag, mut row) in excesses.rows_mut().into_iter().enumerate() {
+            let noise = STANDARD_ERRORS * bags.concentration(bag).sqrt();
+            for (value, range) in row.iter_mut().zip(ranges.rows()) {
+                // A constant may have been rounded to single precision on its way here.
+                let width = range[1] - range[0] + noise * range[2] + 1e-6 * range[0].abs() + 1e-300;
+                *value = ((range[0] - *value).max(*value - range[1]) / width).min(HIGHEST_SCORE);
+            }
+        }
+        Ok(Strangeness { distances, excesses })
+    }
+}
+
+impl Strangeness {
+    pub(super) fn scores(&self) -> Array1<f64> {
+        self.excesses
+            .rows()
+            .into_iter()
+            .zip(&self.distances)
+            .map(|(row, &distance)| row.fold(distance, |most, &own| most.max(own)))
+            .collect()
+    }
+
+    /// Names the bags that are far from all in training, and the features and covariates that are furthest out in them.
+    pub(super) fn warn(&self, job: &Job, representation: &Representation, bags: &Bags) {
+        let is_far = |&bag: &usize| {
+            self.distances[bag] > FAR || self.excesses.row(bag).iter().any(|&excess| excess > 1.0)
+        };
+        let far: Vec<usize> = (0..bags.len()).filter(is_far).collect();
+        if far.is_empty() {
+            return;
+        }
+        let listed = |mut names: Vec<String>, count: usize| {
+            names.extend((count > SHOWN).then(|| format!("and {} more", count - SHOWN)));
+            names.join(", ")
+        };
+        let names =
+            listed(far.iter().take(SHOWN).map(|&bag| mention(job, bags.names(), bag)).collect(), far.len());
+        let beyond =
+            |column: usize| far.iter().map(|&bag| self.excesses[(bag, column)].max(0.0)).sum::<f64>();
+        let mut columns: Vec<(f64, usize)> = (0..self.excesses.ncols()).map(beyond).zip(0..).collect();
+        columns.retain(|&(beyond, _)| beyond > 0.0);
+        columns.sort_by(|first, second| second.0.total_cmp(&first.0));
+        let name = |&(_, column): &(f64, usize)| match column.checked_sub(bags.dim()) {
+            Some(covariate) => {
+                format!("\"{}\"", numeric_covariates(representation).nth(covariate).expect("it has a range"))
+            }
+            None => mention(job, representation.inputs.features.as_deref(), column),
+        };
+        let features = listed(columns.iter().take(SHOWN).map(name).collect(), columns.len());
+        let cause = if columns.is_empty() {
+            String::new()
+        } else {
+            format!("; these features are beyond their training range: {features}")
+        };
+        job.warn(&format!(
+            "these bags lie far outside the training data, so check their units and distrust their predictions: {names}{cause}"
+        ));
+    }
 }

@@ -1,38 +1,37 @@
-//! The part of a fit that comes from labels: the target, the bags' weights and their groups.
+//! The part of a fit that comes from labels: the outcome, the bags' weights and their groups.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use ndarray::{Array1, Array2, Axis};
-use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
 
-use super::labels::Labels;
-use super::target::Target;
+use super::specification::LabelOptions;
+use crate::adjust::copies;
 use crate::bags::Bags;
-use crate::learner::calibration::{calibrate, class_scores};
-use crate::learner::weighted_means;
-use crate::runtime::{Job, Result, Settings, ensure, error, listing};
+use crate::outcome::{self, Labels, Outcome};
+use crate::runtime::{Job, Result, ensure, error, listing};
 
 #[derive(Clone)]
-pub(super) struct Problem {
-    pub(super) target: Target,
-    /// The caller's weight for each bag.
-    bag_weights: Vec<f64>,
-    /// What multiplies the weight of each class's bags.
-    class_weights: Vec<f64>,
-    balance: bool,
+pub(crate) struct Problem {
+    pub(crate) outcome: Arc<dyn Outcome>,
+    /// The caller's weight for each bag, times that of its class.
+    weights: Vec<f64>,
+    /// If classes are balanced, the total weight that each should have.
+    balance: Option<Arc<[f64]>>,
     /// The bags of each group. Without groups, each bag is its own.
-    pub(super) groups: Vec<Vec<usize>>,
-    /// The number of draws that each bag is worth.
-    pub(super) sizes: Vec<f64>,
+    pub(crate) groups: Vec<Vec<usize>>,
+    /// Each bag's rising position in the whole cohort.
+    pub(crate) rows: Vec<usize>,
+    /// The bag of the cohort whose covariates it has: itself, unless it was given another's by a shuffle.
+    pub(crate) donors: Vec<usize>,
 }
 
 /// A weight for each of the sorted `classes`.
-fn class_weights(classes: &[String], labels: &Labels, settings: Settings) -> Result<Vec<f64>> {
-    let weights = settings.numbers("class_weights");
-    let names = settings.texts("weighted_classes");
+fn class_weights(classes: &[String], labels: &Labels, options: &LabelOptions) -> Result<Vec<f64>> {
+    let names = options.weighted_classes;
     let wanted = names.unwrap_or(classes).len();
-    let weights = weights.unwrap_or_else(|| vec![1.0; if names.is_some() { 0 } else { wanted }]);
+    let weights =
+        options.class_weights.clone().unwrap_or_else(|| vec![1.0; if names.is_some() { 0 } else { wanted }]);
     ensure!(
         weights.len() == wanted,
         Option,
@@ -51,142 +50,140 @@ fn class_weights(classes: &[String], labels: &Labels, settings: Settings) -> Res
     Ok(classes.iter().map(|class| weight_of.get(class).copied().unwrap_or(1.0)).collect())
 }
 
+/// The search inside a fit holds groups out, and must be left with something to learn from.
+fn check_groups(outcome: &dyn Outcome, groups: &[Vec<usize>]) -> Result<()> {
+    let unit = if groups.iter().all(|group| group.len() == 1) { "bag" } else { "group" };
+    let Some((names, observed)) = outcome.classes() else {
+        ensure!(groups.len() > 1, Data, "a regression needs at least two {unit}s");
+        return Ok(());
+    };
+    let mut counts = vec![0; names.len()];
+    let classes_of = |group: &Vec<usize>| group.iter().map(|&bag| observed[bag]).collect::<BTreeSet<usize>>();
+    groups.iter().flat_map(classes_of).for_each(|class| counts[class] += 1);
+    let lone: Vec<&String> =
+        names.iter().zip(counts).filter(|(_, count)| *count < 2).map(|(name, _)| name).collect();
+    ensure!(
+        lone.is_empty(),
+        Data,
+        "each class needs at least two {unit}s to be validated, but these have one: {}",
+        listing(lone)
+    );
+    Ok(())
+}
+
+/// Refuses a named feature that is the outcome itself, since the model would only learn to copy it.
+fn check_features(outcome: &dyn Outcome, bags: &Bags) -> Result<()> {
+    for (feature, name) in
+        bags.feature_names().filter(|names| names.len() > 1).into_iter().flatten().enumerate()
+    {
+        let copies = bags.bag_level_values(feature).is_some_and(|values| outcome.is_copied_by(&values));
+        ensure!(!copies, Data, "the feature \"{name}\" is the outcome itself; leave it out of the features");
+    }
+    Ok(())
+}
+
 impl Problem {
-    pub(super) fn new(job: &Job, bags: &Bags, labels: &Labels, settings: Settings) -> Result<Self> {
-        let task = if settings.uses("task") { settings.choice("task") } else { "auto" };
-        let target = Target::new(job, bags, labels, task)?;
-        let weighs_classes =
-            settings.uses("balance") && (settings.flag("balance") || settings.is_set("class_weights"));
-        let classes = target.classes().map_or(0, |(names, _)| names.len());
-        ensure!(
-            !weighs_classes || classes > 0,
-            Option,
-            "class weights need a classifier, but the labels are numbers to regress"
-        );
-        let class_weights = match target.classes() {
-            Some((names, _)) if settings.uses("class_weights") => class_weights(names, labels, settings)?,
-            _ => vec![1.0; classes],
-        };
-        let groups = labels.groups_of(job, bags)?;
-        target.check_groups(&groups)?;
-        let balance = weighs_classes && settings.flag("balance");
-        let size =
-            |bag| bags.tally().map_or_else(|| bags.concentration(bag).recip(), |tally| tally.draws[bag]);
-        Ok(Self {
-            target,
-            bag_weights: labels.weights_of(job, bags)?,
-            class_weights,
-            balance,
-            groups,
-            sizes: (0..bags.len()).map(size).collect(),
-        })
+    pub(crate) fn new(job: &Job, bags: &Bags, labels: &Labels, options: &LabelOptions) -> Result<Self> {
+        let mut problem = Self::plain(outcome::of(job, bags, labels, options.task)?);
+        problem.weights = labels.weights_of(job, bags)?;
+        if let Some((names, observed)) = problem.outcome.classes() {
+            let class_weights = class_weights(names, labels, options)?;
+            problem
+                .weights
+                .iter_mut()
+                .zip(observed)
+                .for_each(|(weight, &class)| *weight *= class_weights[class]);
+            problem.balance = options.balance.then(|| class_weights.into());
+        } else {
+            let weighs_classes = options.balance || options.class_weights.is_some();
+            ensure!(
+                !weighs_classes,
+                Option,
+                "class weights need a classifier, but the labels are numbers to regress"
+            );
+        }
+        problem.groups = labels.groups_of(job, bags)?;
+        check_groups(&*problem.outcome, &problem.groups)?;
+        check_features(&*problem.outcome, bags)?;
+        let copies = copies::find(job, bags, &problem.groups)?;
+        let joined = copies::join(&problem.groups, &copies);
+        // If a class is nothing but one bag over and over, being that bag is what the class means.
+        if !copies.is_empty() && check_groups(&*problem.outcome, &joined).is_ok() {
+            copies::warn(job, bags, &copies);
+            problem.groups = joined;
+        }
+        Ok(problem)
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.bag_weights.len()
+    /// With equal weights, and no groups.
+    pub(crate) fn plain(outcome: Arc<dyn Outcome>) -> Self {
+        let rows: Vec<usize> = (0..outcome.targets().nrows()).collect();
+        let groups = rows.iter().map(|&bag| vec![bag]).collect();
+        Self { outcome, weights: vec![1.0; rows.len()], balance: None, groups, donors: rows.clone(), rows }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.rows.len()
     }
 
     /// Each bag's weight in the loss. Their mean is 1.
-    pub(super) fn weights(&self) -> Vec<f64> {
-        let mut weights = self.bag_weights.clone();
-        if let Some((names, observed)) = self.target.classes() {
-            let mut totals = vec![0.0; names.len()];
+    pub(crate) fn weights(&self) -> Vec<f64> {
+        let mut weights = self.weights.clone();
+        if let (Some(wanted), Some((_, observed))) = (&self.balance, self.outcome.classes()) {
+            let mut totals = vec![0.0; wanted.len()];
             observed.iter().zip(&weights).for_each(|(&class, weight)| totals[class] += weight);
-            for (weight, &class) in weights.iter_mut().zip(observed) {
-                *weight *= self.class_weights[class] / if self.balance { totals[class] } else { 1.0 };
-            }
+            weights
+                .iter_mut()
+                .zip(observed)
+                .for_each(|(weight, &class)| *weight = *weight / totals[class] * wanted[class]);
         }
         let mean = weights.iter().sum::<f64>() / weights.len() as f64;
         weights.iter().map(|weight| weight / mean).collect()
     }
 
     /// Each bag's class, or 0 in a regression.
-    pub(super) fn strata(&self) -> Vec<usize> {
-        self.target.classes().map_or_else(|| vec![0; self.len()], |(_, observed)| observed.to_vec())
+    pub(crate) fn strata(&self) -> Vec<usize> {
+        self.outcome.classes().map_or_else(|| vec![0; self.len()], |(_, observed)| observed.to_vec())
     }
 
     /// The problem of some bags, which are sorted.
-    pub(super) fn select(&self, bags: &[usize]) -> Self {
+    pub(crate) fn select(&self, bags: &[usize]) -> Self {
         let renumber = |group: &Vec<usize>| {
             group.iter().filter_map(|bag| bags.binary_search(bag).ok()).collect::<Vec<usize>>()
         };
         Self {
-            target: self.target.select(bags),
-            bag_weights: bags.iter().map(|&bag| self.bag_weights[bag]).collect(),
-            class_weights: self.class_weights.clone(),
-            balance: self.balance,
-            sizes: bags.iter().map(|&bag| self.sizes[bag]).collect(),
             groups: self.groups.iter().map(renumber).filter(|group| !group.is_empty()).collect(),
+            rows: bags.iter().map(|&bag| self.rows[bag]).collect(),
+            ..self.taking_from(bags)
         }
     }
 
-    /// The same bags with their labels shuffled by [`Self::shuffler`].
-    pub(super) fn shuffled(&self, blocks: &[Vec<usize>], random: &mut ChaCha8Rng) -> Self {
-        self.with_target(self.target.select(&self.shuffler(blocks)(random)))
-    }
-
-    /// Draws the bag that each takes its label from, as labels might have fallen if they had nothing to do with the bags.
-    /// If each group has one label, whole groups trade labels, within each of `blocks`; if not, the bags of each group do.
-    pub(super) fn shuffler(&self, blocks: &[Vec<usize>]) -> impl Fn(&mut ChaCha8Rng) -> Vec<usize> {
-        let uniform = |group: &Vec<usize>| group.iter().all(|&bag| self.target.same(bag, group[0]));
-        // Each circle's members trade among themselves.
-        let circles: Vec<Vec<&[usize]>> = if self.groups.iter().all(uniform) {
-            let groups = || self.groups.iter().map(Vec::as_slice);
-            let within = |block: &Vec<usize>| {
-                groups().filter(|group| block.binary_search(&group[0]).is_ok()).collect()
-            };
-            blocks.iter().map(within).collect()
-        } else {
-            self.groups.iter().map(|group| group.chunks(1).collect()).collect()
-        };
-        move |random| {
-            let mut sources = (0..self.len()).collect::<Vec<usize>>();
-            let mut donors = Vec::new();
-            for members in &circles {
-                donors.clear();
-                donors.extend(members.iter().map(|member| member[0]));
-                donors.shuffle(random);
-                for (member, &donor) in members.iter().zip(&donors) {
-                    member.iter().for_each(|&bag| sources[bag] = donor);
-                }
-            }
-            sources
+    /// The same bags, each with the outcome, weight and covariates of its one of `donors`.
+    pub(crate) fn taking_from(&self, donors: &[usize]) -> Self {
+        Self {
+            outcome: self.outcome.select(donors),
+            weights: donors.iter().map(|&bag| self.weights[bag]).collect(),
+            donors: donors.iter().map(|&bag| self.donors[bag]).collect(),
+            ..self.clone()
         }
     }
 
-    pub(super) fn with_target(&self, target: Target) -> Self {
-        Self { target, ..self.clone() }
+    pub(super) fn with_outcome(&self, outcome: Arc<dyn Outcome>) -> Self {
+        Self { outcome, ..self.clone() }
     }
 
-    /// Each group's weighted squared error. A score beyond its class's code is no error, and an output's error
-    /// counts as a share of its variance.
-    pub(super) fn group_errors(&self, scores: &Array2<f64>, weights: &[f64]) -> Array1<f64> {
-        let targets = self.target.matrix();
-        let errors = if self.target.classes().is_some() {
-            (scores.clamp(-1.0, 1.0) - &targets).pow2().sum_axis(Axis(1))
-        } else {
-            let variances = targets.var_axis(Axis(0), 0.0);
-            let units = variances.mapv(|variance| if variance > 0.0 { variance.recip() } else { 0.0 });
-            (scores - &targets).pow2().dot(&units)
-        };
-        self.groups.iter().map(|group| group.iter().map(|&bag| weights[bag] * errors[bag]).sum()).collect()
-    }
-
-    /// The loss of held-out scores, and the sharpness that turns them into probabilities. For classes it is
-    /// the log loss; for values, the mean squared error as a share of the variance, summed over the outputs.
-    pub(super) fn judge(&self, scores: &Array2<f64>, weights: &[f64]) -> (f64, f64) {
-        match &self.target {
-            Target::Classes { observed, .. } => {
-                let (sharpness, loss) = calibrate(&class_scores(scores.clone()), observed, weights);
-                (loss, sharpness)
-            }
-            Target::Values { observed, .. } => {
-                let errors =
-                    weighted_means((scores - observed).mapv_into(|error| error * error).view(), weights);
-                let variances = observed.var_axis(Axis(0), 0.0);
-                let shares = errors.iter().zip(&variances).filter(|(_, variance)| **variance > 0.0);
-                (shares.map(|(error, variance)| error / variance).sum(), 1.0)
-            }
+    /// Turns scores into each group's weighted squared error, as a share of that of predicting the mean. Every target
+    /// counts equally, so a rare class counts as much as a common one.
+    pub(super) fn group_losses(&self) -> impl Fn(&Array2<f64>) -> Array1<f64> + Sync {
+        let (weights, variances) = (self.weights(), self.outcome.targets().var_axis(Axis(0), 0.0));
+        let count = (self.len() * variances.len()) as f64;
+        let units = variances.mapv(|variance| if variance > 0.0 { (count * variance).recip() } else { 0.0 });
+        move |scores| {
+            let errors = self.outcome.residuals(scores).mapv_into(|error| error * error).dot(&units);
+            self.groups
+                .iter()
+                .map(|group| group.iter().map(|&bag| weights[bag] * errors[bag]).sum())
+                .collect()
         }
     }
 }

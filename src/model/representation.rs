@@ -1,133 +1,128 @@
-//! The first part of a model: from bags to their geometry against the reference bags.
+//! The first part of a model: from bags to their summaries under each view.
 
-use ndarray::{Array2, s};
+use std::sync::Arc;
 
-use super::blend::Blend;
-use super::covariates::{self, Coding};
-use super::distance_kernel::DistanceKernel;
-use super::geometry::{Geometry, Marks};
-use super::landmark_kernel::LandmarkKernel;
-use super::precomputed;
-use super::set_kernel::SetKernel;
+use ndarray::Array2;
+
+use super::specification::Choice;
+use crate::adjust::covariates::{self, Coding};
+use crate::adjust::size;
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
-use crate::runtime::{Report, Result, memory};
-
-/// New bags are taken as many at a time as keep a Gram at about this many entries.
-pub(super) const ENTRIES_PER_PASS: usize = 1 << 22;
+use crate::runtime::{Job, Report, Result};
+use crate::view::{Input, View};
 
 #[derive(Clone, Debug)]
-pub(super) struct Representation {
-    pub(super) encoder: Option<Encoder>,
-    pub(super) similarity: Similarity,
-    pub(super) codings: Vec<Coding>,
-    /// Of the reference bags: all training bags, or the landmarks among them.
-    pub(super) references: Marks,
-    /// The features of the bags that it takes, and their number.
-    pub(super) features: Option<Vec<String>>,
-    pub(super) dim: usize,
+pub(crate) struct Representation {
+    pub(crate) inputs: Inputs,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) codings: Vec<Coding>,
 }
 
+/// How the caller's bags become those that the views see.
 #[derive(Clone, Debug)]
-pub(super) enum Similarity {
-    Sets(SetKernel),
-    Distances(Box<DistanceKernel>),
-    Landmarks(LandmarkKernel),
-    Precomputed,
+pub(crate) struct Inputs {
+    /// The features of the bags that the model takes, and their number.
+    pub(crate) features: Option<Vec<String>>,
+    pub(crate) dim: usize,
+    pub(crate) encoder: Option<Arc<Encoder>>,
+    /// What bags are thinned to, for the views that could see their size.
+    pub(crate) size_cap: Option<f64>,
+    pub(crate) seed: u64,
 }
 
-impl Similarity {
-    pub(super) fn blended(&self, blend: Blend) -> Self {
-        match self {
-            Self::Sets(kernel) => Self::Sets(kernel.blended(blend)),
-            Self::Landmarks(kernel) => Self::Landmarks(kernel.blended(blend)),
-            Self::Distances(_) | Self::Precomputed => self.clone(),
-        }
+/// A fitted view, and which bags it sees.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub(crate) choice: Choice,
+    pub(crate) thinned: bool,
+    pub(crate) view: Arc<dyn View>,
+}
+
+/// Each matrix has a row for each of some bags.
+pub(crate) struct Summaries {
+    pub(crate) by_source: Vec<Array2<f64>>,
+    /// It may have no columns.
+    pub(crate) covariates: Array2<f64>,
+}
+
+/// Some bags in each of the forms that views see, made on first use.
+pub(super) struct Forms<'a> {
+    inputs: &'a Inputs,
+    bags: &'a Bags,
+    /// By whether they are thinned, and whether they are encoded.
+    made: [[Option<Input>; 2]; 2],
+}
+
+impl<'a> Forms<'a> {
+    pub(super) fn new(inputs: &'a Inputs, bags: &'a Bags) -> Self {
+        Self { inputs, bags, made: Default::default() }
     }
+
+    pub(super) fn get(&mut self, engine: Engine, thinned: bool, encoded: bool) -> Result<&Input> {
+        let (Inputs { encoder, size_cap, seed, .. }, place) =
+            (self.inputs, [thinned, encoded].map(usize::from));
+        if self.made[place[0]][place[1]].is_none() {
+            let bags = match (encoder, size_cap) {
+                (Some(encoder), _) if encoded => {
+                    let plain = &self.get(engine, thinned, false)?.bags;
+                    engine.job.part(0.0, 0.0, || encoder.encode(engine, plain))?
+                }
+                (_, Some(cap)) if thinned => size::thin(engine.job, self.bags, *cap, *seed)?,
+                _ => self.bags.clone(),
+            };
+            self.made[place[0]][place[1]] = Some(Input::new(bags, *seed));
+        }
+        Ok(self.made[place[0]][place[1]].as_ref().expect("it was just made"))
+    }
+}
+
+/// The bags with just the features that an encoder takes. A table takes the items, without their coordinates.
+pub(crate) fn inputs_of_encoder(encoder: &Encoder, bags: &Bags) -> Result<Bags> {
+    let items = bags.without_item_space().filter(|_| encoder.dim() == 0);
+    items.map_or_else(|| encoder.inputs_of(bags), Ok)
 }
 
 impl Representation {
-    pub(super) fn reference_count(&self) -> usize {
-        self.references.self_terms.len()
+    pub(crate) fn is_given(&self) -> bool {
+        self.sources[0].choice.kind.is_given
     }
 
     /// The bags with just the model's features, in its order.
-    pub(super) fn inputs_of(&self, bags: &Bags) -> Result<Bags> {
-        match (&self.encoder, &self.similarity) {
-            (Some(encoder), _) => encoder.inputs_of(bags),
-            (None, Similarity::Precomputed) => Ok(bags.clone()),
-            (None, _) => bags.matched(self.features.as_deref(), self.dim, "the model"),
+    pub(crate) fn matched(&self, bags: &Bags) -> Result<Bags> {
+        match &self.inputs {
+            _ if self.is_given() => Ok(bags.clone()),
+            Inputs { encoder: Some(encoder), .. } => inputs_of_encoder(encoder, bags),
+            Inputs { features, dim, .. } => bags.matched(features.as_deref(), *dim, "the model"),
         }
     }
 
-    /// The points as the similarity sees them.
-    pub(super) fn points_of(&self, engine: Engine, bags: &Bags) -> Result<Bags> {
-        match &self.encoder {
-            Some(encoder) => engine.job.part(0.0, 0.0, || encoder.encode(engine, bags)),
-            None => self.inputs_of(bags),
-        }
-    }
-
-    /// Calls `visit` on consecutive runs of `bags`, with the first one's position, their points and their geometry.
-    pub(super) fn in_passes(
-        &self,
-        engine: Engine,
-        bags: &Bags,
-        mut visit: impl FnMut(usize, &Bags, Geometry) -> Result<()>,
-    ) -> Result<()> {
-        let job = engine.job;
-        let all = (0..bags.len()).collect::<Vec<usize>>();
-        let covariates = covariates::code(job, &self.codings, bags)?;
-        let passes = all.chunks(ENTRIES_PER_PASS.div_ceil(self.reference_count()));
-        let count = passes.len();
-        for (index, pass) in passes.enumerate() {
-            job.nth_part(index, count, || {
-                let points = self.points_of(engine, &bags.subset(job, pass)?)?;
-                let (gram, self_terms) = match &self.similarity {
-                    Similarity::Sets(set_kernel) => set_kernel.against(engine, &points)?,
-                    Similarity::Distances(kernel) => {
-                        (kernel.against(engine, &points)?, vec![0.0; pass.len()])
-                    }
-                    Similarity::Landmarks(kernel) => kernel.against(engine, &points)?,
-                    Similarity::Precomputed => (
-                        precomputed::rows(&points, self.features.as_deref(), self.dim)?,
-                        vec![0.0; pass.len()],
-                    ),
-                };
-                let rows = Marks { self_terms, covariates: memory::rows_of(&covariates, pass)? };
-                visit(pass[0], &points, Geometry { gram, rows, columns: self.references.clone() })
-            })?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn geometry(&self, engine: Engine, bags: &Bags) -> Result<Geometry> {
-        let mut gram = memory::matrix(bags.len(), self.reference_count(), "the Gram matrix")?;
-        let mut rows = Marks {
-            self_terms: Vec::new(),
-            covariates: Array2::zeros((bags.len(), self.references.covariates.ncols())),
+    /// Under each source, of bags that are matched.
+    pub(super) fn view(&self, engine: Engine, bags: &Bags) -> Result<Vec<Array2<f64>>> {
+        let mut forms = Forms::new(&self.inputs, bags);
+        let summarise = |(index, source): (usize, &Source)| {
+            engine.job.nth_part(index, self.sources.len(), || {
+                source.view.summarise(engine, forms.get(engine, source.thinned, source.choice.encoded)?)
+            })
         };
-        self.in_passes(engine, bags, |first, points, part| {
-            gram.slice_mut(s![first..first + points.len(), ..]).assign(&part.gram);
-            rows.covariates.slice_mut(s![first..first + points.len(), ..]).assign(&part.rows.covariates);
-            rows.self_terms.extend(part.rows.self_terms);
-            Ok(())
-        })?;
-        Ok(Geometry { gram, rows, columns: self.references.clone() })
+        self.sources.iter().enumerate().map(summarise).collect()
     }
 
-    pub(super) fn describe(&self, report: &mut Report) {
-        report.add_count("dim", self.dim);
-        report.add_names("features", self.features.as_deref());
+    pub(crate) fn code(&self, job: &Job, bags: &Bags) -> Result<Array2<f64>> {
+        covariates::code(job, &self.codings, bags)
+    }
+
+    /// `weights` are those of the first view.
+    pub(crate) fn describe(&self, report: &mut Report, weights: &[f64]) {
+        report.add_count("dim", self.inputs.dim);
+        report.add_names("features", self.inputs.features.as_deref());
         report.add_texts("covariates", self.codings.iter().map(|coding| &coding.name));
-        report.add_count("encoder", self.encoder.is_some().into());
-        report.add_count("reference_bags", self.reference_count());
-        match &self.similarity {
-            Similarity::Sets(set_kernel) => set_kernel.describe(report),
-            Similarity::Distances(kernel) => kernel.describe(report),
-            Similarity::Landmarks(kernel) => kernel.describe(report),
-            Similarity::Precomputed => report.add_texts("method", ["precomputed"]),
+        report.add_count("encoder", self.inputs.encoder.is_some().into());
+        report.add_texts("method", [self.sources[0].choice.kind.name]);
+        self.sources[0].view.describe(report, weights);
+        if let Some(cap) = self.inputs.size_cap {
+            report.add_numbers("size_cap", [cap]);
         }
     }
 }

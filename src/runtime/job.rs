@@ -1,4 +1,5 @@
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -29,6 +30,8 @@ pub(crate) struct Job<'a> {
     workers: &'a Workers,
     options: &'a Options,
     index_base: usize,
+    /// For a task of another job, whether that job goes on.
+    parent: Option<GoOn<'a>>,
     pool: OnceCell<Arc<Pool>>,
     stage: Cell<&'static str>,
     /// The start and length of the current step's share of the whole call.
@@ -36,7 +39,7 @@ pub(crate) struct Job<'a> {
     fraction: Cell<f64>,
     last_poll: Cell<Option<Instant>>,
     unannounced: Cell<Option<Unannounced>>,
-    last_warning: RefCell<String>,
+    warnings: RefCell<HashSet<String>>,
 }
 
 impl<'a> Job<'a> {
@@ -50,13 +53,14 @@ impl<'a> Job<'a> {
             workers,
             options,
             index_base,
+            parent: None,
             pool: OnceCell::new(),
             stage: Cell::new(stage),
             span: Cell::new((0.0, 1.0)),
             fraction: Cell::new(0.0),
             last_poll: Cell::new(None),
             unannounced: Cell::new(None),
-            last_warning: RefCell::default(),
+            warnings: RefCell::default(),
         }
     }
 
@@ -71,7 +75,7 @@ impl<'a> Job<'a> {
 
     /// A warning that each fold repeats is given once.
     pub(crate) fn warn(&self, message: &str) {
-        let repeated = self.last_warning.replace(message.to_owned()) == message;
+        let repeated = !self.warnings.borrow_mut().insert(message.to_owned());
         if let Some(callback) = self.options.warning.as_ref().filter(|_| !repeated) {
             callback(message);
         }
@@ -144,6 +148,9 @@ impl<'a> Job<'a> {
 
     /// Fails if the caller has cancelled. Cheap enough for any loop whose turns take a microsecond.
     pub(crate) fn poll(&self) -> Result<()> {
+        if self.parent.is_some_and(|go_on| !go_on()) {
+            return Err(cancellation());
+        }
         let Some(callback) = &self.options.progress else { return Ok(()) };
         if self.last_poll.get().is_some_and(|last| last.elapsed() < POLL_INTERVAL) {
             return Ok(());
@@ -160,6 +167,21 @@ impl<'a> Job<'a> {
         work: impl Fn(T) + Sync,
     ) -> Result<()> {
         self.for_each_with(tasks, || (), |(), task| work(task))
+    }
+
+    /// Like [`Self::for_each`], for work that can fail. The error is that of the first task that did.
+    pub(crate) fn try_for_each<T>(
+        &self,
+        tasks: impl Iterator<Item = T> + Send,
+        work: impl Fn(T) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let failures = Mutex::new(BTreeMap::new());
+        self.for_each(tasks.enumerate(), |(index, task)| {
+            if let Err(error) = work(task) {
+                failures.lock().unwrap_or_else(PoisonError::into_inner).insert(index, error);
+            }
+        })?;
+        failures.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().next().map_or(Ok(()), Err)
     }
 
     /// Like [`Self::for_each`], with scratch space for each thread.
@@ -185,12 +207,34 @@ impl<'a> Job<'a> {
         results.into_iter().flatten().collect()
     }
 
+    /// Like [`Self::map`], for work that needs a job. Several tasks each get one of a single thread, which gives no
+    /// warnings and is cancelled with this one.
+    pub(crate) fn map_jobs<T: Send>(
+        &self,
+        count: usize,
+        work: impl Fn(&Job, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        if count == 1 {
+            return Ok(vec![work(self, 0)?]);
+        }
+        let (workers, options) = (Workers::new(1), Options::new());
+        let (index_base, stage, cancellable) = (self.index_base, self.stage.get(), self.is_cancellable());
+        self.map(count, |index, go_on| {
+            let parent = cancellable.then_some(go_on);
+            work(&Job { parent, ..Job::new(&workers, &options, index_base, stage) }, index)
+        })
+    }
+
+    fn is_cancellable(&self) -> bool {
+        self.options.progress.is_some() || self.parent.is_some()
+    }
+
     /// Runs a factorisation that cannot be interrupted on a thread of its own. After cancelling, it finishes there unheeded.
     pub(crate) fn abandonable<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        if self.options.progress.is_none() {
+        if !self.is_cancellable() {
             return work();
         }
         let (sender, receiver) = mpsc::channel();

@@ -1,6 +1,8 @@
 //! Dense algebra on ndarray's matrices, through faer, on the calling thread.
 
-use faer::linalg::solvers::DenseSolveCore;
+use std::ops::Range;
+
+use faer::linalg::solvers::{DenseSolveCore, Solve};
 use faer::{Accum, MatMut, MatRef, Par, Side};
 use ndarray::{Array2, ArrayViewMut2};
 
@@ -37,6 +39,79 @@ pub(crate) fn product_with_transpose(left: &Array2<f64>, right: &Array2<f64>) ->
     multiply(borrow(left), borrow(right).transpose())
 }
 
+/// [`product`] on all threads.
+pub(crate) fn parallel_product(job: &Job, left: &Array2<f64>, right: &Array2<f64>) -> Result<Array2<f64>> {
+    const ROWS_PER_TASK: usize = 256;
+    let (mut product, width) =
+        (memory::matrix(left.nrows(), right.ncols(), "a matrix product")?, right.ncols().max(1));
+    job.for_each(flat_mut(&mut product).chunks_mut(ROWS_PER_TASK * width).enumerate(), |(task, out)| {
+        let height = out.len() / width;
+        let (out, rows) = (
+            MatMut::from_row_major_slice_mut(out, height, width),
+            borrow(left).subrows(task * ROWS_PER_TASK, height),
+        );
+        faer::linalg::matmul::matmul(out, Accum::Replace, rows, borrow(right), 1.0, Par::Seq);
+    })?;
+    Ok(product)
+}
+
+/// Adds matrixᵀ · matrix to the lower triangle of `total`.
+pub(crate) fn add_lower_square(total: &mut Array2<f64>, matrix: &Array2<f64>) {
+    use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+    let (out, matrix) =
+        (MatMut::from_row_major_slice_mut(flat_mut(total), matrix.ncols(), matrix.ncols()), borrow(matrix));
+    faer::linalg::matmul::triangular::matmul(
+        out,
+        TriangularLower,
+        Accum::Add,
+        matrix.transpose(),
+        Rectangular,
+        matrix,
+        Rectangular,
+        1.0,
+        Par::Seq,
+    );
+}
+
+/// Adds to `total` the inner products of the rows of `left` and `right` over these columns, times `weight`.
+pub(crate) fn add_inner_products(
+    total: &mut Array2<f64>,
+    [left, right]: [&Array2<f64>; 2],
+    columns: Range<usize>,
+    weight: f64,
+) {
+    let out = MatMut::from_row_major_slice_mut(flat_mut(total), left.nrows(), right.nrows());
+    let [left, right] = [left, right].map(|matrix| borrow(matrix).subcols(columns.start, columns.len()));
+    faer::linalg::matmul::matmul(out, Accum::Add, left, right.transpose(), weight, Par::Seq);
+}
+
+/// matrix⁻¹ · right, for a matrix that is positive definite, or else semi-definite but for rounding.
+pub(crate) fn solve(matrix: &Array2<f64>, right: &Array2<f64>) -> Result<Array2<f64>> {
+    memory::probe::<f64>(2 * matrix.nrows(), matrix.ncols(), "a Cholesky factorisation")?;
+    match borrow(matrix).llt(Side::Lower) {
+        Ok(cholesky) => Ok(owned(cholesky.solve(borrow(right)).as_ref())),
+        Err(_) => {
+            let root = pseudo_inverse_root(matrix)?;
+            product(&root, &transposed_product(&root, right)?)
+        }
+    }
+}
+
+/// The columns B for which Bᵀ · matrix · B is the identity, over the directions in which the matrix is not zero.
+pub(crate) fn pseudo_inverse_root(matrix: &Array2<f64>) -> Result<Array2<f64>> {
+    let (values, vectors) = eigen(matrix)?;
+    let least = values.last().map_or(0.0, |largest| 1e-10 * largest).max(1e-200);
+    let first = values.partition_point(|&value| value <= least);
+    Ok(Array2::from_shape_fn((values.len(), values.len() - first), |(row, k)| {
+        vectors[(row, first + k)] / values[first + k].sqrt()
+    }))
+}
+
+/// Orthonormal columns that span those of `matrix`, which have like sizes.
+pub(crate) fn orthonormal(matrix: &Array2<f64>) -> Result<Array2<f64>> {
+    product(matrix, &pseudo_inverse_root(&transposed_product(matrix, matrix)?)?)
+}
+
 /// L⁻ᵀ, where L Lᵀ is the Cholesky factorisation of a positive definite matrix.
 pub(crate) fn inverse_root(matrix: &Array2<f64>) -> Result<Array2<f64>> {
     let size = matrix.nrows();
@@ -58,6 +133,9 @@ pub(crate) fn compose(vectors: &Array2<f64>, values: &[f64]) -> Result<Array2<f6
 
 /// The eigenvalues of a symmetric matrix, rising, and its eigenvectors as columns.
 pub(crate) fn eigen(matrix: &Array2<f64>) -> Result<(Vec<f64>, Array2<f64>)> {
+    if matrix.is_empty() {
+        return Ok((Vec::new(), matrix.clone()));
+    }
     memory::probe::<f64>(6 * matrix.nrows(), matrix.ncols(), "an eigendecomposition")?;
     let eigen = borrow(matrix)
         .self_adjoint_eigen(Side::Lower)
@@ -136,6 +214,13 @@ pub(crate) fn first_indefinite_row(job: &Job, matrix: &Array2<f64>, shift: f64) 
         }
     }
     Ok(None)
+}
+
+/// The weighted mean of each column.
+pub(crate) fn weighted_means(values: ndarray::ArrayView2<f64>, weights: &[f64]) -> ndarray::Array1<f64> {
+    let mut means = ndarray::Array1::zeros(values.ncols());
+    values.rows().into_iter().zip(weights).for_each(|(row, &weight)| means.scaled_add(weight, &row));
+    means / weights.iter().sum::<f64>()
 }
 
 /// Subtracts each column's mean, and returns the means.

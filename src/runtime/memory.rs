@@ -1,7 +1,7 @@
 //! Allocations that fail with an error, where Rust's own would abort the host.
 
 use bytemuck::Zeroable;
-use ndarray::Array2;
+use ndarray::{Array2, ArrayRef2};
 
 use super::{Error, Result, error};
 
@@ -55,10 +55,17 @@ pub(crate) fn block(source: &Array2<f64>, rows: &[usize], columns: &[usize]) -> 
 }
 
 pub(crate) fn rows_of(source: &Array2<f64>, rows: &[usize]) -> Result<Array2<f64>> {
-    block(source, rows, &(0..source.ncols()).collect::<Vec<usize>>())
+    let mut chosen = matrix(rows.len(), source.ncols(), "a part of a matrix")?;
+    chosen.rows_mut().into_iter().zip(rows).for_each(|(mut out, &row)| out.assign(&source.row(row)));
+    Ok(chosen)
 }
 
-pub(crate) fn copy(source: &Array2<f64>) -> Result<Array2<f64>> {
+pub(crate) fn columns_of(source: &Array2<f64>, columns: &[usize]) -> Result<Array2<f64>> {
+    block(source, &(0..source.nrows()).collect::<Vec<usize>>(), columns)
+}
+
+/// A row-major copy.
+pub(crate) fn copy(source: &ArrayRef2<f64>) -> Result<Array2<f64>> {
     let mut copy = matrix(source.nrows(), source.ncols(), "a copy of a matrix")?;
     copy.assign(source);
     Ok(copy)

@@ -118,6 +118,21 @@ impl<'a> Settings<'a> {
         self.values.get(name).is_some_and(|value| !option_table::is_auto(value))
     }
 
+    /// Whether the caller chose a value that the option would not have had anyway.
+    pub(crate) fn differs_from_default(&self, name: &str) -> bool {
+        self.is_set(name) && self.texts(name).is_none_or(|texts| texts != [self.default(name)])
+    }
+
+    /// The caller's numbers, if the option is set.
+    pub(crate) fn given_numbers(&self, name: &str) -> Option<Vec<f64>> {
+        self.is_set(name).then(|| self.numbers(name)).flatten()
+    }
+
+    /// The caller's texts, if the option is set.
+    pub(crate) fn given_texts(&self, name: &str) -> Option<&'a [String]> {
+        self.texts(name).filter(|_| self.is_set(name))
+    }
+
     fn default(&self, name: &str) -> &'static str {
         self.call.option(name).expect("the option is in the call's table").default
     }

@@ -3,6 +3,7 @@
 mod fisher;
 mod hausdorff;
 mod mixture;
+mod saving;
 mod scores;
 mod sliced;
 mod sorting;
@@ -50,8 +51,27 @@ pub(crate) enum Method {
     Hausdorff,
 }
 
-impl Comparison {
-    pub(crate) fn fit(engine: Engine, bags: &Bags, method: &str, settings: Settings) -> Result<Self> {
+/// The settings of the methods, each of which uses at most one of the first three.
+#[derive(Clone)]
+pub(crate) struct ComparisonOptions {
+    directions: usize,
+    components: usize,
+    pub(crate) width: Option<f64>,
+    seed: u64,
+}
+
+impl ComparisonOptions {
+    pub(crate) fn new(settings: Settings) -> Self {
+        Self {
+            directions: settings.count("directions"),
+            components: settings.count("components"),
+            width: settings.numbers("width").map(|given| given[0]),
+            seed: settings.number("seed") as u64,
+        }
+    }
+
+    /// The options of `method`, which must be known, and must not be given those of another.
+    pub(crate) fn for_method(method: &str, settings: Settings) -> Result<Self> {
         let (_, own_option) = METHODS.iter().find(|(name, _)| *name == method).ok_or_else(|| {
             let names = METHODS.map(|(name, _)| name).join(", ");
             error!(Argument, "there is no comparison \"{method}\"; there are {names}")
@@ -60,18 +80,25 @@ impl Comparison {
             let is_unused = Some(option) != *own_option && settings.is_set(option);
             ensure!(!is_unused, Option, "the method {method} does not use the option \"{option}\"");
         }
+        Ok(Self::new(settings))
+    }
+}
+
+impl Comparison {
+    pub(crate) fn fit(
+        engine: Engine,
+        bags: &Bags,
+        method: &str,
+        options: &ComparisonOptions,
+    ) -> Result<Self> {
         bags.require_coordinates(&format!("the method {method}"))?;
-        let (job, seed) = (engine.job, settings.number("seed") as u64);
+        let (job, seed) = (engine.job, options.seed);
         let method = match method {
-            "fisher" => Method::Fisher(Mixture::fit(job, bags, settings.count("components"), seed)?),
-            "density" => Method::Density {
-                width: settings
-                    .numbers("width")
-                    .map_or_else(|| scott_width(job, bags), |given| Ok(given[0]))?,
-            },
+            "fisher" => Method::Fisher(Mixture::fit(job, bags, options.components, seed)?),
+            "density" => Method::Density { width: options.width.map_or_else(|| scott_width(job, bags), Ok)? },
             "hausdorff" => Method::Hausdorff,
             _ => Method::Sliced {
-                directions: sliced::directions(settings.count("directions"), bags.dim(), seed)?,
+                directions: sliced::directions(options.directions, bags.dim(), seed)?,
                 quadratic: method == "sliced_wasserstein2",
             },
         };

@@ -5,6 +5,7 @@
 
 mod peaks;
 mod points;
+mod saving;
 mod selection;
 mod tolerance;
 
@@ -12,8 +13,8 @@ use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array2, ArrayViewMut2, Axis, s};
 
-pub(crate) use selection::Candidates;
-pub(crate) use tolerance::{Plan, Wanted, exact_cost};
+pub(crate) use selection::{Candidates, candidate_counts};
+pub(crate) use tolerance::{Plan, Wanted};
 
 use super::PairSums;
 use crate::bags::Bags;
@@ -50,17 +51,6 @@ pub struct Landmarks {
 impl Landmarks {
     pub(crate) fn new(points: Bags, kernels: Vec<Kernel>) -> Self {
         Self { points, kernels, whitenings: Arc::default() }
-    }
-
-    /// The same landmarks, under just one of the kernels.
-    pub(crate) fn under(&self, kernel: usize) -> Self {
-        let whitenings =
-            self.whitenings.get().map_or_else(OnceLock::new, |all| vec![all[kernel].clone()].into());
-        Self {
-            points: self.points.clone(),
-            kernels: vec![self.kernels[kernel].clone()],
-            whitenings: Arc::new(whitenings),
-        }
     }
 
     /// The length of an embedding.
@@ -162,13 +152,8 @@ fn for_row_blocks(
     matrix: &mut Array2<f64>,
     work: impl Fn(usize, ArrayViewMut2<f64>) -> Result<()> + Sync,
 ) -> Result<()> {
-    let failure = OnceLock::new();
-    job.for_each(matrix.axis_chunks_iter_mut(Axis(0), ROWS_PER_PRODUCT).enumerate(), |(block, rows)| {
-        if let Err(error) = work(block * ROWS_PER_PRODUCT, rows) {
-            failure.get_or_init(|| error);
-        }
-    })?;
-    failure.into_inner().map_or(Ok(()), Err)
+    let blocks = matrix.axis_chunks_iter_mut(Axis(0), ROWS_PER_PRODUCT).enumerate();
+    job.try_for_each(blocks, |(block, rows)| work(block * ROWS_PER_PRODUCT, rows))
 }
 
 /// The Gram between two sets of embeddings.

@@ -2,20 +2,11 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
-use super::{BAGS_PER_SLICE, Landmarks, Prepare, diagonal, points_per_slice, summing, unchanged};
+use super::{BAGS_PER_SLICE, Landmarks, Prepare, points_per_slice, summing, unchanged};
 use crate::bags::{Bags, Naming, Values};
 use crate::engine::Engine;
 use crate::gram::PairSums;
 use crate::runtime::{Result, memory};
-
-/// How much of one kernel the landmarks keep.
-#[derive(Clone, Copy)]
-pub(crate) struct Explained {
-    /// The mean of their own k(x, x).
-    pub(crate) own_value: f64,
-    /// The mean of the kernel's.
-    pub(crate) whole: f64,
-}
 
 impl Landmarks {
     /// For each point and each run of `run` columns, the squared length of that part of the point's embedding.
@@ -35,15 +26,10 @@ impl Landmarks {
         Ok(lengths)
     }
 
-    /// For each kernel, over the points of `probes`.
-    pub(crate) fn explained(&self, engine: Engine, probes: &Bags) -> Result<Vec<Explained>> {
+    /// For each kernel, the mean of the landmarks' own k(x, x) over the points of `probes`.
+    pub(crate) fn own_values(&self, engine: Engine, probes: &Bags) -> Result<Vec<f64>> {
         let totals = self.squared_lengths(engine, probes, self.count())?.sum_axis(Axis(0));
-        let explained = |(kernel, &total)| {
-            let whole = diagonal(engine.job, kernel, probes)?.iter().sum::<f64>();
-            let count = probes.point_count() as f64;
-            Ok(Explained { own_value: total / count, whole: whole / count })
-        };
-        self.kernels.iter().zip(&totals).map(explained).collect()
+        Ok((totals / probes.point_count() as f64).to_vec())
     }
 
     /// Adds to each point's row of `totals` the inner products of its embedding with the columns of `directions`.

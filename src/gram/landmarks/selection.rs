@@ -2,7 +2,9 @@
 //! most of k(x, x) unexplained, as in randomly pivoted Cholesky. Each then moves to the centre of the points
 //! nearest to it, which serves them better than any one of them does.
 
-use ndarray::{Array1, Array2, Axis};
+use std::collections::HashSet;
+
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -12,7 +14,7 @@ use crate::bags::{Bags, Naming, Values};
 use crate::engine::Engine;
 use crate::gram::PairSums;
 use crate::kernel::Kernel;
-use crate::runtime::{Result, memory};
+use crate::runtime::{Job, Result, memory};
 
 pub(super) const FIRST_BATCH: usize = 32;
 /// A batch looks at this many candidates for each landmark, and at no fewer than [`SMALLEST_POOL`].
@@ -46,7 +48,7 @@ pub(crate) struct Candidates {
 }
 
 /// How many candidates to draw from a bag of a given size.
-pub(super) fn candidate_counts(sides: &[&Bags]) -> impl Fn(usize) -> usize + use<> {
+pub(crate) fn candidate_counts(sides: &[&Bags]) -> impl Fn(usize) -> usize + use<> {
     let roots: f64 = sides.iter().flat_map(|bags| bags.sizes()).map(|size| (size as f64).sqrt()).sum();
     let most = (MOST_CANDIDATE_VALUES / sides[0].dim()) as f64;
     let per_root = CANDIDATES_PER_ROOT.min(most / roots).max(FEWEST_CANDIDATES as f64 / roots);
@@ -63,10 +65,14 @@ impl Candidates {
         };
         let mut samples: Vec<Bags> = sides.iter().map(sample).collect::<Result<_>>()?;
         let points = if samples.len() == 1 { samples.remove(0) } else { joined(&samples)? };
+        Self::among(engine, points, sides.iter().map(|bags| bags.point_count()).sum(), seed)
+    }
+
+    /// From bags of one point, which were drawn from `population` points.
+    pub(crate) fn among(engine: Engine, points: Bags, population: usize, seed: u64) -> Result<Self> {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(1);
-        let chances = job.part(0.0, 0.0, || chances(engine, &points))?;
-        let population = sides.iter().map(|bags| bags.point_count()).sum();
+        let chances = engine.job.part(0.0, 0.0, || chances(engine, &points))?;
         Ok(Self { points, chances, population, random })
     }
 
@@ -82,6 +88,33 @@ impl Candidates {
             self.points.subset(engine.job, &draw(&vec![1.0; self.points.len()], size, &mut self.random))?;
         let found = engine.job.part(0.0, 0.0, || peaks(engine, &pool, &landmarks.points, peak_count))?;
         Ok(Landmarks::new(joined(&[landmarks.points, found])?, landmarks.kernels))
+    }
+
+    /// The landmarks, with each that is a candidate itself moved a little toward two near neighbours, so that they
+    /// give away no point of the data.
+    pub(crate) fn disguise(&self, job: &Job, landmarks: &Bags) -> Result<Bags> {
+        /// The share of the way to each neighbour.
+        const STEP: f64 = 0.1;
+        let (candidates, mut points) = (self.points.to_points()?, landmarks.to_points()?);
+        let bits =
+            |point: ArrayView1<f64>| point.iter().map(|&value| (value as f32).to_bits()).collect::<Vec<_>>();
+        let known: HashSet<Vec<u32>> = candidates.rows().into_iter().map(bits).collect();
+        // Near neighbours among these serve as well as the very nearest.
+        let pool = candidates.slice(s![..;candidates.nrows().div_ceil(SMALLEST_POOL), ..]);
+        job.for_each(points.axis_iter_mut(Axis(0)), |mut point| {
+            if !known.contains(&bits(point.view())) {
+                return;
+            }
+            let distance =
+                |other: ArrayView1<f64>| other.iter().zip(&point).map(|(a, b)| (a - b) * (a - b)).sum();
+            let mut others: Vec<(f64, usize)> = pool.rows().into_iter().map(distance).zip(0..).collect();
+            others.sort_unstable_by(|first, second| first.0.total_cmp(&second.0));
+            // The nearest may be the point itself. One that many share is its own neighbour, and stays.
+            for &(_, other) in others.iter().skip(1).take(2) {
+                point.zip_mut_with(&pool.row(other), |own, other| *own += STEP * (other - *own));
+            }
+        })?;
+        Ok(Bags::of_single_points(points, None))
     }
 
     /// `count` landmarks, or as many as there are candidates, each of which explains about as much as it can.

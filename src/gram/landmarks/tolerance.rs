@@ -46,7 +46,7 @@ fn pair_cost(kernels: &[Kernel], dim: usize) -> f64 {
 }
 
 /// The cost of exact Grams of `a` against `b`, or against itself, in multiply-adds.
-pub(crate) fn exact_cost(kernels: &[Kernel], a: &Bags, b: Option<&Bags>) -> f64 {
+fn exact_cost(kernels: &[Kernel], a: &Bags, b: Option<&Bags>) -> f64 {
     let partners = b.map_or(a.point_count() as f64 / 2.0, |b| b.point_count() as f64);
     a.point_count() as f64 * partners * pair_cost(kernels, a.dim())
 }

@@ -22,7 +22,7 @@ pub(super) const SEED: Spec = spec(
 pub(super) const REPRESENT: &[Spec] = &[
     PRECISION,
     spec("method", Choice(&["kernel", "sliced_wasserstein1", "sliced_wasserstein2", "fisher", "density", "hausdorff", "precomputed"]), "kernel",
-         "How bags are compared. Only `kernel` keeps bag size out. With `precomputed`, each bag is one row of the caller's kernel matrix, with a column for each training bag."),
+         "The one way to compare bags, in place of the default views. With `precomputed`, each bag is one row of the caller's kernel matrix, with a column for each training bag."),
     spec("transform", Choice(&["auto", "rank", "standardise", "asinh", "none"]), "auto",
          "How features are scaled. `auto` is both `standardise` and `rank`, or is `none` if a bandwidth is given; \
           other methods standardise. \
@@ -31,23 +31,26 @@ pub(super) const REPRESENT: &[Spec] = &[
          "c in asinh(x/c), which is then standardised: one, or one for each feature. `auto` is the tenth percentile of a feature's sizes."),
     spec("kernel", Kernel, "gaussian", "The kernel between points, after the transform or encoder."),
     spec("bandwidth", Reals(1e-100, 1e100), "auto",
-         "The values of σ for a kernel that lacks one. Their Grams are summed, unless `select` keeps one. `auto` is 1, 1/2, 1/4 and 1/8 of the median distance."),
-    spec("debiased", Flag, "1", "Keep bag size out of the distances between bags."),
+         "The values of σ for a kernel that lacks one. Their Grams are summed, with the weights that `select` gives. `auto` is 1, 1/2, 1/4 and 1/8 of the median distance."),
+    spec("debiased", Flag, "1", "Keep bag size out of a model, and out of the distances of the map."),
     spec("landmarks", Whole(0.0, 2048.0), "auto",
-         "Compare bags through this many landmark points, or by exact sums if 0. `auto` is 128 to 512 where exact sums would be slow."),
+         "Compare bags through this many landmark points, or by exact sums if 0. `auto` is up to 512 if the bags average 100 points or more, or have over 16,384 in all."),
     spec("landmark_bags", Whole(2.0, 10_000.0), "auto",
-         "Ridge and the map work within the span of this many of the bags. `auto` is 1,000 if there are over 3,000, and else all."),
+         "Ridge and the map work within the span of this many of the bags. `auto` is all of up to 2,000 bags. It stays 2,000 up to 4,000 bags, and falls to 1,000 at 16,000."),
 ];
 
 #[rustfmt::skip]
 pub(super) const FIT_MODEL: &[Spec] = &[
     TASK,
+    spec("views", Names, "auto",
+         "The ways to compare bags that the model blends: any of `kernel`, `quantiles`, `clusters`, `abundances`, `encoder` and the values of `method`. \
+          `auto` is all of the first five that suit the bags, unless `method`, `transform`, `cofactors`, `kernel`, `bandwidth`, `outer` or `outer_bandwidth` chooses a kernel."),
     spec("learner", Choice(&["auto", "svm", "ridge", "smoother"]), "auto",
-         "`auto` is the SVM for up to 3,000 bags in classes, the smoother for `density` and `hausdorff`, and else ridge."),
-    spec("select", Flag, "1", "Keep just one of several transforms, and one of several bandwidths, if it clearly beats their sum."),
-    spec("outer", Kernels, "auto", "The kernels between bags to try. `auto` is `linear` and `gaussian`."),
+         "`auto` is the smoother for `density` and `hausdorff`, the SVM if `cost` is given, and else ridge."),
+    spec("select", Flag, "1", "Weigh the transforms and bandwidths by how well each predicts held-out bags. With 0 they count equally."),
+    spec("outer", Kernels, "auto", "The kernels between bags, of which the best is kept. `auto` is a blend of `linear` and `gaussian`."),
     spec("outer_bandwidth", Reals(1e-100, 1e100), "auto",
-         "The values of σ to try for an outer kernel that lacks one. `auto` is 2, 1 and 1/2 of the median distance between bags, or more where a narrower kernel could see bag size."),
+         "The values of σ to try for an outer kernel that lacks one. `auto` is 2, 1 and 1/2 of the median distance between bags."),
     spec("penalty", Reals(0.0, 1e100), "auto", "The ridge penalties λ to try, in (K + lλI)⁻¹ for l bags."),
     spec("cost", Reals(1e-100, 1e100), "auto", "The SVM costs C to try."),
     spec("balance", Flag, "0", "Give every class the same total weight."),
@@ -63,8 +66,9 @@ pub(super) const FIT_MODEL: &[Spec] = &[
 pub(super) const CROSS_VALIDATE: &[Spec] = &[
     spec("folds", Whole(2.0, 1e6), "5", "Folds in each round, or one for each group if there are fewer. They are stratified by class."),
     spec("repeats", Whole(1.0, 1000.0), "1", "Rounds, each with new folds."),
-    spec("share", Flag, "0", "Fit the transforms and bandwidths once, to all bags, and use the encoder as it is. It is faster, but has seen the tested bags."),
+    spec("share", Flag, "0", "Fit the views once, to all bags, and use the encoder as it is. It is faster, but has seen the tested bags."),
     spec("permutations", Whole(0.0, 1e5), "0", "Shuffles of the labels for a p-value, on the first round's folds."),
+    spec("baselines", Flag, "1", "Also validate simpler models on the same folds, and compare them with this one."),
     LEVEL,
 ];
 
@@ -72,8 +76,8 @@ pub(super) const CROSS_VALIDATE: &[Spec] = &[
 pub(super) const PREDICT: &[Spec] = &[
     PRECISION,
     spec("type", Choice(&["response", "prob", "score", "interval", "novelty"]), "response",
-         "Predicted values or the class; a probability or a decision value for each class; each output's value, lower end and \
-          upper end; or the distance to the nearest training bag, where 1 is as far as 95% of those are from theirs."),
+         "Predicted values or the class; a probability or its logarithm, but for a constant, for each class; each output's value, lower end and \
+          upper end; or how unlike the training bags it is, where 95% of those would score at most 1."),
     LEVEL,
 ];
 

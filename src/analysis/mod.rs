@@ -1,0 +1,15 @@
+//! What can be learned of a cohort and of a model: validation, tests, importance and the map.
+
+mod importance;
+mod map;
+mod perturbation;
+mod roc;
+mod shuffles;
+mod significance;
+mod validation;
+
+pub(crate) use importance::{ImportanceOptions, importance};
+pub(crate) use map::map;
+pub use roc::roc_curve;
+pub(crate) use significance::{test_bags, test_groups};
+pub(crate) use validation::{ValidationOptions, cross_validate};

@@ -1,0 +1,195 @@
+//! Permutation tests: do two bags differ, and do groups of bags?
+//!
+//! The statistic is the unbiased Hilbert–Schmidt independence criterion between the bags and their labels, over its
+//! standard error. Each shuffle has its own standard error, so noisier bags under one label do not pass for a difference.
+
+use std::sync::Arc;
+
+use ndarray::{Array2, Axis};
+
+use super::shuffles::Shuffles;
+use crate::adjust::confounders;
+use crate::adjust::copies::group_numbers;
+use crate::bags::{Bags, Row};
+use crate::encoder::Encoder;
+use crate::engine::Engine;
+use crate::kernel::Kernel;
+use crate::model::{MOST_BAGS_IN_A_SQUARE, Problem, Specification, Study, inputs_of_encoder};
+use crate::outcome::{self, Labels};
+use crate::runtime::linear_algebra::{orthonormal, product, product_with_transpose, transposed_product};
+use crate::runtime::{Job, Report, Result, ensure, memory};
+
+/// Two bags are cut into about this many blocks, and the smaller into at least this many.
+const BLOCKS: usize = 256;
+const FEWEST_BLOCKS: usize = 16;
+/// Points of a far larger bag beyond this many blocks would add next to no power.
+const MOST_BLOCKS: usize = 1024;
+/// Shuffled columns of labels in one matrix product. It is fixed, because it may decide the order of the sums.
+const COLUMNS_PER_TASK: usize = 48;
+const TASKS_PER_BATCH: usize = 16;
+const MOST_SWEEPS: usize = 200;
+
+/// Tests whether the bags' distributions depend on their labels, once their covariates are allowed for.
+pub(crate) fn test_groups(engine: Engine, mut study: Study, permutations: usize) -> Result<Report> {
+    let (job, count) = (engine.job, study.bags.len());
+    ensure!(count > 3, Data, "a test needs at least four bags");
+    ensure!(
+        count <= MOST_BAGS_IN_A_SQUARE,
+        Memory,
+        "a test takes at most {MOST_BAGS_IN_A_SQUARE} bags, not {count}"
+    );
+    (study.specification.reference_bags, study.specification.outers) = (count, Some(vec![Kernel::linear()]));
+    let Study { bags, problem, specification, .. } = &study;
+    let mut shuffles = Shuffles::new(job, bags, problem, specification.view_options.seed)?;
+    let mut basis = confounders::basis(job, bags)?;
+    let mut gram = job.part(0.0, 0.9, || study.cohort(engine)?.geometry(job))?.products;
+    let (mut targets, mut groups) = (problem.outcome.targets().clone(), problem.groups.clone());
+    // The rows that are tested, each as its bags.
+    let mut units: Vec<Vec<usize>> = (0..count).map(|bag| vec![bag]).collect();
+    if shuffles.by_group && groups.len() < count && groups.len() > basis.ncols() + 2 {
+        // Each group then counts once, however many bags it has.
+        units = std::mem::replace(&mut groups, units[..problem.groups.len()].to_vec());
+        gram = group_means(&memory::copy(&group_means(&gram, &units)?.t())?, &units)?;
+        (targets, basis) = (group_means(&targets, &units)?, orthonormal(&group_means(&basis, &units)?)?);
+    }
+    let dependence = Dependence::new(job, gram, basis, targets, &groups)?;
+
+    let (unit_of, total) = (group_numbers(&units), 1 + permutations);
+    let mut statistics = dependence.statistics(&[(0..units.len()).collect()])?;
+    while statistics.len() < total {
+        job.advance(0.9 + 0.1 * statistics.len() as f64 / total as f64)?;
+        let per_task = COLUMNS_PER_TASK.div_ceil(dependence.residuals.ncols());
+        let by_unit = |donors: Vec<usize>| units.iter().map(|unit| unit_of[donors[unit[0]]]).collect();
+        let orders: Vec<Vec<usize>> = (0..(TASKS_PER_BATCH * per_task).min(total - statistics.len()))
+            .map(|_| by_unit(shuffles.draw()))
+            .collect();
+        let tasks: Vec<&[Vec<usize>]> = orders.chunks(per_task).collect();
+        statistics.extend(job.map(tasks.len(), |task, _| dependence.statistics(tasks[task]))?.concat());
+    }
+    let mut report = Report::default();
+    report.add_numbers("statistic", [statistics[0]]);
+    shuffles.describe(&mut report, &statistics);
+    report.add_numbers("null", statistics[1..].iter().copied());
+    report.add_texts("covariates", bags.covariates().iter().map(|covariate| &covariate.name));
+    Ok(report)
+}
+
+/// The mean of each group's rows.
+fn group_means(values: &Array2<f64>, groups: &[Vec<usize>]) -> Result<Array2<f64>> {
+    let mut means = memory::matrix(groups.len(), values.ncols(), "the groups' means")?;
+    for (mut mean, group) in means.rows_mut().into_iter().zip(groups) {
+        group.iter().for_each(|&bag| mean.scaled_add(1.0 / group.len() as f64, &values.row(bag)));
+    }
+    Ok(means)
+}
+
+struct Dependence {
+    /// The Gram without the pairs within groups and without what the covariates explain, and its entries' squares.
+    gram: [Array2<f64>; 2],
+    /// Orthonormal columns that span a constant and the covariates.
+    basis: Array2<f64>,
+    /// What those leave of the standardised targets.
+    residuals: Array2<f64>,
+}
+
+fn remove_span(values: &mut Array2<f64>, basis: &Array2<f64>) -> Result<()> {
+    *values -= &product(basis, &transposed_product(basis, values)?)?;
+    Ok(())
+}
+
+impl Dependence {
+    fn new(
+        job: &Job,
+        mut gram: Array2<f64>,
+        basis: Array2<f64>,
+        mut residuals: Array2<f64>,
+        groups: &[Vec<usize>],
+    ) -> Result<Self> {
+        // Pairs within a group share its noise, so they are left out. Removing the covariates brings some of them back,
+        // so the two take turns. Without covariates or groups this ends at the U-centred matrix.
+        let (mut size, mut sweeps) = (None, 0..MOST_SWEEPS);
+        loop {
+            job.poll()?;
+            let pairs = groups.iter().flat_map(|group| {
+                group.iter().flat_map(move |&row| group.iter().map(move |&column| (row, column)))
+            });
+            let removed: f64 = pairs.map(|pair| std::mem::take(&mut gram[pair]).powi(2)).sum();
+            let left = gram.iter().map(|value| value * value).sum::<f64>();
+            let whole = *size.get_or_insert(left + removed);
+            if left <= 1e-18 * whole {
+                gram.fill(0.0);
+                break;
+            }
+            if (sweeps.start > 0 && removed <= 1e-12 * left) || sweeps.next().is_none() {
+                break;
+            }
+            remove_span(&mut gram, &basis)?;
+            gram -= &product_with_transpose(&product(&gram, &basis)?, &basis)?;
+        }
+        residuals -= &residuals.mean_axis(Axis(0)).expect("there are bags");
+        residuals /= &residuals.std_axis(Axis(0), 0.0).mapv(|deviation| deviation.max(1e-150));
+        remove_span(&mut residuals, &basis)?;
+        // Labels that the covariates determine leave only rounding.
+        residuals.mapv_inplace(|residual| if residual.abs() < 1e-9 { 0.0 } else { residual });
+        let mut squares = memory::copy(&gram)?;
+        squares.mapv_inplace(|value| value * value);
+        Ok(Self { gram: [gram, squares], basis, residuals })
+    }
+
+    /// For each order of the residuals. One matrix product serves all the orders.
+    fn statistics(&self, orders: &[Vec<usize>]) -> Result<Vec<f64>> {
+        let (count, outputs) = self.residuals.dim();
+        let mut shuffled = memory::matrix(count, orders.len() * outputs, "the shuffled labels")?;
+        shuffled.indexed_iter_mut().for_each(|((row, column), value)| {
+            *value = self.residuals[(orders[column / outputs][row], column % outputs)]
+        });
+        remove_span(&mut shuffled, &self.basis)?;
+        let forms =
+            |gram, values: &Array2<f64>| Ok((product(gram, values)? * values).sum_axis(Axis(0)).to_vec());
+        let (sums, variances): (Vec<f64>, Vec<f64>) =
+            (forms(&self.gram[0], &shuffled)?, forms(&self.gram[1], &shuffled.pow2())?);
+        let ratio = |(sums, variances): (&[f64], &[f64])| {
+            sums.iter().sum::<f64>() / (2.0 * variances.iter().sum::<f64>()).sqrt().max(f64::MIN_POSITIVE)
+        };
+        Ok(sums.chunks(outputs).zip(variances.chunks(outputs)).map(ratio).collect())
+    }
+}
+
+/// Tests whether two bags come from one distribution. Their points are dealt into blocks of one size, which
+/// under the null are as exchangeable as the points, so one Gram between the blocks serves every permutation.
+/// `specify` gives the specification for those blocks.
+pub(crate) fn test_bags(
+    engine: Engine,
+    pair: &Bags,
+    encoder: Option<&Encoder>,
+    specify: impl Fn(&Bags) -> Result<Specification>,
+    permutations: usize,
+) -> Result<Report> {
+    ensure!(pair.len() == 2, Argument, "this test compares exactly two bags, not {}", pair.len());
+    ensure!(
+        pair.tally().is_none(),
+        Argument,
+        "a test of two bags shuffles single draws, so it takes bags of points, not count bags"
+    );
+    let Specification { views, view_options, .. } = specify(pair)?;
+    ensure!(
+        !views[0].kind.is_given,
+        Option,
+        "a test of two bags needs their points, so it takes no precomputed kernel"
+    );
+    let pair = encoder.map_or_else(|| Ok(pair.clone()), |encoder| inputs_of_encoder(encoder, pair))?;
+    let sides = [0, 1].map(|bag| pair.shuffled_rows(bag, view_options.seed + bag as u64));
+    let smaller = sides[0].len().min(sides[1].len());
+    ensure!(smaller > 1, Data, "each bag of a test needs at least two points");
+    let size = ((sides[0].len() + sides[1].len()) / BLOCKS).min(smaller / FEWEST_BLOCKS).max(1);
+    let [first, second] =
+        sides.map(|rows| rows.chunks_exact(size).take(MOST_BLOCKS).map(<[Row]>::to_vec).collect::<Vec<_>>());
+    let labels = Labels::flags((0..first.len() + second.len()).map(|block| block < first.len()));
+    let bags = pair.regrouped(&[first, second].concat())?;
+    let problem = Problem::plain(outcome::of(engine.job, &bags, &labels, None)?);
+    test_groups(
+        engine,
+        Study { specification: specify(&bags)?, bags, problem, encoder: encoder.cloned().map(Arc::new) },
+        permutations,
+    )
+}

@@ -1,0 +1,172 @@
+//! Orders of bags and of points that come from the data alone. What is drawn along them does not depend on the order
+//! of rows, columns or bags, nor on the units of the features.
+
+use std::collections::HashMap;
+
+use ndarray::{Array2, Axis};
+
+use super::median::{ROUNDED_BITS, fingerprint, scramble};
+use super::{Bags, ROWS_PER_TASK, Row};
+use crate::runtime::{Job, Result, memory};
+
+/// Values count as at most this large, so that their squares do not overflow.
+const LARGEST: f64 = 1e150;
+
+/// The weighted mean and standard deviation of each feature, with a row for each bag.
+pub(crate) struct BagMoments {
+    pub(crate) means: Array2<f64>,
+    pub(crate) deviations: Array2<f64>,
+}
+
+impl Bags {
+    /// The number of bags in one parallel task of a pass over points.
+    pub(crate) fn bags_per_task(&self) -> usize {
+        (ROWS_PER_TASK * self.len()).div_ceil(self.point_count())
+    }
+
+    /// The results of `work` for each bag, computed in parallel.
+    pub(crate) fn map_bags<T: Send>(&self, job: &Job, work: impl Fn(usize) -> T + Sync) -> Result<Vec<T>> {
+        let step = self.bags_per_task();
+        let run =
+            |task: usize| (task * step..self.len().min((task + 1) * step)).map(&work).collect::<Vec<T>>();
+        Ok(job.map(self.len().div_ceil(step), |task, _| Ok(run(task)))?.into_iter().flatten().collect())
+    }
+
+    /// One bag's mean and standard deviation of each feature. That of a constant is exactly 0.
+    pub(crate) fn moments_of(&self, bag: usize) -> [Vec<f64>; 2] {
+        let [mut origin, mut point, mut sums, mut squares] = std::array::from_fn(|_| vec![0.0; self.dim]);
+        for (index, row) in self.rows_of(bag).filter(|row| row.weight > 0.0).enumerate() {
+            self.read(row.stored, &mut point);
+            if index == 0 {
+                origin
+                    .iter_mut()
+                    .zip(&point)
+                    .for_each(|(origin, value)| *origin = value.clamp(-LARGEST, LARGEST));
+            }
+            for ((sum, square), (value, origin)) in
+                sums.iter_mut().zip(&mut squares).zip(point.iter().zip(&origin))
+            {
+                let offset = value.clamp(-LARGEST, LARGEST) - origin;
+                *sum += row.weight * offset;
+                *square += row.weight * offset * offset;
+            }
+        }
+        squares
+            .iter_mut()
+            .zip(&sums)
+            .for_each(|(square, sum)| *square = (*square - sum * sum).max(0.0).sqrt());
+        sums.iter_mut().zip(origin).for_each(|(sum, origin)| *sum += origin);
+        [sums, squares]
+    }
+
+    pub(crate) fn bag_moments(&self, job: &Job) -> Result<BagMoments> {
+        let blank = || memory::matrix(self.len(), self.dim, "the bags' means");
+        let (mut means, mut deviations, step) = (blank()?, blank()?, self.bags_per_task());
+        let tasks =
+            means.axis_chunks_iter_mut(Axis(0), step).zip(deviations.axis_chunks_iter_mut(Axis(0), step));
+        job.for_each(tasks.enumerate(), |(task, (mut means, mut deviations))| {
+            for row in 0..means.nrows() {
+                let [mean, deviation] = self.moments_of(task * step + row);
+                means.row_mut(row).assign(&ndarray::aview1(&mean));
+                deviations.row_mut(row).assign(&ndarray::aview1(&deviation));
+            }
+        })?;
+        Ok(BagMoments { means, deviations })
+    }
+
+    /// A number for each bag that identical bags share, whatever the order of their points.
+    fn fingerprints(&self, job: &Job) -> Result<Vec<u64>> {
+        let names = self.item_names();
+        self.map_bags(job, |bag| {
+            let mut point = vec![0.0; self.dim];
+            let print = |row: Row| {
+                let own = match (self.tally(), names) {
+                    (_, Some(names)) => {
+                        names[row.stored].bytes().fold(0, |print, byte| scramble(print ^ u64::from(byte)))
+                    }
+                    (Some(_), None) => row.stored as u64,
+                    (None, None) => {
+                        self.read(row.stored, &mut point);
+                        // Multiplying and rotating is enough to tell columns apart, and far quicker than scrambling.
+                        let bits = point.iter().map(|&value| u64::from((value as f32 + 0.0).to_bits()));
+                        bits.fold(0, |print: u64, bits| {
+                            (print.rotate_left(23) ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                        })
+                    }
+                };
+                scramble(own ^ fingerprint(&[row.weight], ROUNDED_BITS))
+            };
+            self.rows_of(bag).filter(|row| row.weight > 0.0).map(print).fold(0, u64::wrapping_add)
+        })
+    }
+
+    /// The sets of two or more bags that are identical in single precision, each in rising order.
+    pub(crate) fn identical_sets(&self, job: &Job) -> Result<Vec<Vec<usize>>> {
+        let mut sets: HashMap<u64, Vec<usize>> = HashMap::new();
+        self.fingerprints(job)?
+            .into_iter()
+            .zip(0..)
+            .for_each(|(print, bag)| sets.entry(print).or_default().push(bag));
+        let mut sets: Vec<Vec<usize>> = sets.into_values().filter(|set| set.len() > 1).collect();
+        sets.sort_unstable();
+        Ok(sets)
+    }
+
+    /// The positions of the bags, ordered by a smooth function of their contents.
+    pub(crate) fn canonical_order(&self, job: &Job) -> Result<Vec<usize>> {
+        let keys: Vec<(f32, u64)> = if self.tally().is_some() {
+            let concentrations = self.map_bags(job, |bag| self.concentration(bag) as f32)?;
+            concentrations.into_iter().zip(self.fingerprints(job)?).collect()
+        } else {
+            let BagMoments { mut means, deviations } = self.bag_moments(job)?;
+            let centre = means.mean_axis(Axis(0)).expect("there are bags");
+            means -= &centre;
+            let variances = (means.pow2() + deviations.pow2()).mean_axis(Axis(0)).expect("there are bags");
+            let scales =
+                variances.mapv(|variance| if variance > 1e-300 { variance.sqrt().recip() } else { 0.0 });
+            // The bend keeps features that sum to a constant, such as one-hot codes, from cancelling.
+            let bent = (means * &scales).mapv_into(|offset| offset + 0.3 * offset.abs()).sum_axis(Axis(1));
+            (bent + deviations.dot(&scales) * 0.7).iter().map(|&key| (key as f32, 0)).collect()
+        };
+        let mut order: Vec<usize> = (0..self.len()).collect();
+        order.sort_by(|&a, &b| keys[a].0.total_cmp(&keys[b].0).then(keys[a].1.cmp(&keys[b].1)));
+        Ok(order)
+    }
+
+    /// A bag's points that have weight, ordered by a smooth function of their values, and a number for seeding
+    /// draws from them that other bags are unlikely to share.
+    pub(super) fn canonical_rows(&self, bag: usize) -> (Vec<Row>, u64) {
+        let mut rows: Vec<Row> = self.rows_of(bag).filter(|row| row.weight > 0.0).collect();
+        if self.tally().is_some() {
+            let name = |row: &Row| self.item_names().map(|names| &names[row.stored]);
+            rows.sort_by(|a, b| {
+                (a.weight as f32).total_cmp(&(b.weight as f32)).then_with(|| name(a).cmp(&name(b)))
+            });
+            return (rows, (1e6 * self.concentration(bag)) as u64);
+        }
+        let [means, deviations] = self.moments_of(bag);
+        let scales: Vec<f64> =
+            deviations.iter().map(|&spread| if spread > 1e-300 { spread.recip() } else { 0.0 }).collect();
+        let (mut point, mut size) = (vec![0.0; self.dim], 0.0);
+        let mut key = |row: &Row| {
+            self.read(row.stored, &mut point);
+            let offsets =
+                point.iter().zip(&means).zip(&scales).map(|((value, mean), scale)| (value - mean) * scale);
+            let key: f64 = offsets.map(|offset| offset + 0.3 * offset.abs()).sum();
+            size += row.weight * key * key;
+            // These bits sort as the number does.
+            let bits = (key as f32).to_bits();
+            u64::from(if bits >> 31 == 1 { !bits } else { bits | 1 << 31 })
+        };
+        let mut keys: Vec<(u64, usize)> = rows.iter().map(&mut key).zip(0..).collect();
+        keys.sort_unstable_by_key(|&(key, _)| key);
+        for ties in keys.chunk_by_mut(|first, second| first.0 == second.0).filter(|ties| ties.len() > 1) {
+            for (key, index) in ties.iter_mut() {
+                let values = (0..self.dim).map(|feature| self.value(rows[*index].stored, feature).to_bits());
+                *key = values.fold(rows[*index].weight.to_bits(), |print, bits| scramble(print ^ bits));
+            }
+            ties.sort_unstable_by_key(|&(key, _)| key);
+        }
+        (keys.into_iter().map(|(_, index)| rows[index]).collect(), (1e4 * size / self.dim as f64) as u64)
+    }
+}

@@ -1,0 +1,108 @@
+//! Fewer points from each bag, drawn along the orders that come from the data.
+
+use std::sync::Arc;
+
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::Binomial;
+
+use super::{Bags, Row, Tally};
+use crate::runtime::{Job, Result};
+
+impl Bags {
+    fn canonical_draws(&self, bag: usize, seed: u64) -> (Vec<Row>, ChaCha8Rng) {
+        let ((rows, stream), mut random) = (self.canonical_rows(bag), ChaCha8Rng::seed_from_u64(seed));
+        random.set_stream(stream);
+        (rows, random)
+    }
+
+    /// A bag's points that have weight, in a random order.
+    pub(crate) fn shuffled_rows(&self, bag: usize, seed: u64) -> Vec<Row> {
+        let (mut rows, mut random) = self.canonical_draws(bag, seed);
+        rows.shuffle(&mut random);
+        rows
+    }
+
+    /// The same bags with at most `most(bag)` points each. It is a systematic sample, which stands for its bag
+    /// more closely than independent draws would. Count bags become point bags.
+    pub(crate) fn systematic_sample(
+        &self,
+        job: &Job,
+        most: impl Fn(usize) -> usize + Sync,
+        seed: u64,
+    ) -> Result<Self> {
+        let members = self.map_bags(job, |bag| {
+            let ((rows, mut random), count) = (self.canonical_draws(bag, seed), most(bag).max(1));
+            if rows.len() <= count {
+                return rows;
+            }
+            let (mut rest, mut passed) = (&rows[..], 0.0);
+            let draw = |stratum: usize| {
+                let share = (stratum as f64 + random.random::<f64>()) / count as f64;
+                while rest.len() > 1 && passed + rest[0].weight < share {
+                    (passed, rest) = (passed + rest[0].weight, &rest[1..]);
+                }
+                Row { weight: 1.0, ..rest[0] }
+            };
+            (0..count).map(draw).collect()
+        })?;
+        self.with_members(&members)
+    }
+
+    /// About `total` points, as many from each bag, in an order that comes from the data.
+    pub(crate) fn pooled(&self, job: &Job, total: usize, seed: u64) -> Result<Self> {
+        let ordered = self.subset(job, &self.canonical_order(job)?)?;
+        ordered.systematic_sample(job, |_| total.div_ceil(self.len()), seed)
+    }
+
+    /// The bags as they might have been had none been worth more than `most` draws. `sizes` says what each is worth.
+    pub(crate) fn thinned(&self, job: &Job, sizes: &[f64], most: f64, seed: u64) -> Result<Self> {
+        if sizes.iter().all(|&size| size <= most) {
+            return Ok(self.clone());
+        }
+        let members = self.map_bags(job, |bag| match self.tally() {
+            _ if sizes[bag] <= most => self.rows_of(bag).filter(|row| row.weight > 0.0).collect(),
+            Some(_) => self.thinned_counts(bag, sizes[bag], most, seed),
+            None => {
+                let mut rows = self.shuffled_rows(bag, seed);
+                rows.truncate(((rows.len() as f64 * most / sizes[bag]).round() as usize).max(1));
+                rows
+            }
+        })?;
+        let Some(tally) = self.tally() else { return self.with_members(&members) };
+        let (mut offsets, mut weights, mut items, mut draws) = (vec![0], Vec::new(), Vec::new(), Vec::new());
+        for (bag, rows) in members.iter().enumerate() {
+            let total: f64 = rows.iter().map(|row| row.weight).sum();
+            weights.extend(rows.iter().map(|row| row.weight / total));
+            items.extend(rows.iter().map(|row| row.stored as u32));
+            offsets.push(items.len());
+            draws.push(if sizes[bag] <= most { tally.draws[bag] } else { total });
+        }
+        Ok(Self {
+            tally: Some(Tally::new(tally.items.clone(), items, draws)),
+            weights: Some(Arc::new(weights)),
+            starts: offsets[..self.len()].into(),
+            offsets: offsets.into(),
+            ..self.clone()
+        })
+    }
+
+    /// Keeps each of a count bag's `size` draws with the same chance. The weights of the result are its counts.
+    fn thinned_counts(&self, bag: usize, size: f64, most: f64, seed: u64) -> Vec<Row> {
+        let (rows, mut random) = self.canonical_draws(bag, seed);
+        let mut thin = |row: &Row| {
+            let draws = (row.weight * size).round().max(1.0) as u64;
+            let kept = random.sample(Binomial::new(draws, most / size).expect("the chance is below 1"));
+            (kept > 0).then_some(Row { weight: kept as f64, ..*row })
+        };
+        // At least one draw is expected, so few tries come up empty.
+        loop {
+            let mut kept: Vec<Row> = rows.iter().filter_map(&mut thin).collect();
+            if !kept.is_empty() {
+                kept.sort_unstable_by_key(|row| row.stored);
+                return kept;
+            }
+        }
+    }
+}
