@@ -1,4 +1,4 @@
-//! Feature importance: how far the scores move when one feature is shuffled among all points, or one item left out.
+//! Feature importance: how much of the spread in the scores is lost when one feature is shuffled among all points.
 
 use ndarray::{Array1, Array2, Axis, concatenate};
 use rand::SeedableRng;
@@ -36,7 +36,7 @@ struct Sample<'a> {
     weights: Vec<f64>,
 }
 
-/// The root mean square change in the scores for each feature and covariate, on a sample of `bags`.
+/// The importance of each feature or item, and of each covariate, on a sample of `bags`.
 pub(crate) fn importance(
     engine: Engine,
     model: &Model,
@@ -111,11 +111,13 @@ impl<'a> Sample<'a> {
         })
     }
 
-    /// A change that all bags share tells none of them apart, and is left out.
+    /// By how much the standard deviation of the scores falls, counting only what still follows the scores as they were.
+    /// A change that is the same for all bags, or is just new noise, takes nothing away.
     fn change(&self, engine: Engine, changed: &Bags) -> Result<f64> {
-        let mut changes = self.model.scores(engine, changed)? - &self.scores;
-        changes -= &weighted_means(changes.view(), &self.weights);
-        Ok(weighted_means(changes.pow2().view(), &self.weights).mean().unwrap_or(0.0).sqrt())
+        let changes = &self.scores - &self.model.scores(engine, changed)?;
+        let deviations = &self.scores - &weighted_means(self.scores.view(), &self.weights);
+        let mean = |values: Array2<f64>| weighted_means(values.view(), &self.weights).mean().unwrap_or(0.0);
+        Ok(mean(changes * &deviations).max(0.0) / mean(deviations.pow2()).sqrt().max(f64::MIN_POSITIVE))
     }
 
     /// The features, from the one whose mean or spread in a bag best follows the scores.
@@ -165,7 +167,7 @@ impl<'a> Sample<'a> {
         }
         let mut importance = vec![0.0; dim];
         for (change, set) in found {
-            set.iter().for_each(|&feature| importance[feature] = change / (set.len() as f64).sqrt());
+            set.iter().for_each(|&feature| importance[feature] = change / set.len() as f64);
         }
         Ok(importance)
     }

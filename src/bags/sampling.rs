@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rand::seq::SliceRandom;
+use rand::seq::{SliceRandom, index};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::Binomial;
@@ -58,12 +58,12 @@ impl Bags {
 
     /// The bags as they might have been had none been worth more than `most` draws. `sizes` says what each is worth.
     pub(crate) fn thinned(&self, job: &Job, sizes: &[f64], most: f64, seed: u64) -> Result<Self> {
-        if sizes.iter().all(|&size| size <= most) {
+        if self.tally().is_none() && sizes.iter().all(|&size| size <= most) {
             return Ok(self.clone());
         }
         let members = self.map_bags(job, |bag| match self.tally() {
-            _ if sizes[bag] <= most => self.rows_of(bag).filter(|row| row.weight > 0.0).collect(),
             Some(_) => self.thinned_counts(bag, sizes[bag], most, seed),
+            None if sizes[bag] <= most => self.rows_of(bag).filter(|row| row.weight > 0.0).collect(),
             None => {
                 let mut rows = self.shuffled_rows(bag, seed);
                 rows.truncate(((rows.len() as f64 * most / sizes[bag]).round() as usize).max(1));
@@ -72,12 +72,12 @@ impl Bags {
         })?;
         let Some(tally) = self.tally() else { return self.with_members(&members) };
         let (mut offsets, mut weights, mut items, mut draws) = (vec![0], Vec::new(), Vec::new(), Vec::new());
-        for (bag, rows) in members.iter().enumerate() {
+        for rows in &members {
             let total: f64 = rows.iter().map(|row| row.weight).sum();
             weights.extend(rows.iter().map(|row| row.weight / total));
             items.extend(rows.iter().map(|row| row.stored as u32));
             offsets.push(items.len());
-            draws.push(if sizes[bag] <= most { tally.draws[bag] } else { total });
+            draws.push(total);
         }
         Ok(Self {
             tally: Some(Tally::new(tally.items.clone(), items, draws)),
@@ -88,21 +88,32 @@ impl Bags {
         })
     }
 
-    /// Keeps each of a count bag's `size` draws with the same chance. The weights of the result are its counts.
+    /// Up to `most` of a count bag's `size` draws, taken without replacement. The weights of the result are its counts.
+    /// A bag that loses none becomes whole counts too, or its rounding would tell it from those that did.
     fn thinned_counts(&self, bag: usize, size: f64, most: f64, seed: u64) -> Vec<Row> {
-        let (rows, mut random) = self.canonical_draws(bag, seed);
-        let mut thin = |row: &Row| {
-            let draws = (row.weight * size).round().max(1.0) as u64;
-            let kept = random.sample(Binomial::new(draws, most / size).expect("the chance is below 1"));
-            (kept > 0).then_some(Row { weight: kept as f64, ..*row })
-        };
-        // At least one draw is expected, so few tries come up empty.
-        loop {
-            let mut kept: Vec<Row> = rows.iter().filter_map(&mut thin).collect();
-            if !kept.is_empty() {
-                kept.sort_unstable_by_key(|row| row.stored);
-                return kept;
-            }
+        let (mut rows, mut random) = self.canonical_draws(bag, seed);
+        let counts: Vec<u64> = rows.iter().map(|row| (row.weight * size).round().max(1.0) as u64).collect();
+        let total: u64 = counts.iter().sum();
+        let wanted = total.min(most as u64);
+        let chance = wanted as f64 / total as f64;
+        let thin =
+            |&count: &u64| random.sample(Binomial::new(count, chance).expect("the chance is at most 1"));
+        let mut kept: Vec<u64> = counts.iter().map(thin).collect();
+        // Keeping each draw by chance misses the total by about its root, so that many are then moved at random.
+        let found: u64 = kept.iter().sum();
+        let movable = if found > wanted { found } else { total - found };
+        let mut moved =
+            index::sample(&mut random, movable as usize, found.abs_diff(wanted) as usize).into_vec();
+        moved.sort_unstable();
+        let (mut moved, mut passed) = (moved.into_iter().peekable(), 0);
+        for (kept, count) in kept.iter_mut().zip(counts) {
+            passed += if found > wanted { *kept } else { count - *kept };
+            let own = std::iter::from_fn(|| moved.next_if(|&draw| (draw as u64) < passed)).count() as u64;
+            *kept = if found > wanted { *kept - own } else { *kept + own };
         }
+        rows.iter_mut().zip(kept).for_each(|(row, count)| row.weight = count as f64);
+        rows.retain(|row| row.weight > 0.0);
+        rows.sort_unstable_by_key(|row| row.stored);
+        rows
     }
 }

@@ -68,14 +68,18 @@ impl Model {
         );
         let problem = Problem::plain(Values::of(scores));
         let (losses, kernels) =
-            (problem.group_losses(), Kernels { all: kernel, cross_fitted: None, references: all.clone() });
-        let examples = Examples {
+            (&problem.group_losses(), Kernels { all: kernel, cross_fitted: None, references: all.clone() });
+        let examples = |least: f64| Examples {
             targets: problem.outcome.targets(),
             weights: problem.weights(),
             groups: &problem.groups,
             folds: Vec::new(),
-            loss: Box::new(|scores| losses(scores).sum()),
+            loss: Box::new(move |scores| losses(scores).sum().max(least)),
         };
+        // Single points lie far beyond the bags' means, where a close fit is wild. So this takes the strongest penalty
+        // that is within a standard error of the best.
+        let best = losses(&Ridge.tune(job, &kernels, &examples(0.0), None)?.held_out);
+        let examples = examples(best.sum() + best.std(0.0) * (best.len() as f64).sqrt());
         let coefficients = (Ridge.tune(job, &kernels, &examples, None)?.fit)(job)?.coefficients;
         Ok(PointModel(
             terms

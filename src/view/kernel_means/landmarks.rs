@@ -20,7 +20,7 @@ const MOST_EXACT_POINTS: usize = 1 << 14;
 const LARGEST_EXACT_MEAN_SIZE: usize = 99;
 const FEWEST_LANDMARKS: usize = 128;
 const USUAL_LANDMARKS: usize = 512;
-const POINTS_PER_LANDMARK: usize = 8;
+const POINTS_PER_LANDMARK: usize = 16;
 /// Whitening a bag costs the square of the number of landmarks, so many small bags get only this many between them.
 const LANDMARKS_TIMES_BAGS: usize = 1 << 20;
 /// Points on which the landmarks' own k(x, x) is measured.
