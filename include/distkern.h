@@ -265,7 +265,8 @@ dk_status dk_bags_with_covariate(dk_context *context,
 /**
  * Estimates how well `dk_fit_model` with these arguments would predict new bags. Everything is fitted afresh in
  * each fold, `encoder` too, which may be NULL. Takes the options of `cross_validate`. The report has each measure
- * with its interval, a baseline, and the held-out predictions; `docs/validation.md` lists its entries.
+ * with its interval, the same for simpler models, the paired differences from those, and the held-out predictions;
+ * `docs/c-abi.md` lists its entries.
  */
 dk_status dk_cross_validate(dk_context *context,
                             const dk_bags *bags,
@@ -275,7 +276,8 @@ dk_status dk_cross_validate(dk_context *context,
                             dk_report **out);
 
 /**
- * A score for each point: what its bag's score would be, to first order, if the bag were only that point.
+ * A score for each point, from the linear model of the points that best follows the model's scores. The weighted
+ * mean over a bag is the bag's own score, at average covariates.
  * `out` has the rows of `dk_bags_points` or `dk_bags_entries`, and a column for each class or output.
  * Takes the options of `explain`.
  */
@@ -286,8 +288,9 @@ dk_status dk_explain(dk_context *context,
                      const dk_matrix_mut *out);
 
 /**
- * How far the model's scores for `bags` move when each feature is shuffled among the points. Takes the options of
- * `feature_importance`. The report has "importance" by "features", and "covariate_importance" by "covariates".
+ * How much of the spread of the model's scores for `bags` is lost when each feature is shuffled among the points.
+ * Takes the options of `feature_importance`.
+ * The report has "importance" by "features", and "covariate_importance" by "covariates".
  * If the model sees items, through a table or without coordinates, the features are the items of `bags`.
  */
 dk_status dk_feature_importance(dk_context *context,
@@ -308,7 +311,8 @@ dk_status dk_map_bags(dk_context *context,
 
 /**
  * A permutation test that the two bags of `pair` come from one distribution. `encoder` may be NULL.
- * Takes the options of `test_bags`. The report has the "statistic", its "null" values and the "p_value".
+ * Takes the options of `test_bags`. The report has the "statistic", which is HSIC over its standard error, its
+ * "null" values, the "p_value" and the number of "distinct_shuffles".
  */
 dk_status dk_test_bags(dk_context *context,
                        const dk_bags *pair,
@@ -317,8 +321,8 @@ dk_status dk_test_bags(dk_context *context,
                        dk_report **out);
 
 /**
- * Like `dk_test_bags`, for the null that the bags' distributions have nothing to do with their labels.
- * Takes the options of `test_groups`.
+ * Like `dk_test_bags`, for the null that the bags' distributions have nothing to do with their labels, once
+ * the bags' covariates are allowed for. The report names those "covariates". Takes the options of `test_groups`.
  */
 dk_status dk_test_groups(dk_context *context,
                          const dk_bags *bags,
@@ -853,7 +857,8 @@ dk_status dk_prediction_width(const dk_model *model, const dk_options *options, 
  * Writes a row for each bag. By default it holds the outputs of a regression, or the class as a zero-based
  * index into the "classes" of `dk_model_describe`, which are sorted. With the option "type" set to "prob"
  * or "score", it holds a value for each class; with "interval", each output's value, lower end and upper end;
- * with "novelty", one number that is above 1 for a bag unlike those in training.
+ * with "novelty", one number that is above 1 for a bag unlike those in training. A classifier's scores are its log
+ * probabilities, up to a constant for each bag. A warning names the bags that lie far outside the training data.
  */
 dk_status dk_predict(dk_context *context,
                      const dk_model *model,
@@ -863,7 +868,7 @@ dk_status dk_predict(dk_context *context,
 
 /**
  * What `dk_predict` would write for the training bags, without computing it again. Takes the options of `fitted`:
- * with "held_out", each bag is predicted by a fit that left it out.
+ * with "held_out", each bag is predicted by a fit that left it out. It fails for a model from `dk_model_load`.
  */
 dk_status dk_model_fitted(const dk_model *model,
                           const dk_options *options,
@@ -968,7 +973,7 @@ dk_status dk_report_shape(const dk_report *report, const char *name, dk_shape *o
 void dk_report_free(dk_report *report);
 
 /**
- * The ROC curve of `n` scores, such as one class's held-out probabilities. `positive` is above 0 for the bags of
+ * The ROC curve of `n` scores, such as one class's cross-validated "ranks". `positive` is above 0 for the bags of
  * that class, and 0 for the others. The report has the "false_positive_rate" and "true_positive_rate" of calling a
  * bag positive when its score reaches each "threshold", which falls from infinity through the distinct scores.
  * A bag whose score is NaN is left out. A rate is NaN if no bag is left on its side.
@@ -994,9 +999,11 @@ size_t dk_bytes_size(const dk_bytes *bytes);
 void dk_bytes_free(dk_bytes *bytes);
 
 /**
- * Saves a model to a file, whole or not at all: after a failure, an earlier file is intact.
+ * Saves a model to a file, whole or not at all: after a failure, an earlier file is intact. The file holds no ids,
+ * labels or fitted values of the training bags.
  */
-dk_status dk_model_save(const dk_model *model, const char *path);
+dk_status dk_model_save(const dk_model *model,
+                        const char *path);
 
 /**
  * Loads a model from a file.
@@ -1004,7 +1011,7 @@ dk_status dk_model_save(const dk_model *model, const char *path);
 dk_status dk_model_load(const char *path, dk_model **out);
 
 /**
- * Saves a model to memory.
+ * Saves a model to memory, with the ids, labels and fitted values that `dk_model_save` leaves out.
  */
 dk_status dk_model_to_bytes(const dk_model *model, dk_bytes **out);
 

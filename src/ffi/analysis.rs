@@ -31,7 +31,8 @@ pub unsafe extern "C" fn dk_bags_with_covariate(
 
 /// Estimates how well `dk_fit_model` with these arguments would predict new bags. Everything is fitted afresh in
 /// each fold, `encoder` too, which may be NULL. Takes the options of `cross_validate`. The report has each measure
-/// with its interval, a baseline, and the held-out predictions; `docs/validation.md` lists its entries.
+/// with its interval, the same for simpler models, the paired differences from those, and the held-out predictions;
+/// `docs/c-abi.md` lists its entries.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_cross_validate(
     context: Option<&Context>,
@@ -48,7 +49,8 @@ pub extern "C" fn dk_cross_validate(
     })
 }
 
-/// A score for each point: what its bag's score would be, to first order, if the bag were only that point.
+/// A score for each point, from the linear model of the points that best follows the model's scores. The weighted
+/// mean over a bag is the bag's own score, at average covariates.
 /// `out` has the rows of `dk_bags_points` or `dk_bags_entries`, and a column for each class or output.
 /// Takes the options of `explain`.
 #[unsafe(no_mangle)]
@@ -69,8 +71,9 @@ pub unsafe extern "C" fn dk_explain(
     })
 }
 
-/// How far the model's scores for `bags` move when each feature is shuffled among the points. Takes the options of
-/// `feature_importance`. The report has "importance" by "features", and "covariate_importance" by "covariates".
+/// How much of the spread of the model's scores for `bags` is lost when each feature is shuffled among the points.
+/// Takes the options of `feature_importance`.
+/// The report has "importance" by "features", and "covariate_importance" by "covariates".
 /// If the model sees items, through a table or without coordinates, the features are the items of `bags`.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_feature_importance(
@@ -105,7 +108,8 @@ pub extern "C" fn dk_map_bags(
 }
 
 /// A permutation test that the two bags of `pair` come from one distribution. `encoder` may be NULL.
-/// Takes the options of `test_bags`. The report has the "statistic", its "null" values and the "p_value".
+/// Takes the options of `test_bags`. The report has the "statistic", which is HSIC over its standard error, its
+/// "null" values, the "p_value" and the number of "distinct_shuffles".
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_test_bags(
     context: Option<&Context>,
@@ -121,8 +125,8 @@ pub extern "C" fn dk_test_bags(
     })
 }
 
-/// Like `dk_test_bags`, for the null that the bags' distributions have nothing to do with their labels.
-/// Takes the options of `test_groups`.
+/// Like `dk_test_bags`, for the null that the bags' distributions have nothing to do with their labels, once
+/// the bags' covariates are allowed for. The report names those "covariates". Takes the options of `test_groups`.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_test_groups(
     context: Option<&Context>,

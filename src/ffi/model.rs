@@ -41,7 +41,8 @@ pub extern "C" fn dk_prediction_width(
 /// Writes a row for each bag. By default it holds the outputs of a regression, or the class as a zero-based
 /// index into the "classes" of `dk_model_describe`, which are sorted. With the option "type" set to "prob"
 /// or "score", it holds a value for each class; with "interval", each output's value, lower end and upper end;
-/// with "novelty", one number that is above 1 for a bag unlike those in training.
+/// with "novelty", one number that is above 1 for a bag unlike those in training. A classifier's scores are its log
+/// probabilities, up to a constant for each bag. A warning names the bags that lie far outside the training data.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_predict(
     context: Option<&Context>,
@@ -62,7 +63,7 @@ pub unsafe extern "C" fn dk_predict(
 }
 
 /// What `dk_predict` would write for the training bags, without computing it again. Takes the options of `fitted`:
-/// with "held_out", each bag is predicted by a fit that left it out.
+/// with "held_out", each bag is predicted by a fit that left it out. It fails for a model from `dk_model_load`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_model_fitted(
     model: Option<&Model>,

@@ -6,7 +6,7 @@ use super::report::dk_report;
 use crate::roc_curve;
 use crate::runtime::ensure;
 
-/// The ROC curve of `n` scores, such as one class's held-out probabilities. `positive` is above 0 for the bags of
+/// The ROC curve of `n` scores, such as one class's cross-validated "ranks". `positive` is above 0 for the bags of
 /// that class, and 0 for the others. The report has the "false_positive_rate" and "true_positive_rate" of calling a
 /// bag positive when its score reaches each "threshold", which falls from infinity through the distinct scores.
 /// A bag whose score is NaN is left out. A rate is NaN if no bag is left on its side.

@@ -36,7 +36,8 @@ pub extern "C" fn dk_bytes_free(bytes: Option<Box<dk_bytes>>) {
     drop(bytes);
 }
 
-/// Saves a model to a file, whole or not at all: after a failure, an earlier file is intact.
+/// Saves a model to a file, whole or not at all: after a failure, an earlier file is intact. The file holds no ids,
+/// labels or fitted values of the training bags.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_model_save(model: Option<&Model>, path: *const c_char) -> dk_status {
     // SAFETY: the header's rule for pointers.
@@ -53,7 +54,7 @@ pub unsafe extern "C" fn dk_model_load(
     create(out, || Model::load(unsafe { c_path(path) }?))
 }
 
-/// Saves a model to memory.
+/// Saves a model to memory, with the ids, labels and fitted values that `dk_model_save` leaves out.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_model_to_bytes(
     model: Option<&Model>,
