@@ -192,7 +192,7 @@ static dk_landmarks *chosen(void) {
 
 /* A default fit keeps more or fewer kernels, by the data. This one has the same as its peer. */
 static void need_model(void) {
-    if (!it.model) it.model = fitted(it.classes, "transform=rank bandwidth=2 outer=gaussian");
+    if (!it.model) it.model = fitted(it.classes, "transform=rank bandwidth=2 outer=gaussian landmarks=0 learner=svm");
     check(dk_model_save(it.model, it.model_file));
 }
 
@@ -238,6 +238,9 @@ static void predict(const dk_bags *bags) {
     check(dk_predict(context, it.model, bags, NULL, output(dk_bags_count(bags), 1)));
 }
 
+/* The peer has one view, and exact sums. */
+#define LIKE_THE_PEER "views=kernel landmarks=0"
+
 /* Each case's name, what it needs, and the work that is timed. */
 #define CASES(X)                                                                                                       \
     X(table, need_tables, MAKE(bags, dk_bags_from_text_ids, context, &it.points, it.ids, NULL, NULL))                  \
@@ -255,21 +258,23 @@ static void predict(const dk_bags *bags) {
     X(sliced, NULL, compare("sliced_wasserstein2"))                                                                    \
     X(hausdorff, NULL, compare("hausdorff"))                                                                           \
     X(fisher, NULL, compare("fisher"))                                                                                 \
-    X(classify, NULL, dk_model_free(fitted(it.classes, "")))                                                           \
-    X(regress, NULL, dk_model_free(fitted(it.numbers, "")))                                                            \
-    X(validate, NULL, MAKE(report, dk_cross_validate, context, it.all, it.classes, NULL, options("folds=3")))          \
+    X(classify, NULL, dk_model_free(fitted(it.classes, LIKE_THE_PEER " learner=svm")))                                 \
+    X(regress, NULL, dk_model_free(fitted(it.numbers, LIKE_THE_PEER)))                                                 \
+    X(validate, NULL,                                                                                                  \
+      MAKE(report, dk_cross_validate, context, it.all, it.classes, NULL,                                               \
+           options(LIKE_THE_PEER " learner=svm folds=3 baselines=0")))                                                 \
     X(one, need_model, predict(it.first))                                                                              \
     X(many, need_model, predict(it.quarter))                                                                           \
     X(explain, need_model,                                                                                             \
       check(dk_explain(context, it.model, it.quarter, NULL, output(dk_bags_point_count(it.quarter), 2))))              \
     X(importance, need_model,                                                                                          \
       MAKE(report, dk_feature_importance, context, it.model, it.all, options("sample_bags=8 sample_points=100")))      \
-    X(map, NULL, MAKE(report, dk_map_bags, context, it.all, NULL, NULL))                                               \
-    X(groups, NULL, MAKE(report, dk_test_groups, context, it.all, it.classes, NULL, NULL))                             \
+    X(map, NULL, MAKE(report, dk_map_bags, context, it.all, NULL, options("landmarks=0")))                             \
+    X(groups, NULL, MAKE(report, dk_test_groups, context, it.all, it.classes, NULL, options("landmarks=0")))           \
     X(pair, NULL, MAKE(report, dk_test_bags, context, it.pair, NULL, NULL))                                            \
     X(save, need_model, check(dk_model_save(it.model, it.model_file)))                                                 \
     X(load, need_model, MAKE(model, dk_model_load, it.model_file))                                                     \
-    X(svm, NULL, dk_model_free(fitted(it.classes, "method=precomputed")))                                              \
+    X(svm, NULL, dk_model_free(fitted(it.classes, "method=precomputed learner=svm")))                                  \
     X(ridge, NULL, dk_model_free(fitted(it.numbers, "method=precomputed")))                                            \
     X(sparse, need_counts, dk_bags_free(from_sparse()))                                                                \
     X(dense, need_counts, MAKE(bags, dk_count_bags_dense, context, &it.dense, NULL, NULL, NULL))                       \

@@ -19,6 +19,9 @@ function Cohort(file::AbstractString)
     return Cohort(Dict{Symbol,Any}(pairs(forms)))
 end
 
+# The peer has one view, and exact sums.
+const LIKE_THE_PEER = (views = :kernel, landmarks = 0)
+const SVM = (; LIKE_THE_PEER..., learner = :svm)
 const KERNEL = GaussianKernel(5.0)
 
 const FORMS = Dict{Symbol,Function}(
@@ -39,7 +42,7 @@ const FORMS = Dict{Symbol,Function}(
     :quarter => it -> it.x[1:it.count÷4],
     :encoder => it -> fit_encoder(it.x; steps = 0),
     :landmarks => it -> fit_landmarks(it.x; kernel = KERNEL, landmarks = 256),
-    :model => it -> fit_model(it.x, it.classes; transform = :rank, bandwidth = 2, outer = "gaussian"),
+    :model => it -> fit_model(it.x, it.classes; transform = :rank, bandwidth = 2, outer = "gaussian", SVM...),
     :model_file => it -> (save_model(it.file * ".julia", it.model); it.file * ".julia"),
 )
 
@@ -61,19 +64,19 @@ const CASES = Dict{String,Tuple}(
     "sliced" => (x -> compared(x, :sliced_wasserstein2), :x),
     "hausdorff" => (x -> compared(x, :hausdorff), :x),
     "fisher" => (x -> compared(x, :fisher), :x),
-    "classify" => (fit_model, :x, :classes),
-    "regress" => (fit_model, :x, :outcomes),
-    "validate" => ((x, y) -> cross_validate(x, y; folds = 3), :x, :classes),
+    "classify" => ((x, y) -> fit_model(x, y; SVM...), :x, :classes),
+    "regress" => ((x, y) -> fit_model(x, y; LIKE_THE_PEER...), :x, :outcomes),
+    "validate" => ((x, y) -> cross_validate(x, y; folds = 3, baselines = false, SVM...), :x, :classes),
     "one" => (predict, :model, :first),
     "many" => (predict, :model, :quarter),
     "explain" => (explain, :model, :quarter),
     "importance" => ((model, x) -> feature_importance(model, x; sample_bags = 8, sample_points = 100), :model, :x),
-    "map" => (map_bags, :x),
-    "groups" => (test_groups, :x, :classes),
+    "map" => (x -> map_bags(x; landmarks = 0), :x),
+    "groups" => ((x, y) -> test_groups(x, y; landmarks = 0), :x, :classes),
     "pair" => (test_bags, :pair),
     "save" => (save_model, :model_file, :model),
     "load" => (load_model, :model_file),
-    "svm" => ((kernel, y) -> fit_model(Precomputed(kernel), y), :points, :classes),
+    "svm" => ((kernel, y) -> fit_model(Precomputed(kernel), y; learner = :svm), :points, :classes),
     "ridge" => ((kernel, y) -> fit_model(Precomputed(kernel), y), :points, :outcomes),
     "sparse" => (count_bags, :sparse),
     "dense" => (count_bags, :dense),
