@@ -5,7 +5,8 @@
 #' factor or text becomes a column. Dates, times and their differences are numbers of days. The fit chooses how
 #' much they count.
 #'
-#' [fit_model()], [cross_validate()] and `predict()` also take them directly, as `covariates =`.
+#' [test_groups()] adjusts for them. It, [fit_model()], [cross_validate()] and `predict()` also take them directly,
+#' as `covariates =`.
 #'
 #' @param x Bags, or a list that [as_bags()] takes.
 #' @param table A data frame with a row for each bag, or for each point. It is joined by id as labels are, so it

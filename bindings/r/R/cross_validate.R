@@ -4,7 +4,11 @@
 #' fit to the other folds: transforms, bandwidths, the search and any encoder are fitted afresh. A formula's
 #' terms are computed once, from all rows.
 #'
-#' The baseline is the same search on each bag's mean. If it does as well, the distributions add nothing.
+#' Simpler models are validated on the same folds: one of the bags' means, one of their quantiles and one of their
+#' clusters (or of their abundances, for counts), and one of the covariates alone, if there are any. If the means do
+#' as well as the model, the distributions add nothing. If the covariates do, the points add nothing.
+#'
+#' Identical bags stay in one fold, with a warning.
 #'
 #' @inheritParams fit_model
 #' @param x Bags, a list that [as_bags()] takes, or a kernel matrix. For `plot()`, the result.
@@ -13,17 +17,24 @@
 #'   `groups`. A matrix, or the names of several columns, gives a round for each. Logical values give one split
 #'   that tests the `TRUE` bags.
 #' @param ... The settings of [fit_model()], and `repeats`, `level` for the intervals, `permutations` for a
-#'   p-value, and `share = TRUE` to fit transforms and bandwidths just once. For `plot()`, graphical parameters.
+#'   p-value, `baselines = FALSE` to skip the simpler models, and `share = TRUE` to fit the views just once. For
+#'   `plot()`, graphical parameters.
 #' @return A list of class `distkern_validation`:
 #'   * `measures`: a data frame of accuracy, balanced accuracy and AUC, or of each outcome's RMSE, with intervals
-#'     and the baseline's.
-#'   * `p_value`, if `permutations` was set.
+#'     and the same for the bags' means. AUC is the mean within the folds, or comes from `ranks` if a fold lacks a
+#'     class.
+#'   * `baselines`: an array of the simpler models by measure by `estimate`, `lower` and `upper`. `differences` has
+#'     that shape too, and holds the model's measure minus the simpler one's, with a paired interval.
+#'   * `p_value` and `distinct_shuffles`, if `permutations` was set.
 #'   * `predictions`: held-out probabilities or values, bags by classes or outcomes by rounds. `NA` for a bag
 #'     that no fold tests.
+#'   * `ranks`: for a classifier, where each bag falls among its fold's training bags, from 0 to 1, in the shape of
+#'     `predictions`. Unlike probabilities, ranks can be compared between folds.
 #'   * `observed`, and the `fold` that tested each bag in each round.
 #'   * The other entries of the library's report, such as the `confusion` table of a classifier.
 #'
-#'   `summary()` adds the confusion table or the errors. `plot()` draws ROC curves, or predicted against observed.
+#'   Printing compares the simpler models by AUC or RMSE. `summary()` adds their other measures, and the confusion
+#'   table or the errors. `plot()` draws ROC curves of the ranks, or predicted against observed.
 #' @examples
 #' set.seed(1)
 #' result <- cross_validate(Diet ~ weight + Time, ChickWeight, bag = "Chick", folds = 3)
@@ -68,13 +79,14 @@ validate_problem <- function(problem, folds) {
   info <- solve_problem("cross_validate", problem)
   y <- problem$labels$values
   result <- list(info = info, levels = levels(y), ordered = is.ordered(y))
-  predictions <- aperm(nan_as_na(info$predictions), c(2L, 3L, 1L))
-  dimnames(predictions) <- list(info[["names"]], column_names(result), NULL)
+  by_round <- function(values) {
+    values <- aperm(nan_as_na(values), c(2L, 3L, 1L))
+    `dimnames<-`(values, list(info[["names"]], column_names(result), NULL))[, column_order(result), , drop = FALSE]
+  }
   result <- c(list(
     measures = measures_in(info), p_value = info[["p_value"]],
-    predictions = predictions[, column_order(result), , drop = FALSE],
     observed = present(info$observed, result, result), fold = without_axis_names(t(nan_as_na(info$fold)))
-  ), result)
+  ), lapply(info[names(info) %in% c("predictions", "ranks")], by_round), result)
   structure(c(result, info[setdiff(names(info), names(result))]), class = "distkern_validation")
 }
 
@@ -101,18 +113,24 @@ measures_in <- function(info) {
 #' @export
 print.distkern_validation <- function(x, digits = 3L, ...) {
   tested <- sum(!is.na(x$fold[, 1L]))
-  cat("Cross-validation of a ", if (is_classifier(x)) "classifier" else "regression", " on ",
-      counted(nrow(x$fold), "bag"), ": ", counted(ncol(x$fold), "round"), " of ",
-      counted(max(x$fold, na.rm = TRUE), "fold"), if (tested < nrow(x$fold)) paste(", which tests", tested), "\n\n",
-      sep = "")
-  text <- t(apply(as.matrix(x$measures), 1L, function(row) {
-    if (is_classifier(x)) formatC(row, digits, format = "f") else format(row, digits = digits, trim = TRUE)
-  }))
-  interval <- function(ends) paste(text[, ends[1L]], "to", text[, ends[2L]])
-  shown <- cbind(text[, 1L], interval(2:3), text[, 4L], interval(5:6))
-  level <- paste0(100 * fact(x, "level"), "% interval")
-  dimnames(shown) <- list(rownames(x$measures), c("model", level, "bag means", level))
-  print(shown[, if (all(is.na(x$measures$baseline))) 1:2 else 1:4, drop = FALSE], quote = FALSE, right = TRUE)
+  cat("Cross-validation of a ", if (is_classifier(x)) "classifier" else "regression", " on ", counted(x$bags, "bag"),
+      ": ", counted(x$rounds, "round"), " of ", counted(max(x$fold, na.rm = TRUE), "fold"),
+      if (tested < x$bags) paste(", which tests", tested), "\n\n", sep = "")
+  # Each row has the decimal places that give its `scale` enough digits.
+  with_intervals <- function(values, title, scale = values[, 1L]) {
+    places <- if (is_classifier(x)) digits else pmax(0, digits - ceiling(log10(scale + (scale == 0))))
+    text <- array(sprintf("%.*f", places, values), dim(values))
+    matrix(c(text[, 1L], paste(text[, 2L], "to", text[, 3L])), ncol = 2L,
+           dimnames = list(rownames(values), c(title, paste0(100 * x$level, "% interval"))))
+  }
+  print(with_intervals(as.matrix(x$measures[1:3]), "model"), quote = FALSE, right = TRUE)
+  for (main in grep("^(auc|rmse)", colnames(x[["baselines"]]))) {
+    cat("\nSimpler models on the same folds. A difference", if (is_classifier(x)) "above" else "below",
+        "0 is the model's gain:\n")
+    part <- function(name, title) with_intervals(asplit(x[[name]], 2L)[[main]], title, x$measures$estimate[main])
+    shown <- cbind(part("baselines", colnames(x$baselines)[main]), part("differences", "difference"))
+    print(`rownames<-`(shown, paste(rownames(shown), "only")), quote = FALSE, right = TRUE)
+  }
   if (!is.null(x$p_value)) {
     cat("\np-value ", format(x$p_value, digits = digits), ", from ", counted(fact(x, "permutations"), "permutation"),
         " of the labels\n", sep = "")
@@ -139,9 +157,8 @@ summary.distkern_validation <- function(object, ...) {
 #' @export
 print.distkern_validation_summary <- function(x, digits = 3L, ...) { # nolint: object_length_linter.
   NextMethod()
-  cat("\nHeld-out ", if (is_classifier(x)) "classes" else "errors", if (ncol(x$fold) > 1L) ", over all rounds",
-      ":\n", sep = "")
-  print(drop(x$held_out), digits = digits)
+  title <- paste0("Held-out ", if (is_classifier(x)) "classes" else "errors", if (x$rounds > 1L) ", over all rounds")
+  cat_table(title, drop(x$held_out), digits)
   cat_tables(Filter(Negate(is_measure), x$info[names(x$info) != "confusion"]), digits)
   invisible(x)
 }

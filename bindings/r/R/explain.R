@@ -1,10 +1,10 @@
 #' Which points drive a prediction?
 #'
-#' Gives each point the score that its bag would get if the bag were only that point. That is exact under a
-#' linear outer kernel, and to first order otherwise. The weighted mean of a bag's point scores is the bag's own
-#' score.
+#' Scores each point by the linear model of the points that best follows the model's scores. Each bag's points are
+#' then shifted, so that their weighted mean is the bag's own score at average covariates. Under a linear outer
+#' kernel, a point's score is exactly that of a bag of only that point.
 #'
-#' @param model A model from [fit_model()], of the default `method`.
+#' @param model A model from [fit_model()], with the default views or the `method` `"kernel"`.
 #' @param x Bags, or anything that [predict()][predict.distkern_model] takes.
 #' @param ... Settings: `precision`.
 #' @inheritParams predict.distkern_model
@@ -21,11 +21,8 @@
 explain <- function(model, x, ..., bag = NULL, weights = NULL, covariates = NULL) {
   x <- model_bags(model, x, bag, weights, covariates)
   width <- if (is_classifier(model)) length(fact(model, "classes")) else fact(model, "outputs")
-  scores <- native(
-    "explain",
-    model = handle_of(model, "model"), x = bags_handle(x), shapes = list(value = c(fact(x, "points"), width)),
-    .settings = list(...)
-  )$value
+  shapes <- list(value = c(fact(x, "points"), width))
+  scores <- native("explain", model = model$handle, x = bags_handle(x), shapes = shapes, .settings = list(...))$value
   if (width == 1) scores[, 1L] else by_column(scores, model)
 }
 
@@ -37,9 +34,10 @@ explain_through_dplyr <- function(x, ...) {
 
 #' Which features drive the predictions?
 #'
-#' Shuffles one feature at a time among the points of a sample of the bags, and gives the root mean square change
-#' in the model's scores. Features that carry the same information share the credit. Covariates are shuffled among
-#' the bags. For count bags whose items the model sees, it is the change when an item is left out.
+#' Shuffles one feature at a time among the points of a sample of the bags, and gives how much of the spread of the
+#' model's scores is lost. Features that carry the same information share the credit. Covariates are shuffled among
+#' the bags. For count bags whose items the model sees, it is the root mean square change in the scores when an item
+#' is left out.
 #'
 #' @inheritParams explain
 #' @param model A model from [fit_model()].
@@ -56,10 +54,8 @@ explain_through_dplyr <- function(x, ...) {
 #' @export
 feature_importance <- function(model, x, ..., bag = NULL, weights = NULL, covariates = NULL) {
   x <- model_bags(model, x, bag, weights, covariates)
-  report <- native(
-    "feature_importance",
-    model = handle_of(model, "model"), x = bags_handle(x), .settings = with_seed(list(...))
-  )$value
+  settings <- with_seed(list(...))
+  report <- native("feature_importance", model = model$handle, x = bags_handle(x), .settings = settings)$value
   values <- unname(report[c("importance", "covariate_importance")])
   kind <- if (is.null(fact(x, "items")) || length(values[[1L]]) == fact(x, "dim")) "feature" else "item"
   found <- data.frame(

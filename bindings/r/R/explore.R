@@ -1,6 +1,6 @@
 #' Map the bags
 #'
-#' Kernel principal components of the bags, under the kernel that [fit_model()] would use, with bag size removed.
+#' Kernel principal components of the bags, under the `kernel` view of [fit_model()], with bag size removed.
 #'
 #' @param x Bags, a list that [as_bags()] takes, or a kernel matrix. For `plot()`, a map.
 #' @param encoder An encoder from [fit_encoder()], to apply first.
@@ -16,10 +16,7 @@
 map_bags <- function(x, encoder = NULL, ...) {
   settings <- with_method_for(x, list(...))
   x <- bags_for_method(x, settings)
-  info <- native(
-    "map_bags",
-    x = bags_handle(x), encoder = encoder_handle(encoder), .settings = representation_settings(settings)
-  )$value
+  info <- study("map_bags", x, encoder, settings)
   structure(list(
     coordinates = without_axis_names(info$coordinates), explained = info$explained,
     distances = if (!is.null(info[["distances"]])) as_distances(info$distances, list(x = x), info$method),
@@ -43,18 +40,24 @@ print.distkern_map <- function(x, ...) {
 #'
 #' Permutation tests. `test_bags()` tests whether two bags come from one distribution, taking their points as
 #' independent draws. `test_groups()` tests whether bags differ by their labels, which may be classes or numbers.
-#' The statistic is the unbiased Hilbert-Schmidt independence criterion.
+#' The statistic is the unbiased Hilbert-Schmidt independence criterion (HSIC) over its standard error.
+#'
+#' `test_groups()` adjusts for covariates, whether they are named in `covariates` or attached by
+#' [with_covariates()]. Identical bags stay together in every shuffle, with a warning. It also warns if the labels
+#' have too few distinct shuffles to give a small p-value.
 #'
 #' @inheritParams fit_model
 #' @param x For `test_bags()`, two bags, such as `x[c("a", "b")]`; or the points of one, with `other`. For
 #'   `test_groups()`, bags, a list that [as_bags()] takes, or a kernel matrix.
 #' @param other The points of the second bag: a matrix, data frame or vector.
 #' @param encoder An encoder from [fit_encoder()], to apply first.
-#' @param groups Each bag's group, such as its patient, given like `y` or as the name of its column. If each group
-#'   has one label, whole groups trade labels; otherwise the bags of each group do.
+#' @param groups Each bag's group, such as its patient, given like `y` or as the name of its column. Groups that
+#'   have one label trade it whole, and the bags of any other group trade labels among themselves.
+#' @param covariates The names of columns of `y` to adjust for, such as age or batch.
 #' @param bag The name of the column of ids in a data frame `y`.
 #' @param ... Settings: `permutations`, and those of [fit_model()] that say how bags are compared.
-#' @return An object of class `htest`. Its `null` holds the statistics of the permutations.
+#' @return An object of class `htest`. Its `null` holds the statistics of the permutations, `distinct_shuffles` says
+#'   how many different ones there could be, and `covariates` names what was adjusted for.
 #' @examples
 #' test_bags(as_bags(iris, bag = "Species")[c("versicolor", "virginica")])
 #' test_bags(rnorm(100), rnorm(100, sd = 2))
@@ -69,18 +72,15 @@ test_bags <- function(x, other = NULL, encoder = NULL, ...) {
     fail("give both bags as one subset, such as x[c(1, 2)], or the points of each, such as x[[1]] and x[[2]]")
   }
   pair <- as_bags(if (is.null(other)) x else list(x, other))
-  report <- native(
-    "test_bags",
-    x = bags_handle(pair), encoder = encoder_handle(encoder), .settings = representation_settings(list(...))
-  )$value
+  report <- study("test_bags", pair, encoder, list(...))
   new_test(report, "Kernel permutation test of two bags", data, "the bags come from different distributions")
 }
 
 #' @rdname test_bags
 #' @export
-test_groups <- function(x, y, encoder = NULL, groups = NULL, ..., bag = NULL, outcome = NULL) {
+test_groups <- function(x, y, encoder = NULL, groups = NULL, ..., covariates = NULL, bag = NULL, outcome = NULL) {
   data <- paste(argument_text(substitute(x)), "by", toString(outcome %||% argument_text(substitute(y))))
-  problem <- problem_from_bags(x, y, encoder, list(groups = groups), list(...), bag = bag, outcome = outcome)
+  problem <- problem_from_bags(x, y, encoder, list(groups = groups), list(...), covariates, bag, outcome)
   report <- solve_problem("test_groups", problem)
   new_test(report, "Kernel permutation test of bags against labels", data, "the bags differ by their labels")
 }
@@ -91,8 +91,9 @@ argument_text <- function(expression) {
 }
 
 new_test <- function(report, method, data, alternative) {
-  structure(list(
-    statistic = c(HSIC = report$statistic), parameter = c(permutations = length(report$null)),
-    p.value = report$p_value, alternative = alternative, method = method, data.name = data, null = report$null
-  ), class = "htest")
+  structure(c(list(
+    statistic = c(`standardised HSIC` = report$statistic), parameter = c(permutations = length(report$null)),
+    p.value = report$p_value, alternative = alternative, method = method,
+    data.name = paste0(data, if (length(report$covariates) > 0L) ", adjusted for ", toString(report$covariates))
+  ), report[c("null", "distinct_shuffles", "covariates")]), class = "htest")
 }

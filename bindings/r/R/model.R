@@ -7,6 +7,14 @@
 #' bags too. Bags that were grouped by id take no other labels, since a bare vector could misalign unnoticed.
 #' For bags from a list, bare labels go by position.
 #'
+#' @section Views:
+#' The default model blends several ways to compare bags, and weighs each by how well it predicts held-out bags:
+#' `"kernel"`, `"quantiles"` and `"clusters"`, `"abundances"` for count bags, and `"encoder"` if one is given.
+#' `views` chooses among them, and `summary()` shows what each contributed. Setting `method`, `transform`,
+#' `cofactors`, `kernel`, `bandwidth`, `outer` or `outer_bandwidth` keeps just that one kernel.
+#'
+#' Bags that average 100 points or more are compared through landmarks, unless `landmarks = 0`.
+#'
 #' @section Your own kernel matrix:
 #' With `method = "precomputed"`, `x` is a kernel matrix between the bags; a `kernlab::kernelMatrix` needs no
 #' `method`. To predict, give a matrix with a row for each new bag and a column for each training bag. If the
@@ -35,7 +43,7 @@
 #'   a bag; `cbind(u, v)` gives several. `.` stands for the other columns that vary within bags.
 #' @param data A data frame with a row for each point.
 #' @param weights The points' weights: the name of a column of `data`, or a vector.
-#' @param ... Settings, such as `task`, `method`, `learner`, `transform`, `bandwidth`, `penalty`, `cost`,
+#' @param ... Settings, such as `task`, `views`, `method`, `learner`, `transform`, `bandwidth`, `penalty`, `cost`,
 #'   `balance` and `landmarks`. `kernel` takes a [kernel][gaussian_kernel] between points, or a list to sum.
 #'   `outer` takes one between bags, or a list to choose from. `class_weights` is a vector named by class;
 #'   a class left out has a weight of 1.
@@ -51,6 +59,7 @@
 #' predict(model, x[1])
 #' model_encoder(model)
 #'
+#' summary(fit_model(x, chicks, views = c("kernel", "quantiles")))
 #' fit_model(x, chicks, method = "sliced_wasserstein1", class_weights = c(`1` = 1, `2` = 2, `3` = 2, `4` = 2))
 #'
 #' between <- exp(-as.matrix(distances(x))^2)

@@ -113,10 +113,6 @@ handle_of <- function(x, kind, argument = kind) {
   .subset2(x, "handle")
 }
 
-encoder_handle <- function(encoder) {
-  if (!is.null(encoder)) handle_of(encoder, "encoder")
-}
-
 # One entry of an object's report, or NULL.
 fact <- function(x, name) {
   .subset2(x, "info")[[name]]

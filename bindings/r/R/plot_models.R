@@ -12,8 +12,7 @@ plot.distkern_model <- function(x, ...) {
     ), ...)
     graphics::axis(1L, seq_len(nlevels(classes)), levels(classes))
   } else {
-    predicted <- as.matrix(fitted(x, held_out = TRUE))
-    plot_against_observed(predicted, as.matrix(observed(x)), "predicted when held out", ...)
+    plot_against_observed(fitted(x, held_out = TRUE), observed(x), ...)
   }
   invisible(x)
 }
@@ -24,8 +23,7 @@ plot.distkern_validation <- function(x, ...) {
   if (is_classifier(x)) {
     plot_roc(x, ...)
   } else {
-    predicted <- apply(x$predictions, 1:2, mean, na.rm = TRUE)
-    plot_against_observed(predicted, as.matrix(x$observed), "predicted when held out", ...)
+    plot_against_observed(rowMeans(x$predictions, na.rm = TRUE, dims = 2L), x$observed, ...)
   }
   invisible(x)
 }
@@ -40,33 +38,33 @@ in_panels <- function(panels, draw) {
   for (panel in panels) draw(panel)
 }
 
-plot_against_observed <- function(predicted, observed, title, ...) {
-  names <- colnames(observed) %||% paste("outcome", seq_len(ncol(observed)))
+plot_against_observed <- function(predicted, observed, ...) {
+  names <- if (NCOL(predicted) == 1L) "" else colnames(observed) %||% paste("outcome", seq_len(ncol(predicted)))
   draw <- function(outcome) {
-    limits <- range(predicted[, outcome], observed[, outcome], finite = TRUE)
-    plot_with(list(
-      x = observed[, outcome], y = predicted[, outcome], xlim = limits, ylim = limits, pch = 19,
-      col = class_colours(1L), xlab = paste("observed", if (length(names) > 1L) names[outcome]), ylab = title
-    ), ...)
+    both <- list(y = as.matrix(predicted)[, outcome], x = as.matrix(observed)[, outcome])
+    plot_with(c(both, list(
+      xlim = range(both, finite = TRUE), ylim = range(both, finite = TRUE), pch = 19, col = class_colours(1L),
+      xlab = trimws(paste("observed", names[outcome])), ylab = "predicted when held out"
+    )), ...)
     graphics::abline(0, 1, lty = 2L, col = "grey50")
   }
   for (page in split(seq_along(names), (seq_along(names) - 1L) %/% 9L)) in_panels(page, draw)
 }
 
-# A curve for each round: of the second of two classes, or of each class against the rest.
+# A curve for each round: of the second of two classes, or of each class against the rest. Folds train on different
+# shares of the classes, so their ranks can be pooled and their probabilities cannot.
 plot_roc <- function(x, ...) {
-  classes <- dimnames(x$predictions)[[2L]]
+  classes <- colnames(x$ranks)
   shown <- if (length(classes) == 2L) 2L else seq_along(classes)
   colours <- class_colours(length(shown))
   plot_with(list(x = 0:1, y = 0:1, type = "l", lty = 2L, col = "grey50", xlab = "false positive rate",
                  ylab = "true positive rate"), ...)
-  rounds <- ncol(x$fold)
-  for (round in seq_len(rounds)) {
+  for (round in seq_len(x$rounds)) {
     for (index in seq_along(shown)) {
       positive <- id_text(x$observed) == classes[shown[index]]
-      curve <- native("roc_curve", scores = x$predictions[, shown[index], round], positive = positive)$value
+      curve <- native("roc_curve", scores = x$ranks[, shown[index], round], positive = positive)$value
       graphics::lines(curve$false_positive_rate, curve$true_positive_rate, lwd = 2,
-                      col = grDevices::adjustcolor(colours[index], max(0.2, 1 / sqrt(rounds))))
+                      col = grDevices::adjustcolor(colours[index], max(0.2, 1 / sqrt(x$rounds))))
     }
   }
   entries <- if (length(shown) == 1L) paste(classes[2L], "against", classes[1L]) else classes
@@ -83,11 +81,12 @@ plot_roc <- function(x, ...) {
 plot.distkern_importance <- function(x, most = 20L, ...) {
   shown <- x[rev(utils::head(order(-x$importance), most)), ]
   kinds <- colour_key(factor(shown$kind, unique(c(setdiff(x$kind, "covariate"), x$kind))))
+  title <- if ("item" %in% x$kind) "change in the scores without it" else "spread of the scores lost by shuffling it"
   widest <- min(max(graphics::strwidth(shown$name, "inches")), graphics::par("fin")[1L] / 2)
   old <- graphics::par(mai = replace(graphics::par("mai"), 2L, widest + 0.4))
   on.exit(graphics::par(old))
   plot_with(list(x = shown$importance, names.arg = shown$name, horiz = TRUE, las = 1L, col = kinds$of, border = NA,
-                 xlim = range(pretty(c(0, shown$importance))), xlab = "root mean square change in the scores"),
+                 xlim = range(pretty(c(0, shown$importance))), xlab = title),
             ..., using = graphics::barplot)
   if (length(kinds$text) > 1L) {
     margin_legend(kinds$text, kinds$colours, pch = 15)

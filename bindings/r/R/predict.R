@@ -4,17 +4,20 @@
 #' its columns in any order, and others besides.
 #'
 #' `fitted()`, `residuals()` and `summary()` describe the fit to the training bags, which flatters the model:
-#' judge it with [cross_validate()]. `summary()` also says which settings were chosen. `plot()` draws each
-#' training bag as predicted by a fit that left it out. `fitted()`, `residuals()` and `plot()` are errors for a
-#' model that does not hold its training labels.
+#' judge it with [cross_validate()]. `summary()` also says what each view contributed, and which settings were
+#' chosen. `plot()` draws each training bag as predicted by a fit that left it out. `fitted()`, `residuals()` and
+#' `plot()` are errors for a model from [load_model()], since a file holds no labels.
+#'
+#' `predict()` warns about bags that lie far outside the training data, and names them and their features.
 #'
 #' @param object,x A model from [fit_model()].
 #' @param newdata Bags, or anything that [as_bags()] takes. A data frame is read as the training data was.
 #'   Without it, `predict()` is `fitted()`.
 #' @param ... Settings. For a classifier, `type = "prob"` or `type = "score"` gives a value for each class,
-#'   and `type = "class"` is the default.
+#'   and `type = "class"` is the default. Scores are log probabilities, up to a constant for each bag.
 #'   For a regression, `type = "interval"` gives the columns `fit`, `lwr` and `upr`, at `level`.
-#'   `type = "novelty"` says how far each bag is from the training bags; distrust predictions well above 1.
+#'   `type = "novelty"` says how far each bag is from the training bags, or a feature or covariate beyond its
+#'   training range; distrust predictions well above 1.
 #'   `fitted()` and `residuals()` take `held_out = TRUE`, to predict each bag by a fit that left it out. For
 #'   `plot()`, graphical parameters.
 #' @param bag,weights As in [as_bags()], if they differ from those of the training data.
@@ -98,7 +101,7 @@ column_order <- function(model) {
 }
 
 observed <- function(model) {
-  present(describe("model", handle_of(model, "model"))$observed, model, model)
+  present(fact(model, "observed"), model, model)
 }
 
 #' @rdname predict.distkern_model

@@ -70,25 +70,25 @@ check_covariates <- function(covariates, outcome) {
 }
 
 solve_problem <- function(name, problem) {
-  settings <- with_class_weights(representation_settings(problem$settings), problem$labels$values)
+  settings <- with_class_weights(problem$settings, problem$labels$values)
   if (is.list(settings[["operator"]]) || is.matrix(settings[["operator"]])) {
     settings <- with_operator_rows(settings, problem$labels$values)
   }
   with_labels(problem$labels, extras = problem$extras, function(labels) {
-    native(name, x = bags_handle(problem$x), labels = labels, encoder = encoder_handle(problem$encoder),
-           .settings = settings)$value
+    study(name, problem$x, problem$encoder, settings, labels = labels)
   })
 }
 
-# The settings of any call that compares bags as a model does.
-representation_settings <- function(settings) {
+# Makes any call that compares bags as a model does.
+study <- function(.name, x, encoder, settings, ...) {
   if (is_plain_list(settings[["kernel"]])) {
     settings[["kernel"]] <- kernel_sum(settings[["kernel"]])
   }
   if (inherits(settings[["method"]], "distkern_comparison")) {
     fail("give `method` by name, such as \"", fact(settings[["method"]], "method"), "\": it is fitted to these bags")
   }
-  with_seed(settings)
+  encoder <- if (!is.null(encoder)) handle_of(encoder, "encoder")
+  native(.name, x = bags_handle(x), ..., encoder = encoder, .settings = with_seed(settings))$value
 }
 
 with_method_for <- function(x, settings) {

@@ -9,6 +9,7 @@ print.distkern_model <- function(x, ...) {
       counted(fact(x, "bags"), "bag"), " with ", trimws(inputs), if (fact(x, "encoder") == 1) ", through an encoder",
       if (isTRUE(fact(x, "landmarks") > 0)) paste(", through", counted(fact(x, "landmarks"), "landmark")), "\n",
       sep = "")
+  cat_names("Views", fact(x, "views"))
   cat_names("Features", if (fact(x, "method") != "precomputed") fact(x, "features"))
   cat_names("Covariates", fact(x, "covariates"))
   cat_names("Classes", if (is_classifier(x)) id_text(sort(class_values(x))))
@@ -27,16 +28,15 @@ training_summary <- function(model) {
 #' @rdname predict.distkern_model
 #' @export
 summary.distkern_model <- function(object, ...) {
-  by_kernel <- fact(object, "method") == "kernel"
+  by_kernel <- !is.null(fact(object, "kernel_weight"))
   new_summary(
     object,
     shown_elsewhere = c(
       "task", "classes", "label_type", "observed", "outputs", "output_names", "bags", "points", "dim", "features",
-      "covariates", "names", "encoder", if (by_kernel) c("transform", "kernel", "bandwidth", "kernel_weight")
+      "covariates", "names", "encoder", "views", "contributions",
+      if (by_kernel) c("transform", "kernel", "bandwidth", "kernel_weight")
     ),
-    kernels = if (by_kernel) {
-      data.frame(object[["info"]][c("transform", "kernel")], weight = fact(object, "kernel_weight"))
-    },
+    kernels = if (by_kernel) data.frame(object$info[c("transform", "kernel")], weight = fact(object, "kernel_weight")),
     training = if (!is.null(fact(object, "observed"))) training_summary(object)
   )
 }
@@ -54,18 +54,13 @@ new_summary <- function(object, shown_elsewhere, ...) {
 #' @export
 print.distkern_summary <- function(x, digits = 3L, ...) {
   writeLines(attr(x, "heading"))
-  if (!is.null(x[["kernels"]])) {
-    cat("\nKernels between points, which are summed:\n")
-    kernels <- x[["kernels"]]
-    kernels$kernel <- rounded_text(kernels$kernel, digits)
-    print(kernels, digits = digits, row.names = FALSE, right = FALSE)
-  }
+  cat_table("Each view's weight, and its held-out loss alone, where 1 is guessing", x[["contributions"]], digits)
+  kernels <- if (!is.null(x[["kernels"]])) replace(x$kernels, "kernel", rounded_text(x$kernels$kernel, digits))
+  cat_table("Kernels between points, which are summed", kernels, digits, row.names = FALSE, right = FALSE)
   cat(if (is.null(x[["task"]])) "\n" else "\nChosen:\n")
   cat_facts(x[attr(x, "listed")], digits)
-  if (!is.null(x[["training"]])) {
-    cat(if (x[["task"]] == "classify") "\nClasses" else "\nResiduals", "of the training bags:\n")
-    print(x[["training"]], digits = digits)
-  }
+  kind <- if (identical(x[["task"]], "classify")) "Classes" else "Residuals"
+  cat_table(paste(kind, "of the training bags"), x[["training"]], digits)
   invisible(x)
 }
 
@@ -87,9 +82,13 @@ is_labelled <- function(entry) {
 }
 
 cat_tables <- function(facts, digits) {
-  for (name in names(Filter(is_labelled, facts))) {
-    cat("\n", name, ":\n", sep = "")
-    print(if (length(dim(facts[[name]])) > 2L) stats::ftable(facts[[name]]) else facts[[name]], digits = digits)
+  for (name in names(Filter(is_labelled, facts))) cat_table(name, facts[[name]], digits)
+}
+
+cat_table <- function(title, table, digits, ...) {
+  if (!is.null(table)) {
+    cat("\n", title, ":\n", sep = "")
+    print(if (length(dim(table)) > 2L) stats::ftable(table) else table, digits = digits, ...)
   }
 }
 

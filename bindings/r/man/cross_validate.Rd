@@ -44,7 +44,8 @@ cross_validate(x, ...)
 \item{x}{Bags, a list that \code{\link[=as_bags]{as_bags()}} takes, or a kernel matrix. For \code{plot()}, the result.}
 
 \item{...}{The settings of \code{\link[=fit_model]{fit_model()}}, and \code{repeats}, \code{level} for the intervals, \code{permutations} for a
-p-value, and \code{share = TRUE} to fit transforms and bandwidths just once. For \code{plot()}, graphical parameters.}
+p-value, \code{baselines = FALSE} to skip the simpler models, and \code{share = TRUE} to fit the views just once. For
+\code{plot()}, graphical parameters.}
 
 \item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes, whose row names
 are ids; or a data frame with a column of ids and the outcome.}
@@ -81,15 +82,21 @@ a bag; \code{cbind(u, v)} gives several. \code{.} stands for the other columns t
 A list of class \code{distkern_validation}:
 \itemize{
 \item \code{measures}: a data frame of accuracy, balanced accuracy and AUC, or of each outcome's RMSE, with intervals
-and the baseline's.
-\item \code{p_value}, if \code{permutations} was set.
+and the same for the bags' means. AUC is the mean within the folds, or comes from \code{ranks} if a fold lacks a
+class.
+\item \code{baselines}: an array of the simpler models by measure by \code{estimate}, \code{lower} and \code{upper}. \code{differences} has
+that shape too, and holds the model's measure minus the simpler one's, with a paired interval.
+\item \code{p_value} and \code{distinct_shuffles}, if \code{permutations} was set.
 \item \code{predictions}: held-out probabilities or values, bags by classes or outcomes by rounds. \code{NA} for a bag
 that no fold tests.
+\item \code{ranks}: for a classifier, where each bag falls among its fold's training bags, from 0 to 1, in the shape of
+\code{predictions}. Unlike probabilities, ranks can be compared between folds.
 \item \code{observed}, and the \code{fold} that tested each bag in each round.
 \item The other entries of the library's report, such as the \code{confusion} table of a classifier.
 }
 
-\code{summary()} adds the confusion table or the errors. \code{plot()} draws ROC curves, or predicted against observed.
+Printing compares the simpler models by AUC or RMSE. \code{summary()} adds their other measures, and the confusion
+table or the errors. \code{plot()} draws ROC curves of the ranks, or predicted against observed.
 }
 \description{
 Estimates how well \code{\link[=fit_model]{fit_model()}}, with the same arguments, would predict new bags. Each fold is an ordinary
@@ -97,7 +104,11 @@ fit to the other folds: transforms, bandwidths, the search and any encoder are f
 terms are computed once, from all rows.
 }
 \details{
-The baseline is the same search on each bag's mean. If it does as well, the distributions add nothing.
+Simpler models are validated on the same folds: one of the bags' means, one of their quantiles and one of their
+clusters (or of their abundances, for counts), and one of the covariates alone, if there are any. If the means do
+as well as the model, the distributions add nothing. If the covariates do, the points add nothing.
+
+Identical bags stay in one fold, with a warning.
 }
 \examples{
 set.seed(1)

@@ -7,7 +7,7 @@
 explain(model, x, ..., bag = NULL, weights = NULL, covariates = NULL)
 }
 \arguments{
-\item{model}{A model from \code{\link[=fit_model]{fit_model()}}, of the default \code{method}.}
+\item{model}{A model from \code{\link[=fit_model]{fit_model()}}, with the default views or the \code{method} \code{"kernel"}.}
 
 \item{x}{Bags, or anything that \link[=predict.distkern_model]{predict()} takes.}
 
@@ -23,9 +23,9 @@ the data frame or matrix that the points came in. For a list or a subset they ru
 \code{as.matrix(x)}; for count bags they are those of \code{\link[=count_entries]{count_entries()}}.
 }
 \description{
-Gives each point the score that its bag would get if the bag were only that point. That is exact under a
-linear outer kernel, and to first order otherwise. The weighted mean of a bag's point scores is the bag's own
-score.
+Scores each point by the linear model of the points that best follows the model's scores. Each bag's points are
+then shifted, so that their weighted mean is the bag's own score at average covariates. Under a linear outer
+kernel, a point's score is exactly that of a bag of only that point.
 }
 \examples{
 chicks <- transform(as.data.frame(ChickWeight), first_diet = Diet == 1)

@@ -35,9 +35,10 @@ A data frame of class \code{distkern_importance}, with the \code{name}, \code{ki
 item or covariate, the most important first.
 }
 \description{
-Shuffles one feature at a time among the points of a sample of the bags, and gives the root mean square change
-in the model's scores. Features that carry the same information share the credit. Covariates are shuffled among
-the bags. For count bags whose items the model sees, it is the change when an item is left out.
+Shuffles one feature at a time among the points of a sample of the bags, and gives how much of the spread of the
+model's scores is lost. Features that carry the same information share the credit. Covariates are shuffled among
+the bags. For count bags whose items the model sees, it is the root mean square change in the scores when an item
+is left out.
 }
 \examples{
 model <- fit_model(Diet ~ weight + Time, ChickWeight, bag = "Chick")

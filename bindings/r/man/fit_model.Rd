@@ -38,7 +38,7 @@ model_encoder(model)
 \arguments{
 \item{x}{Bags, a list that \code{\link[=as_bags]{as_bags()}} takes, or a kernel matrix.}
 
-\item{...}{Settings, such as \code{task}, \code{method}, \code{learner}, \code{transform}, \code{bandwidth}, \code{penalty}, \code{cost},
+\item{...}{Settings, such as \code{task}, \code{views}, \code{method}, \code{learner}, \code{transform}, \code{bandwidth}, \code{penalty}, \code{cost},
 \code{balance} and \code{landmarks}. \code{kernel} takes a \link[=gaussian_kernel]{kernel} between points, or a list to sum.
 \code{outer} takes one between bags, or a list to choose from. \code{class_weights} is a vector named by class;
 a class left out has a weight of 1.}
@@ -83,6 +83,16 @@ Labels that carry ids are joined to named bags by id: they may be in any order, 
 bags too. Bags that were grouped by id take no other labels, since a bare vector could misalign unnoticed.
 For bags from a list, bare labels go by position.
 }
+\section{Views}{
+
+The default model blends several ways to compare bags, and weighs each by how well it predicts held-out bags:
+\code{"kernel"}, \code{"quantiles"} and \code{"clusters"}, \code{"abundances"} for count bags, and \code{"encoder"} if one is given.
+\code{views} chooses among them, and \code{summary()} shows what each contributed. Setting \code{method}, \code{transform},
+\code{cofactors}, \code{kernel}, \code{bandwidth}, \code{outer} or \code{outer_bandwidth} keeps just that one kernel.
+
+Bags that average 100 points or more are compared through landmarks, unless \code{landmarks = 0}.
+}
+
 \section{Your own kernel matrix}{
 
 With \code{method = "precomputed"}, \code{x} is a kernel matrix between the bags; a \code{kernlab::kernelMatrix} needs no
@@ -109,6 +119,7 @@ model <- fit_model(x[-1], chicks, encoder = fit_encoder(x, steps = 10))
 predict(model, x[1])
 model_encoder(model)
 
+summary(fit_model(x, chicks, views = c("kernel", "quantiles")))
 fit_model(x, chicks, method = "sliced_wasserstein1", class_weights = c(`1` = 1, `2` = 2, `3` = 2, `4` = 2))
 
 between <- exp(-as.matrix(distances(x))^2)

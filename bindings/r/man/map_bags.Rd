@@ -28,7 +28,7 @@ A list of class \code{distkern_map}, with the bags' \code{coordinates}, the shar
 axis \code{explained}, and on request their \code{distances}, which \code{\link[=plot_distances]{plot_distances()}} draws.
 }
 \description{
-Kernel principal components of the bags, under the kernel that \code{\link[=fit_model]{fit_model()}} would use, with bag size removed.
+Kernel principal components of the bags, under the \code{kernel} view of \code{\link[=fit_model]{fit_model()}}, with bag size removed.
 }
 \examples{
 map <- map_bags(as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time")))

@@ -27,9 +27,10 @@
 }
 \arguments{
 \item{...}{Settings. For a classifier, \code{type = "prob"} or \code{type = "score"} gives a value for each class,
-and \code{type = "class"} is the default.
+and \code{type = "class"} is the default. Scores are log probabilities, up to a constant for each bag.
 For a regression, \code{type = "interval"} gives the columns \code{fit}, \code{lwr} and \code{upr}, at \code{level}.
-\code{type = "novelty"} says how far each bag is from the training bags; distrust predictions well above 1.
+\code{type = "novelty"} says how far each bag is from the training bags, or a feature or covariate beyond its
+training range; distrust predictions well above 1.
 \code{fitted()} and \code{residuals()} take \code{held_out = TRUE}, to predict each bag by a fit that left it out. For
 \code{plot()}, graphical parameters.}
 
@@ -55,9 +56,11 @@ its columns in any order, and others besides.
 }
 \details{
 \code{fitted()}, \code{residuals()} and \code{summary()} describe the fit to the training bags, which flatters the model:
-judge it with \code{\link[=cross_validate]{cross_validate()}}. \code{summary()} also says which settings were chosen. \code{plot()} draws each
-training bag as predicted by a fit that left it out. \code{fitted()}, \code{residuals()} and \code{plot()} are errors for a
-model that does not hold its training labels.
+judge it with \code{\link[=cross_validate]{cross_validate()}}. \code{summary()} also says what each view contributed, and which settings were
+chosen. \code{plot()} draws each training bag as predicted by a fit that left it out. \code{fitted()}, \code{residuals()} and
+\code{plot()} are errors for a model from \code{\link[=load_model]{load_model()}}, since a file holds no labels.
+
+\code{predict()} warns about bags that lie far outside the training data, and names them and their features.
 }
 \examples{
 model <- fit_model(Diet ~ weight + Time, ChickWeight[ChickWeight$Chick != 50, ], bag = "Chick")

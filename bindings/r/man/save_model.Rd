@@ -38,9 +38,13 @@ These files are the same from R, Julia, C and C++. A save is whole or not at all
 earlier file is intact.
 }
 \details{
-The file holds nothing that only R knows: the formula, the name of the column of ids, and the order of a
+A model's file holds no ids, labels or fitted values of the training bags, so a loaded model has no \code{fitted()},
+\code{residuals()} or \code{plot()}. It holds their raw points only if it compares bags by exact sums, which is the default
+for bags that average fewer than 100 points.
+
+The file also holds nothing that only R knows: the formula, the name of the column of ids, and the order of a
 factor's levels. A loaded model therefore takes its features by their names, ready computed. Within R,
-\code{\link[=saveRDS]{saveRDS()}} keeps everything.
+\code{\link[=saveRDS]{saveRDS()}} keeps everything, ids and labels too.
 }
 \examples{
 x <- as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))

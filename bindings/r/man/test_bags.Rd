@@ -13,6 +13,7 @@ test_groups(
   encoder = NULL,
   groups = NULL,
   ...,
+  covariates = NULL,
   bag = NULL,
   outcome = NULL
 )
@@ -30,20 +31,28 @@ test_groups(
 \item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes, whose row names
 are ids; or a data frame with a column of ids and the outcome.}
 
-\item{groups}{Each bag's group, such as its patient, given like \code{y} or as the name of its column. If each group
-has one label, whole groups trade labels; otherwise the bags of each group do.}
+\item{groups}{Each bag's group, such as its patient, given like \code{y} or as the name of its column. Groups that
+have one label trade it whole, and the bags of any other group trade labels among themselves.}
+
+\item{covariates}{The names of columns of \code{y} to adjust for, such as age or batch.}
 
 \item{bag}{The name of the column of ids in a data frame \code{y}.}
 
 \item{outcome}{The outcome's columns in a data frame \code{y}. Not needed if it has just one besides the ids.}
 }
 \value{
-An object of class \code{htest}. Its \code{null} holds the statistics of the permutations.
+An object of class \code{htest}. Its \code{null} holds the statistics of the permutations, \code{distinct_shuffles} says
+how many different ones there could be, and \code{covariates} names what was adjusted for.
 }
 \description{
 Permutation tests. \code{test_bags()} tests whether two bags come from one distribution, taking their points as
 independent draws. \code{test_groups()} tests whether bags differ by their labels, which may be classes or numbers.
-The statistic is the unbiased Hilbert-Schmidt independence criterion.
+The statistic is the unbiased Hilbert-Schmidt independence criterion (HSIC) over its standard error.
+}
+\details{
+\code{test_groups()} adjusts for covariates, whether they are named in \code{covariates} or attached by
+\code{\link[=with_covariates]{with_covariates()}}. Identical bags stay together in every shuffle, with a warning. It also warns if the labels
+have too few distinct shuffles to give a small p-value.
 }
 \examples{
 test_bags(as_bags(iris, bag = "Species")[c("versicolor", "virginica")])

@@ -26,7 +26,8 @@ factor or text becomes a column. Dates, times and their differences are numbers 
 much they count.
 }
 \details{
-\code{\link[=fit_model]{fit_model()}}, \code{\link[=cross_validate]{cross_validate()}} and \code{predict()} also take them directly, as \verb{covariates =}.
+\code{\link[=test_groups]{test_groups()}} adjusts for them. It, \code{\link[=fit_model]{fit_model()}}, \code{\link[=cross_validate]{cross_validate()}} and \code{predict()} also take them directly,
+as \verb{covariates =}.
 }
 \examples{
 x <- as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))

@@ -65,3 +65,10 @@ expect_contract <- function(x, bandwidth = 1) {
   expected <- as.matrix(naive_gram(x, bandwidth = bandwidth))
   testthat::expect_lte(max(abs(gram(x, kernel = gaussian_kernel(bandwidth)) - expected)), 2e-6 * max(expected))
 }
+
+# For a warning that is beside a test's point. Any other still shows.
+ignoring <- function(pattern, code) {
+  withCallingHandlers(code, distkern_warning = function(warning) {
+    if (grepl(pattern, conditionMessage(warning))) invokeRestart("muffleWarning")
+  })
+}

@@ -6,9 +6,10 @@ test_that("probabilities rise with the score and agree with the class, however f
     x <- shifted(3 * (y == "rare"))
     model <- fit_model(x, y)
     between <- shifted(seq(0, 3, 0.1))
-    chances <- predict(model, between, type = "prob")[, "rare"]
-    expect_false(is.unsorted(chances[order(predict(model, between, type = "score")[, "rare"])]))
-    expect_identical(predict(model, between) == "rare", chances > 0.5)
+    across <- function(type) ignoring("far outside", predict(model, between, type = type))
+    chances <- across("prob")[, "rare"]
+    expect_false(is.unsorted(chances[order(across("score")[, "rare"])]))
+    expect_identical(across("class") == "rare", chances > 0.5)
     expect_identical(predict(model, x), y)
   }
   expect_error(fit_model(shifted(1:6), c("a", "a", "a", "a", "a", "b")), "\"b\"", class = "distkern_data_error")
@@ -66,7 +67,8 @@ test_that("a kernel matrix that is transposed, cut short or indefinite is refuse
   expect_warning(repaired <- precomputed(kernel - diag(0.1, 12)), "indefinite")
   expect_gt(summary(repaired)$repaired, 0)
   twice <- unname(kernel[c(1:12, 1), c(1:12, 1)])
-  expect_warning(doubled <- precomputed(twice, unname(score[c(1:12, 1)]), penalty = 0), "penalty was raised")
+  expect_warning(doubled <- ignoring("identical", precomputed(twice, unname(score[c(1:12, 1)]), penalty = 0)),
+                 "penalty was raised")
   expect_equal(fitted(doubled)[1:12], unname(score), tolerance = 1e-3)
 })
 

@@ -90,7 +90,7 @@ test_that("a table encoder learns a kernel between items, and explains by item",
 
   entries <- count_entries(x)
   expect_equal(entries$weight, proportions(counts, 1)[cbind(entries$bag, match(entries$item, colnames(counts)))])
-  for (model in list(fit_model(x, topic), fit_model(x, topic, encoder))) {
+  for (model in ignoring("identical", list(fit_model(x, topic), fit_model(x, topic, encoder)))) {
     scores <- explain(model, x)[, "pets"]
     expect_equal(c(rowsum(scores * entries$weight, entries$bag)), predict(model, x, type = "score")[, "pets"],
                  tolerance = 1e-4)

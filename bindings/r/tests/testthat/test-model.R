@@ -138,7 +138,8 @@ test_that("objects print, summarise and plot", {
   regression <- fit_model(bags, score)
   encoder <- fit_encoder(bags, steps = 3)
   expect_output(print(summary(fit_model(bags, status, select = FALSE))),
-                "Classifier \\(svm\\).*rank +gaussian.*Chosen.*outer.*cost.*observed +case +control")
+                "Classifier \\(ridge\\).*rank +gaussian.*Chosen.*outer.*penalty.*observed +case +control")
+  expect_output(print(summary(fit_model(bags, status, learner = "svm"))), "Classifier \\(svm\\).*Chosen.*cost")
   expect_output(print(summary(regression)), "Regression \\(ridge\\).*Residuals")
   expect_output(print(summary(encoder)), "3 steps.*transform")
   expect_output(print(unit), "gaussian(bandwidth=1)", fixed = TRUE)
@@ -149,11 +150,12 @@ test_that("objects print, summarise and plot", {
   }
 })
 
-test_that("a model without its training labels prints and summarises", {
-  for (y in list(status, score)) {
-    bare <- fit_model(bags, y)
-    bare$info[c("names", "observed")] <- NULL
-    expect_null(summary(bare)$training)
-    expect_output(print(summary(bare)), "fitted to 12 bags.*Chosen.*outer")
-  }
+test_that("views are chosen by name, and the summary shows what each contributed", {
+  expect_identical(summary(model)$views, c("kernel", "quantiles", "clusters"))
+  two <- summary(fit_model(bags, status, views = c("kernel", "quantiles")))
+  expect_identical(dimnames(two$contributions),
+                   list(view = c("kernel", "quantiles"), contribution = c("weight", "loss")))
+  expect_output(print(two), "Each view's weight.*weight +loss\\s+kernel +[0-9.]+ +[0-9.]+\\s+quantiles")
+  expect_output(print(summary(fit_model(bags, status, views = "clusters"))), "Views: \"clusters\".*Chosen")
+  expect_error(fit_model(bags, status, views = "means"), "no view \"means\"", class = "distkern_option_error")
 })

@@ -18,7 +18,7 @@ test_that("objects survive serialising, in any format and more than once", {
 test_that("a saved model leaves its caller's variables behind", {
   size <- function(clutter) {
     force(clutter)
-    length(serialize(fit_model(score ~ a + b, cells, "id"), NULL))
+    length(serialize(fit_model(score ~ a + b, cells, "id", seed = 1), NULL))
   }
   expect_identical(size(numeric(1e4)), size(NULL))
 })
@@ -60,7 +60,8 @@ test_that("forked children finish after the parent has used its threads", {
 test_that("an interrupt stops a huge pair of bags or a fit, and the next call works", {
   huge <- as_bags(list(rnorm(5e5), rnorm(5e5)))
   expect_identical(interrupted(gram(huge, kernel = unit)), "interrupted")
-  expect_identical(interrupted(fit_model(huge[c(1, 2, 1, 2)], 1:4, landmarks = 0)), "interrupted")
+  four <- as_bags(matrix(rnorm(2e6)), sizes = rep(5e5, 4))
+  expect_identical(interrupted(fit_model(four, 1:4, landmarks = 0)), "interrupted")
   expect_identical(predict(model, bags, type = "prob"), probabilities)
 })
 

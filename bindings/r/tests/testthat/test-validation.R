@@ -9,7 +9,12 @@ test_that("cross-validation reports measures, intervals and a baseline", {
   expect_identical(dimnames(result$predictions), list(names(bags), levels(status), NULL))
   expect_identical(result$predictions[, "case", 2] > 0.5, stats::setNames(status == "case", names(status)))
   expect_output(print(summary(result)),
-                "2 rounds of 3 folds.*bag means.*auc +1.000 +0.\\d+ to 1.000.*p-value.*case +12")
+                "2 rounds of 3 folds.*auc +1.000 +0.\\d+ to 1.000.*means only +1.000.*p-value.*case +12.*differences")
+  expect_equal(result$baselines["means", , "lower"], result$measures$baseline_lower, ignore_attr = TRUE)
+  expect_identical(dimnames(result$ranks), dimnames(result$predictions))
+  alone <- cross_validate(bags, status, folds = 3, baselines = FALSE)
+  expect_identical(alone$measures$baseline, rep(NA_real_, 3))
+  expect_no_match(capture_output(print(summary(alone))), "Simpler")
 })
 
 test_that("given folds give the predictions of ordinary fits, in every form", {
@@ -19,7 +24,7 @@ test_that("given folds give the predictions of ordinary fits, in every form", {
   expect_equal(found$predictions[7:12, , 1], predict(fit_model(bags[1:6], outcomes, seed = 0), bags[7:12]))
   expect_equal(found$measures[c("rmse score", "rmse square"), "estimate"],
                unname(sqrt(colMeans((found$predictions[, , 1] - outcomes)^2))))
-  expect_output(print(summary(found)), "rmse square.*Held-out errors")
+  expect_output(print(summary(found)), "rmse square.*below 0.*rmse score.*means only.*Held-out errors")
   same <- function(other) expect_equal(other$predictions[, , 1], found$predictions[, , 1])
   same(cross_validate(bags, data.frame(id = patients$id, outcomes, half)[12:1, ], outcome = colnames(outcomes),
                       folds = "half", seed = 0))
@@ -43,8 +48,12 @@ test_that("no fold separates a group, and classes keep the caller's order", {
     expect_true(all(tapply(found$fold[, round], people$family, stats::var) == 0))
   }
   expect_identical(colnames(found$predictions), c("south", "north"))
-  chances <- found$predictions[, "north", ]
-  auc <- apply(chances, 2, function(p) mean(sign(outer(p[c(TRUE, FALSE)], p[c(FALSE, TRUE)], "-")) + 1) / 2)
+  expect_identical(colnames(found$ranks), c("south", "north"))
+  within_fold <- function(north) mean(sign(outer(north$p[north$is], north$p[!north$is], "-")) + 1) / 2
+  auc <- sapply(1:2, function(round) {
+    north <- data.frame(p = found$predictions[, "north", round], is = table$site == "north")
+    by(north, found$fold[, round], within_fold)
+  })
   expect_equal(found$measures["auc", "estimate"], mean(auc))
 })
 
