@@ -3,8 +3,8 @@
 """
     explain(model, x::Bags; options...)
 
-A score for each point: what its bag's score would be, to first order, if the bag were only that point. The weighted
-mean of a bag's point scores is its own score.
+A score for each point, from the linear model of the points that best follows the model's scores. The weighted mean of
+a bag's point scores is its own score, at average covariates.
 
 There is a row for each point, in the order of [`points`](@ref) or [`count_entries`](@ref), and a column for each of
 [`classes`](@ref) or each output. A single output gives a vector.
@@ -18,8 +18,8 @@ end
 """
     feature_importance(model, x::Bags; options...) -> (; importance, features, covariate_importance, covariates)
 
-How far the model's scores for `x` move when each feature is shuffled among the points, and each covariate among the
-bags. `features` is `nothing` if they have no names.
+How much of the spread of the model's scores for `x` is lost when each feature is shuffled among the points, and each
+covariate among the bags. `features` is `nothing` if they have no names.
 """
 function feature_importance(model::Model, x::Bags; options...)
     facts = named(compute_entries(:dk_feature_importance, (model, x), options))

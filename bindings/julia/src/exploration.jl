@@ -21,12 +21,15 @@ end
 """
     PermutationTest
 
-The `statistic` of a test, its `p_value`, and its `null` values under the permutations.
+The `statistic` of a test, which is HSIC over its standard error, its `p_value`, its `null` values under the
+permutations, how many `distinct_shuffles` there could be, and the `covariates` that it adjusted for.
 """
 struct PermutationTest
     statistic::Float64
     p_value::Float64
     null::Vector{Float64}
+    distinct_shuffles::Float64
+    covariates::Vector{String}
 end
 
 PermutationTest(report::Handle) = PermutationTest((entry(report, name) for name in fieldnames(PermutationTest))...)
@@ -44,14 +47,10 @@ test_bags(pair::Bags; encoder::Union{Nothing,Encoder} = nothing, options...) =
     PermutationTest(compute_new(:report, :dk_test_bags, (pair, encoder), options))
 
 """
-    test_groups(x::Bags, labels; ids, groups, encoder, permutations, options...) -> PermutationTest
+    test_groups(x::Bags, labels; ids, groups, covariates, encoder, permutations, options...) -> PermutationTest
 
 Tests whether the bags' distributions differ by their labels, which are classes or numbers as for [`fit_model`](@ref).
+It adjusts for covariates, which it also takes as `fit_model` does.
 """
-function test_groups(x::Compared, labels; encoder::Union{Nothing,Encoder} = nothing, options...)
-    bags, settings = compared(x, options)
-    report, _ = with_labels(bags, labels, settings, :folds, :bag_weights) do native
-        compute_new(:report, :dk_test_groups, (bags, native, encoder), settings)
-    end
-    return PermutationTest(report)
-end
+test_groups(x::Compared, labels; options...) =
+    PermutationTest(first(study(:report, :dk_test_groups, x, labels, options, :folds, :bag_weights)))

@@ -49,18 +49,18 @@ function native_labels(labels::Labels)
 end
 
 """
-Calls `work(native labels)`, which returns a model or a report, after taking out of `settings` the keywords that belong
-to the labels. Returns that handle, and its classes in the caller's own values. The keywords in `unused` are refused
-by their Julia names.
+Calls the C function `name` on `x` and its labels, after taking out the keywords that belong to those. Returns the new
+model or report, and its classes in the caller's own values. The keywords in `unused` are refused by their Julia names.
 """
-function with_labels(work, x::Bags, labels, settings::Settings, unused::Symbol...)
-    for name in unused
-        get(settings, name, nothing) === nothing || throw(ArgumentError("this call does not use `$name`"))
+function study(kind::Symbol, name::Symbol, given_bags::Compared, labels, @nospecialize(keywords), unused::Symbol...)
+    x, settings = compared(given_bags, keywords)
+    for keyword in unused
+        get(settings, keyword, nothing) === nothing || throw(ArgumentError("this call does not use `$keyword`"))
     end
     haskey(settings, :weights) &&
         throw(ArgumentError("the weights of bags are `bag_weights`; those of points go to `Bags`"))
-    ids, groups, weights, names =
-        (pop!(settings, name, nothing) for name in (:ids, :groups, :bag_weights, :output_names))
+    ids, groups, weights, names, covariates, encoder =
+        (pop!(settings, key, nothing) for key in (:ids, :groups, :bag_weights, :output_names, :covariates, :encoder))
     given = labels_of(labels, ids, "labels")
     given.ids === nothing && entry(describe(x.handle), :grouped_by_id) && throw(DistKernError(
         :data,
@@ -75,9 +75,9 @@ function with_labels(work, x::Bags, labels, settings::Settings, unused::Symbol..
     end
     check_operator(get(settings, :operator_matrix, nothing), size(given.values, 2))
     name_class_weights!(settings)
-    handle = work(native)
-    facts = handle.kind == :report ? Dict{Symbol,Any}(entries(handle)) : facts_of(handle)
-    return handle, own_classes(facts, given.values)
+    bags = covariates === nothing ? x : with_covariates(x, covariates; ids)
+    handle = compute_new(kind, name, (bags, native, encoder::Union{Nothing,Encoder}), settings)
+    return handle, own_classes(facts_of(handle), given.values)
 end
 
 # The library gets the rows one after another, and could not tell that they are of the wrong length.

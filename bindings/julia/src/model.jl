@@ -11,11 +11,11 @@ end
 Model(handle::Handle) = Model(handle, stored_classes(facts_of(handle)))
 
 """
-    fit_model(x::Bags, labels; ids, groups, bag_weights, class_weights, encoder, output_names, options...) -> Model
+    fit_model(x::Bags, labels; ids, groups, covariates, bag_weights, class_weights, encoder, options...) -> Model
 
 Fits a classifier or a regression, choosing its settings from these bags alone. Numbers regress, unless they are all 0
 or 1 or `task = :classify`; values of any other type classify. A matrix has a row for each bag and a column for each
-output.
+output, which `output_names` may name. `views = [:kernel, :quantiles]` says which ways to compare bags to blend.
 
 Labels go by position, or are joined by id if they are a dictionary or pairs of id and label, or come with `ids`. They
 may then be in any order, repeat, and cover other bags too. Bags that were grouped by id need that.
@@ -24,21 +24,15 @@ may then be in any order, repeat, and cover other bags too. Bags that were group
 `bag_weights` gives each a weight in the loss. `class_weights` is a dictionary by class; those left out have 1.
 
 `kernel` and `outer` take a [`Kernel`](@ref), and `outer` a vector of them too. `operator_matrix` is a matrix with a
-column for each output. `x` may be a [`Precomputed`](@ref) kernel matrix, and may have [covariates](@ref
-with_covariates).
+column for each output. `x` may be a [`Precomputed`](@ref) kernel matrix. It may have [covariates](@ref
+with_covariates), or take their table as `covariates`, which shares `ids`.
 
 ```julia
 model = fit_model(x[train], y[train]; encoder = fit_encoder(x))
 model = fit_model(Bags(cells; bag = :sample), samples.outcome; ids = samples.sample, groups = samples.patient)
 ```
 """
-function fit_model(x::Compared, labels; encoder::Union{Nothing,Encoder} = nothing, options...)
-    bags, settings = compared(x, options)
-    handle, own = with_labels(bags, labels, settings, :folds) do native
-        compute_new(:model, :dk_fit_model, (bags, native, encoder), settings)
-    end
-    return Model(handle, own)
-end
+fit_model(x::Compared, labels; options...) = Model(study(:model, :dk_fit_model, x, labels, options, :folds)...)
 
 """
     classes(model)
@@ -72,12 +66,12 @@ end
 """
     predict(model, x::Bags; type, level, options...)
 
-A prediction for each bag. Named features are matched by name.
+A prediction for each bag. Named features are matched by name. A warning names bags far outside the training data.
 
 | `type` | result |
 | :-- | :-- |
 | `:response` | a class in the type of the training labels, a number, or a row of a matrix of outputs |
-| `:prob`, `:score` | a matrix with a column for each of [`classes`](@ref) |
+| `:prob`, `:score` | a matrix with a column for each of [`classes`](@ref); scores are log probabilities up to a constant |
 | `:interval` | for a regression, `(; prediction, lower, upper)`, which cover the share `level` of new bags |
 | `:novelty` | a number that is above 1 for a bag unlike those in training |
 """
@@ -100,7 +94,7 @@ end
     fitted(model; type, held_out, options...)
 
 What [`predict`](@ref) gives for the training bags, without computing it again. With `held_out = true`, each bag is
-predicted by a fit that left it out.
+predicted by a fit that left it out. A model from [`load_model`](@ref) has no training bags, and throws.
 """
 function fitted(model::Model; options...)
     settings = settings_of(options)

@@ -3,8 +3,8 @@
 """
     save_model(path, model)
 
-Saves a model in the format that C, C++ and R read too. After a failure, an earlier file is intact. The file records
-classes as text, numbers or logical values; `serialize` also keeps their Julia type.
+Saves a model in the format that C, C++ and R read too. After a failure, an earlier file is intact. The file holds no
+ids, labels or fitted values, and its classes are text, numbers or logical values. `serialize` keeps everything.
 """
 save_model(path::AbstractString, model::Model) = call(:dk_model_save, model, path)
 

@@ -42,6 +42,7 @@ end
 
 function Base.show(io::IO, test::PermutationTest)
     shuffles = counted(length(test.null), "permutation")
+    isempty(test.covariates) || (shuffles *= ", adjusted for " * join(test.covariates, ", "))
     print(io, "PermutationTest(p = ", brief(test.p_value), ", statistic ", brief(test.statistic), ", ", shuffles, ")")
 end
 
@@ -51,7 +52,7 @@ shown_entries(::Landmarks) = (:features, :kernel)
 shown_entries(::Encoder) = (:features, :transform, :kernel, :outer, :steps, :loss)
 shown_entries(::Model) = (
     :classes, :output_names, :features, :covariates, :encoder, :method, :directions, :components, :width, :transform,
-    :kernel, :route, :landmarks, :outer, :covariate_weight, :learner, :cost, :penalty, :repaired,
+    :kernel, :route, :landmarks, :size_cap, :outer, :covariate_weight, :learner, :cost, :penalty, :repaired,
     :selection_loss,
 )
 
@@ -77,12 +78,13 @@ end
 
 show_row(io::IO, name, text) = print(io, "\n  ", rpad(name, 18), " ", text)
 
-"A row for each element of the short arrays that have labels on all their axes."
+"A row for each label on the first axis of the short arrays that have labels on all their axes."
 function show_tables(io::IO, facts, except = ())
     for (name, axes) in pairs(get(facts, :dimnames, (;)))
         all(labels -> labels isa Vector, axes) && length(facts[name]) <= 20 && !(name in except) || continue
-        for (labels, value) in zip(Iterators.product(axes...), facts[name])
-            show_row(io, name, join(labels, ", ") * ": " * brief(value))
+        for (label, row) in zip(first(axes), eachslice(facts[name]; dims = 1))
+            cells = zip(Iterators.product(Base.tail(axes)...), row)
+            show_row(io, name, "$label: " * join((join([own..., brief(value)], ' ') for (own, value) in cells), ", "))
         end
     end
 end
@@ -104,10 +106,12 @@ function Base.show(io::IO, ::MIME"text/plain", validation::CrossValidation)
     get(io, :compact, false) && return
     facts = details(validation)
     measures = filter(name -> facts[name] isa Union{Measure,Vector{Measure}}, keys(facts))
-    for name in filter(name -> !startswith(String(name), "baseline"), measures)
-        baseline = get(facts, Symbol(:baseline_, name), nothing)
-        show_row(io, name, brief(facts[name]) * (baseline === nothing ? "" : "; of bag means, " * brief(baseline)))
+    foreach(name -> startswith(String(name), "baseline") || show_row(io, name, brief(facts[name])), measures)
+    rivals, labels = get(facts.dimnames, :baselines, ((), ()))
+    for (column, label) in enumerate(labels), (row, rival) in enumerate(rivals)
+        own, difference = brief(facts.baselines[row, column]), brief(facts.differences[row, column])
+        startswith(label, r"auc|rmse") && show_row(io, "$rival only", "$label $own; the model minus that, $difference")
     end
     foreach(name -> haskey(facts, name) && show_row(io, name, brief(facts[name])), (:level, :p_value))
-    show_tables(io, facts, (:confusion, measures...))
+    show_tables(io, facts, (:confusion, :baselines, :differences, measures...))
 end

@@ -4,7 +4,9 @@ ids = collect(101:112)
 by_id = Bags(long_table(matrices, ids); bag = :id)
 
 @testset "cross-validation" begin
-    validation = cross_validate(x, y; folds = 3, repeats = 2, permutations = 9, groups = cld.(1:12, 2))
+    validation = @test_logs (:warn, r"only 64 distinct shuffles") cross_validate(
+        x, y; folds = 3, repeats = 2, permutations = 9, groups = cld.(1:12, 2),
+    )
     @test validation.auc.lower < validation.auc.estimate == validation.baseline_accuracy.estimate == 1
     @test validation.p_value <= 0.3
     @test (validation.classes, validation.observed) == ([:high, :low], y)
@@ -15,7 +17,11 @@ by_id = Bags(long_table(matrices, ids); bag = :id)
     @test validation.dimnames.predictions == (bag = 1:12, class = ["high", "low"], round = 1:2)
     @test validation.dimnames.fold == (bag = 1:12, round = 1:2)
     @test sort(unique(validation.fold)) == 1:3
-    @test contains(repr("text/plain", validation), r"12 bags, 2 rounds.*\n  auc +1.0 \(0.\d+ to 1.0\); of bag means"s)
+    @test contains(repr("text/plain", validation), r"12 bags, 2 rounds.*\n  auc +1.0 \(0.\d+ to 1.0\)\n  means only"s)
+    @test validation.baselines[1, :] == [validation.baseline_accuracy, validation.baseline_balanced_accuracy,
+        validation.baseline_auc]
+    @test validation.dimnames.ranks == validation.dimnames.predictions
+    @test !contains(repr("text/plain", cross_validate(x, y; folds = 2, baselines = false)), "only")
     @test cross_validate(x, y; folds = 2, encoder = fit_encoder(x; steps = 2)).accuracy.estimate == 1
 end
 
@@ -35,8 +41,8 @@ end
     @test_throws "needs classes" roc_curve(validation)
 end
 
-@testset "the area under the ROC curve is the library's AUC" begin
-    validation = cross_validate(Bags(ragged(21, fill(5, 12))), y; share = true)
+@testset "where folds lack a class, the area under the ROC curve is the library's AUC" begin
+    validation = cross_validate(Bags(ragged(21, fill(5, 12))), y; folds = 12, share = true)
     _, across, up = roc_curve(validation; class = :high)
     @test sum(diff(across) .* (up[1:end-1] + up[2:end]) / 2) ≈ validation.auc.estimate
     @test_throws "not among" roc_curve(validation; class = :middle)
@@ -61,7 +67,7 @@ end
     prediction, lower, upper = predict(model, x; type = :interval, level = 0.8)
     @test prediction == predict(model, x)
     @test all(lower .< prediction .< upper)
-    @test any(error -> abs(error) * sqrt(1 + 8 / 12) ≈ upper[1] - prediction[1], residuals(model; held_out = true))
+    @test upper[1] - prediction[1] ≈ sort(abs.(residuals(model; held_out = true)))[ceil(Int, 0.8 * 13)]
     @test fitted(model; held_out = true) + residuals(model; held_out = true) ≈ outcomes[:, 1]
     @test fitted(both; type = :interval).prediction == fitted(both)
     classifier = fit_model(x, y)
@@ -125,5 +131,5 @@ end
     facts = details(cross_validate(x, y; folds = 2))
     dimnames = merge(facts.dimnames, (rivals = (rival = ["u", "v"], measure = ["auc"]),))
     grown = CrossValidation(merge(facts, (; dimnames, other = facts.auc, rivals = fill(facts.auc, 2, 1))))
-    @test contains(repr("text/plain", grown), r"\n  other +1.0 \(.*\n  rivals +v, auc: 1.0 \("s)
+    @test contains(repr("text/plain", grown), r"\n  other +1.0 \(.*\n  rivals +v: auc 1.0 \("s)
 end

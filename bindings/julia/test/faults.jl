@@ -45,9 +45,10 @@ end
 @testset "probabilities follow the scores with classes of $common and 3" for common in (3, 47)
     rare = (1:common+3) .> common
     model, between = fit_model(around(3rare), rare), around(0:0.1:3)
-    chances = predict(model, between; type = :prob)[:, 2]
-    @test issorted(chances[sortperm(predict(model, between; type = :score)[:, 2])])
-    @test predict(model, between) == (chances .> 0.5)
+    across(type) = @test_logs (:warn, r"far outside") predict(model, between; type)
+    chances = across(:prob)[:, 2]
+    @test issorted(chances[sortperm(across(:score)[:, 2])])
+    @test across(:response) == (chances .> 0.5)
     @test fitted(model) == rare
 end
 
@@ -56,7 +57,7 @@ end
     K = gram(around(0:3)[[1, 2, 3, 4, 1]]; kernel = KERNEL)
     @test_throws "5 x 4" fit_model(Precomputed(K[:, 1:4]), outcomes)
     @test details(@test_logs (:warn, r"indefinite") fit_model(Precomputed(K - 0.02I), outcomes)).repaired > 0
-    exact = @test_logs (:warn, r"penalty was raised") fit_model(Precomputed(K), outcomes; penalty = 0)
+    exact = @test_logs (:warn, r"identical") (:warn, r"penalty was raised") fit_model(Precomputed(K), outcomes; penalty = 0)
     @test fitted(exact) ≈ outcomes atol = 1e-2
 end
 

@@ -22,6 +22,15 @@ x = Bags(matrices)
     end
 end
 
+@testset "views" begin
+    @test details(fit_model(x, flags)).views == ["kernel", "quantiles", "clusters"]
+    @test details(fit_model(x, flags; views = :clusters)).views == ["clusters"]
+    model = fit_model(x, flags; views = [:kernel, :quantiles])
+    @test details(model).contributions == details(fit_model(x, flags; views = ["kernel", "quantiles"])).contributions
+    @test contains(repr("text/plain", model), r"contributions +kernel: weight \S+, loss \S+\n.* quantiles: weight")
+    @test_throws "no view \"means\"" fit_model(x, flags; views = :means)
+end
+
 @testset "kernels as options" begin
     outer = [GaussianKernel(2), Kernel(:linear)]
     chosen = details(fit_model(x, flags; kernel = Kernel(:matern52, 2), outer))

@@ -9,7 +9,8 @@ using Test
 
 include("support.jl")
 
-const SUITES = split("bags count_bags gram methods landmarks encoder model analysis faults saving runtime distributed")
+const SUITES =
+    split("bags count_bags gram methods landmarks encoder model analysis faults cohorts saving runtime distributed")
 
 @testset "DistKern" begin
     for suite in (isempty(ARGS) ? SUITES : ARGS)

@@ -18,7 +18,7 @@ end
 # These say which entries without a shape are more than a Float64 or a String.
 const LIST_ENTRIES = (
     :sizes, :totals, :names, :features, :classes, :output_names, :hidden, :kernel_weight, :spectrum, :item_names,
-    :covariates, :importance, :covariate_importance, :null,
+    :covariates, :importance, :covariate_importance, :null, :views,
 )
 const COUNT_ENTRIES = (
     :bags, :points, :dim, :sizes, :hidden, :outputs, :threads, :items, :reference_bags, :rounds, :permutations,
@@ -55,7 +55,7 @@ function read_entry(report::Handle, finder::Symbol, key)
     return name, permutedims(reshape(values, reverse(length.(last.(axes)))...), length(axes):-1:1), axes
 end
 
-describe(handle::Handle) = create(:report, Symbol(:dk_, handle.kind, :_describe), handle)
+describe(handle::Handle) = handle.kind == :report ? handle : create(:report, Symbol(:dk_, handle.kind, :_describe), handle)
 
 "One entry, which the report must have."
 entry(report::Handle, name::Symbol) = read_entry(report, :dk_report_find, String(name))[2]
