@@ -126,14 +126,23 @@ static void explanation(void) {
     MAKES_NOTHING(refused, dk_bags_with_covariate(context, bags, "age", too_few, &refused), DK_ERROR_DATA, "12 bags");
     MUST(dk_fit_model(context, aged, ages, NULL, NULL, &model));
 
-    double scores[POINTS], fitted[BAGS], mean = 0;
-    dk_matrix_mut by_point = rows_out(scores, POINTS, 1), by_bag = rows_out(fitted, BAGS, 1);
+    /* Point scores hold only the points' part, so they average to the score of their bag at the average age. */
+    double scores[POINTS], predicted[BAGS], average_age[BAGS], mean = 0;
+    for (size_t bag = 0; bag < BAGS; bag++) {
+        average_age[bag] = (BAGS - 1) / 2.0;
+    }
+    dk_bags *levelled;
+    dk_labels *average = numbers(average_age, BAGS);
+    MUST(dk_bags_with_covariate(context, bags, "age", average, &levelled));
+    dk_matrix_mut by_point = rows_out(scores, POINTS, 1), by_bag = rows_out(predicted, BAGS, 1);
     MUST(dk_explain(context, model, aged, NULL, &by_point));
-    MUST(dk_model_fitted(model, NULL, &by_bag));
+    MUST(dk_predict(context, model, levelled, NULL, &by_bag));
     for (size_t point = POINTS - SIZE; point < POINTS; point++) {
         mean += scores[point] / SIZE;
     }
-    CHECK(near(mean, fitted[BAGS - 1], 1e-3));
+    CHECK(near(mean, predicted[BAGS - 1], 1e-3));
+    MUST(dk_model_fitted(model, NULL, &by_bag));
+    CHECK(near(predicted[BAGS - 1], COUNTING[BAGS - 1], 0.5));
     FAILS(dk_explain(context, model, aged, NULL, &by_bag), DK_ERROR_ARGUMENT, "240 x 1");
 
     MUST(dk_feature_importance(context, model, aged, NULL, &report));
@@ -142,6 +151,8 @@ static void explanation(void) {
     MAKES_NOTHING(report, dk_feature_importance(context, model, bags, NULL, &report), DK_ERROR_DATA, "\"age\"");
     dk_model_free(model);
     dk_bags_free(aged);
+    dk_bags_free(levelled);
+    dk_labels_free(average);
     dk_labels_free(ages);
     dk_labels_free(too_few);
 }
@@ -163,7 +174,9 @@ static void first_looks(void) {
     MAKES_NOTHING(report, dk_test_bags(context, bags, NULL, NULL, &report), DK_ERROR_ARGUMENT, "two bags");
     MUST(dk_test_groups(context, bags, labels, NULL, NULL, &report));
     CHECK(take_number(report, "p_value") < 0.05);
-    MAKES_NOTHING(report, dk_test_groups(context, pair, labels, NULL, NULL, &report), DK_ERROR_DATA, "four bags");
+    dk_labels *two = numbers((const double[]){0.5, 2}, 2);
+    MAKES_NOTHING(report, dk_test_groups(context, pair, two, NULL, NULL, &report), DK_ERROR_DATA, "four bags");
+    dk_labels_free(two);
     dk_bags_free(pair);
     dk_labels_free(labels);
     dk_options_free(misplaced);

@@ -40,6 +40,7 @@ void validation() {
     CHECK(predictions.shape.size() == 3 && predictions.rows() == 24 && predictions.values() == held_out.values());
     CHECK(predictions.shape[1].name == "bag" && predictions.shape[1].size == 12 && predictions.shape[1].labels.empty());
     CHECK(predictions.shape[2].labels == Names{"even", "odd"} && confusion.values() == Numbers{12, 0, 0, 12});
+    CHECK(drawn.array("ranks").rows() == 24 && drawn.array("ranks")(13, 1) > drawn.array("ranks")(12, 1));
     CHECK(drawn.array("auc").cols() == 3 && drawn.array("level").shape.empty() && drawn.count("rounds") == 2);
     THROWS(DK_ERROR_ARGUMENT, "holds text", drawn.array("classes"));
     const Report curve = roc_curve({0.9, 0.5, 0.5, 0.1}, {true, true, false, false});
@@ -125,6 +126,11 @@ void other_methods() {
     CHECK(near(context.compare(Comparison::from_bytes(bytes.data(), bytes.size()), a, b)(1, 0), 2.5, 1e-5));
     THROWS(DK_ERROR_ARGUMENT, "hausdorff", context.fit_comparison(a, "euclid"));
     CHECK(context.classify(context.fit_model(train, classes, {{"method", "fisher"}}), test) == Names{"even", "odd"});
+
+    const Report blend = context.fit_model(train, classes, {{"views", {"kernel", "quantiles"}}}).describe();
+    const Array shares = blend.array("contributions");
+    CHECK(blend.texts("views") == Names{"kernel", "quantiles"} && near(shares(0, 0) + shares(1, 0), 1, 1e-9));
+    THROWS(DK_ERROR_OPTION, "no view \"means\"", context.fit_model(train, classes, {{"views", "means"}}));
 
     Rows outputs;
     for (double value : counting) outputs.push_back({value, -value});
