@@ -1,4 +1,4 @@
-"""distkern's model of the kernel view alone, written for speed with PyTorch, NumPy, LAPACK and libsvm.
+"""distkern's kernel view, written for speed with PyTorch, NumPy, LAPACK and libsvm.
 
 It does less: quantiles and moments ignore bag size, no single transform or bandwidth is tried by
 itself, and nothing is calibrated or checked.

@@ -71,22 +71,17 @@ A prediction for each bag. Named features are matched by name. A warning names b
 | `type` | result |
 | :-- | :-- |
 | `:response` | a class in the type of the training labels, a number, or a row of a matrix of outputs |
-| `:prob`, `:score` | a matrix with a column for each of [`classes`](@ref); scores are log probabilities up to a constant |
+| `:prob`, `:score` | a column for each of [`classes`](@ref); scores are log probabilities up to a constant |
 | `:interval` | for a regression, `(; prediction, lower, upper)`, which cover the share `level` of new bags |
 | `:novelty` | a number that is above 1 for a bag unlike those in training |
 """
-predict(model::Model, x::Bags; options...) = predictions(model, x, settings_of(options))
-
-function predict(model::Model, x::Precomputed; options...)
-    entry(describe(model.handle), :method) == "precomputed" ||
+function predict(model::Model, x::Compared; options...)
+    x isa Bags || entry(describe(model.handle), :method) == "precomputed" ||
         throw(ArgumentError("the model was fitted to bags, so it cannot predict from a kernel matrix"))
-    return predictions(model, x.rows, settings_of(options))
-end
-
-function predictions(model::Model, x::Bags, settings::Settings)
+    settings = settings_of(options)
     type = get(settings, :type, nothing)
     values = prediction_matrix(model, length(x), type)
-    compute(:dk_predict, (model, x), settings, values)
+    compute(:dk_predict, (model, x isa Bags ? x : x.rows), settings, values)
     return present(model, values, type)
 end
 

@@ -110,7 +110,7 @@ function Base.show(io::IO, ::MIME"text/plain", validation::CrossValidation)
     rivals, labels = get(facts.dimnames, :baselines, ((), ()))
     for (column, label) in enumerate(labels), (row, rival) in enumerate(rivals)
         own, difference = brief(facts.baselines[row, column]), brief(facts.differences[row, column])
-        startswith(label, r"auc|rmse") && show_row(io, "$rival only", "$label $own; the model minus that, $difference")
+        startswith(label, r"auc|rmse") && show_row(io, "$rival only", "$label: $own; model minus it: $difference")
     end
     foreach(name -> haskey(facts, name) && show_row(io, name, brief(facts[name])), (:level, :p_value))
     show_tables(io, facts, (:confusion, :baselines, :differences, measures...))

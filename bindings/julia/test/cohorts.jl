@@ -79,7 +79,7 @@ end
     @test validation.dimnames.baselines.baseline == ["means", "quantiles", "clusters", "covariates"]
     @test validation.baselines[end, end].estimate > 0.7
     @test validation.differences[end, end].lower < 0
-    @test contains(repr("text/plain", validation), r"\n  covariates only +auc 0.\d+ \(.*minus that, \S+ \(-0.\d+ to ")
+    @test contains(repr("text/plain", validation), r"\n  covariates only +auc: 0.\d+ \(.*minus it: \S+ \(-0.\d+ to ")
 end
 
 @testset "importance goes to the signal, and not to features that only follow each other" begin

@@ -55,7 +55,8 @@ function read_entry(report::Handle, finder::Symbol, key)
     return name, permutedims(reshape(values, reverse(length.(last.(axes)))...), length(axes):-1:1), axes
 end
 
-describe(handle::Handle) = handle.kind == :report ? handle : create(:report, Symbol(:dk_, handle.kind, :_describe), handle)
+describe(handle::Handle) =
+    handle.kind == :report ? handle : create(:report, Symbol(:dk_, handle.kind, :_describe), handle)
 
 "One entry, which the report must have."
 entry(report::Handle, name::Symbol) = read_entry(report, :dk_report_find, String(name))[2]
