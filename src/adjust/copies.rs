@@ -1,10 +1,14 @@
 //! Bags that were entered more than once. A copy in training would vouch for its twin in a test.
 
+use statrs::function::factorial::ln_factorial;
+
 use crate::bags::{Bags, mention};
 use crate::runtime::{Job, Result};
 
 /// A bag that makes up over this share of all bags is a common value, as tiny bags of a few levels have, and no copy.
 const COMMON_SHARE: f64 = 0.125;
+/// Nor is one whose points repeat so much that a new sample of them would be the same with more than this chance.
+const COINCIDENCE: f64 = 1e-3;
 const SHOWN: usize = 8;
 
 /// The sets of identical bags that `groups` would separate.
@@ -12,7 +16,16 @@ pub(crate) fn find(job: &Job, bags: &Bags, groups: &[Vec<usize>]) -> Result<Vec<
     let (group_of, most) = (group_numbers(groups), (COMMON_SHARE * bags.len() as f64).max(2.0));
     let mut sets = bags.identical_sets(job)?;
     sets.retain(|set| set.len() as f64 <= most && set.iter().any(|&bag| group_of[bag] != group_of[set[0]]));
+    sets.retain(|set| !recurs_by_chance(&bags.multiplicities(set[0])));
     Ok(sets)
+}
+
+/// Whether points that occur these numbers of times could well be drawn again, as those of a single cell type are.
+fn recurs_by_chance(counts: &[u64]) -> bool {
+    let total: u64 = counts.iter().sum();
+    let own =
+        counts.iter().map(|&count| count as f64 * (count as f64 / total as f64).ln() - ln_factorial(count));
+    total > counts.len() as u64 && ln_factorial(total) + own.sum::<f64>() > COINCIDENCE.ln()
 }
 
 /// The group of each bag.

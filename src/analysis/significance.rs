@@ -1,11 +1,12 @@
 //! Permutation tests: do two bags differ, and do groups of bags?
 //!
-//! The statistic is the unbiased Hilbert–Schmidt independence criterion between the bags and their labels, over its
-//! standard error. Each shuffle has its own standard error, so noisier bags under one label do not pass for a difference.
+//! The statistic is the unbiased Hilbert–Schmidt independence criterion between the bags and their labels, over the
+//! sampling variance that it has removed. As in Welch's test, each label's bags give their own part of that variance, in
+//! every shuffle. So noisier bags under one label do not pass for a difference.
 
 use std::sync::Arc;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayView1, Axis};
 
 use super::shuffles::Shuffles;
 use crate::adjust::confounders;
@@ -84,8 +85,9 @@ fn group_means(values: &Array2<f64>, groups: &[Vec<usize>]) -> Result<Array2<f64
 }
 
 struct Dependence {
-    /// The Gram without the pairs within groups and without what the covariates explain, and its entries' squares.
-    gram: [Array2<f64>; 2],
+    /// The Gram without what the covariates explain, and that without the pairs within groups too.
+    whole: Array2<f64>,
+    between: Array2<f64>,
     /// Orthonormal columns that span a constant and the covariates.
     basis: Array2<f64>,
     /// What those leave of the standardised targets.
@@ -97,6 +99,13 @@ fn remove_span(values: &mut Array2<f64>, basis: &Array2<f64>) -> Result<()> {
     Ok(())
 }
 
+/// From the rows and from the columns.
+fn remove_span_twice(gram: &mut Array2<f64>, basis: &Array2<f64>) -> Result<()> {
+    remove_span(gram, basis)?;
+    *gram -= &product_with_transpose(&product(gram, basis)?, basis)?;
+    Ok(())
+}
+
 impl Dependence {
     fn new(
         job: &Job,
@@ -105,6 +114,8 @@ impl Dependence {
         mut residuals: Array2<f64>,
         groups: &[Vec<usize>],
     ) -> Result<Self> {
+        let mut whole = memory::copy(&gram)?;
+        remove_span_twice(&mut whole, &basis)?;
         // Pairs within a group share its noise, so they are left out. Removing the covariates brings some of them back,
         // so the two take turns. Without covariates or groups this ends at the U-centred matrix.
         let (mut size, mut sweeps) = (None, 0..MOST_SWEEPS);
@@ -115,25 +126,21 @@ impl Dependence {
             });
             let removed: f64 = pairs.map(|pair| std::mem::take(&mut gram[pair]).powi(2)).sum();
             let left = gram.iter().map(|value| value * value).sum::<f64>();
-            let whole = *size.get_or_insert(left + removed);
-            if left <= 1e-18 * whole {
+            if left <= 1e-18 * *size.get_or_insert(left + removed) {
                 gram.fill(0.0);
                 break;
             }
             if (sweeps.start > 0 && removed <= 1e-12 * left) || sweeps.next().is_none() {
                 break;
             }
-            remove_span(&mut gram, &basis)?;
-            gram -= &product_with_transpose(&product(&gram, &basis)?, &basis)?;
+            remove_span_twice(&mut gram, &basis)?;
         }
         residuals -= &residuals.mean_axis(Axis(0)).expect("there are bags");
         residuals /= &residuals.std_axis(Axis(0), 0.0).mapv(|deviation| deviation.max(1e-150));
         remove_span(&mut residuals, &basis)?;
         // Labels that the covariates determine leave only rounding.
         residuals.mapv_inplace(|residual| if residual.abs() < 1e-9 { 0.0 } else { residual });
-        let mut squares = memory::copy(&gram)?;
-        squares.mapv_inplace(|value| value * value);
-        Ok(Self { gram: [gram, squares], basis, residuals })
+        Ok(Self { whole, between: gram, basis, residuals })
     }
 
     /// For each order of the residuals. One matrix product serves all the orders.
@@ -144,12 +151,23 @@ impl Dependence {
             *value = self.residuals[(orders[column / outputs][row], column % outputs)]
         });
         remove_span(&mut shuffled, &self.basis)?;
-        let forms =
-            |gram, values: &Array2<f64>| Ok((product(gram, values)? * values).sum_axis(Axis(0)).to_vec());
-        let (sums, variances): (Vec<f64>, Vec<f64>) =
-            (forms(&self.gram[0], &shuffled)?, forms(&self.gram[1], &shuffled.pow2())?);
+        let sums = (product(&self.between, &shuffled)? * &shuffled).sum_axis(Axis(0)).to_vec();
+        let (pulls, leverages) = (product(&self.whole, &shuffled)?, self.basis.pow2().sum_axis(Axis(1)));
+        // The sandwich estimate (HC2), from each bag's squared distance to its fit by the covariates and these labels.
+        let variance = |(labels, pulls): (ArrayView1<f64>, ArrayView1<f64>)| {
+            let length = labels.dot(&labels).max(1e-100);
+            let slope = labels.dot(&pulls) / (length * length);
+            let own = |(row, label): (usize, &f64)| {
+                let residual =
+                    self.whole[(row, row)] - 2.0 * label * pulls[row] / length + label * label * slope;
+                label * label * residual.max(0.0) / (1.0 - leverages[row] - label * label / length).max(1e-6)
+            };
+            labels.iter().enumerate().map(own).sum::<f64>()
+        };
+        let variances: Vec<f64> = shuffled.columns().into_iter().zip(pulls.columns()).map(variance).collect();
+        let least = (1e-9 * self.whole.diag().sum()).max(1e-200);
         let ratio = |(sums, variances): (&[f64], &[f64])| {
-            sums.iter().sum::<f64>() / (2.0 * variances.iter().sum::<f64>()).sqrt().max(f64::MIN_POSITIVE)
+            sums.iter().sum::<f64>() / variances.iter().sum::<f64>().max(least)
         };
         Ok(sums.chunks(outputs).zip(variances.chunks(outputs)).map(ratio).collect())
     }

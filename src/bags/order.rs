@@ -112,6 +112,20 @@ impl Bags {
         Ok(sets)
     }
 
+    /// How often each distinct point of a bag occurs. An item whose count is not whole occurs once.
+    pub(crate) fn multiplicities(&self, bag: usize) -> Vec<u64> {
+        if let Some(tally) = self.tally() {
+            return self
+                .rows_of(bag)
+                .map(|row| (row.weight * tally.draws[bag]).round().max(1.0) as u64)
+                .collect();
+        }
+        let same = |a: &Row, b: &Row| {
+            (0..self.dim).all(|feature| self.value(a.stored, feature) == self.value(b.stored, feature))
+        };
+        self.canonical_rows(bag).0.chunk_by(same).map(|repeats| repeats.len() as u64).collect()
+    }
+
     /// The positions of the bags, ordered by a smooth function of their contents.
     pub(crate) fn canonical_order(&self, job: &Job) -> Result<Vec<usize>> {
         let keys: Vec<(f32, u64)> = if self.tally().is_some() {

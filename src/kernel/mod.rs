@@ -164,6 +164,21 @@ impl Kernel {
         }
     }
 
+    /// The same kernel, with terms that differ only in their weights as one.
+    pub(crate) fn merged(&self) -> Self {
+        let mut parts: Vec<Part> = Vec::new();
+        for part in self.parts() {
+            let is_like = |known: &&mut Part| {
+                Part { term: Term { weight: part.term.weight, ..known.term }, ..(**known).clone() } == *part
+            };
+            match parts.iter_mut().find(is_like) {
+                Some(known) => known.term.weight += part.term.weight,
+                None => parts.push(part.clone()),
+            }
+        }
+        Self { parts: parts.into() }
+    }
+
     /// Whether it is a multiple of the inner product.
     pub(crate) fn is_linear(&self) -> bool {
         self.terms().all(|term| term.family == Family::LINEAR)

@@ -86,7 +86,25 @@ pub(crate) struct Examples<'a> {
     /// The examples that are held out together, and a few folds that keep those whole.
     pub(crate) groups: &'a [Vec<usize>],
     pub(crate) folds: Vec<Vec<usize>>,
-    pub(crate) loss: Box<dyn Fn(&Array2<f64>) -> f64 + Sync + 'a>,
+    pub(crate) losses: Losses<'a>,
+    /// A more regularised fit is preferred if its loss is within this many standard errors of the best one's.
+    pub(crate) leniency: f64,
+}
+
+/// Turns scores into the loss of each group.
+pub(crate) type Losses<'a> = Box<dyn Fn(&Array2<f64>) -> Array1<f64> + Sync + 'a>;
+
+impl Examples<'_> {
+    /// The position of the scores to keep, among those of fits from the most regularised to the least.
+    fn choose(&self, job: &Job, held_out: &[Array2<f64>]) -> Result<usize> {
+        let losses = job.map(held_out.len(), |index, _| Ok((self.losses)(&held_out[index])))?;
+        let best = best(losses.iter().map(|losses| losses.sum()))?;
+        let is_near = |losses: &Array1<f64>, best: &Array1<f64>| {
+            let gaps = losses - best;
+            gaps.sum() <= self.leniency * gaps.std(0.0) * (gaps.len() as f64).sqrt()
+        };
+        Ok(best - losses[..best].iter().rev().take_while(|own| is_near(own, &losses[best])).count())
+    }
 }
 
 pub(crate) struct Tuned<'a> {

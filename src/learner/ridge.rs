@@ -5,7 +5,7 @@
 
 use ndarray::{Array1, Array2, Axis, aview1, concatenate, s};
 
-use super::{Examples, Expansion, Kernels, Learner, Tuned, best, spread};
+use super::{Examples, Expansion, Kernels, Learner, Tuned, spread};
 use crate::runtime::linear_algebra::{
     add_lower_square, cancellable_eigen, cancellably, centre_columns, inverse_root, mirror_lower,
     parallel_product, product, product_with_transpose, pseudo_inverse_root, solve, transposed_product,
@@ -61,13 +61,14 @@ pub(crate) fn tune_in_blocks<'a>(
     // From strong to weak, half a decade apart. Weaker ones would fit the Gram's rounding errors.
     let usual = || (0..15).map(|step| spread / count * 10_f64.powf(3.0 - 0.5 * f64::from(step))).collect();
     let mut penalties: Vec<f64> = given.map_or_else(usual, <[f64]>::to_vec);
+    penalties.sort_by(|first, second| second.total_cmp(first));
     penalties.iter_mut().for_each(|penalty| *penalty = penalty.max(LEAST_SHIFT * spread / count));
     let gains = Array2::from_shape_fn((blocks + basis.values.len(), penalties.len()), |(feature, index)| {
         feature.checked_sub(blocks).map_or(1.0, |k| (basis.values[k] + count * penalties[index]).recip())
     });
     let path = Path { projections: basis.project(examples)?, basis, gains, examples };
     let mut held_out = path.held_out(job)?;
-    let chosen = best(job.map(held_out.len(), |index, _| Ok((examples.loss)(&held_out[index])))?)?;
+    let chosen = examples.choose(job, &held_out)?;
     let fit = Box::new(move |_: &Job| path.fit(chosen));
     Ok(Tuned { parameter: penalties[chosen], held_out: held_out.swap_remove(chosen), by_group: true, fit })
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, Axis, aview1};
 
 use super::smo::Solver;
-use super::{Examples, Expansion, Kernels, Learner, Tuned, best, folds, spread};
+use super::{Examples, Expansion, Kernels, Learner, Tuned, folds, spread};
 use crate::runtime::statistics::sorted;
 use crate::runtime::{Job, Result, memory};
 
@@ -41,11 +41,11 @@ impl Learner for Svm {
         let mut costs = given.map_or_else(|| usual(0..8).collect(), |given| sorted(given.iter().copied()));
         let mut scores = held_out(job, kernels, examples, &costs)?;
         // Higher costs are slow unless the classes separate, so they are tried only while the loss still falls.
-        if given.is_none() && best(scores.iter().map(&examples.loss))? + 1 == costs.len() {
+        if given.is_none() && examples.choose(job, &scores)? + 1 == costs.len() {
             costs.extend(usual(8..13));
             scores.extend(held_out(job, kernels, examples, &costs[scores.len()..])?);
         }
-        let chosen = best(scores.iter().map(&examples.loss))?;
+        let chosen = examples.choose(job, &scores)?;
         let cost = costs[chosen];
         let fit = Box::new(move |job: &Job| {
             let (fitted, converged) = fit(job, &kernels.all, examples.targets, &examples.weights, cost)?;

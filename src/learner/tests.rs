@@ -47,8 +47,14 @@ fn ridge(
 ) -> (Expansion, Array2<f64>) {
     let all = memory::block(kernel, &(0..kernel.nrows()).collect::<Vec<_>>(), &references).unwrap();
     let kernels = Kernels { all, cross_fitted: None, references };
-    let examples =
-        Examples { targets, weights: weights.to_vec(), groups, folds: Vec::new(), loss: Box::new(|_| 1.0) };
+    let examples = Examples {
+        targets,
+        weights: weights.to_vec(),
+        groups,
+        folds: Vec::new(),
+        losses: Box::new(|_| Array1::ones(1)),
+        leniency: 0.0,
+    };
     with_job(|job| {
         let tuned = Ridge.tune(job, &kernels, &examples, Some(&[penalty])).unwrap();
         ((tuned.fit)(job).unwrap(), tuned.held_out)

@@ -67,19 +67,16 @@ impl Model {
             "the model's kernel overflows on its own bags"
         );
         let problem = Problem::plain(Values::of(scores));
-        let (losses, kernels) =
-            (&problem.group_losses(), Kernels { all: kernel, cross_fitted: None, references: all.clone() });
-        let examples = |least: f64| Examples {
+        let kernels = Kernels { all: kernel, cross_fitted: None, references: all.clone() };
+        let examples = Examples {
             targets: problem.outcome.targets(),
             weights: problem.weights(),
             groups: &problem.groups,
             folds: Vec::new(),
-            loss: Box::new(move |scores| losses(scores).sum().max(least)),
+            losses: Box::new(problem.group_losses()),
+            // Single points lie far beyond the bags' means, where a close fit is wild.
+            leniency: 2.0,
         };
-        // Single points lie far beyond the bags' means, where a close fit is wild. So this takes the strongest penalty
-        // that is within a standard error of the best.
-        let best = losses(&Ridge.tune(job, &kernels, &examples(0.0), None)?.held_out);
-        let examples = examples(best.sum() + best.std(0.0) * (best.len() as f64).sqrt());
         let coefficients = (Ridge.tune(job, &kernels, &examples, None)?.fit)(job)?.coefficients;
         Ok(PointModel(
             terms

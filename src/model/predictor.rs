@@ -63,7 +63,8 @@ impl Predictor {
         let outer = |head: &Head| {
             let first = sources[head.terms[0].source].choice.name();
             let own = head.terms.iter().filter(|term| sources[term.source].choice.name() == first);
-            Kernel::sum(own.map(|term| (1.0, &term.outer))).unwrap_or_else(|_| head.terms[0].outer.clone())
+            Kernel::sum(own.map(|term| (1.0, &term.outer)))
+                .map_or_else(|_| head.terms[0].outer.clone(), |sum| sum.merged())
         };
         report.add_texts("outer", self.heads.iter().map(outer));
         if self.columns.covariates.ncols() > 0 {

@@ -32,6 +32,8 @@ struct Data {
     /// Named, weighted, and with a number and a text as covariates.
     points: Bags,
     plain: Bags,
+    /// Of two sizes.
+    uneven: Bags,
     counts: Bags,
     placed_counts: Bags,
     kernel_counts: Bags,
@@ -64,6 +66,7 @@ impl Data {
         Self {
             points,
             plain,
+            uneven: Random::new(seed).cloud(&[2, 4].repeat(5), 2).bags(context),
             counts: count(ItemSpace::Identity),
             placed_counts: count(ItemSpace::Coordinates((&coordinates).into())),
             kernel_counts: count(ItemSpace::Kernel((&kernel).into())),
@@ -138,7 +141,10 @@ impl Maker<'_> {
             self.add(&format!("model-{name}"), &model.unwrap_or_else(|error| panic!("{name}: {error}")));
         };
         let (points, plain) = (&data.points, &data.plain);
-        fit("svm-covariates", points, &texts, None, Options::new());
+        fit("svm-covariates", points, &texts, None, options!(learner = "svm"));
+        fit("default", points, &values, None, Options::new());
+        let by_size = Labels::flags(data.uneven.sizes().map(|size| size > 2));
+        fit("thinned", &data.uneven, &by_size, None, options!(bandwidth = 1));
         fit("ridge-asinh", plain, &values, None, options!(transform = "asinh", kernel = "matern52"));
         fit(
             "ridge-classes",

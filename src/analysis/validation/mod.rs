@@ -65,7 +65,7 @@ pub(crate) fn cross_validate(
     };
     let (measures, columns) = (problem.outcome.measures(&validated), found.response.columns());
     add_measures(&mut report, &measures, |measure| measure.name, &columns);
-    job.set_stage("baselines");
+    job.set_stage("baseline");
     let mut rivals = Vec::new();
     for (index, (_, baseline)) in baselines.iter().enumerate() {
         let [from, to] =

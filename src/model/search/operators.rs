@@ -89,7 +89,8 @@ impl Search<'_> {
             weights: by_bag.weights.repeat(outputs),
             groups: &problem.groups.iter().map(rows_of).collect::<Vec<Vec<usize>>>(),
             folds: Vec::new(),
-            loss: Box::new(|scores| (by_bag.loss)(&unstacked(scores))),
+            losses: Box::new(|scores| (by_bag.losses)(&unstacked(scores))),
+            leniency: by_bag.leniency,
         };
         let kernels = Kernels { all, cross_fitted: None, references: (0..bags * outputs).collect() };
         let tuned =

@@ -49,13 +49,14 @@ impl<'a> Trainer<'a> {
     }
 
     pub(super) fn examples(&self) -> Examples<'a> {
-        let (problem, losses) = (self.problem, self.problem.group_losses());
+        let problem = self.problem;
         Examples {
             targets: problem.outcome.targets(),
             weights: problem.weights(),
             groups: &problem.groups,
             folds: deal_folds(&problem.groups, &problem.strata(), &self.search.keys(problem), INNER_FOLDS),
-            loss: Box::new(move |scores| losses(scores).sum()),
+            losses: Box::new(problem.group_losses()),
+            leniency: 0.0,
         }
     }
 
@@ -111,14 +112,13 @@ impl<'a> Trainer<'a> {
 
     /// For each candidate alone, each group's held-out loss at the learner's best parameter, and the kernel's spread.
     pub(super) fn judge(&self, job: &Job, candidates: &[Candidate]) -> Result<(Vec<Array1<f64>>, Vec<f64>)> {
-        let (examples, losses, specification) =
-            (self.examples(), self.problem.group_losses(), self.search.specification);
+        let (examples, specification) = (self.examples(), self.search.specification);
         // Given values suit the kernel that the model will have, and a part of a blend has another scale.
         let given = specification.parameters.as_deref().filter(|_| !specification.blends());
         let judged = job.map_jobs(candidates.len(), |job, index| {
             let (kernels, _) = self.kernels(job, &candidates[index..=index])?;
             let held_out = specification.learner.tune(job, &kernels, &examples, given)?.held_out;
-            Ok((losses(&held_out), spread(&memory::rows_of(&kernels.all, &kernels.references)?)))
+            Ok(((examples.losses)(&held_out), spread(&memory::rows_of(&kernels.all, &kernels.references)?)))
         })?;
         Ok(judged.into_iter().unzip())
     }

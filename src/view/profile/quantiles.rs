@@ -18,13 +18,15 @@ pub(super) struct Quantiles {
 }
 
 /// The quantiles of values with weights that sum to 1. Each value stands at the middle of its weight, and straight
-/// lines join them.
+/// lines run from the first to the last. With equal weights this is the default rule of R and NumPy.
 fn quantiles(values: &mut [[f64; 2]]) -> [f64; SHARES.len()] {
     values.sort_unstable_by(|first, second| {
         first[0].total_cmp(&second[0]).then_with(|| first[1].total_cmp(&second[1]))
     });
     let (mut index, mut middle) = (0, 0.5 * values[0][1]);
+    let (first, last) = (middle, 1.0 - 0.5 * values[values.len() - 1][1]);
     SHARES.map(|share| {
+        let share = first + share * (last - first);
         while let Some(&[[low, low_weight], [high, high_weight]]) = values[index..].first_chunk() {
             let gap = 0.5 * (low_weight + high_weight);
             if share < middle + gap {
@@ -90,9 +92,9 @@ impl Statistics for Quantiles {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn quantiles_match_numpy_under_hazens_rule() {
+    fn quantiles_match_numpy() {
         let found = super::quantiles(&mut [9.0, 1.0, 4.0, 2.0, 7.0].map(|value| [value, 0.2]));
-        let expected = [1.0, 1.0, 1.75, 4.0, 7.5, 9.0, 9.0];
+        let expected = [1.04, 1.2, 2.0, 4.0, 7.0, 8.6, 8.92];
         assert!(
             found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-8),
             "{found:?}"
