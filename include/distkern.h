@@ -311,7 +311,7 @@ dk_status dk_map_bags(dk_context *context,
 
 /**
  * A permutation test that the two bags of `pair` come from one distribution. `encoder` may be NULL.
- * Takes the options of `test_bags`. The report has the "statistic", which is HSIC over its standard error, its
+ * Takes the options of `test_bags`. The report has the "statistic", which is HSIC over its sampling noise, its
  * "null" values, the "p_value" and the number of "distinct_shuffles".
  */
 dk_status dk_test_bags(dk_context *context,

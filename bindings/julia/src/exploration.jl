@@ -21,7 +21,7 @@ end
 """
     PermutationTest
 
-The `statistic` of a test, which is HSIC over its standard error, its `p_value`, its `null` values under the
+The `statistic` of a test, which is HSIC over its sampling noise, its `p_value`, its `null` values under the
 permutations, how many `distinct_shuffles` there could be, and the `covariates` that it adjusted for.
 """
 struct PermutationTest

@@ -40,7 +40,7 @@ print.distkern_map <- function(x, ...) {
 #'
 #' Permutation tests. `test_bags()` tests whether two bags come from one distribution, taking their points as
 #' independent draws. `test_groups()` tests whether bags differ by their labels, which may be classes or numbers.
-#' The statistic is the unbiased Hilbert-Schmidt independence criterion (HSIC) over its standard error.
+#' The statistic is the unbiased Hilbert-Schmidt independence criterion (HSIC) over its sampling noise.
 #'
 #' `test_groups()` adjusts for covariates, whether they are named in `covariates` or attached by
 #' [with_covariates()]. Identical bags stay together in every shuffle, with a warning. It also warns if the labels
@@ -92,7 +92,7 @@ argument_text <- function(expression) {
 
 new_test <- function(report, method, data, alternative) {
   structure(c(list(
-    statistic = c(`standardised HSIC` = report$statistic), parameter = c(permutations = length(report$null)),
+    statistic = c(`studentised HSIC` = report$statistic), parameter = c(permutations = length(report$null)),
     p.value = report$p_value, alternative = alternative, method = method,
     data.name = paste0(data, if (length(report$covariates) > 0L) ", adjusted for ", toString(report$covariates))
   ), report[c("null", "distinct_shuffles", "covariates")]), class = "htest")

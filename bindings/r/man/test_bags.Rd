@@ -47,7 +47,7 @@ how many different ones there could be, and \code{covariates} names what was adj
 \description{
 Permutation tests. \code{test_bags()} tests whether two bags come from one distribution, taking their points as
 independent draws. \code{test_groups()} tests whether bags differ by their labels, which may be classes or numbers.
-The statistic is the unbiased Hilbert-Schmidt independence criterion (HSIC) over its standard error.
+The statistic is the unbiased Hilbert-Schmidt independence criterion (HSIC) over its sampling noise.
 }
 \details{
 \code{test_groups()} adjusts for covariates, whether they are named in \code{covariates} or attached by
