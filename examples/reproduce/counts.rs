@@ -64,11 +64,16 @@ fn training_curves(encoders: &[(&str, Encoder)]) -> String {
     ])
 }
 
+/// The paper compares kernels, so the models blend no other views with them.
+fn kernel_alone() -> Result<Options> {
+    Ok(with_warnings().with("outer", vec!["linear".to_owned(), "gaussian".to_owned()])?)
+}
+
 pub fn text(run: &Run) -> Result<()> {
     let context = &run.context;
     let data = Dataset::read(context, &run.data.join("news5"))?;
     let encoders = encoders(run, &context.subset(&data.bags, &data.training)?)?;
-    let validation = Validation { context, data: &data, options: &with_warnings() };
+    let validation = Validation { context, data: &data, options: &kernel_alone()? };
     print_heading(&["encoder", "5 labels a class", "all labels"]);
     for (name, encoder) in with_none(&encoders) {
         let with_few = validation.test_each(&data.few, &data.tested, encoder)?.accuracy_or_rmse;
@@ -86,7 +91,7 @@ pub fn pixels(run: &Run) -> Result<()> {
         return Err(format!("mnist/images.u8 must hold {PIXELS} bytes for each label").into());
     }
     let encoders = encoders(run, &context.subset(&data.bags, &data.training)?)?;
-    let validation = Validation { context, data: &data, options: &with_warnings() };
+    let validation = Validation { context, data: &data, options: &kernel_alone()? };
     print_heading(&["encoder", "accuracy"]);
     for (name, encoder) in with_none(&encoders) {
         let accuracy = validation.test(&data.training, &data.tested, encoder)?.accuracy_or_rmse;

@@ -26,10 +26,10 @@ fn fixed_methods() -> [(&'static str, Options); 7] {
         ("GMM Fisher vector", options!(method = "fisher", outer = "linear")),
         ("sliced Wasserstein 1", comparison("sliced_wasserstein1")),
         ("sliced Wasserstein 2", comparison("sliced_wasserstein2")),
-        ("MMD, linear", options!(outer = "linear")),
-        ("MMD, Gaussian", options!(outer = "gaussian")),
-        ("MMD, Cauchy", options!(outer = "cauchy")),
-        ("MMD, inverse multiquadric", options!(outer = "inverse_multiquadric")),
+        ("MMD, linear", options!(outer = "linear", landmarks = 0)),
+        ("MMD, Gaussian", options!(outer = "gaussian", landmarks = 0)),
+        ("MMD, Cauchy", options!(outer = "cauchy", landmarks = 0)),
+        ("MMD, inverse multiquadric", options!(outer = "inverse_multiquadric", landmarks = 0)),
     ]
 }
 
@@ -91,7 +91,7 @@ pub fn table(run: &Run) -> Result<()> {
             methods.push((None, options.clone().with("transform", "rank")?));
         }
         let encoders = on_all.iter().zip(&on_training).flat_map(|(all, training)| [all, training]);
-        methods.extend(encoders.map(|encoder| (Some(encoder), options!(outer = "gaussian"))));
+        methods.extend(encoders.map(|encoder| (Some(encoder), options!(outer = "gaussian", landmarks = 0))));
 
         for _ in 0..DRAWS {
             let cells = thinned(run, &bags, &points, &mut random)?;

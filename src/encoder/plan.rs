@@ -14,7 +14,7 @@ const DEFAULTS: [(&str, [f64; 4]); 6] = [
     ("steps",         [200.0, 2000.0, 200.0,  2000.0]),
     ("learning_rate", [0.002, 0.02,   0.0005, 0.0005]),
     ("batch_bags",    [32.0,  50.0,   32.0,   50.0]),
-    ("batch_points",  [200.0, 10.0,   200.0,  20.0]),
+    ("batch_points",  [32.0,  10.0,   200.0,  20.0]),
     ("logdet",        [0.01,  0.001,  0.01,   0.01]),
 ];
 /// Between points and between bags, for a network and for a table.

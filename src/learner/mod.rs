@@ -114,8 +114,10 @@ pub(crate) struct Tuned<'a> {
     /// Whether each of those fits left out one group, and not a fold that is balanced by class.
     pub(crate) by_group: bool,
     /// Fits all examples at that parameter.
-    pub(crate) fit: Box<dyn FnOnce(&Job) -> Result<Expansion> + 'a>,
+    pub(crate) fit: Fit<'a>,
 }
+
+type Fit<'a> = Box<dyn FnOnce(&Job) -> Result<Expansion> + 'a>;
 
 /// What every learner fits: scores = K · coefficients + intercepts, with a column for each output.
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use super::{Examples, Expansion, Kernels, Learner, Tuned, folds, spread};
 use crate::runtime::statistics::sorted;
 use crate::runtime::{Job, Result, memory};
 
-const SEARCH_TOLERANCE: f64 = 1e-3;
+const SEARCH_TOLERANCE: f64 = 1e-4;
 const FINAL_TOLERANCE: f64 = 1e-6;
 
 #[derive(Debug)]

@@ -10,7 +10,7 @@ use crate::adjust::size;
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
-use crate::runtime::{Job, Report, Result};
+use crate::runtime::{Job, Report, Result, error};
 use crate::view::{Input, View};
 
 #[derive(Clone, Debug)]
@@ -80,8 +80,11 @@ impl<'a> Forms<'a> {
 
 /// The bags with just the features that an encoder takes. A table takes the items, without their coordinates.
 pub(crate) fn inputs_of_encoder(encoder: &Encoder, bags: &Bags) -> Result<Bags> {
-    let items = bags.without_item_space().filter(|_| encoder.dim() == 0);
-    items.map_or_else(|| encoder.inputs_of(bags), Ok)
+    if encoder.dim() > 0 {
+        return encoder.inputs_of(bags);
+    }
+    bags.without_item_space()
+        .ok_or_else(|| error!(Argument, "a table encoder takes count bags, but these are bags of points"))
 }
 
 impl Representation {

@@ -18,8 +18,9 @@ use crate::runtime::{Result, memory};
 /// The priors of the two slopes are proportional to these powers of them, which keeps them above zero. Without clear
 /// evidence the codes lead, since discriminant analysis then adds only noise.
 const SLOPE_POWERS: [f64; 2] = [0.5, 0.05];
-/// A weak prior on the intercepts keeps that of a class with no bags finite.
-const INTERCEPT_PRECISION: f64 = 1e-3;
+/// Each intercept has a normal prior of this precision about the logarithm of its class's share, since the scores of a
+/// few bags would place it poorly.
+const INTERCEPT_PRECISION: f64 = 1.0;
 /// The regression takes as many bags as keep bags × classes² under this.
 const MOST_WORK: usize = 1 << 31;
 const MOST_STEPS: usize = 60;
@@ -31,6 +32,24 @@ fn apply((matrix, shift): &Affine, scores: &Array2<f64>) -> Result<Array2<f64>> 
     Ok(product(scores, matrix)? + shift)
 }
 
+/// The held-out scores about the mean of the `targets`, and the factor by which they best fit those.
+pub(super) fn deviations(targets: &Array2<f64>, held_out: &HeldOut) -> (Array2<f64>, f64) {
+    let weights = held_out.weights;
+    let mean = weighted_means(targets.view(), weights);
+    let (mut scores, targets) = (held_out.scores - &mean, targets - &mean);
+    // Leaving a group out makes its class rarer, and so tilts its scores against it. New bags meet no such tilt.
+    for group in held_out.left_out.into_iter().flatten() {
+        let rest = weights.len() as f64 - group.iter().map(|&bag| weights[bag]).sum::<f64>();
+        let mut tilt = Array1::zeros(targets.ncols());
+        group.iter().for_each(|&bag| tilt.scaled_add(weights[bag] / rest.max(1e-9), &targets.row(bag)));
+        group.iter().for_each(|&bag| scores.row_mut(bag).scaled_add(1.0, &tilt));
+    }
+    let units = mean.mapv(|mean| (1.0 - mean * mean).max(1e-6).recip());
+    let moment = |other: &Array2<f64>| weighted_means((&scores * other).view(), weights).dot(&units);
+    let factor = moment(&targets) / moment(&scores).max(1e-12);
+    (scores, factor)
+}
+
 /// The map from the learner's scores to the model's, the held-out scores under it, and their mean log loss.
 /// Two classes share one score, which is half of the log odds.
 pub(super) fn fit(
@@ -40,20 +59,16 @@ pub(super) fn fit(
 ) -> Result<(Affine, Array2<f64>, f64)> {
     let (targets, weights) = (memory::rows_of(codes, classes)?, held_out.weights);
     let mean_code = weighted_means(targets.view(), weights);
-    let mut scores = held_out.scores.clone();
-    // Leaving a group out makes its class rarer, and so tilts its scores against it. New bags meet no such tilt.
-    for group in held_out.left_out.into_iter().flatten() {
-        let rest = weights.len() as f64 - group.iter().map(|&bag| weights[bag]).sum::<f64>();
-        let mut tilt = Array1::zeros(codes.ncols());
-        group.iter().for_each(|&bag| {
-            tilt.scaled_add(weights[bag] / rest.max(1e-9), &(&targets.row(bag) - &mean_code))
-        });
-        group.iter().for_each(|&bag| scores.row_mut(bag).scaled_add(1.0, &tilt));
-    }
+    let scores = deviations(&targets, held_out).0 + &mean_code;
     let centre = weighted_means(scores.view(), weights);
-    let variances = mean_code.mapv(|mean| (1.0 - mean * mean).max(1e-6));
-    let matching = ((codes - &mean_code) / variances).t().as_standard_layout().into_owned();
-    let shift = -centre.dot(&matching);
+    let (codes_about_mean, variances) =
+        (codes - &mean_code, mean_code.mapv(|mean| (1.0 - mean * mean).max(1e-6)));
+    let matching = memory::copy(&(&codes_about_mean / &variances).t())?;
+    // Scores reach only this share of the way to their codes, and classes meet halfway between those places.
+    let reached =
+        weighted_means(((&scores - &centre) * (&targets - &mean_code) / &variances).view(), weights).mean();
+    let lengths = (codes_about_mean.pow2() / &variances).sum_axis(Axis(1));
+    let shift = -centre.dot(&matching) - lengths * (0.5 * reached.unwrap_or(0.0).max(0.0));
     let mut readings = vec![(matching, shift)];
     let mut features = vec![apply(&readings[0], &scores)?];
     if codes.nrows() > 2 {
@@ -126,11 +141,17 @@ fn logits(features: &[Array2<f64>], parameters: &Array1<f64>) -> Array2<f64> {
     logits
 }
 
+/// Chances that would make the arithmetic subnormal, and slow, are zero.
+fn exp_or_zero(logit: f64) -> f64 {
+    if logit < -60.0 { 0.0 } else { logit.exp() }
+}
+
 struct Regression {
     features: Vec<Array2<f64>>,
     weights: Vec<f64>,
-    /// Each bag's class, its likeliest other class, and the probability that it should give to that.
-    aims: Vec<(usize, usize, f64)>,
+    classes: Vec<usize>,
+    /// The probabilities that each bag should get.
+    aims: Array2<f64>,
     start: Array1<f64>,
 }
 
@@ -148,12 +169,18 @@ impl Regression {
             sizes[classes[bag]] += 1.0;
             masses[classes[bag]] += weights[bag];
         }
-        // As in Platt's method, a few bags justify no certainty, however well they are told apart.
-        let aim = |&bag: &usize| {
-            let (class, mut rivals) = (classes[bag], features[features.len() - 1].row(bag).to_owned());
-            rivals[class] = f64::NEG_INFINITY;
-            (class, likeliest(rivals.view()), 1.0 / (0.5 * count as f64 * sizes[class] + 2.0))
-        };
+        // As in Platt's method, a few bags justify no certainty, however well they are told apart. The doubt goes to
+        // the other classes that are nearest.
+        let mut aims = memory::rows_of(&features[features.len() - 1], &bags)?;
+        for (mut row, &bag) in aims.rows_mut().into_iter().zip(&bags) {
+            let (class, own) = (classes[bag], row[classes[bag]]);
+            row[class] = f64::NEG_INFINITY;
+            let (rival, doubt) =
+                (row[likeliest(row.view())], 1.0 / (0.5 * count as f64 * sizes[class] + 2.0));
+            row.mapv_inplace(|other| exp_or_zero((other - rival) / (0.25 * (own - rival).abs() + 1e-12)));
+            row *= doubt / row.sum();
+            row[class] = 1.0 - doubt;
+        }
         let slopes = features.iter().map(|feature| 0.1 / feature.std(0.0).max(1e-9));
         Ok(Self {
             features: features
@@ -161,7 +188,8 @@ impl Regression {
                 .map(|feature| memory::rows_of(feature, &bags))
                 .collect::<Result<_>>()?,
             weights: bags.iter().map(|&bag| weights[bag]).collect(),
-            aims: bags.iter().map(aim).collect(),
+            classes: bags.iter().map(|&bag| classes[bag]).collect(),
+            aims,
             start: slopes
                 .chain(masses.iter().map(|mass: &f64| (mass.max(0.01) / bags.len() as f64).ln()))
                 .collect(),
@@ -184,13 +212,12 @@ impl Regression {
         let mut loss: f64 =
             parameters.indexed_iter().map(|(index, &value)| self.prior(index, value)[0]).sum();
         let mut chances = logits(&self.features, parameters);
-        for ((mut row, &(class, rival, doubt)), weight) in
-            chances.rows_mut().into_iter().zip(&self.aims).zip(&self.weights)
+        for ((mut row, aims), weight) in
+            chances.rows_mut().into_iter().zip(self.aims.rows()).zip(&self.weights)
         {
-            let highest = row[likeliest(row.view())];
-            let aimed = (1.0 - doubt) * row[class] + doubt * row[rival] - highest;
-            // Chances that would make the arithmetic subnormal, and slow, are zero.
-            row.mapv_inplace(|logit| if logit - highest < -60.0 { 0.0 } else { (logit - highest).exp() });
+            row -= row[likeliest(row.view())];
+            let aimed = row.dot(&aims);
+            row.mapv_inplace(exp_or_zero);
             let total = row.sum();
             loss += weight * (total.ln() - aimed);
             row /= total;
@@ -208,7 +235,7 @@ impl Regression {
         let (mut gradient, mut hessian) = (Array1::zeros(size), Array2::zeros((size, size)));
         // For each bag, the expectation of what each parameter multiplies, times the root of its weight.
         let mut expected = memory::matrix(chances.nrows(), size, "the calibration")?;
-        for (bag, (&(class, rival, doubt), &weight)) in self.aims.iter().zip(&self.weights).enumerate() {
+        for (bag, (&class, &weight)) in self.classes.iter().zip(&self.weights).enumerate() {
             let (chances, mut row) = (chances.row(bag), expected.row_mut(bag));
             row.slice_mut(s![slopes..]).assign(&chances);
             hessian.diag_mut().slice_mut(s![slopes..]).scaled_add(weight, &chances);
@@ -218,7 +245,7 @@ impl Regression {
             for (slope, feature) in features.iter().enumerate() {
                 let weighted = feature * &chances;
                 row[slope] = weighted.sum();
-                gradient[slope] -= weight * doubt * feature[rival];
+                gradient[slope] -= weight * feature.dot(&self.aims.row(bag));
                 hessian.slice_mut(s![slope, slopes..]).scaled_add(weight, &weighted);
                 features
                     .iter()
@@ -226,8 +253,7 @@ impl Regression {
                     .for_each(|(other, column)| hessian[(slope, column)] += weight * weighted.dot(other));
             }
             gradient.scaled_add(weight, &row);
-            gradient[slopes + class] -= weight * (1.0 - doubt);
-            gradient[slopes + rival] -= weight * doubt;
+            gradient.slice_mut(s![slopes..]).scaled_add(-weight, &self.aims.row(bag));
             row *= weight.sqrt();
         }
         let across = hessian.slice(s![..slopes, slopes..]).t().to_owned();

@@ -87,7 +87,12 @@ impl Search<'_> {
                 }
                 Ok(Candidate { term, without_folds: Arc::default() })
             })?;
-            shares(&judge.judge(job, &candidates)?.0, &equal)
+            // The more bags there are beyond those judged, the more they can use parts that those few cannot.
+            shares(
+                &judge.judge(job, &candidates)?.0,
+                &equal,
+                judge.problem.len() as f64 / problem.len() as f64,
+            )
         };
         let (summaries, targets) = (&self.cohort.summaries.by_source[source], problem.outcome.targets());
         let supervision = Supervision { summaries, rows: &problem.rows, targets, folds, shares: &shares };

@@ -107,7 +107,7 @@ impl<'a> Search<'a> {
             Ok((candidates, losses, spreads))
         })?;
         let shares = if self.specification.blends() {
-            shares::shares(&losses, &candidates.iter().map(|own| own.term.share).collect::<Vec<f64>>())?
+            shares::shares(&losses, &candidates.iter().map(|own| own.term.share).collect::<Vec<f64>>(), 1.0)?
         } else {
             let chosen = best(losses.iter().map(|losses| losses.sum()))?;
             (0..candidates.len()).map(|index| f64::from(index == chosen)).collect()

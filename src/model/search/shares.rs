@@ -13,15 +13,16 @@ const LEAST_SHARE: f64 = 0.01;
 ///
 /// A prior is multiplied by the root of Student's density at the paired t statistic of its candidate against the best.
 /// The root allows for the best having been picked by the same losses. With many groups, a candidate that is one, two
-/// or four standard errors behind keeps 78%, 37% or 2% of its prior.
-pub(super) fn shares(losses: &[Array1<f64>], priors: &[f64]) -> Result<Vec<f64>> {
+/// or four standard errors behind keeps 78%, 37% or 2% of its prior. A `trust` below 1 softens that further.
+pub(super) fn shares(losses: &[Array1<f64>], priors: &[f64], trust: f64) -> Result<Vec<f64>> {
     let leader = &losses[best(losses.iter().map(|losses| losses.sum()))?];
     let count = leader.len() as f64;
     let weight = |(losses, prior): (&Array1<f64>, &f64)| {
         let gaps = losses - leader;
         // Candidates that differ only by rounding are not told apart, however steadily they differ.
         let variance = count * gaps.var(0.0) + (1e-3 * leader.sum()).powi(2) + 1e-12;
-        let weight = prior * (1.0 + gaps.sum().max(0.0).powi(2) / (count * variance)).powf(-0.25 * count);
+        let weight =
+            prior * (1.0 + gaps.sum().max(0.0).powi(2) / (count * variance)).powf(-0.25 * trust * count);
         if gaps.sum().is_finite() { weight } else { 0.0 }
     };
     let mut weights: Vec<f64> = losses.iter().zip(priors).map(weight).collect();

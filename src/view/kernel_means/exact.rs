@@ -42,6 +42,9 @@ pub(super) fn read(reader: &Reader, at: &str, shape: Shape, scalings: &[Scaling]
         (references.len(), references.dim()) == (shape.references, shape.dim),
         &format!("{at}training.offsets"),
     )?;
+    // Items without coordinates have only their own inner product.
+    let is_linear = |scaling: &Scaling| scaling.kernels.iter().all(Kernel::is_linear);
+    require(shape.dim > 0 || scalings.iter().all(is_linear), &format!("{at}scaling0.kernels"))?;
     Ok(Box::new(Exact { references, transformed: vec![OnceLock::new(); scalings.len()] }))
 }
 

@@ -21,11 +21,16 @@ use crate::runtime::linear_algebra::{centre_columns, product_with_transpose, tra
 use crate::runtime::statistics::{percentile, sorted};
 use crate::runtime::{Job, Result, memory};
 
-pub(super) const QUANTILES: Kind = kind::<quantiles::Quantiles>("quantiles");
-/// Clusters see much of what the kernel means do, so they count half.
+// Clusters see much of what the kernel means do, so together those two count as much as the quantiles.
+pub(super) const QUANTILES: Kind = Kind { prior: 1.5, ..kind::<quantiles::Quantiles>("quantiles") };
 pub(super) const CLUSTERS: Kind = Kind { prior: 0.5, ..kind::<clusters::Clusters>("clusters") };
-pub(super) const ABUNDANCES: Kind =
-    Kind { is_default: |bags| bags.tally().is_some(), ..kind::<abundances::Abundances>("abundances") };
+/// They are the only profile of count bags, and are also tried in an additive model, which suits many rare items.
+pub(super) const ABUNDANCES: Kind = Kind {
+    is_default: |bags| bags.tally().is_some(),
+    prior: 2.0,
+    tries_linear: true,
+    ..kind::<abundances::Abundances>("abundances")
+};
 
 const fn kind<S: Statistics>(name: &'static str) -> Kind {
     Kind {
