@@ -9,7 +9,7 @@ use super::{Examples, Expansion, Kernels, Learner, Tuned, folds, spread};
 use crate::runtime::statistics::sorted;
 use crate::runtime::{Job, Result, memory};
 
-const SEARCH_TOLERANCE: f64 = 1e-4;
+const SEARCH_TOLERANCE: f64 = 1e-3;
 const FINAL_TOLERANCE: f64 = 1e-6;
 
 #[derive(Debug)]
@@ -39,14 +39,15 @@ impl Learner for Svm {
             steps.map(|step| 10_f64.powf(0.5 * f64::from(step) - 1.0) / spread(&kernels.all))
         };
         let mut costs = given.map_or_else(|| usual(0..8).collect(), |given| sorted(given.iter().copied()));
-        let mut scores = held_out(job, kernels, examples, &costs)?;
+        let mut scores = held_out(job, kernels, examples, &costs, SEARCH_TOLERANCE)?;
         // Higher costs are slow unless the classes separate, so they are tried only while the loss still falls.
         if given.is_none() && examples.choose(job, &scores)? + 1 == costs.len() {
             costs.extend(usual(8..13));
-            scores.extend(held_out(job, kernels, examples, &costs[scores.len()..])?);
+            scores.extend(held_out(job, kernels, examples, &costs[scores.len()..], SEARCH_TOLERANCE)?);
         }
-        let chosen = examples.choose(job, &scores)?;
-        let cost = costs[chosen];
+        let cost = costs[examples.choose(job, &scores)?];
+        // These scores weigh the candidates and calibrate the model, so they must not depend on where a solve stopped.
+        let held_out = held_out(job, kernels, examples, &[cost], FINAL_TOLERANCE)?.remove(0);
         let fit = Box::new(move |job: &Job| {
             let (fitted, converged) = fit(job, &kernels.all, examples.targets, &examples.weights, cost)?;
             if !converged {
@@ -56,7 +57,7 @@ impl Learner for Svm {
             }
             Ok(fitted)
         });
-        Ok(Tuned { parameter: cost, held_out: scores.swap_remove(chosen), by_group: false, fit })
+        Ok(Tuned { parameter: cost, held_out, by_group: false, fit })
     }
 }
 
@@ -88,7 +89,13 @@ fn least_curvature(kernel: &Array2<f64>) -> f64 {
 }
 
 /// For each of the rising `costs`, every example's scores from the fit that leaves its fold out.
-fn held_out(job: &Job, kernels: &Kernels, examples: &Examples, costs: &[f64]) -> Result<Vec<Array2<f64>>> {
+fn held_out(
+    job: &Job,
+    kernels: &Kernels,
+    examples: &Examples,
+    costs: &[f64],
+    tolerance: f64,
+) -> Result<Vec<Array2<f64>>> {
     let (kernel, Examples { targets: signs, weights, folds, .. }) = (&kernels.all, examples);
     let least_curvature = least_curvature(kernel);
     let by_fold = job.map(folds.len(), |fold, go_on| {
@@ -101,7 +108,7 @@ fn held_out(job: &Job, kernels: &Kernels, examples: &Examples, costs: &[f64]) ->
         for (output, signs) in signs.select(Axis(0), &kept).columns().into_iter().enumerate() {
             let mut solver = Solver::new(&inner, least_curvature, signs, &weights);
             for (&cost, scores) in costs.iter().zip(&mut scores).take_while(|_| go_on()) {
-                let (intercept, _) = solver.solve(cost, SEARCH_TOLERANCE, go_on);
+                let (intercept, _) = solver.solve(cost, tolerance, go_on);
                 scores.column_mut(output).assign(&(across.dot(&aview1(&solver.coefficients)) + intercept));
             }
         }

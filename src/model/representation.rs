@@ -83,8 +83,7 @@ pub(crate) fn inputs_of_encoder(encoder: &Encoder, bags: &Bags) -> Result<Bags> 
     if encoder.dim() > 0 {
         return encoder.inputs_of(bags);
     }
-    bags.without_item_space()
-        .ok_or_else(|| error!(Argument, "a table encoder takes count bags, but these are bags of points"))
+    bags.without_item_space().ok_or_else(|| error!(Argument, "a table encoder takes count bags, not points"))
 }
 
 impl Representation {

@@ -32,22 +32,17 @@ fn apply((matrix, shift): &Affine, scores: &Array2<f64>) -> Result<Array2<f64>> 
     Ok(product(scores, matrix)? + shift)
 }
 
-/// The held-out scores about the mean of the `targets`, and the factor by which they best fit those.
-pub(super) fn deviations(targets: &Array2<f64>, held_out: &HeldOut) -> (Array2<f64>, f64) {
-    let weights = held_out.weights;
-    let mean = weighted_means(targets.view(), weights);
-    let (mut scores, targets) = (held_out.scores - &mean, targets - &mean);
-    // Leaving a group out makes its class rarer, and so tilts its scores against it. New bags meet no such tilt.
+/// Leaving a group out makes its class rarer, and so tilts its scores against it. New bags meet no such tilt.
+/// `targets` are about their mean.
+fn without_tilt(held_out: &HeldOut, targets: &Array2<f64>) -> Array2<f64> {
+    let (mut scores, weights) = (held_out.scores.clone(), held_out.weights);
     for group in held_out.left_out.into_iter().flatten() {
         let rest = weights.len() as f64 - group.iter().map(|&bag| weights[bag]).sum::<f64>();
         let mut tilt = Array1::zeros(targets.ncols());
         group.iter().for_each(|&bag| tilt.scaled_add(weights[bag] / rest.max(1e-9), &targets.row(bag)));
         group.iter().for_each(|&bag| scores.row_mut(bag).scaled_add(1.0, &tilt));
     }
-    let units = mean.mapv(|mean| (1.0 - mean * mean).max(1e-6).recip());
-    let moment = |other: &Array2<f64>| weighted_means((&scores * other).view(), weights).dot(&units);
-    let factor = moment(&targets) / moment(&scores).max(1e-12);
-    (scores, factor)
+    scores
 }
 
 /// The map from the learner's scores to the model's, the held-out scores under it, and their mean log loss.
@@ -59,14 +54,14 @@ pub(super) fn fit(
 ) -> Result<(Affine, Array2<f64>, f64)> {
     let (targets, weights) = (memory::rows_of(codes, classes)?, held_out.weights);
     let mean_code = weighted_means(targets.view(), weights);
-    let scores = deviations(&targets, held_out).0 + &mean_code;
+    let targets = targets - &mean_code;
+    let scores = without_tilt(held_out, &targets);
     let centre = weighted_means(scores.view(), weights);
     let (codes_about_mean, variances) =
         (codes - &mean_code, mean_code.mapv(|mean| (1.0 - mean * mean).max(1e-6)));
     let matching = memory::copy(&(&codes_about_mean / &variances).t())?;
     // Scores reach only this share of the way to their codes, and classes meet halfway between those places.
-    let reached =
-        weighted_means(((&scores - &centre) * (&targets - &mean_code) / &variances).view(), weights).mean();
+    let reached = weighted_means(((&scores - &centre) * targets / &variances).view(), weights).mean();
     let lengths = (codes_about_mean.pow2() / &variances).sum_axis(Axis(1));
     let shift = -centre.dot(&matching) - lengths * (0.5 * reached.unwrap_or(0.0).max(0.0));
     let mut readings = vec![(matching, shift)];

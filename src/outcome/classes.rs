@@ -11,7 +11,6 @@ use super::labels::{LabelValues, Labels};
 use super::measure::{average, mean_over};
 use super::probabilities::{Probabilities, likeliest};
 use super::{Calibration, Forecast, HeldOut, Kind, Measure, Outcome, Validated, auc, calibration};
-use crate::runtime::linear_algebra::weighted_means;
 use crate::runtime::statistics::mean;
 use crate::runtime::{Result, ensure, memory};
 
@@ -95,12 +94,6 @@ impl Outcome for Classes {
         let bits = || values.iter().map(|value| value.to_bits());
         bits().collect::<HashSet<_>>().len() == self.names.len()
             && bits().zip(&self.observed).collect::<HashSet<_>>().len() == self.names.len()
-    }
-
-    /// Bags that overlap little give faint scores that can still rank the classes well.
-    fn rescaled(&self, held_out: &HeldOut) -> Array2<f64> {
-        let (deviations, factor) = calibration::deviations(&self.targets, held_out);
-        deviations * factor.max(1.0) + weighted_means(self.targets.view(), held_out.weights)
     }
 
     fn calibrate(&self, held_out: &HeldOut) -> Result<Calibration> {

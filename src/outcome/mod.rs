@@ -59,11 +59,6 @@ pub(crate) trait Outcome: Debug + Send + Sync {
     /// Whether a feature with these values, one for each bag, is the outcome itself.
     fn is_copied_by(&self, values: &[f64]) -> bool;
 
-    /// Held-out scores as they would roughly be once calibrated, by which candidates are compared.
-    fn rescaled(&self, held_out: &HeldOut) -> Array2<f64> {
-        held_out.scores.clone()
-    }
-
     /// Learns from held-out scores how to turn a learner's scores into predictions.
     fn calibrate(&self, held_out: &HeldOut) -> Result<Calibration>;
 

@@ -4,11 +4,10 @@ use ndarray::{Array1, Array2};
 
 use super::candidates::Candidate;
 use super::{Search, Trained};
-use crate::learner::{Examples, Kernels, Repair, Tuned, deal_folds, spread};
+use crate::learner::{Examples, Kernels, Repair, deal_folds, spread};
 use crate::model::kernel::{self, Columns, Rows, Term};
 use crate::model::predictor::Head;
 use crate::model::problem::Problem;
-use crate::outcome::HeldOut;
 use crate::runtime::{Job, Result, ensure, memory};
 
 const INNER_FOLDS: usize = 5;
@@ -118,15 +117,7 @@ impl<'a> Trainer<'a> {
         let given = specification.parameters.as_deref().filter(|_| !specification.blends());
         let judged = job.map_jobs(candidates.len(), |job, index| {
             let (kernels, _) = self.kernels(job, &candidates[index..=index])?;
-            let Tuned { held_out, by_group, .. } =
-                specification.learner.tune(job, &kernels, &examples, given)?;
-            let (weights, left_out) = (&examples.weights, by_group.then_some(examples.groups));
-            let held_out = self.problem.outcome.rescaled(&HeldOut {
-                scores: &held_out,
-                weights,
-                left_out,
-                folds: &examples.folds,
-            });
+            let held_out = specification.learner.tune(job, &kernels, &examples, given)?.held_out;
             Ok(((examples.losses)(&held_out), spread(&memory::rows_of(&kernels.all, &kernels.references)?)))
         })?;
         Ok(judged.into_iter().unzip())
