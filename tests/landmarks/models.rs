@@ -18,14 +18,15 @@ fn planted(seed: u64, bags: usize, size: usize, rare: usize) -> Cloud {
 }
 
 #[test]
-fn a_large_cohort_takes_landmarks_says_so_and_finds_a_rare_cluster() {
+fn a_large_cohort_takes_landmarks_quietly_and_finds_a_rare_cluster() {
     let (context, warnings) = (context(), Arc::new(Mutex::new(Vec::new())));
     let heard = warnings.clone();
     let options = Options::new().on_warning(move |message| heard.lock().unwrap().push(message.to_owned()));
     let model =
         context.fit_model(&planted(1, 20, 20_000, 100).bags(&context), &odd(20), None, &options).unwrap();
     assert_eq!(model.describe().texts("route").unwrap(), ["landmarks"]);
-    assert!(warnings.lock().unwrap().iter().any(|warning| warning.contains("through 512 landmarks")));
+    assert_eq!(model.describe().numbers("landmarks").unwrap(), [512.0]);
+    assert_eq!(*warnings.lock().unwrap(), [""; 0]);
 
     let (bytes, new) = (model.to_bytes().unwrap(), planted(2, 4, 20_000, 100).bags(&context));
     assert!(bytes.len() < 1_000_000, "{} bytes", bytes.len());
