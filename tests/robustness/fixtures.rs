@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use distkern::{Persist, Value};
+use distkern::ndarray::Array2;
+use distkern::{Bags, Context, Model, Persist, Value};
 use serde_json::{Value as Json, json};
 
-use crate::common::{Random, context};
+use crate::common::{Random, context, gap, largest};
 use crate::document::Document;
+use crate::options;
 use crate::saved::{Saved, files, folder, inputs, versions};
 
 /// Encoders work in f32, which rounds differently from one instruction set to the next.
@@ -27,41 +29,95 @@ fn to_json(value: &Value) -> Json {
     }
 }
 
-fn agree(actual: &Json, expected: &Json) -> bool {
+fn agree(actual: &Json, expected: &Json, tolerance: f64) -> bool {
     let (actual, expected) = (actual.as_array().unwrap(), expected.as_array().unwrap());
     let scale = expected.iter().filter_map(Json::as_f64).fold(1e-3, |scale, value| value.abs().max(scale));
     let close = |(a, b): (&Json, &Json)| match (a.as_f64(), b.as_f64()) {
-        (Some(a), Some(b)) => (a - b).abs() <= TOLERANCE * scale,
+        (Some(a), Some(b)) => (a - b).abs() <= tolerance * scale,
         _ => a == b,
     };
     actual.len() == expected.len() && actual.iter().zip(expected).all(close)
 }
 
+type Recorded = BTreeMap<String, Json>;
+
+/// Version 1 scored points by the local slope of a curved kernel, and at the bag's own covariates.
+fn has_new_point_scores(version: u64, recorded: &Recorded) -> bool {
+    let is_curved = || recorded["describe: outer"].as_array().unwrap().iter().any(|outer| outer != "linear");
+    version == 1 && (is_curved() || recorded["describe: covariates"] != json!([]))
+}
+
+fn tolerance(version: u64, question: &str) -> f64 {
+    // Version 1 approximated the t quantile.
+    if version == 1 && question.contains("interval") { 0.01 } else { TOLERANCE }
+}
+
+/// Whether there is a score for each point, and, without covariates, each bag's own score is their weighted mean.
+fn explains(context: &Context, model: &Model, bags: &Bags, scores: &Json) -> bool {
+    let scores: Vec<f64> = serde_json::from_value(scores.clone()).unwrap();
+    let scores = Array2::from_shape_vec((bags.point_count(), model.score_width()), scores).unwrap();
+    if !model.describe().texts("covariates").unwrap().is_empty() {
+        return true;
+    }
+    let (weights, mut means) = (weights(bags), Array2::zeros((bags.len(), scores.ncols())));
+    let owners = bags.sizes().enumerate().flat_map(|(bag, size)| std::iter::repeat_n(bag, size));
+    owners
+        .enumerate()
+        .for_each(|(point, bag)| means.row_mut(bag).scaled_add(weights[point], &scores.row(point)));
+    let kind = if model.classes().is_some() { "score" } else { "response" };
+    let expected = context.predict(model, bags, &options!(type = kind, precision = "double")).unwrap();
+    gap(&means, &expected) <= TOLERANCE * largest(scores.view())
+}
+
+/// Each point's share of its bag.
+fn weights(bags: &Bags) -> Vec<f64> {
+    bags.to_entries().map(|entries| entries.column(1).to_vec()).unwrap_or_else(|_| {
+        let document = Document::read(&bags.to_bytes().unwrap()).unwrap();
+        document.arrays["weights"].bytes.as_chunks().0.iter().map(|&own| f64::from_le_bytes(own)).collect()
+    })
+}
+
 #[test]
 fn files_of_every_version_give_their_recorded_answers() {
     assert_eq!(versions().last(), Some(current_version()), "a new format version needs `make fixtures`");
-    let context = context();
+    let (context, mut wrong) = (context(), Vec::new());
     for version in versions() {
         let recorded = std::fs::read(folder(version).join("answers.json")).unwrap();
-        let recorded: BTreeMap<String, BTreeMap<String, Json>> = serde_json::from_slice(&recorded).unwrap();
+        let recorded: BTreeMap<String, Recorded> = serde_json::from_slice(&recorded).unwrap();
         let files = files(version);
         assert!(recorded.keys().eq(files.keys()), "the files of version {version} are not those recorded");
         let inputs = inputs(&files);
         for (name, bytes) in &files {
             let loaded = Saved::load(bytes).unwrap_or_else(|error| panic!("v{version}/{name}: {error}"));
             let saved_again = Saved::load(&loaded.to_bytes().unwrap()).unwrap();
-            for answers in [loaded, saved_again].map(|object| object.answers(&context, &inputs).0) {
+            for object in [loaded, saved_again] {
+                let answers = object.answers(&context, &inputs).0;
                 for (question, expected) in &recorded[name] {
                     let actual = answers.get(question).map(to_json);
-                    assert!(
-                        actual.as_ref().is_some_and(|actual| agree(actual, expected)),
-                        "v{version}/{name}, {question}: {} was {expected}",
-                        actual.unwrap_or_default()
-                    );
+                    let is_right = |actual: &Json| match (&object, question.strip_prefix("explain ")) {
+                        (Saved::Model(model), Some(input))
+                            if has_new_point_scores(version, &recorded[name]) =>
+                        {
+                            explains(
+                                &context,
+                                model,
+                                &inputs.iter().find(|own| own.0 == input).unwrap().1,
+                                actual,
+                            )
+                        }
+                        _ => agree(actual, expected, tolerance(version, question)),
+                    };
+                    if !actual.as_ref().is_some_and(is_right) {
+                        wrong.push(format!(
+                            "v{version}/{name}, {question}: {} was {expected}",
+                            actual.unwrap_or_default()
+                        ));
+                    }
                 }
             }
         }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 /// This covers what no answer shows, such as the optimiser's state.

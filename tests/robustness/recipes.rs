@@ -171,9 +171,19 @@ impl Maker<'_> {
         fit("counts", &data.counts, &flags, None, Options::new());
         fit("counts-coordinates", &data.placed_counts, &values, None, Options::new());
         fit("counts-kernel", &data.kernel_counts, &texts, None, Options::new());
+        // A blend may leave out any view but its first, so each is also here alone.
+        fit("quantiles", plain, &values, None, options!(views = "quantiles"));
+        fit("clusters", plain, &flags, None, options!(views = "clusters"));
+        fit("abundances", &data.counts, &texts, None, options!(views = "abundances"));
         for (method, options) in comparisons() {
             fit(method, plain, &values, None, options.with("method", method).unwrap());
         }
+
+        // A file from `save` lacks the record of the training bags.
+        let (model, folder) =
+            (self.context.fit_model(points, &texts, None, &Options::new()), tempfile::tempdir().unwrap());
+        model.unwrap().save(folder.path().join("model")).unwrap();
+        self.made.push(("model-shared".to_owned(), std::fs::read(folder.path().join("model")).unwrap()));
     }
 }
 
