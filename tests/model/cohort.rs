@@ -1,10 +1,21 @@
 //! Small generated cohorts.
 
+use std::sync::{Arc, Mutex};
+
 use distkern::ndarray::Array2;
 use distkern::{Bags, Context, Labels, Model, Options};
 
 use crate::common::{Cloud, Random, context};
 use crate::options;
+
+pub fn odd(count: usize) -> Vec<bool> {
+    (0..count).map(|bag| bag % 2 == 1).collect()
+}
+
+/// Groups of `size` consecutive bags.
+pub fn groups_of(size: usize, count: usize) -> Labels {
+    Labels::numbers(&(0..count).map(|bag| (bag / size) as f64).collect::<Vec<f64>>())
+}
 
 /// Bags in two dimensions, each with the given spread in the first.
 pub fn spread_bags(seed: u64, spreads: &[f64], size: usize) -> Cloud {
@@ -52,6 +63,26 @@ impl Lab {
     pub fn predict(&self, model: &Model, bags: &Bags, kind: &str) -> Array2<f64> {
         self.0.predict(model, bags, &options!(type = kind)).unwrap()
     }
+}
+
+#[derive(Default)]
+pub struct Warnings(Arc<Mutex<String>>);
+
+impl Warnings {
+    pub fn listen(&self, options: Options) -> Options {
+        let heard = Arc::clone(&self.0);
+        options.on_warning(move |message| heard.lock().unwrap().push_str(message))
+    }
+
+    /// All since the last call.
+    pub fn take(&self) -> String {
+        std::mem::take(&mut self.0.lock().unwrap())
+    }
+}
+
+/// The type of prediction that gives a model's scores as they are.
+pub fn score_type(model: &Model) -> &'static str {
+    if model.classes().is_some() { "score" } else { "response" }
 }
 
 pub fn rmse(predicted: &Array2<f64>, truth: &[f64]) -> f64 {

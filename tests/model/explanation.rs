@@ -1,9 +1,9 @@
 //! Point scores, feature importance and the map.
 
-use distkern::ndarray::{Array2, Axis};
+use distkern::ndarray::{Array2, Axis, concatenate};
 use distkern::{Grouping, Labels, Options};
 
-use crate::cohort::{Lab, auc, graded, two_classes};
+use crate::cohort::{Lab, auc, graded, odd, two_classes};
 use crate::common::{Cloud, Random, gap};
 use crate::options;
 
@@ -20,10 +20,32 @@ fn linear_point_scores_are_the_predictions_of_single_points() {
 }
 
 #[test]
-fn point_scores_are_the_derivative_in_the_points_weight() {
+fn linear_point_scores_are_the_derivative_in_the_points_weight() {
     let lab = Lab::new();
     let ((train, spreads), new, exact) =
         (graded(3, 12, 30), graded(4, 1, 10).0, options!(precision = "double"));
+    let model = lab.fit(&lab.bags(&train), &Labels::numbers(&spreads), options!(outer = "linear"));
+    let toward = |point: usize, by: f64| {
+        let weights =
+            Some((0..10).map(|row| (1.0 - by) / 10.0 + if row == point { by } else { 0.0 }).collect());
+        lab.0.predict(&model, &lab.bags(&Cloud { weights, ..new.clone() }), &exact).unwrap()[(0, 0)]
+    };
+    let expected = Array2::from_shape_fn((10, 1), |(point, _)| {
+        toward(point, 0.0) + (toward(point, 1e-5) - toward(point, -1e-5)) / 2e-5
+    });
+    assert!(gap(&lab.0.explain(&model, &lab.bags(&new), &exact).unwrap(), &expected) < 1e-5);
+}
+
+#[test]
+fn curved_point_scores_are_one_function_shifted_to_each_bags_score() {
+    let (lab, exact) = (Lab::new(), options!(precision = "double"));
+    let ((train, spreads), points) = (graded(3, 12, 30), graded(4, 1, 40).0.points);
+    // Two bags of the same points, one weighted toward the outlying ones and one away from them.
+    let outlying: Vec<bool> = points.column(0).iter().map(|value| value.abs() > 2.0).collect();
+    let weights =
+        Array2::from_shape_fn((2, 40), |(bag, row)| if outlying[row] == (bag == 0) { 4.0 } else { 1.0 });
+    let both = Cloud::new(concatenate![Axis(0), points, points], &[40, 40]);
+    let bags = lab.bags(&Cloud { weights: Some(weights.iter().copied().collect()), ..both });
     for (learner, outer) in
         [("ridge", "gaussian"), ("ridge", "cauchy + polynomial"), ("smoother", "gaussian")]
     {
@@ -32,18 +54,11 @@ fn point_scores_are_the_derivative_in_the_points_weight() {
             &Labels::numbers(&spreads),
             options!(learner = learner, outer = outer, debiased = false),
         );
-        let toward = |point: usize, by: f64| {
-            let weights =
-                Some((0..10).map(|row| (1.0 - by) / 10.0 + if row == point { by } else { 0.0 }).collect());
-            lab.0.predict(&model, &lab.bags(&Cloud { weights, ..new.clone() }), &exact).unwrap()[(0, 0)]
-        };
-        let expected = Array2::from_shape_fn((10, 1), |(point, _)| {
-            toward(point, 0.0) + (toward(point, 1e-5) - toward(point, -1e-5)) / 2e-5
-        });
-        assert!(
-            gap(&lab.0.explain(&model, &lab.bags(&new), &exact).unwrap(), &expected) < 1e-5,
-            "{learner}, {outer}"
-        );
+        let scores = lab.0.explain(&model, &bags, &exact).unwrap().into_shape_with_order((2, 40)).unwrap();
+        let means = ((&scores * &weights).sum_axis(Axis(1)) / weights.sum_axis(Axis(1))).insert_axis(Axis(1));
+        assert!(gap(&means, &lab.0.predict(&model, &bags, &exact).unwrap()) < 1e-9, "{learner}, {outer}");
+        assert!((&scores.row(0) - &scores.row(1)).std(0.0) < 1e-9, "{learner}, {outer}");
+        assert!(auc(&scores.row(0).to_vec(), &outlying) > 0.9, "{learner}, {outer}");
     }
 }
 
@@ -66,6 +81,28 @@ fn a_planted_cluster_and_its_feature_stand_out() {
     let report = lab.0.feature_importance(&model, &bags, &Options::new()).unwrap();
     let importance = report.numbers("importance").unwrap();
     assert!(importance[1] > 2.0 * importance[0].max(importance[2]), "{importance:?}");
+}
+
+#[test]
+fn the_points_that_cause_a_class_rank_first_in_every_bag_of_it() {
+    let lab = Lab::new();
+    for (seed, options) in [(7, Options::new()), (8, Options::new()), (9, options!(outer = "gaussian"))] {
+        let mut random = Random::new(seed);
+        let planted: Vec<usize> = (0..44).map(|bag| bag % 2 * random.whole(6..70)).collect();
+        let bags = lab.bags(
+            &random
+                .cloud(&[120; 44], 3)
+                .map(|bag, row, _, value| if row % 120 < planted[bag] { 0.4 * value - 2.5 } else { value }),
+        );
+        let scores =
+            lab.0.explain(&lab.fit(&bags, &Labels::flags(odd(44)), options), &bags, &Options::new()).unwrap();
+        for (scores, &count) in
+            scores.column(1).to_vec().chunks(120).zip(&planted).filter(|(_, count)| **count > 0)
+        {
+            let area = auc(scores, &(0..120).map(|row| row < count).collect::<Vec<bool>>());
+            assert!(area >= 0.9, "seed {seed}: {area} with {count} planted");
+        }
+    }
 }
 
 #[test]

@@ -102,48 +102,6 @@ fn order_units_and_company_do_not_change_a_prediction() {
 }
 
 #[test]
-fn bag_size_does_not_leak() {
-    let lab = Lab::new();
-    let large: Vec<bool> = (0..30).map(|bag| bag % 2 == 1).collect();
-    let sizes: Vec<usize> = large.iter().map(|&large| if large { 100 } else { 10 }).collect();
-    let mean_auc = |options: Options| {
-        let one = |seed| {
-            let mut random = Random::new(seed);
-            let model =
-                lab.fit(&lab.bags(&random.cloud(&sizes, 5)), &Labels::flags(large.clone()), options.clone());
-            auc(&lab.predict(&model, &lab.bags(&random.cloud(&sizes, 5)), "score").column(1).to_vec(), &large)
-        };
-        (0..20).map(one).sum::<f64>() / 20.0
-    };
-    let (default, plain) = (mean_auc(Options::new()), mean_auc(options!(debiased = false)));
-    assert!(default < 0.62 && plain > 0.85, "{default} and {plain}");
-}
-
-#[test]
-fn nor_does_the_noise_of_small_bags_in_one_dimension() {
-    let lab = Lab::new();
-    let large: Vec<bool> = (0..40).map(|bag| bag % 2 == 1).collect();
-    let sizes: Vec<usize> = large.iter().map(|&large| if large { 200 } else { 20 }).collect();
-    let one = |seed| {
-        let mut random = Random::new(seed);
-        let model =
-            lab.fit(&lab.bags(&random.cloud(&sizes, 1)), &Labels::flags(large.clone()), Options::new());
-        auc(&lab.predict(&model, &lab.bags(&random.cloud(&sizes, 1)), "score").column(1).to_vec(), &large)
-    };
-    let mean = (0..20).map(one).sum::<f64>() / 20.0;
-    assert!(mean < 0.62, "{mean}");
-}
-
-#[test]
-fn a_tiny_bag_among_large_ones_gets_a_tame_prediction() {
-    let lab = Lab::new();
-    let (train, spreads) = graded(10, 20, 400);
-    let model = lab.fit(&lab.bags(&train), &Labels::numbers(&spreads), options!(outer = "gaussian"));
-    let predicted = lab.predict(&model, &lab.bags(&spread_bags(11, &[2.0; 40], 2)), "response");
-    assert!(predicted.iter().all(|value| (-3.0..7.0).contains(value)), "{predicted}");
-}
-
-#[test]
 fn weights_and_covariates_count() {
     let lab = Lab::new();
     let noise = |seed| lab.bags(&Random::new(seed).cloud(&[20; 40], 2));

@@ -3,7 +3,7 @@
 use distkern::ndarray::{Array2, Axis};
 use distkern::{ErrorKind, Grouping, Labels, Options};
 
-use crate::cohort::{Lab, graded, two_classes};
+use crate::cohort::{Lab, Warnings, graded, two_classes};
 use crate::common::{Cloud, Random, assert_refused, gap, names};
 use crate::options;
 
@@ -96,6 +96,28 @@ fn row_numbers_are_no_feature() {
 }
 
 #[test]
+fn a_clock_is_no_feature_unless_it_is_asked_for() {
+    let (lab, warnings) = (Lab::new(), Warnings::default());
+    let cloud = Random::new(6).cloud(&[35; 4], 3);
+    let ticking =
+        cloud.clone().map(
+            |bag, row, column, value| {
+                if column == 1 { (row % 35 / 2 * (bag + 2)) as f64 / 7.0 } else { value }
+            },
+        );
+    let features = |cloud: &Cloud, name: &str, rule: &str| {
+        let options = options!(feature_names = names(&["x", name, "y"]), bag_level_features = rule);
+        cloud.bags_with(&lab.0, &warnings.listen(options)).dim()
+    };
+    for name in ["time", "Time", "TIME"] {
+        assert_eq!(features(&ticking, name, "drop"), 2);
+        assert!(warnings.take().contains(name));
+        assert_eq!((features(&ticking, name, "keep"), features(&cloud, name, "drop")), (3, 3));
+    }
+    assert_eq!(features(&ticking, "lifetime", "drop"), 3);
+}
+
+#[test]
 fn automatic_bandwidths_survive_repeats_and_constants() {
     let lab = Lab::new();
     let repeats = Random::new(4)
@@ -123,7 +145,8 @@ fn options_that_would_be_ignored_are_refused() {
     let (cloud, spreads) = graded(5, 6, 5);
     let fit = |options| lab.try_fit(&lab.bags(&cloud), &Labels::numbers(&spreads), options);
     assert_refused(fit(options!(steps = 5)), ErrorKind::Option, &["\"steps\"", "learner", "transform"]);
-    assert_refused(fit(options!(cost = 1)), ErrorKind::Option, &["\"cost\""]);
+    assert_refused(fit(options!(cost = 1)), ErrorKind::Option, &["only classifies"]);
+    assert_refused(fit(options!(cost = 1, learner = "ridge")), ErrorKind::Option, &["\"cost\""]);
     assert_refused(fit(options!(learner = "svm")), ErrorKind::Option, &["only classifies"]);
     assert_refused(fit(options!(balance = true)), ErrorKind::Option, &["classifier"]);
     assert_refused(

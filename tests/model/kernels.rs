@@ -1,11 +1,9 @@
 //! Models on kernels of the caller's choosing: inner, outer, operator-valued and precomputed.
 
-use std::sync::{Arc, Mutex};
-
 use distkern::ndarray::{Array2, s};
 use distkern::{Bags, ErrorKind, Kernel, Labels, Options};
 
-use crate::cohort::{Lab, graded, rmse};
+use crate::cohort::{Lab, Warnings, graded, rmse};
 use crate::common::{Cloud, assert_refused, gap, names};
 use crate::options;
 
@@ -95,28 +93,26 @@ fn a_precomputed_kernel_gives_the_same_model() {
 #[test]
 fn an_indefinite_kernel_and_a_zero_penalty_are_repaired_and_reported() {
     let lab = Lab::new();
-    let warnings = Arc::new(Mutex::new(String::new()));
-    let listening = |options: Options| {
-        let warnings = Arc::clone(&warnings);
-        options.on_warning(move |message| warnings.lock().unwrap().push_str(message))
-    };
+    let warnings = Warnings::default();
     let place = |i: usize| (i / 2) as f64;
     let labels = Labels::numbers(&(0..10).map(|i| place(i) + 0.1 * (i % 2) as f64).collect::<Vec<f64>>());
     let twins = Array2::from_shape_fn((10, 10), |(i, j)| (-(place(i) - place(j)).powi(2)).exp());
-    let model =
-        lab.fit(&rows_of(&lab, &twins), &labels, listening(options!(method = "precomputed", penalty = 0)));
+    let model = lab.fit(
+        &rows_of(&lab, &twins),
+        &labels,
+        warnings.listen(options!(method = "precomputed", penalty = 0)),
+    );
     assert!((lab.predict(&model, &rows_of(&lab, &twins), "response")[(4, 0)] - 2.05).abs() < 1e-4);
-    assert!(warnings.lock().unwrap().contains("penalty was raised"));
+    assert!(warnings.take().contains("penalty was raised"));
 
     let indefinite = &twins - &(Array2::<f64>::eye(10) * 0.05);
     let model = lab.fit(
         &rows_of(&lab, &indefinite),
         &labels,
-        listening(options!(method = "precomputed", penalty = 1e-6)),
+        warnings.listen(options!(method = "precomputed", penalty = 1e-6)),
     );
     assert!(
-        model.describe().numbers("repaired").unwrap()[0] > 0.01
-            && warnings.lock().unwrap().contains("indefinite")
+        model.describe().numbers("repaired").unwrap()[0] > 0.01 && warnings.take().contains("indefinite")
     );
     assert!((lab.predict(&model, &rows_of(&lab, &indefinite), "response")[(4, 0)] - 2.05).abs() < 1e-3);
 }

@@ -1,12 +1,23 @@
 //! Fitting, predicting, validating, explaining and saving models, through the Rust API.
 
+mod approximations;
+mod cases;
+mod classes;
 mod cohort;
 #[path = "../common/mod.rs"]
 mod common;
+mod copies;
+mod covariates;
 mod explanation;
 mod fitting;
+mod importance;
 mod inputs;
 mod kernels;
+mod novelty;
+mod privacy;
 mod saving;
 mod selection;
+mod significance;
+mod size;
 mod validation;
+mod views;

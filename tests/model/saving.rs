@@ -3,7 +3,7 @@
 use distkern::{Bags, ErrorKind, Labels, Model, Options, Persist};
 
 use crate::cohort::{Lab, graded};
-use crate::common::assert_refused;
+use crate::common::{Random, assert_refused};
 use crate::options;
 
 /// Small models that between them use every saved entry, and bags for them to predict.
@@ -65,7 +65,7 @@ fn every_flipped_byte_and_every_cut_is_noticed() {
 fn damage_behind_a_right_checksum_is_refused_or_harmless() {
     let lab = Lab::new();
     let (models, bags) = models(&lab);
-    let (mut random, mut refused) = (crate::common::Random::new(2), 0);
+    let (mut random, mut refused) = (Random::new(2), 0);
     for bytes in models.iter().map(|model| model.to_bytes().unwrap()) {
         for _ in 0..1000 {
             let mut damaged = bytes.clone();
@@ -90,8 +90,25 @@ fn saving_replaces_a_file_whole_and_leaves_nothing_else() {
     let path = folder.path().join("модель.safetensors");
     models[0].save(&path).unwrap();
     models[1].save(&path).unwrap();
-    assert_eq!(Model::load(&path).unwrap().describe(), models[1].describe());
+    let mut expected = models[1].describe().entries().to_vec();
+    expected.retain(|(name, _)| !["names", "observed"].contains(name));
+    assert_eq!(Model::load(&path).unwrap().describe().entries(), expected);
     assert_refused(models[0].save(folder.path()), ErrorKind::Io, &["not a regular file"]);
     assert_refused(models[0].save(folder.path().join("absent/model")), ErrorKind::Io, &["absent"]);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_million_long_bag_names_are_saved() {
+    let (folder, count) = (tempfile::tempdir().unwrap(), 1_000_000);
+    let names: Vec<String> = (0..count).map(|bag| format!("{bag:x>100}")).collect();
+    let bags =
+        Random::new(3).cloud(&vec![1; count], 1).bags_with(&Lab::new().0, &options!(bag_names = names));
+    bags.save(folder.path().join("bags")).unwrap();
+    assert!(
+        Bags::load(folder.path().join("bags"))
+            .unwrap()
+            .names()
+            .is_some_and(|names| Some(names) == bags.names())
+    );
 }

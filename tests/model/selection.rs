@@ -1,14 +1,10 @@
-//! Which of the candidate kernels a model keeps.
+//! How a model weighs the candidate kernels.
 
 use distkern::{Labels, Model, Options, Persist};
 
-use crate::cohort::{Lab, auc};
+use crate::cohort::{Lab, auc, odd};
 use crate::common::{Cloud, Random, gap};
 use crate::options;
-
-fn odd(count: usize) -> Vec<bool> {
-    (0..count).map(|bag| bag % 2 == 1).collect()
-}
 
 fn kept(model: &Model) -> (Vec<String>, Vec<f64>) {
     let report = model.describe();
@@ -30,13 +26,25 @@ fn a_tight_cluster_gets_a_narrow_kernel_that_beats_the_sum() {
     let (train, test) = (lab.bags(&hidden_cluster(1, 40)), lab.bags(&hidden_cluster(2, 300)));
     let [chosen, summed] = [Options::new(), options!(select = false)]
         .map(|options| lab.fit(&train, &Labels::flags(odd(40)), options));
-    let (all, narrow) = (kept(&summed).1, kept(&chosen).1);
-    assert!(
-        all.len() == 8 && narrow.iter().all(|&bandwidth| bandwidth < 0.3 * all[0]),
-        "{narrow:?} of {all:?}"
-    );
-    let area = |model| auc(&lab.predict(model, &test, "score").column(1).to_vec(), &odd(300));
-    assert!(area(&chosen) > area(&summed), "{} and {}", area(&chosen), area(&summed));
+    let all = kept(&summed).1;
+    assert_eq!(all.len(), 8);
+    // A kernel's weight includes its scale, which is all that it has in the plain sum.
+    let [weights, scales] =
+        [&chosen, &summed].map(|model| model.describe().numbers("kernel_weight").unwrap().to_vec());
+    let share = |(bandwidth, weight): (f64, f64)| {
+        let channel = all.iter().position(|&own| own == bandwidth).unwrap();
+        if bandwidth < 0.3 * all[0] { weight / scales[channel] / 8.0 } else { 0.0 }
+    };
+    let narrow: f64 = kept(&chosen).1.into_iter().zip(weights).map(share).sum();
+    assert!(narrow > 0.8, "the narrow half has {narrow} of the weight");
+    // Both may rank every bag rightly, so their probabilities tell them apart.
+    let quality = |model| {
+        let chances = lab.predict(model, &test, "prob");
+        let loss = (0..300).map(|bag| -chances[(bag, bag % 2)].ln()).sum::<f64>() / 300.0;
+        (auc(&chances.column(1).to_vec(), &odd(300)), loss)
+    };
+    let (chosen, summed) = (quality(&chosen), quality(&summed));
+    assert!(chosen.0 >= summed.0 && chosen.1 < summed.1, "{chosen:?} and {summed:?}");
 
     // What is kept must be the kernel that was trained on, on either route and after saving.
     for options in [Options::new(), options!(landmarks = 256)] {
@@ -111,5 +119,5 @@ fn many_bags_do_not_teach_a_curved_kernel_their_size_but_do_teach_it_a_curve() {
         })
     };
     let (found, report) = area(&cohort(), &cohort(), &extreme);
-    assert!(found > 0.99 && report.texts("outer").unwrap()[0].starts_with("gaussian"), "{found}: {report:?}");
+    assert!(found > 0.99 && report.texts("outer").unwrap()[0].contains("gaussian"), "{found}: {report:?}");
 }

@@ -3,7 +3,7 @@
 use distkern::ndarray::{Array2, Axis};
 use distkern::{ErrorKind, Labels, Options};
 
-use crate::cohort::{Lab, auc, graded, rmse, spread_bags, two_classes};
+use crate::cohort::{Lab, auc, graded, groups_of, odd, rmse, two_classes};
 use crate::common::{Random, assert_refused, gap};
 use crate::options;
 
@@ -108,29 +108,25 @@ fn groups_keep_a_patients_samples_from_vouching_for_each_other() {
 }
 
 #[test]
-fn tests_reject_a_difference_and_rarely_a_true_null() {
-    let lab = Lab::new();
-    let options = options!(permutations = 99);
-    let p = |report: distkern::Result<distkern::Report>| report.unwrap().numbers("p_value").unwrap()[0];
-    let (cloud, wide) = two_classes(3, 16);
-    assert_eq!(p(lab.0.test_groups(&lab.bags(&cloud), &Labels::flags(wide.clone()), None, &options)), 0.01);
-    assert_eq!(p(lab.0.test_bags(&lab.bags(&spread_bags(4, &[1.0, 1.3], 1500)), None, &options)), 0.01);
-    let (mut between_bags, mut between_groups) = (0, 0);
-    for seed in 0..60 {
-        let mut random = Random::new(seed);
-        between_bags +=
-            usize::from(p(lab.0.test_bags(&lab.bags(&random.cloud(&[20, 70], 2)), None, &options)) <= 0.1);
-        between_groups += usize::from(
-            p(lab.0.test_groups(
-                &lab.bags(&random.cloud(&[10; 16], 2)),
-                &Labels::flags(wide.clone()),
-                None,
-                &options,
-            )) <= 0.1,
+fn without_a_signal_the_auc_is_a_half_however_few_bags_a_fold_tests() {
+    let (lab, mut random, trials) = (Lab::new(), Random::new(4), 60);
+    let by_site = Labels::flags((0..30).map(|bag| bag < 15)).with_groups(groups_of(5, 30)).unwrap();
+    for (count, labels, folds) in [(18, Labels::flags(odd(18)), 18), (30, by_site, 5)] {
+        let (mut mean, mut covered) = (0.0, 0);
+        for _ in 0..trials {
+            let bags = lab.bags(&random.cloud(&vec![6; count], 2));
+            let report = lab
+                .0
+                .cross_validate(&bags, &labels, None, &options!(folds = folds, baselines = false))
+                .unwrap();
+            let area = report.numbers("auc").unwrap();
+            mean += area[0] / f64::from(trials);
+            covered += usize::from((area[1]..=area[2]).contains(&0.5));
+        }
+        // A true 90% interval covers fewer than 49 of 60 once in 70 times.
+        assert!(
+            (0.42..0.58).contains(&mean) && covered >= 49,
+            "{folds} folds: a mean of {mean}, and {covered} covered"
         );
     }
-    assert!(
-        (1..=13).contains(&between_bags) && (1..=13).contains(&between_groups),
-        "{between_bags} and {between_groups} of 60"
-    );
 }
