@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use distkern::ndarray::{Array2, Axis};
-use distkern::{Bags, Model, Persist};
+use distkern::{Bags, Labels, Model, Persist};
 
 use crate::cases::{BAGS, Case, Data, Order, fitted};
-use crate::cohort::{Lab, score_type};
+use crate::cohort::{Lab, graded, score_type};
 use crate::common::{context_with_threads, gap};
 use crate::options;
 
@@ -129,4 +129,18 @@ fn two_threads_give_the_bits_of_one() {
         ];
         same.contains(&false).then(|| format!("the models and the scores agree: {same:?}"))
     });
+}
+
+#[test]
+fn two_threads_give_the_bits_of_one_on_cohorts_of_many_tasks() {
+    for (count, size) in [(300, 12), (40, 600)] {
+        let (cloud, spreads) = graded(1, count, size);
+        let [one, two] = [1, 2].map(|threads| {
+            let lab = Lab(context_with_threads(threads));
+            let bags = lab.bags(&cloud);
+            let model = lab.fit(&bags, &Labels::numbers(&spreads), options!());
+            (model.to_bytes().unwrap(), lab.0.explain(&model, &bags, &options!()).unwrap())
+        });
+        assert!(one == two, "{count} bags");
+    }
 }
