@@ -129,8 +129,8 @@ impl Case {
 
     /// How far rounding may move a score.
     pub fn tolerance(&self) -> f64 {
-        // The SVM stops near its optimum, and encoders work in f32.
-        if self.learner == "svm" || self.view.as_deref() == Some("encoder") { 1e-3 } else { 1e-6 }
+        // The SVM stops near its optimum, and encoders work in f32. So do the distances between profiles.
+        if self.learner == "svm" || self.view.as_deref() == Some("encoder") { 1e-3 } else { 1e-5 }
     }
 
     fn size(&self, bag: usize) -> usize {
