@@ -99,7 +99,7 @@ fn a_rare_site_is_not_lost_among_landmark_bags() {
             .zip(Random::new(8).matrix(600, 1))
             .map(|(site, noise)| effect(site) + 0.1 * noise)
             .collect();
-        let model = lab.fit(&cohort(&sites), &Labels::numbers(&values), options!(landmark_bags = 25));
+        let model = lab.fit(&cohort(&sites), &Labels::numbers(&values), options!(landmark_bags = 50));
         let predicted = lab.predict(&model, &test, "response");
         assert!(
             predicted.iter().zip(all).all(|(found, site)| (found - effect(site)).abs() < 0.5),
