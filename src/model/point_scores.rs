@@ -28,7 +28,7 @@ impl Model {
         ensure!(
             !terms.is_empty(),
             Argument,
-            "point scores need a model of method \"kernel\", or of the default views"
+            "point scores need a view that gives them, such as \"kernel\", and this model has none"
         );
         let is_exact = |term: &Term| term.outer.is_linear() && sources[term.source].choice.kind.is_unbiased;
         if self.predictor.terms().all(is_exact) {
