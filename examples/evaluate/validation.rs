@@ -30,7 +30,7 @@ impl Validation<'_> {
             bags,
             &self.data.labels()?.with_folds(given),
             encoder,
-            self.options,
+            &self.options.clone().with("baselines", false)?,
         )?;
         let entry = |name| report.numbers(name).ok_or(format!("the report has no {name:?}"));
         let classes = report.texts("classes");

@@ -1,65 +1,73 @@
-//! Do models and tests claim no more than the data holds?
+//! Do the probabilities of new bags mean what they say?
 
-use distkern::{Labels, Options, Report};
+use distkern::ndarray::Array2;
 
-use crate::cohort::{Lab, auc, graded};
-use crate::common::Random;
-use crate::{average, options};
+use crate::plan::Plan;
+use crate::replicates::replicate;
+use crate::table::{heading, row};
 
-fn first(report: &Report, name: &str) -> f64 {
-    report.numbers(name).unwrap()[0]
+const NEW_BAGS: usize = 600;
+const BINS: usize = 5;
+
+/// The bags of each class, with the rarest last, and the runs.
+const DESIGNS: [(&[usize], usize); 6] =
+    [(&[10, 10], 80), (&[50, 50], 40), (&[36, 4], 80), (&[108, 12], 40), (&[24, 12, 6], 60), (&[8; 6], 60)];
+
+/// The mean probability of the last class; how far confidence in the likeliest class exceeds its accuracy; the
+/// expected calibration error of that; and the log loss.
+fn measures(probabilities: &Array2<f64>, truth: &[f64]) -> [f64; 4] {
+    let (mut gaps, mut loss, count) = ([0.0; BINS], 0.0, truth.len() as f64);
+    for (row, &class) in probabilities.rows().into_iter().zip(truth) {
+        let (own, top) = (row[class as usize], row.iter().copied().fold(0.0, f64::max));
+        // Tied classes share the credit.
+        let hit = f64::from(own == top) / row.iter().filter(|&&other| other == top).count() as f64;
+        gaps[((top * BINS as f64) as usize).min(BINS - 1)] += (top - hit) / count;
+        loss -= own.ln() / count;
+    }
+    let last = probabilities.column(probabilities.ncols() - 1).sum() / count;
+    [last, gaps.iter().sum(), gaps.iter().map(|gap| gap.abs()).sum(), loss]
 }
 
-fn alternating(count: usize) -> Vec<bool> {
-    (0..count).map(|bag| bag % 2 == 1).collect()
-}
-
-pub fn size(lab: &Lab) {
-    for (count, cohorts) in [(40, 30), (200, 5)] {
-        let labels = Labels::flags(alternating(count));
-        let sizes = [50, 500].repeat(count / 2);
-        for dim in [1, 2, 5, 10] {
-            let [area] = average(cohorts, |seed| {
-                let mut random = Random::new(seed);
-                let mut cohort = || lab.bags(&random.cloud(&sizes, dim));
-                let model = lab.fit(&cohort(), &labels, Options::new());
-                [auc(&lab.predict(&model, &cohort(), "score").column(1).to_vec(), &alternating(count))]
+pub fn run() {
+    heading(
+        "Probabilities of new bags",
+        &[
+            "design",
+            "runs",
+            "last class's share",
+            "its mean probability",
+            "confidence − accuracy",
+            "calibration error",
+            "log loss ÷ that of the shares",
+        ],
+    );
+    for (counts, runs) in DESIGNS {
+        let shares: Vec<f64> =
+            counts.iter().map(|&count| count as f64 / counts.iter().sum::<usize>() as f64).collect();
+        let entropy: f64 = shares.iter().map(|share| -share * share.ln()).sum();
+        let (share, sizes) =
+            (shares[shares.len() - 1], counts.iter().map(usize::to_string).collect::<Vec<_>>());
+        for (signal, effect) in [("no", 0.0), ("weak", 0.35), ("strong", 1.2)] {
+            let design = format!("{}, {signal} signal", sizes.join(" + "));
+            let [last, excess, error, loss] = replicate(&design, runs, |lab, random| {
+                let model = Plan::classes(counts).shifted(effect).fit(lab, random);
+                let new = Plan::enlarged(counts, NEW_BAGS).shifted(effect);
+                let [last, excess, error, loss] =
+                    measures(&lab.predict(&model, &new.bags(lab, random), "prob"), &new.values());
+                [last, excess, error, loss / entropy]
             });
-            println!(
-                "label = bag size (50 or 500), {cohorts} cohorts of {count} bags in {dim} dimensions: mean AUC on new bags {area:.3}"
+            let share_text = format!("{share:.3}");
+            row(
+                &design,
+                &[
+                    last.runs(),
+                    share_text,
+                    last.near(share),
+                    excess.at_most(0.0),
+                    error.plain(),
+                    loss.plain(),
+                ],
             );
         }
     }
-}
-
-pub fn chance(lab: &Lab) {
-    let labels = Labels::flags(alternating(40));
-    let [area, accuracy] = average(200, |seed| {
-        let report =
-            lab.0.cross_validate(&lab.bags(&graded(seed, 40, 30).0), &labels, None, &Options::new()).unwrap();
-        ["auc", "accuracy"].map(|name| first(&report, name))
-    });
-    println!("labels unrelated to the bags, 200 cohorts: mean AUC {area:.3}, accuracy {accuracy:.3}");
-}
-
-pub fn tests(lab: &Lab) {
-    let rejects = |report: distkern::Result<Report>| f64::from(first(&report.unwrap(), "p_value") <= 0.05);
-    let (labels, options) = (Labels::flags(alternating(30)), options!(permutations = 99));
-    let sizes: Vec<usize> = alternating(30).iter().map(|&large| if large { 60 } else { 20 }).collect();
-    let [bags, groups, by_size] = average(1000, |seed| {
-        let mut random = Random::new(seed);
-        [
-            rejects(lab.0.test_bags(&lab.bags(&random.cloud(&[150, 400], 3)), None, &options)),
-            rejects(lab.0.test_groups(&lab.bags(&graded(seed, 30, 20).0), &labels, None, &options)),
-            rejects(lab.0.test_groups(&lab.bags(&random.cloud(&sizes, 3)), &labels, None, &options)),
-        ]
-    });
-    let options = options!(permutations = 19, share = true);
-    let [validation] = average(500, |seed| {
-        [rejects(lab.0.cross_validate(&lab.bags(&graded(seed, 30, 20).0), &labels, None, &options))]
-    });
-    println!(
-        "true nulls rejected at 0.05, of 1,000: two bags {bags:.3}; groups {groups:.3}; groups that differ in bag size {by_size:.3}"
-    );
-    println!("  and of 500: cross-validation's p-value {validation:.3}");
 }

@@ -1,43 +1,52 @@
-//! Simulations behind `docs/accuracy.md`: `make study`, or `make study PARTS="tests planted"`.
+//! Simulations behind `docs/accuracy.md`: `make study`, or `make study PARTS="tests planted" SCALE=4`.
+//! `SCALE` multiplies the replicates. A larger run starts with the cohorts of a smaller one.
 
 mod calibration;
+mod chance;
 #[path = "../../tests/model/cohort.rs"]
 #[allow(dead_code, reason = "the study uses only some of the cohorts")]
 mod cohort;
 #[path = "../../tests/common/mod.rs"]
 mod common;
 mod intervals;
+mod plan;
 mod power;
+mod replicates;
+mod significance;
+mod size;
+mod table;
+mod thresholds;
 
-use cohort::Lab;
-
-type Part = (&'static str, fn(&Lab));
-
-const PARTS: [Part; 7] = [
-    ("size", calibration::size),
-    ("chance", calibration::chance),
-    ("intervals", intervals::intervals),
-    ("tests", calibration::tests),
+const PARTS: [(&str, fn()); 10] = [
+    ("tests", significance::run),
+    ("chance", chance::run),
+    ("size", size::run),
+    ("calibration", calibration::run),
+    ("intervals", intervals::run),
+    ("thresholds", thresholds::run),
     ("planted", power::planted),
-    ("learners", power::learners),
+    ("many-features", power::many_features),
+    ("many-classes", power::many_classes),
     ("many-bags", power::many_bags),
 ];
 
 fn main() {
-    let (lab, wanted) = (Lab::new(), std::env::args().skip(1).collect::<Vec<String>>());
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
     if let Some(unknown) = wanted.iter().find(|name| PARTS.iter().all(|(known, _)| known != name)) {
-        eprintln!("there is no part {unknown:?}; there are {}", PARTS.map(|(name, _)| name).join(", "));
-        std::process::exit(2);
+        refuse(&format!(
+            "there is no part {unknown:?}; there are {}",
+            PARTS.map(|(name, _)| name).join(", ")
+        ));
     }
-    PARTS
-        .iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
-        .for_each(|(_, run)| run(&lab));
+    println!("SCALE={}. {}", replicates::scale(), table::LEGEND);
+    for (name, run) in PARTS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            eprintln!("{name} took {:.0} s", replicates::timed(run).1);
+        }
+    }
 }
 
-/// The mean of each measure over this many seeds.
-fn average<const N: usize>(seeds: u64, measure: impl Fn(u64) -> [f64; N]) -> [f64; N] {
-    (0..seeds).map(measure).fold([0.0; N], |sums, values| {
-        std::array::from_fn(|index| sums[index] + values[index] / seeds as f64)
-    })
+fn refuse(message: &str) -> ! {
+    eprintln!("{message}");
+    std::process::exit(2)
 }
