@@ -1,6 +1,6 @@
 //! Holding covariates fixed in a test: what they can explain, and which bags are alike in them.
 
-use ndarray::Array2;
+use ndarray::{Array2, aview1};
 
 use super::covariates::{Coding, code};
 use crate::bags::{Bags, Column};
@@ -12,7 +12,8 @@ use crate::runtime::{Job, Result, ensure, memory};
 const FEWEST_IN_A_STRATUM: usize = 6;
 
 /// Orthonormal columns that span a constant and the covariates. A number also enters through a linear spline in its
-/// ranks, with more pieces the more bags there are, since its effect need not be straight.
+/// ranks, with more pieces the more bags there are, since its effect need not be straight. Ranks flatten the tails,
+/// where a curved effect is greatest, so its square enters too.
 pub(crate) fn basis(job: &Job, bags: &Bags) -> Result<Array2<f64>> {
     let count = bags.len();
     let coded = code(job, &Coding::fit_all(bags), bags)?;
@@ -27,6 +28,11 @@ pub(crate) fn basis(job: &Job, bags: &Bags) -> Result<Array2<f64>> {
         let hinge =
             |piece: usize| ranks.iter().map(|rank| (rank - piece as f64 / pieces as f64).max(0.0)).collect();
         columns.extend((0..pieces).map(hinge));
+    }
+    for numbers in numbers.iter().filter(|_| pieces > 1) {
+        let numbers = aview1(numbers);
+        let centred = &numbers - numbers.mean().unwrap_or(0.0);
+        columns.push((&centred / centred.std(0.0).max(1e-150)).pow2().to_vec());
     }
     columns.push(vec![1.0; count]);
     let mut design = memory::matrix(count, columns.len(), "the covariates")?;

@@ -1,12 +1,12 @@
 //! Permutation tests: do two bags differ, and do groups of bags?
 //!
-//! The statistic is the unbiased Hilbert–Schmidt independence criterion between the bags and their labels, over the
-//! sampling variance that it has removed. As in Welch's test, each label's bags give their own part of that variance, in
-//! every shuffle. So noisier bags under one label do not pass for a difference.
+//! The statistic is the unbiased Hilbert–Schmidt independence criterion between the bags and their labels, over its
+//! standard error, which is estimated again in every shuffle. So noisier bags under one label do not pass for
+//! a difference.
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::{Array2, Axis};
 
 use super::shuffles::Shuffles;
 use crate::adjust::confounders;
@@ -85,9 +85,9 @@ fn group_means(values: &Array2<f64>, groups: &[Vec<usize>]) -> Result<Array2<f64
 }
 
 struct Dependence {
-    /// The Gram without what the covariates explain, and that without the pairs within groups too.
-    whole: Array2<f64>,
+    /// The Gram without what the covariates explain or the pairs within groups, and the squares of its entries.
     between: Array2<f64>,
+    squares: Array2<f64>,
     /// Orthonormal columns that span a constant and the covariates.
     basis: Array2<f64>,
     /// What those leave of the standardised targets.
@@ -114,8 +114,6 @@ impl Dependence {
         mut residuals: Array2<f64>,
         groups: &[Vec<usize>],
     ) -> Result<Self> {
-        let mut whole = memory::copy(&gram)?;
-        remove_span_twice(&mut whole, &basis)?;
         // Pairs within a group share its noise, so they are left out. Removing the covariates brings some of them back,
         // so the two take turns. Without covariates or groups this ends at the U-centred matrix.
         let (mut size, mut sweeps) = (None, 0..MOST_SWEEPS);
@@ -140,7 +138,9 @@ impl Dependence {
         remove_span(&mut residuals, &basis)?;
         // Labels that the covariates determine leave only rounding.
         residuals.mapv_inplace(|residual| if residual.abs() < 1e-9 { 0.0 } else { residual });
-        Ok(Self { whole, between: gram, basis, residuals })
+        let mut squares = memory::copy(&gram)?;
+        squares.mapv_inplace(|value| value * value);
+        Ok(Self { between: gram, squares, basis, residuals })
     }
 
     /// For each order of the residuals. One matrix product serves all the orders.
@@ -152,22 +152,11 @@ impl Dependence {
         });
         remove_span(&mut shuffled, &self.basis)?;
         let sums = (product(&self.between, &shuffled)? * &shuffled).sum_axis(Axis(0)).to_vec();
-        let (pulls, leverages) = (product(&self.whole, &shuffled)?, self.basis.pow2().sum_axis(Axis(1)));
-        // The sandwich estimate (HC2), from each bag's squared distance to its fit by the covariates and these labels.
-        let variance = |(labels, pulls): (ArrayView1<f64>, ArrayView1<f64>)| {
-            let length = labels.dot(&labels).max(1e-100);
-            let slope = labels.dot(&pulls) / (length * length);
-            let own = |(row, label): (usize, &f64)| {
-                let residual =
-                    self.whole[(row, row)] - 2.0 * label * pulls[row] / length + label * label * slope;
-                label * label * residual.max(0.0) / (1.0 - leverages[row] - label * label / length).max(1e-6)
-            };
-            labels.iter().enumerate().map(own).sum::<f64>()
-        };
-        let variances: Vec<f64> = shuffled.columns().into_iter().zip(pulls.columns()).map(variance).collect();
-        let least = (1e-9 * self.whole.diag().sum()).max(1e-200);
+        // Chen and Qin's standard error, which holds however unequal the labels' spreads and numbers are.
+        let squares = shuffled.pow2();
+        let variances = (product(&self.squares, &squares)? * &squares).sum_axis(Axis(0)).to_vec();
         let ratio = |(sums, variances): (&[f64], &[f64])| {
-            sums.iter().sum::<f64>() / variances.iter().sum::<f64>().max(least)
+            sums.iter().sum::<f64>() / (2.0 * variances.iter().sum::<f64>()).max(1e-200).sqrt()
         };
         Ok(sums.chunks(outputs).zip(variances.chunks(outputs)).map(ratio).collect())
     }

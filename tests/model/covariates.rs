@@ -107,3 +107,18 @@ fn a_rare_site_is_not_lost_among_landmark_bags() {
         );
     }
 }
+
+#[test]
+fn a_test_allows_for_a_curved_effect_of_a_number() {
+    let (lab, mut random) = (Lab::new(), Random::new(9));
+    let rejects = |_: &usize| {
+        let doses: Vec<f64> = (0..48).map(|_| random.normal()).collect();
+        let outcome: Vec<f64> = doses.iter().map(|dose| dose * dose + 0.7 * random.normal()).collect();
+        let cloud = random.cloud(&[12; 48], 2).map(|bag, _, _, value| value + 0.5 * doses[bag].powi(2));
+        let bags = with(&lab, &lab.bags(&cloud), "dose", &Labels::numbers(&doses));
+        let report = lab.0.test_groups(&bags, &Labels::numbers(&outcome), None, &options!(permutations = 99));
+        report.unwrap().numbers("p_value").unwrap()[0] <= 0.05
+    };
+    let rejections = (0..200).filter(rejects).count();
+    assert!(rejections <= 18, "{rejections} of 200");
+}
