@@ -127,7 +127,7 @@ class Cases:
 
     def network(self) -> Run:
         """Its batches have bags of one size, the mean of distkern's."""
-        points = int(np.minimum(self.sizes, 200).mean())
+        points = int(np.minimum(self.sizes, 32).mean())
         training = Training(min(32, len(self.sizes)), points, steps=20)
         random, starts = np.random.default_rng(0), self.cohort.offsets
 
