@@ -1,0 +1,289 @@
+"""Bags of points."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, SupportsIndex, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _columns as columns
+from . import _points as points
+from ._columns import Column, Floats, Table
+from ._labels import Joiner
+from ._native.calls import Handle, call, compute
+from ._native.library import lib
+from ._objects import Native
+from ._report import Report, counted
+
+
+class Bags(Native):
+    """Examples that are each a set of points, such as each patient's cells.
+
+    The library reads arrays of floats where they are, and keeps one copy of the points. Subsets
+    share that copy. `x[i]` is the points of one bag, and a slice, a mask, a list of positions or a
+    list of names in text gives bags again.
+
+    Parameters
+    ----------
+    data
+        A list or a dict with a matrix or a data frame for each bag, or an array of bags × points ×
+        features. Or all points together, as a matrix, a pandas or Polars table, or an AnnData;
+        those need `bag` or `sizes`.
+    bag
+        Each point's bag: its ids, or the name of a column of the table or of `obs`. Bags come in
+        order of first appearance and are named by their ids, so their labels need ids too.
+    sizes
+        Instead of `bag`, the number of consecutive rows in each bag.
+    features
+        The columns to use. Without it, a table's columns that never vary within a bag, its row
+        numbers and a clock named time are left out, with a warning.
+    weights
+        The points' weights, which are scaled to sum to 1 in each bag: numbers, or the name of a
+        column. For a list or a dict, one vector for each bag.
+    names
+        A name for each bag. The keys of a dict and the ids of `bag` are names already.
+    layer, obsm
+        The matrix of an AnnData to use in place of `X`.
+    **options
+        Such as `feature_names`, which names the columns of arrays. Named features are matched by
+        name in every later call.
+
+    Examples
+    --------
+    >>> len(Bags([np.zeros((5, 2)), np.ones((3, 2))]))
+    2
+    >>> Bags({"id": ["a", "b", "a"], "cd4": [0.1, 0.5, 0.2]}, bag="id").names
+    ['a', 'b']
+    """
+
+    _kind = "bags"
+    _shown = ("sizes", "names", "features", "item_names", "covariates")
+    # The names in the caller's own types, and the column that they came from.
+    _names: list[Any] | None = None
+    _id_column: str | None = None
+
+    def __init__(
+        self,
+        data: Any,
+        bag: str | Column | None = None,
+        *,
+        sizes: ArrayLike | None = None,
+        features: Iterable[object] | None = None,
+        weights: str | Column | None = None,
+        names: Iterable[object] | None = None,
+        layer: str | None = None,
+        obsm: str | None = None,
+        **options: Any,
+    ) -> None:
+        if isinstance(data, Bags):
+            raise TypeError("these are bags already")
+        if not points.is_anndata(data) and (layer is not None or obsm is not None):
+            raise TypeError("layer and obsm are for an AnnData")
+        if bag is not None and not (sizes is None and names is None):
+            raise TypeError("the ids of bag give the sizes and the names; leave those out")
+        taken = [name for name in (bag, weights) if isinstance(name, str)]
+        if bag is None and sizes is None:
+            keys, bags = _each_bag(data)
+            options = self._named(keys if names is None else names, options)
+            if isinstance(weights, str):
+                weights = [columns.resolved(weights, table) for table in bags]
+            elif isinstance(weights, Mapping):
+                weights = columns.columns_of(weights, keys or ())
+            self._handle = points.by_list(points.from_list(bags, features, taken), weights, options)
+            return
+
+        table: Table = None
+        if points.is_anndata(data):
+            table, rows = (
+                data.obs,
+                points.from_matrix(*points.anndata_matrix(data, layer, obsm), features),
+            )
+        elif columns.is_frame(data) or isinstance(data, Mapping):
+            # `Bags(table, table["id"])` is the same request as `Bags(table, "id")`.
+            taken += [getattr(each, "name", None) or "" for each in (bag, weights)]
+            table, rows = data, points.from_tables([data], features, taken)
+        else:
+            rows = points.from_matrix(data, None, features)
+        weights = columns.resolved(weights, table)
+        if bag is None:
+            self._handle = points.by_sizes(rows, sizes, weights, self._named(names, options))
+        else:
+            ids = columns.resolved(bag, table)
+            self._handle, self._names = points.by_ids(rows, ids, weights, options)
+            self._id_column = bag if isinstance(bag, str) else getattr(bag, "name", None)
+
+    def _named(self, names: Iterable[object] | None, options: dict[str, Any]) -> dict[str, Any]:
+        self._names = None if names is None else columns.items(points.listed(names))
+        return options if names is None else options | {"bag_names": points.texts(self._names)}
+
+    def _like(self, handle: Handle) -> Self:
+        """Another form of the same bags."""
+        return self._wrap(handle, _names=self._names, _id_column=self._id_column)
+
+    def __len__(self) -> int:
+        return int(lib.dk_bags_count(self._handle))
+
+    @property
+    def shape(self) -> tuple[int]:
+        """`(len(self),)`, by which scikit-learn knows that it can index bags like an array."""
+        return (len(self),)
+
+    @property
+    def n_points(self) -> int:
+        """The number of points in all bags together."""
+        return int(lib.dk_bags_point_count(self._handle))
+
+    @property
+    def n_features(self) -> int:
+        """The number of features, which is 0 for count bags without coordinates."""
+        return int(lib.dk_bags_dim(self._handle))
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        """The number of points in each bag."""
+        return np.asarray(self._fact("sizes"))
+
+    @property
+    def names(self) -> list[Any] | None:
+        """Each bag's name or id, as it was given."""
+        names = self._facts.get("names") if self._names is None else self._names
+        return None if names is None else list(names)
+
+    @property
+    def features(self) -> list[str] | None:
+        """The names of the features, if they have any."""
+        return list(self._facts["features"]) if "features" in self._facts else None
+
+    @property
+    def points(self) -> Floats:
+        """A copy of all points: in the rows that they came in, or bag after bag for a subset."""
+        out = self._like_points()
+        call("dk_bags_points", self, out)
+        return out
+
+    def _like_points(self) -> Floats:
+        dtype = np.float64 if self._fact("dtype") == "f64" else np.float32
+        return np.empty((self.n_points, self.n_features), dtype)
+
+    @property
+    def entries(self) -> Report:
+        """The `bag`, `item` and `weight` of each entry of count bags, as the columns of a table.
+
+        Results with a row for each point, such as those of `Model.explain`, have these rows.
+        """
+        table = np.empty((self.n_points, 2))
+        call("dk_bags_entries", self, table)
+        item, names = table[:, 0].astype(np.intp), self._facts.get("item_names")
+        bag = np.fromiter(self.names or range(len(self)), object).repeat(self.sizes)
+        item = item if names is None else np.array(names)[item]
+        return Report({"bag": bag, "item": item, "weight": table[:, 1]}, {})
+
+    @overload
+    def __getitem__(self, key: SupportsIndex | str) -> Floats: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, key: slice | Sequence[Any] | NDArray[Any]) -> Self: ...
+    def __getitem__(self, key: Any) -> Floats | Self:
+        if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
+            key = key[0]
+        if isinstance(key, str | int | np.integer):
+            return self[[key]].points
+        if isinstance(key, slice):
+            return self._subset(np.arange(*key.indices(len(self))))
+        index = columns.array_of(key)
+        if isinstance(key, tuple) or index.ndim != 1:
+            raise IndexError("bags have one axis, so they take a slice, a mask or a list")
+        if index.dtype.kind in "OUT":
+            return self.select(index)
+        if index.dtype.kind == "b" and columns.index_ids(key) is not None and self.names:
+            index = self.align(key)
+        return self._subset(np.arange(len(self))[index] if len(index) else np.arange(0))
+
+    def __iter__(self) -> Iterator[Floats]:
+        return (self[position] for position in range(len(self)))
+
+    def select(self, names: Iterable[object]) -> Self:
+        """The bags with these names or ids. Unlike in `x[...]`, a number is an id here."""
+        if (own := self.names) is None:
+            raise ValueError("the bags have no names")
+        found = columns.positions(columns.items(points.listed(names)), own, "bags")
+        return self._subset(np.array(found, dtype=np.intp))
+
+    def _subset(self, positions: NDArray[np.intp]) -> Self:
+        subset = self._like(compute("dk_bags_subset", {}, self, positions, len(positions)))
+        if self._names is not None:
+            subset._names = [self._names[position] for position in positions.tolist()]
+        return subset
+
+    def align(self, values: Column) -> NDArray[Any]:
+        """The values of a dict or a pandas series by id, in the order of the bags."""
+        return Joiner(self).in_order(values, "values")
+
+    def with_covariates(
+        self,
+        covariates: Table | Iterable[str],
+        *,
+        data: Table = None,
+        ids: str | Column | None = None,
+    ) -> Self:
+        """The same bags with facts about each as a whole, such as age or site.
+
+        A model that is fitted to them uses these too, and needs them again to predict.
+
+        Parameters
+        ----------
+        covariates
+            A table with a column for each covariate, or the names of columns of `data`. Dates count
+            as days, and text and pandas' categoricals are categories.
+        data, ids
+            As in `fit_model`, which says how rows are matched to bags.
+        """
+        bags = self
+        for name, values in Joiner(self, data, ids).covariates(covariates):
+            bags = self._like(compute("dk_bags_with_covariate", {}, bags, name, values))
+        return bags
+
+    def _title(self) -> str:
+        items = self._facts.get("items")
+        parts = [counted(len(self), "bag")]
+        parts += [counted(self.n_points, "point") if items is None else counted(items, "item")]
+        return ", ".join(parts + [counted(self.n_features, "feature")] * bool(self.n_features))
+
+
+# Bags, or a list, a dict or a three-dimensional array that holds a matrix for each.
+BagsLike: TypeAlias = Bags | Sequence[Any] | Mapping[Any, Any] | NDArray[Any]
+
+
+def _each_bag(data: Any) -> tuple[Column | None, list[Any]]:
+    if isinstance(data, Mapping):
+        return list(data), list(data.values())
+    flat = getattr(data, "ndim", 1) == 2 or columns.is_frame(data) or points.is_anndata(data)
+    if flat and not hasattr(data, "ngroups"):
+        raise TypeError(
+            "these points need the bag of each row: make distkern.Bags(data, bag=...) first; "
+            "one bag alone is [data]"
+        )
+    if isinstance(data, str | bytes) or not isinstance(data, Iterable):
+        raise TypeError(f"expected bags or a list of matrices, not {type(data).__name__}")
+    if hasattr(data, "ngroups"):
+        return _each_bag(dict(iter(data)))
+    return columns.index_ids(data), list(data)
+
+
+def as_bags(data: BagsLike, fitted: Native | None = None) -> Bags:
+    """Data frames give the columns that the `fitted` object takes, whatever else they hold."""
+    if isinstance(data, Bags):
+        return data
+    names, bags = _each_bag(data)
+    frames = fitted is not None and bags and columns.is_frame(bags[0])
+    features = fitted._facts.get("features") if fitted is not None and frames else None
+    return Bags(bags, names=names, features=features)
+
+
+def compared(data: BagsLike, method: object, fitted: Native | None = None) -> Bags:
+    """A precomputed kernel matrix travels as a bag of one point for each row."""
+    if method != "precomputed" or isinstance(data, Bags):
+        return as_bags(data, fitted)
+    matrix, names = columns.matrix(data, "a precomputed kernel"), columns.index_ids(data)
+    training = None if names is None else getattr(data, "columns", None)
+    sizes = np.ones(len(matrix), dtype=np.intp)
+    return Bags(matrix, sizes=sizes, names=names, feature_names=training, bag_level_features="keep")

@@ -1,0 +1,71 @@
+"""A first look at bags: a map, and permutation tests."""
+
+from typing import TYPE_CHECKING, Any
+
+from ._bags import BagsLike, as_bags, compared
+from ._columns import Column, Floats
+from ._encoder import Encoder
+from ._native.calls import compute
+from ._problem import Problem
+from ._report import Report
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class BagMap(Report):
+    """The `coordinates` of each bag, and the share of the variance that each axis `explained`."""
+
+    _shown = ("bags", "coordinates", "explained", "distances")
+
+    coordinates: Floats
+    explained: Floats
+
+    def plot(self, ax: "Axes | None" = None, *, color: Column = None) -> "Axes":
+        """Draw the first two axes. `color` has a class or a number for each bag, as labels do."""
+        from . import plot
+
+        return plot.bag_map(self, ax, color=color)
+
+
+class PermutationTest(Report):
+    """A test's `statistic`, its `null` values under the shuffles, and its `p_value`."""
+
+    _shown = ("p_value", "statistic", "distinct_shuffles", "covariates")
+
+    statistic: float
+    p_value: float
+    null: Floats
+    distinct_shuffles: float
+    covariates: list[str]
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the statistic beside its values under the shuffles."""
+        from . import plot
+
+        return plot.null_distribution(self, ax)
+
+
+def map_bags(x: BagsLike, *, encoder: Encoder | None = None, **options: Any) -> BagMap:
+    """Place the bags in a few `dimensions` by kernel PCA. `distances=True` adds their distances."""
+    x = compared(x, options.get("method"))
+    return BagMap._read(compute("dk_map_bags", options, x, encoder), bag=x.names, other_bag=x.names)
+
+
+def test_bags(pair: BagsLike, *, encoder: Encoder | None = None, **options: Any) -> PermutationTest:
+    """Test whether two bags come from one distribution, taking their points as independent."""
+    return PermutationTest._read(compute("dk_test_bags", options, as_bags(pair), encoder))
+
+
+def test_groups(x: BagsLike, y: str | Column, **options: Any) -> PermutationTest:
+    """Test whether the bags' distributions differ by their labels, which are classes or numbers.
+
+    It takes `data`, `ids`, `groups`, `covariates` and `encoder` as `fit_model` does, and adjusts
+    for the covariates. `permutations` is the number of shuffles.
+    """
+    return Problem(x, y, options).report(PermutationTest, "dk_test_groups")
+
+
+# pytest would collect these from any test module that imports them.
+for _function in (test_bags, test_groups):
+    vars(_function)["__test__"] = False

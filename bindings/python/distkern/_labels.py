@@ -1,0 +1,157 @@
+"""Labels, with their groups, weights, folds and covariates, for the library."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _columns as columns
+from ._columns import Column, Table, text
+from ._native.calls import Handle, call
+from ._points import listed
+
+if TYPE_CHECKING:
+    from ._bags import Bags
+
+
+class Joiner:
+    """Finds the values that an argument stands for, and the id of each, if they have ids."""
+
+    def __init__(self, bags: "Bags", data: Table = None, ids: str | Column | None = None) -> None:
+        self.bags, self.data, self.ids = bags, data, ids
+
+    def _id_column(self, table: Table) -> str | None:
+        name = self.ids if isinstance(self.ids, str) else self.bags._id_column
+        usable = self.ids is None or isinstance(self.ids, str)
+        return (
+            name if usable and table is not None and name in columns.column_names(table) else None
+        )
+
+    def keyed(self, given: object, what: str, table: Table = None) -> tuple[Column, Column | None]:
+        """`table` is where `given` was taken from, if that is not `data`."""
+        if isinstance(given, Mapping):
+            return list(given.values()), list(given)
+        named = (
+            isinstance(given, list) and self.data is not None and _names_columns(given, self.data)
+        )
+        values = self.data[given] if named else columns.resolved(given, self.data)
+        if not hasattr(values, "__len__"):
+            raise TypeError(f"the {what} must have a value for each bag, not {values!r}")
+        if table is None and (named or isinstance(given, str)):
+            table = self.data
+        if (name := self._id_column(table)) is not None:
+            return values, table[name]
+        if self.ids is not None:
+            return values, columns.resolved(self.ids, self.data if table is None else table)
+        return values, self._index(values, what)
+
+    def _index(self, values: Column, what: str) -> Column | None:
+        names, index = self.bags._names, getattr(values, "index", None)
+        if index is None or callable(index) or (names := names or self.bags.names) is None:
+            return None
+        if columns.index_ids(values) is not None:
+            return index
+        if set(names) <= set(rows := index.tolist()) and names != rows:
+            raise ValueError(
+                f"the index of the {what} could hold the bags' ids or only row numbers; name it "
+                "with .rename_axis('id') to join by id, or give .to_numpy() to go by position"
+            )
+        return None
+
+    def in_order(self, given: object, what: str) -> NDArray[Any]:
+        values, ids = self.keyed(given, what)
+        array = columns.array_of(values)
+        if ids is None:
+            return array
+        if (names := self.bags.names) is None:
+            raise ValueError(f"the {what} have ids, but the bags have no names to match them to")
+        return array[columns.positions(names, columns.items(ids), f"ids of the {what}")]
+
+    def labels(self, given: object, what: str, categories: bool = False) -> Handle:
+        return native_labels(*self.keyed(given, what), what, categories)
+
+    def covariates(self, given: Table | Iterable[str]) -> Iterator[tuple[str, Handle]]:
+        if columns.is_frame(given) or isinstance(given, Mapping):
+            table: Table = given
+            names = [name for name in columns.column_names(table) if name != self._id_column(table)]
+        elif self.data is not None and all(isinstance(name, str) for name in listed(given)):
+            table, names = self.data, list(listed(given))
+        else:
+            raise TypeError("covariates are a table, such as {'age': ages}, or columns of data")
+        for name, column in zip(names, columns.columns_of(table, names), strict=True):
+            what = f"values of {name!r}"
+            values, ids = self.keyed(column, what, table)
+            categories = columns.is_categorical(values)
+            yield text(name), native_labels(_in_days(values), ids, what, categories)
+
+
+def _names_columns(given: list[object], table: Table) -> bool:
+    names = columns.column_names(table)
+    return bool(given) and all(isinstance(name, str) and name in names for name in given)
+
+
+def _in_days(values: Column) -> Column:
+    """As categories, no two dates would be alike. The unit and the origin are R's."""
+    array = columns.array_of(values)
+    if array.dtype.kind == "O" and columns.holds_only(datetime.date, array):
+        days = [None if columns.is_missing(day) else day.isoformat()[:19] for day in array]
+        array = np.array(days, dtype="datetime64[s]")
+    if array.dtype.kind == "M":
+        array = array - np.datetime64("1970-01-01")
+    return array / np.timedelta64(1, "D") if array.dtype.kind == "m" else values
+
+
+def native_labels(values: Column, ids: Column | None, what: str, categories: bool) -> Handle:
+    """Flags, numbers or texts, by the values' type. With `categories`, always texts."""
+    array = columns.array_of(values)
+    if array.dtype.names:
+        raise TypeError(f"the {what} cannot be a structured array")
+    if array.ndim == 2 and array.shape[1] == 1:
+        values = array = array[:, 0]
+    flags = array.dtype.kind == "b" or (
+        array.dtype.kind == "O" and columns.holds_only(bool | np.bool_, array)
+    )
+    if array.ndim == 1 and flags and not categories:
+        signs = np.nan_to_num(columns.floats(array, f"the {what}"), nan=-1)
+        labels = call("dk_labels_flags", signs, len(array))
+    elif array.ndim != 1 or (columns.holds_numbers(array) and not categories):
+        labels = call("dk_labels_numbers", columns.matrix(array, f"the {what}"))
+    else:
+        labels = call("dk_labels_texts", columns.distinct(values, what)[1], len(array))
+    if ids is not None:
+        columns.check_length(ids, len(array), "ids", what)
+        call("dk_labels_set_ids", labels, columns.distinct(ids, "ids")[1], len(array))
+    return labels
+
+
+def stored_classes(facts: Mapping[str, Any]) -> NDArray[Any] | None:
+    """The classes as a file records them: text, flags or numbers."""
+    if "classes" not in facts:
+        return None
+    names = np.array(facts["classes"])
+    if facts["label_type"] == "logical":
+        return np.asarray(names == "true")
+    if facts["label_type"] != "number":
+        return names
+    numbers = names.astype(np.float64)
+    whole = (numbers == numbers.round()).all() and np.abs(numbers).max() <= 2**53
+    return numbers.astype(np.int64) if whole else numbers
+
+
+def own_classes(facts: Mapping[str, Any], values: Column) -> NDArray[Any] | None:
+    """The caller's own value for each class of a model that was fitted to `values`."""
+    if "classes" not in facts:
+        return None
+    array, key = (
+        columns.array_of(values).ravel(),
+        float if facts["label_type"] == "number" else text,
+    )
+    first: dict[object, int] = {}
+    for row, value in enumerate(every := columns.items(array)):
+        if not columns.is_missing(value) and every[first.setdefault(key(value), row)] != value:
+            raise ValueError(f"the label {value!r} cannot be told from another; give them as text")
+    own = array[[first[key(name)] for name in facts["classes"]]]
+    plain = own.dtype.kind == "O" and {type(value) for value in own} in ({str}, {bool}, {int})
+    return np.array(own.tolist()) if plain else own

@@ -1,0 +1,1 @@
+"""The C ABI: loading it, and turning Python's values into its arguments and back."""

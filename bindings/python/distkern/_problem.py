@@ -1,0 +1,89 @@
+"""The arguments that all calls with labels share."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _columns as columns
+from ._bags import BagsLike, compared
+from ._columns import Column
+from ._labels import Joiner, native_labels, own_classes
+from ._native.calls import Handle, call, compute
+from ._native.reports import Axis
+from ._points import texts
+from ._report import Report
+
+AnyReport = TypeVar("AnyReport", bound=Report)
+
+
+class Problem:
+    """Bags with their labels. What belongs to the labels is taken out of the user's keywords."""
+
+    def __init__(self, x: BagsLike, y: object, keywords: Mapping[str, Any]) -> None:
+        self.options = options = dict(keywords)
+        self.bags = compared(x, options.get("method"))
+        data, ids = options.pop("data", None), options.pop("ids", None)
+        joiner = Joiner(self.bags, data, ids)
+        self.values, self.labels = self._outcome(joiner, y)
+        if (groups := options.pop("groups", None)) is not None:
+            call("dk_labels_set_groups", self.labels, joiner.labels(groups, "groups", True))
+        if (weights := options.pop("bag_weights", None)) is not None:
+            call("dk_labels_set_weights", self.labels, joiner.labels(weights, "bag weights"))
+        if hasattr(options.get("folds"), "__len__"):
+            call("dk_labels_set_folds", self.labels, joiner.labels(options.pop("folds"), "folds"))
+        if (covariates := options.pop("covariates", None)) is not None:
+            self.bags = self.bags.with_covariates(covariates, data=data, ids=ids)
+        if isinstance(by_class := options.get("class_weights"), Mapping):
+            options.update(weighted_classes=texts(by_class), class_weights=list(by_class.values()))
+
+    def _outcome(self, joiner: Joiner, y: object) -> tuple[Column, Handle]:
+        if y is None:
+            raise TypeError("the labels y are missing")
+        values, ids = joiner.keyed(y, "labels")
+        if ids is None and self.bags._fact("grouped_by_id"):
+            raise ValueError(
+                "the bags were grouped by id, so each label needs its bag's id: give a dict, a "
+                "pandas series whose named index holds the ids, a column of data=, or ids="
+            )
+        labels = native_labels(values, ids, "labels", categories=False)
+        if columns.is_categorical(values) and self.options.get("task") is None:
+            self.options["task"] = "classify"
+        names = texts(self.options.pop("output_names", getattr(values, "columns", None)))
+        if names is not None and len(names) > 1:
+            call("dk_labels_set_output_names", labels, names, len(names))
+        return values, labels
+
+    def run(self, name: str) -> Handle:
+        """Calls `name(context, bags, labels, encoder, options, out)`."""
+        options = dict(self.options)
+        return compute(name, options, self.bags, self.labels, options.pop("encoder", None))
+
+    def report(self, kind: type[AnyReport], name: str) -> AnyReport:
+        """`run`, with the report's ids and classes as the caller gave them."""
+        report = kind._read(self.run(name), bag=self.bags.names)
+        return with_classes(report, own_classes(report, self.values))
+
+
+def with_classes(report: AnyReport, classes: NDArray[Any] | None) -> AnyReport:
+    if "observed" in report:
+        report._entries["observed"] = responses(classes, report["observed"])
+        report.axes["observed"] = report.axes["observed"][: report["observed"].ndim]
+    if classes is not None:
+        for entry, axes in report.axes.items():
+            report.axes[entry] = tuple(
+                Axis(name, columns.items(classes) if name in _CLASS_AXES else labels)
+                for name, labels in axes
+            )
+        report._entries["classes"] = classes.copy()
+    return report
+
+
+_CLASS_AXES = ("class", "observed", "predicted")
+
+
+def responses(classes: NDArray[Any] | None, values: NDArray[Any]) -> NDArray[Any]:
+    """The classes that the library's indices stand for, or outputs. One output is a vector."""
+    values = values[:, 0] if values.shape[1] == 1 else values
+    return values if classes is None else classes[values.astype(np.intp)]

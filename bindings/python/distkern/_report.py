@@ -1,0 +1,128 @@
+"""Results with named entries."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from ._native.calls import Handle
+from ._native.reports import Axes, Axis, Entries, Estimate, read
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LONGEST_LIST = 6
+_LONGEST_TABLE = 12
+
+
+class Report(Mapping[str, Any]):
+    """Named facts, which are attributes and keys alike: `report.auc` is `report["auc"]`.
+
+    Attributes
+    ----------
+    axes
+        For each entry that is an array, the name and the labels of each of its axes.
+    """
+
+    # The entries that `repr` shows, where it should not show all.
+    _shown: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, entries: Entries, axes: Axes) -> None:
+        self._entries, self.axes = entries, axes
+
+    @classmethod
+    def _read(cls, report: Handle, **own: list[Any] | None) -> Self:
+        """`own` has the caller's own values for the labels of an axis, such as the ids of `bag`."""
+        entries, axes = read(report)
+        for entry, shape in axes.items():
+            axes[entry] = tuple(Axis(name, own.get(name) or labels) for name, labels in shape)
+        if own.get("bag"):
+            entries["names"] = own["bag"]
+        return cls(entries, axes)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._entries[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __getattr__(self, name: str) -> Any:
+        entries = vars(self).get("_entries", {})
+        if name not in entries:
+            raise AttributeError(f"there is no entry {name!r} among {', '.join(entries)}")
+        return entries[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self]
+
+    def to_pandas(self, name: str) -> "pd.DataFrame | pd.Series[Any]":
+        """One entry with its labels. The last axis of an array gives the columns."""
+        import pandas as pd
+
+        values, axes = np.asarray(self[name]), self.axes.get(name, ())
+        if not axes:
+            return pd.Series(np.atleast_1d(values), name=name)
+        shape = values.shape if values.ndim == len(axes) else (1, *values.shape)
+        *rows, last = (
+            pd.Index(axis.labels or range(length), name=axis.name)
+            for axis, length in zip(axes, shape, strict=True)
+        )
+        if not rows:
+            return pd.Series(values, last, name=name)
+        index = rows[0] if len(rows) == 1 else pd.MultiIndex.from_product(rows)
+        return pd.DataFrame(values.reshape(len(index), len(last)), index, last)
+
+    def __repr__(self) -> str:
+        return self._summary(type(self).__name__, self._names_shown())
+
+    def _names_shown(self) -> tuple[str, ...]:
+        return self._shown or tuple(self)
+
+    def _summary(self, title: str, names: tuple[str, ...]) -> str:
+        rows = [(name, line) for name in names if name in self for line in self._lines(name)]
+        width = max((len(name) for name, _ in rows), default=0)
+        lines = (
+            f"  {'' if row and rows[row - 1][0] == name else name:{width}}  {line}"
+            for row, (name, line) in enumerate(rows)
+        )
+        return "\n".join([title, *lines])
+
+    def _lines(self, name: str) -> list[str]:
+        """A short table has a line for each row. An empty list has none."""
+        value, labels = self[name], [axis.labels for axis in self.axes.get(name, ())]
+        if isinstance(value, list | np.ndarray) and not len(value):
+            return []
+        if not (isinstance(value, np.ndarray) and value.ndim > 1 and all(labels)):
+            return [brief(value)]
+        if value.size > _LONGEST_TABLE * min(value.shape[-1], _LONGEST_LIST):
+            return [brief(value)]
+        *rows, columns = (each or [] for each in labels)
+        lines = []
+        for index in np.ndindex(value.shape[:-1]):
+            cells = ", ".join(f"{c} {brief(v)}" for c, v in zip(columns, value[index], strict=True))
+            if columns == list(Estimate._fields):
+                cells = repr(Estimate(*value[index]))
+            row = ", ".join(str(names[at]) for names, at in zip(rows, index, strict=True))
+            lines.append(f"{row}: {cells}")
+        return lines
+
+
+def brief(value: object) -> str:
+    if isinstance(value, np.ndarray) and value.ndim > 1:
+        return f"array of {' × '.join(map(str, value.shape))}"
+    if isinstance(value, list | np.ndarray):
+        if len(value) <= _LONGEST_LIST:
+            return ", ".join(map(brief, value))
+        return f"{brief(value[:4])}, …, {brief(value[-1])} ({len(value):,} in all)"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    # A kernel's text has every digit, so that it reads back exactly.
+    return re.sub(r"(?<==)\d+\.\d{5,}", lambda digits: f"{float(digits[0]):.4g}", str(value))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,155 @@
+"""Pictures in matplotlib. Each function draws on `ax`, or in a new figure, and returns its axes.
+
+Most are also the `plot` method of the result that they draw.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from . import _columns as columns
+from ._bags import Bags, BagsLike, as_bags
+from ._columns import Column, text
+
+if TYPE_CHECKING:
+    from . import BagMap, CrossValidation, Diagnostics, Encoder, Importance, PermutationTest
+
+__all__ = [
+    *("bag_map", "distances", "importance", "null_distribution", "points", "spectrum"),
+    *("training", "validation"),
+]
+
+_MOST_TICKS = 50
+_GUIDE: dict[str, Any] = {"color": "grey", "linestyle": ":"}
+
+
+def _axes(ax: Axes | None, **labels: str) -> Axes:
+    ax = pyplot.subplots(layout="constrained")[1] if ax is None else ax
+    ax.set(**labels)
+    return ax
+
+
+def _plain(name: object) -> str:
+    """matplotlib reads text between dollars as a formula."""
+    return str(name).replace("$", r"\$")
+
+
+def bag_map(found: "BagMap", ax: Axes | None = None, *, color: Column = None) -> Axes:
+    """The first two axes of `map_bags`. `color` has a class or a number for each bag."""
+    if found.coordinates.shape[1] < 2:
+        raise ValueError("a picture of a map needs two dimensions")
+    first, second = (f"axis {axis + 1} ({found.explained[axis]:.0%})" for axis in (0, 1))
+    ax, places = _axes(ax, xlabel=first, ylabel=second), found.coordinates[:, :2]
+    if color is None:
+        ax.scatter(*places.T)
+        return ax
+    bags = Bags(places, sizes=np.ones(len(places), dtype=np.intp), names=found.get("names"))
+    values = bags.align(color)
+    columns.check_length(values, len(places), "colors", "bags")
+    if values.dtype.kind in "iuf" and len(set(values)) > 2 and not columns.is_categorical(color):
+        ax.figure.colorbar(ax.scatter(places[:, 0], places[:, 1], c=values), ax=ax)
+        return ax
+    own, (_, codes) = columns.distinct(values, "colors")
+    marks = [ax.scatter(*places[codes == code].T) for code in range(len(own))]
+    ax.legend(marks, map(_plain, own))
+    return ax
+
+
+def distances(
+    matrix: ArrayLike, ax: Axes | None = None, *, names: Sequence[object] | None = None
+) -> Axes:
+    """A heat map of a square matrix between bags, such as that of `distkern.distances`."""
+    ax = _axes(ax)
+    ax.figure.colorbar(ax.imshow(columns.matrix(matrix, "the distances")), ax=ax)
+    if names is not None and len(names) <= _MOST_TICKS:
+        ax.set_xticks(range(len(names)), list(map(_plain, names)), rotation=90)
+        ax.set_yticks(range(len(names)), list(map(_plain, names)))
+    return ax
+
+
+def points(
+    x: BagsLike,
+    ax: Axes | None = None,
+    *,
+    scores: ArrayLike | None = None,
+    features: tuple[int | str, int | str] = (0, 1),
+) -> Axes:
+    """The points in two features, coloured by `scores` such as a column of `Model.explain`."""
+    x = as_bags(x)
+    names = x.features or [f"feature {column}" for column in range(x.n_features)]
+    chosen = [
+        columns.positions([each], names, "features")[0] if isinstance(each, str) else each
+        for each in features
+    ]
+    places = x.points[:, chosen]
+    ax = _axes(ax, xlabel=_plain(names[chosen[0]]), ylabel=_plain(names[chosen[1]]))
+    if scores is None:
+        ax.scatter(places[:, 0], places[:, 1], s=4, rasterized=True)
+        return ax
+    values = columns.floats(scores, "the scores")
+    columns.check_length(values, len(places), "scores", "points")
+    # The strongest scores go on top, and 0 is the middle of the scale.
+    order, end = np.argsort(np.abs(values)), np.abs(values).max()
+    (across, up), shades = places[order].T, values[order]
+    marks = ax.scatter(across, up, 4, shades, cmap="coolwarm", vmin=-end, vmax=end, rasterized=True)
+    ax.figure.colorbar(marks, ax=ax, label="score")
+    return ax
+
+
+def validation(result: "CrossValidation", ax: Axes | None = None) -> Axes:
+    """The held-out ROC curve of each class, or predicted against observed values."""
+    if "classes" not in result:
+        ax = _axes(ax, xlabel="observed", ylabel="predicted, held out")
+        observed = result.observed.reshape(result.bags, -1)
+        marks = [
+            ax.scatter(*pair) for pair in zip(observed.T, result.predictions[0].T, strict=True)
+        ]
+        ax.axline((observed.mean(), observed.mean()), slope=1, **_GUIDE)
+        if "output_names" in result:
+            ax.legend(marks, map(_plain, result.output_names))
+        return ax
+    ax = _axes(ax, xlabel="false positive rate", ylabel="true positive rate")
+    classes = result.classes[1:] if len(result.classes) == 2 else result.classes
+    curves = map(result.roc_curve, classes)
+    lines = [ax.plot(each.false_positive_rate, each.true_positive_rate)[0] for each in curves]
+    ax.plot([0, 1], [0, 1], **_GUIDE)
+    ax.legend(lines, [_plain(text(name)) for name in classes], title=f"AUC {result.auc!r}")
+    return ax
+
+
+def importance(found: "Importance", ax: Axes | None = None, *, top: int = 20) -> Axes:
+    """A bar for each of the `top` features and covariates."""
+    names = [*found.get("features", range(len(found.importance))), *found.covariates]
+    values = np.concatenate([found.importance, found.covariate_importance])
+    order = np.argsort(values)[-top:]
+    ax = _axes(ax, xlabel="importance")
+    ax.barh(range(len(order)), values[order], tick_label=[_plain(names[each]) for each in order])
+    return ax
+
+
+def null_distribution(test: "PermutationTest", ax: Axes | None = None) -> Axes:
+    """A test's statistic beside its values under the shuffles."""
+    ax = _axes(ax, xlabel="statistic", ylabel="shuffles", title=f"p = {test.p_value:.3g}")
+    ax.hist(test.null, bins=30)
+    ax.axvline(test.statistic, color="black")
+    return ax
+
+
+def spectrum(found: "Diagnostics", ax: Axes | None = None) -> Axes:
+    """The eigenvalues of the bags' kernel matrix."""
+    ax = _axes(ax, xlabel="rank", ylabel="eigenvalue", yscale="log")
+    ax.plot(np.arange(len(found.spectrum)) + 1, found.spectrum, marker=".")
+    return ax
+
+
+def training(encoder: "Encoder", ax: Axes | None = None) -> Axes:
+    """The loss and the entropy of each step of an encoder's training."""
+    ax, details = _axes(ax, xlabel="step"), encoder.details
+    for name in ("loss", "entropy"):
+        ax.plot(details[name], label=name)
+    ax.legend()
+    return ax
