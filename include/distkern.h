@@ -376,6 +376,27 @@ dk_status dk_bags_from_matrices(dk_context *context,
                                 dk_bags **out);
 
 /**
+ * Joins `n` panels, such as the tubes of each patient, into bags that models, tests and the map take as one. Each panel
+ * is bags of points or of counts with features of its own, and has one of `names`. Bags are matched by name, or by
+ * position if no panel names them, and come in the order of the first panel. The result shares the panels' points, and
+ * may outlive them. Takes the options of `panels`.
+ */
+dk_status dk_bags_from_panels(dk_context *context,
+                              const dk_bags *const *panels,
+                              const char *const *names,
+                              size_t n,
+                              const dk_options *options,
+                              dk_bags **out);
+
+/**
+ * One panel of bags from `dk_bags_from_panels`, for a call that takes just one, such as `dk_gram` or `dk_explain`.
+ * It shares their points and covariates, and may outlive them.
+ */
+dk_status dk_bags_panel(const dk_bags *bags,
+                        const char *name,
+                        dk_bags **out);
+
+/**
  * The bags at `n` zero-based positions, which may repeat. They share the points, and may outlive `bags`.
  */
 dk_status dk_bags_subset(dk_context *context,
@@ -395,7 +416,7 @@ size_t dk_bags_count(const dk_bags *bags);
 size_t dk_bags_point_count(const dk_bags *bags);
 
 /**
- * The number of features; 0 for NULL, and for count bags without item coordinates.
+ * The number of features; 0 for NULL, for count bags without item coordinates, and for bags with panels.
  */
 size_t dk_bags_dim(const dk_bags *bags);
 

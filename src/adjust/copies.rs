@@ -11,12 +11,18 @@ const COMMON_SHARE: f64 = 0.125;
 const COINCIDENCE: f64 = 1e-3;
 const SHOWN: usize = 8;
 
-/// The sets of identical bags that `groups` would separate.
+/// The sets of identical bags that `groups` would separate. One identical panel makes a copy.
 pub(crate) fn find(job: &Job, bags: &Bags, groups: &[Vec<usize>]) -> Result<Vec<Vec<usize>>> {
     let (group_of, most) = (group_numbers(groups), (COMMON_SHARE * bags.len() as f64).max(2.0));
-    let mut sets = bags.identical_sets(job)?;
-    sets.retain(|set| set.len() as f64 <= most && set.iter().any(|&bag| group_of[bag] != group_of[set[0]]));
-    sets.retain(|set| !recurs_by_chance(&bags.multiplicities(set[0])));
+    let mut sets = Vec::new();
+    for part in bags.parts() {
+        let identical = part.identical_sets(job)?.into_iter().filter(|set| {
+            set.len() as f64 <= most && set.iter().any(|&bag| group_of[bag] != group_of[set[0]])
+        });
+        sets.extend(identical.filter(|set| !recurs_by_chance(&part.multiplicities(set[0]))));
+    }
+    sets.sort_unstable();
+    sets.dedup();
     Ok(sets)
 }
 

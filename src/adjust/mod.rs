@@ -4,4 +4,5 @@ pub(crate) mod confounders;
 pub(crate) mod copies;
 pub(crate) mod covariates;
 mod depth;
+pub(crate) mod imputed;
 pub(crate) mod size;

@@ -5,7 +5,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::perturbation;
+use super::{panels, perturbation};
 use crate::bags::{Bags, Values};
 use crate::engine::Engine;
 use crate::learner::spaced_sample;
@@ -46,6 +46,9 @@ pub(crate) fn importance(
     let (job, representation) = (engine.job, &model.representation);
     ensure!(!representation.is_given(), Argument, "a precomputed kernel has no features to weigh");
     ensure!(bags.len() > 1, Data, "importance shuffles features between bags, so it needs at least two");
+    if !representation.panels.is_empty() {
+        return panels::importance_by_panel(engine, model, bags, options);
+    }
     let mut random = ChaCha8Rng::seed_from_u64(options.seed);
     let sample = job.part(0.0, 0.1, || {
         Sample::draw(engine, model, &representation.matched(bags)?, options, &mut random)

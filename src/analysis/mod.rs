@@ -2,6 +2,7 @@
 
 mod importance;
 mod map;
+mod panels;
 mod perturbation;
 mod roc;
 mod shuffles;

@@ -172,6 +172,7 @@ pub(crate) fn test_bags(
     specify: impl Fn(&Bags) -> Result<Specification>,
     permutations: usize,
 ) -> Result<Report> {
+    pair.require_one_panel("a test of two bags")?;
     ensure!(pair.len() == 2, Argument, "this test compares exactly two bags, not {}", pair.len());
     ensure!(
         pair.tally().is_none(),

@@ -1,5 +1,5 @@
 use super::Context;
-use crate::bags::{Bags, Counts, Grouping, ItemSpace, Points, build, build_counts};
+use crate::bags::{Bags, Counts, Grouping, ItemSpace, Points, build, build_counts, join_panels};
 use crate::runtime::{Call, Options, Result};
 
 impl Context {
@@ -37,6 +37,14 @@ impl Context {
     pub fn count_bags(&self, counts: Counts, items: ItemSpace, options: &Options) -> Result<Bags> {
         self.run(Call::CountBags, options, |engine, settings| {
             build_counts(engine.job, counts, items, settings)
+        })
+    }
+
+    /// Joins named panels, such as the tubes of each patient, by the names of their bags, or by position if none has names.
+    /// The bags come in the order of the first panel, and have the covariates of all. No points are copied.
+    pub fn bags_from_panels(&self, panels: &[(&str, &Bags)], options: &Options) -> Result<Bags> {
+        self.run(Call::Panels, options, |engine, settings| {
+            join_panels(engine.job, panels, settings.choice("missing") == "drop_bags")
         })
     }
 

@@ -30,11 +30,14 @@ pub struct EntropyLoss {
 /// The columns of `a` that hold the features of `b`.
 fn shared_columns(a: &Bags, b: Option<&Bags>) -> Result<Vec<usize>> {
     let b = b.unwrap_or(a);
+    b.require_one_panel("this call")?;
     a.find_features(b.feature_names(), b.dim(), "the other bags")
 }
 
 fn aligned(a: &Bags, b: Option<&Bags>) -> Result<Bags> {
-    a.select_features(&shared_columns(a, b)?)
+    let b = b.unwrap_or(a);
+    b.require_one_panel("this call")?;
+    a.matched(b.feature_names(), b.dim(), "the other bags")
 }
 
 impl Context {

@@ -1,11 +1,11 @@
 //! Copies and checks the caller's points and weights.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use half::{bf16, f16};
 use ndarray::{ArrayView2, Axis, Slice};
 
-use super::{Bags, Element, Grouping, Naming, Points, Values, features, mention};
+use super::{Bags, Element, Grouping, Naming, Points, Values, features, for_values, mention};
 use crate::runtime::{Job, Result, Settings, ensure, error, memory, vectorised};
 
 /// About this many values are copied at a time, so that they are checked in the nearest cache.
@@ -33,14 +33,66 @@ pub(crate) fn build(
         settings.texts("feature_names").map(|names| features::check_names(names, dim)).transpose()?;
 
     let source = Source { job, blocks, dim, offsets: &offsets, naming: &naming };
-    let values = match blocks[0] {
+    let (values, is_finite) = match blocks[0] {
         Points::F64(_) => source.copy::<f64>(),
         Points::F32(_) => source.copy::<f32>(),
         Points::F16(_) => source.copy::<f16>(),
         Points::BF16(_) => source.copy::<bf16>(),
     }?;
     let weights = weights.map(|weights| source.normalise(weights)).transpose()?;
-    Bags::assemble(values, dim, &offsets, weights, naming).without_unwanted_features(job, settings)
+    let all = Bags::assemble(values, dim, &offsets, weights, naming);
+
+    let names = settings.texts("text_features").unwrap_or_default();
+    ensure!(names.is_empty() || all.features.is_some(), Option, "\"text_features\" needs \"feature_names\"");
+    let text =
+        if names.is_empty() { Vec::new() } else { all.find_features(Some(names), dim, "\"text_features\"")? };
+    let kept = all.wanted_features(job, &text, settings)?;
+    let text: Vec<usize> = (0..kept.len()).filter(|&column| text.contains(&kept[column])).collect();
+    let (mut bags, policy) = (all.select_features(&kept)?, settings.choice("missing"));
+    drop(all);
+    bags.check_categories(job, &text, settings)?;
+    if !is_finite && has_missing_values(job, &bags, &kept, policy, blocks.len() > 1)? {
+        bags = bags.without_missing_values(job, policy, &text)?;
+    }
+    bags.with_indicators(names, settings.texts("text_levels").unwrap_or_default())
+}
+
+/// Refuses values that are infinite, or missing against the `policy`. `columns` are the caller's.
+fn has_missing_values(
+    job: &Job,
+    bags: &Bags,
+    columns: &[usize],
+    policy: &str,
+    by_block: bool,
+) -> Result<bool> {
+    let is_refused = |value: f64| value.is_infinite() || (value.is_nan() && policy == "error");
+    let (refused, any) = for_values!(bags.values(), values => (
+        values.iter().position(|value| is_refused(value.widen())),
+        values.iter().any(|value| value.widen().is_nan()),
+    ));
+    let Some(refused) = refused else { return Ok(any) };
+    let (point, feature) = (refused / bags.dim, refused % bags.dim);
+    let place = place(job, (bags.offsets(), bags.names(), bags.caller_rows()), by_block, point);
+    let column =
+        mention(job, bags.feature_names(), if bags.features.is_some() { feature } else { columns[feature] });
+    ensure!(bags.value(point, feature).is_nan(), Data, "the value at {place}, column {column} is infinite");
+    let advice = match bags.require_some_values(job, feature) {
+        Ok(()) => "to go on, set \"missing\" to \"drop_points\", \"impute\" or \"drop_features\"".to_owned(),
+        Err(absence) => absence.message,
+    };
+    Err(error!(Data, "the value at {place}, column {column} is missing (NaN or NA); {advice}"))
+}
+
+/// The bag and row of a point, as the caller would look it up. With a block for each bag, rows count from its start.
+fn place(
+    job: &Job,
+    (offsets, names, caller_rows): (&[usize], Option<&[String]>, Option<&[usize]>),
+    by_block: bool,
+    point: usize,
+) -> String {
+    let bag = offsets.partition_point(|&offset| offset <= point) - 1;
+    let row = if by_block { point - offsets[bag] } else { caller_rows.map_or(point, |rows| rows[point]) };
+    format!("bag {}, row {}", mention(job, names, bag), job.position(row))
 }
 
 struct Source<'a, 'p> {
@@ -64,11 +116,14 @@ impl<'p> Source<'_, 'p> {
         format!("bag {}", mention(self.job, self.naming.names.as_deref(), bag))
     }
 
-    /// The bag and row of a point, as the caller would look it up.
     fn place(&self, point: usize) -> String {
-        let bag = self.offsets.partition_point(|&offset| offset <= point) - 1;
-        let row = if self.blocks.len() > 1 { point - self.offsets[bag] } else { self.caller_row(point) };
-        format!("{}, row {}", self.bag(bag), self.job.position(row))
+        let Naming { names, caller_rows, .. } = self.naming;
+        place(
+            self.job,
+            (self.offsets, names.as_deref(), caller_rows.as_deref()),
+            self.blocks.len() > 1,
+            point,
+        )
     }
 
     fn views<T: Element>(&self) -> Result<Vec<ArrayView2<'p, T>>> {
@@ -88,11 +143,12 @@ impl<'p> Source<'_, 'p> {
         self.blocks.iter().enumerate().map(view).collect()
     }
 
-    fn copy<T: Element>(&self) -> Result<Values> {
+    /// The values, and whether all are finite.
+    fn copy<T: Element>(&self) -> Result<(Values, bool)> {
         let (views, dim) = (self.views::<T>()?, self.dim);
         let block_starts: &[usize] = if views.len() > 1 { self.offsets } else { &[0] };
         let caller_rows = self.naming.caller_rows.as_deref();
-        let first_bad = AtomicUsize::new(usize::MAX);
+        let is_finite = AtomicBool::new(true);
         let step = (VALUES_PER_BLOCK / dim).max(FEWEST_ROWS_PER_BLOCK);
         // Gathering from long columns would miss the cache for every value, so they are turned into rows first.
         let turned = caller_rows.is_some()
@@ -113,18 +169,11 @@ impl<'p> Source<'_, 'p> {
                     None => copy_stacked(&views, block_starts, first, out),
                 }
                 if !vectorised!(_simd => all_finite(out)) {
-                    let bad = out.iter().take_while(|value| value.is_finite()).count();
-                    first_bad.fetch_min(first * dim + bad, Ordering::Relaxed);
+                    is_finite.store(false, Ordering::Relaxed);
                 }
             },
         )?;
-        let bad = first_bad.into_inner();
-        if let Some(value) = values.get(bad) {
-            let what = if value.widen().is_nan() { "missing (NaN or NA)" } else { "infinite" };
-            let column = mention(self.job, self.naming.features.as_deref(), bad % dim);
-            return Err(error!(Data, "the value at {}, column {column} is {what}", self.place(bad / dim)));
-        }
-        Ok(T::into_values(values))
+        Ok((T::into_values(values), is_finite.into_inner()))
     }
 
     fn normalise(&self, given: &[f64]) -> Result<Vec<f64>> {

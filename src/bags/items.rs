@@ -103,6 +103,7 @@ impl Bags {
     /// For count bags, a row for each entry, bag after bag: the zero-based position of its item, and its weight.
     /// Results that have a row for each point have these rows.
     pub fn to_entries(&self) -> Result<Array2<f64>> {
+        self.require_one_panel("a list of entries")?;
         ensure!(self.tally.is_some(), Argument, "only count bags have entries; these are bags of points");
         let mut entries = memory::matrix(self.point_count(), 2, "the entries")?;
         for (entry, row) in memory::flat_mut(&mut entries).chunks_mut(2).zip(self.rows()) {
@@ -137,6 +138,7 @@ impl Bags {
 
     /// Refuses `what` for count bags whose items are not points.
     pub(crate) fn require_coordinates(&self, what: &str) -> Result<()> {
+        self.require_one_panel(what)?;
         ensure!(
             self.has_coordinates(),
             Argument,

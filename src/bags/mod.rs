@@ -1,15 +1,19 @@
 //! Ragged, weighted sets of points, and the transforms fitted to them.
 
 mod build;
+mod categories;
 mod counts;
 mod covariates;
 mod features;
 mod grouping;
+mod imputation;
 mod item_space;
 mod items;
 mod median;
+mod missing;
 mod moments;
 mod order;
+mod panels;
 mod points;
 mod portions;
 mod ranks;
@@ -18,6 +22,7 @@ mod sampling;
 mod saving;
 mod summaries;
 mod transform;
+mod unwanted;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -33,6 +38,7 @@ pub(crate) use grouping::number_text;
 pub(crate) use items::{Items, Tally, Usage};
 pub(crate) use median::{median, median_distance, pooled_sample};
 pub(crate) use order::BagMoments;
+pub(crate) use panels::join_panels;
 pub use points::Points;
 pub(crate) use points::{Element, Values, for_values};
 pub(crate) use transform::Transform;
@@ -61,7 +67,14 @@ pub struct Bags {
     offsets: Arc<[usize]>,
     names: Option<Arc<[String]>>,
     features: Option<Arc<[String]>>,
+    /// The columns whose levels are among the features.
+    categories: Arc<[String]>,
     covariates: Arc<[Covariate]>,
+    /// The share of each bag's values that were filled in.
+    imputed: Option<Arc<[f64]>>,
+    /// If there are any, they hold the points. Each has these bags in this order, and has a `panel_name`.
+    panels: Arc<[Bags]>,
+    panel_name: Option<Arc<str>>,
     /// The caller never put these bags in an order, so nothing may be matched to them by position.
     grouped_by_id: bool,
     /// The caller's row of each point, where grouping moved it.
@@ -95,7 +108,11 @@ impl Bags {
             offsets: offsets.into(),
             names: naming.names.map(Arc::from),
             features: naming.features.map(Arc::from),
+            categories: Arc::default(),
             covariates: Arc::default(),
+            imputed: None,
+            panels: Arc::default(),
+            panel_name: None,
             grouped_by_id: naming.grouped_by_id,
             caller_rows: naming.caller_rows.map(Arc::new),
         }
@@ -107,7 +124,7 @@ impl Bags {
         self.starts.len()
     }
 
-    /// The number of features, which is 0 for count bags without item coordinates.
+    /// The number of features, which is 0 for count bags without item coordinates, and for bags with panels.
     pub fn dim(&self) -> usize {
         self.dim
     }
@@ -139,7 +156,7 @@ impl Bags {
         report.add_count("points", self.point_count());
         report.add_count("dim", self.dim);
         report.add_numbers("sizes", self.sizes().map(|size| size as f64));
-        if !self.is_weighted() && self.tally.is_none() {
+        if !self.is_weighted() && self.tally.is_none() && !self.has_panels() {
             report.add_numbers("totals", self.sizes().map(|size| size as f64));
         }
         report.add_texts("dtype", [self.values.type_name()]);
@@ -147,7 +164,10 @@ impl Bags {
         report.add_count("grouped_by_id", self.grouped_by_id.into());
         report.add_names("names", self.names());
         report.add_names("features", self.feature_names());
+        report.add_names("categories", Some(&*self.categories).filter(|names| !names.is_empty()));
+        self.imputed.iter().for_each(|shares| report.add_numbers("imputed", shares.iter().copied()));
         self.describe_items(&mut report);
+        self.describe_panels(&mut report);
         report.add_texts("covariates", self.covariates.iter().map(|covariate| &covariate.name));
         report.add_count("bytes", self.bytes());
         report
@@ -164,7 +184,8 @@ impl Bags {
             let kernel = items.kernel.as_ref().map_or(0, |kernel| kernel.len() * size_of::<f64>());
             points * size_of::<u32>() + items.count * row + kernel
         });
-        stored + usize::from(self.is_weighted()) * points * size_of::<f64>()
+        let panels: usize = self.panels.iter().map(Self::bytes).sum();
+        stored + usize::from(self.is_weighted()) * points * size_of::<f64>() + panels
     }
 
     /// A copy of the points: in the caller's row order, or bag after bag for a subset.
@@ -196,6 +217,8 @@ impl Bags {
             offsets: offsets.into(),
             names: self.names().map(|names| chosen.iter().map(|&bag| names[bag].clone()).collect()),
             covariates: self.covariates.iter().map(|covariate| covariate.select(chosen)).collect(),
+            imputed: self.imputed_shares().map(|shares| chosen.iter().map(|&bag| shares[bag]).collect()),
+            panels: self.panels.iter().map(|panel| panel.subset(job, chosen)).collect::<Result<_>>()?,
             caller_rows: None,
             ..self.clone()
         })

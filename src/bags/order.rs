@@ -59,7 +59,20 @@ impl Bags {
         [sums, squares]
     }
 
+    /// The features of panels come side by side.
     pub(crate) fn bag_moments(&self, job: &Job) -> Result<BagMoments> {
+        if self.has_panels() {
+            let parts: Vec<BagMoments> =
+                self.parts().map(|part| part.bag_moments(job)).collect::<Result<_>>()?;
+            let join = |of: fn(&BagMoments) -> &Array2<f64>| {
+                let views: Vec<_> = parts.iter().map(|part| of(part).view()).collect();
+                memory::copy(&ndarray::concatenate(Axis(1), &views).expect("each panel has every bag"))
+            };
+            return Ok(BagMoments {
+                means: join(|own| &own.means)?,
+                deviations: join(|own| &own.deviations)?,
+            });
+        }
         let blank = || memory::matrix(self.len(), self.dim, "the bags' means");
         let (mut means, mut deviations, step) = (blank()?, blank()?, self.bags_per_task());
         let tasks =
@@ -128,6 +141,9 @@ impl Bags {
 
     /// The positions of the bags, ordered by a smooth function of their contents.
     pub(crate) fn canonical_order(&self, job: &Job) -> Result<Vec<usize>> {
+        if let Some(first) = self.panels.first() {
+            return first.canonical_order(job);
+        }
         let keys: Vec<(f32, u64)> = if self.tally().is_some() {
             let concentrations = self.map_bags(job, |bag| self.concentration(bag) as f32)?;
             concentrations.into_iter().zip(self.fingerprints(job)?).collect()

@@ -27,6 +27,7 @@ pub(crate) enum Values {
 
 pub(crate) trait Element: bytemuck::Pod + Send + Sync {
     fn widen(self) -> f64;
+    fn narrow(value: f64) -> Self;
     fn is_finite(self) -> bool;
     fn into_values(values: Vec<Self>) -> Values;
     /// The view, if the points have this type.
@@ -34,11 +35,16 @@ pub(crate) trait Element: bytemuck::Pod + Send + Sync {
 }
 
 macro_rules! elements {
-    ($($type:ty => $variant:ident),+) => {$(
+    ($($type:ty => $variant:ident, $narrow:expr);+) => {$(
         impl Element for $type {
             #[inline]
             fn widen(self) -> f64 {
                 self.into()
+            }
+
+            #[inline]
+            fn narrow(value: f64) -> Self {
+                $narrow(value)
             }
 
             #[inline]
@@ -69,7 +75,12 @@ macro_rules! elements {
     )+};
 }
 
-elements!(f64 => F64, f32 => F32, f16 => F16, bf16 => BF16);
+elements!(
+    f64 => F64, std::convert::identity;
+    f32 => F32, |value| value as f32;
+    f16 => F16, f16::from_f64;
+    bf16 => BF16, bf16::from_f64
+);
 
 /// Evaluates `$body` with `$inner` bound to the typed vector.
 macro_rules! for_values {

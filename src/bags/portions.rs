@@ -57,6 +57,7 @@ impl Bags {
             names: None,
             covariates: Arc::default(),
             caller_rows: None,
+            imputed: None,
             ..self.clone()
         };
         let mut share = (points.len() as f64 / self.size(first_bag) as f64).min(1.0);

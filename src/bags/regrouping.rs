@@ -18,6 +18,7 @@ impl Bags {
             covariates: Arc::default(),
             grouped_by_id: false,
             caller_rows: None,
+            imputed: None,
             ..self.clone()
         }
     }
@@ -69,6 +70,7 @@ impl Bags {
             covariates: Arc::default(),
             grouped_by_id: false,
             caller_rows: None,
+            imputed: None,
             ..self.clone()
         }
     }

@@ -13,6 +13,12 @@ impl Part for Bags {
     const KIND: &str = "bags";
 
     fn write_part(&self, writer: &mut Writer, at: &str) -> Result<()> {
+        for (index, panel) in self.panels.iter().enumerate() {
+            panel.write_part(writer, &format!("{at}panel{index}."))?;
+        }
+        self.panel_name().into_iter().for_each(|name| writer.text(format!("{at}panel"), name));
+        writer.names(format!("{at}categories"), Some(&*self.categories).filter(|names| !names.is_empty()));
+        self.imputed.iter().try_for_each(|shares| writer.list(format!("{at}imputed"), shares))?;
         if let Some(tally) = self.tally() {
             write_tally(writer, at, self, tally)?;
         }
@@ -36,6 +42,27 @@ impl Part for Bags {
     }
 
     fn read_part(reader: &Reader, at: &str) -> Result<Self> {
+        if !reader.has(&format!("{at}panel0.offsets")) {
+            return Self::read_points(reader, at);
+        }
+        let panels =
+            reader.numbered(&format!("{at}panel"), "offsets").map(|at| Self::read_points(reader, &at));
+        let panels: Vec<Self> = panels.collect::<Result<_>>()?;
+        let first = &panels[0];
+        let fits = |panel: &Self| {
+            panel.panel_name.is_some() && panel.len() == first.len() && panel.names == first.names
+        };
+        let are_sorted = panels.is_sorted_by(|low, high| low.panel_name < high.panel_name);
+        require(panels.iter().all(fits) && are_sorted, &format!("{at}panel0.panel"))?;
+        let grouped_by_id = reader.choice(&format!("{at}grouping"), &["id", "position"])? == "id";
+        require(first.names.is_some() || !grouped_by_id, &format!("{at}names"))?;
+        read_covariates(reader, at, Self { grouped_by_id, ..Self::of_panels(panels) })
+    }
+}
+
+impl Bags {
+    /// Bags without panels.
+    fn read_points(reader: &Reader, at: &str) -> Result<Self> {
         fn points<T: Element + Stored>(reader: &Reader, name: &str) -> Result<((usize, usize), Values)> {
             let matrix = reader.matrix::<T>(name, None, None)?;
             Ok((matrix.dim(), T::into_values(matrix.into_raw_vec_and_offset().0)))
@@ -78,7 +105,12 @@ impl Part for Bags {
         };
         require(naming.caller_rows.iter().all(|rows| are_distinct(rows)), &name)?;
         require(naming.names.is_some() || !naming.grouped_by_id, &format!("{at}names"))?;
-        let bags = read_covariates(reader, at, Self::assemble(values, dim, &offsets, weights, naming))?;
+        let mut bags = read_covariates(reader, at, Self::assemble(values, dim, &offsets, weights, naming))?;
+        bags.panel_name = reader.names(&format!("{at}panel"), Some(1))?.map(|name| name[0].as_str().into());
+        let imputed = reader.optional(&format!("{at}imputed"), |name| reader.list(name, Some(bags.len())))?;
+        bags.imputed = imputed.map(Arc::from);
+        bags.categories = reader.names(&format!("{at}categories"), None)?.unwrap_or_default().into();
+        require(bags.categories.is_empty() || !counted, &format!("{at}categories"))?;
         let Some(entries) = entries else { return Ok(bags) };
         let distinct = offsets.windows(2).all(|ends| are_distinct(&entries[ends[0]..ends[1]]));
         require(distinct, &format!("{at}entries"))?;

@@ -98,6 +98,7 @@ impl Encoder {
 
     /// The bags with just a network's features, in the network's order. A table matches items while encoding.
     pub(crate) fn inputs_of(&self, bags: &Bags) -> Result<Bags> {
+        bags.require_one_panel("an encoder")?;
         match self.items {
             Some(_) => Ok(bags.clone()),
             None => bags.matched(self.features.as_deref(), self.dim(), "the encoder"),
@@ -115,6 +116,7 @@ impl Encoder {
     }
 
     pub(crate) fn encode(&self, engine: Engine, bags: &Bags) -> Result<Bags> {
+        bags.require_one_panel("an encoder")?;
         if let Some(items) = &self.items {
             return table::encode(&self.layers[0], items, bags);
         }

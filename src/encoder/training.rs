@@ -18,6 +18,7 @@ const EPSILON: f64 = 1e-8;
 
 /// Takes the settings of `fit_encoder`.
 pub(crate) fn fit(engine: Engine, bags: &Bags, settings: Settings) -> Result<Encoder> {
+    bags.require_one_panel("an encoder")?;
     let options = plan::complete(settings, bags)?;
     let planned = options.settings(Call::FitEncoder)?;
     let (mut random, outputs) = (stream(planned, 0), planned.count("outputs"));

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use super::guard::{create, dk_status, guard, required};
 use super::matrix::{Output, dk_matrix, dk_matrix_mut, input};
 use super::options::or_defaults;
-use super::pointers::{array, optional_array, positions, texts};
+use super::pointers::{array, optional_array, positions, text, texts};
 use super::report::dk_report;
 use crate::runtime::Result;
 use crate::{Bags, Context, Grouping, Options};
@@ -101,6 +101,41 @@ pub unsafe extern "C" fn dk_bags_from_matrices(
     })
 }
 
+/// Joins `n` panels, such as the tubes of each patient, into bags that models, tests and the map take as one. Each panel
+/// is bags of points or of counts with features of its own, and has one of `names`. Bags are matched by name, or by
+/// position if no panel names them, and come in the order of the first panel. The result shares the panels' points, and
+/// may outlive them. Takes the options of `panels`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_bags_from_panels(
+    context: Option<&Context>,
+    panels: *const Option<&Bags>,
+    names: *const *const c_char,
+    n: usize,
+    options: Option<&Options>,
+    out: Option<&mut MaybeUninit<*mut Bags>>,
+) -> dk_status {
+    create(out, || {
+        // SAFETY: the header's rule for pointers.
+        let (panels, names) = unsafe { (array(panels, n, "panels")?, texts(names, n, "names")?) };
+        let named =
+            names.into_iter().zip(panels).map(|(name, &bags)| Ok((name, required(bags, "panels[i]")?)));
+        required(context, "context")?
+            .bags_from_panels(&named.collect::<Result<Vec<_>>>()?, or_defaults(options))
+    })
+}
+
+/// One panel of bags from `dk_bags_from_panels`, for a call that takes just one, such as `dk_gram` or `dk_explain`.
+/// It shares their points and covariates, and may outlive them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_bags_panel(
+    bags: Option<&Bags>,
+    name: *const c_char,
+    out: Option<&mut MaybeUninit<*mut Bags>>,
+) -> dk_status {
+    // SAFETY: the header's rule for pointers.
+    create(out, || required(bags, "bags")?.panel(unsafe { text(name, "name") }?))
+}
+
 /// The bags at `n` zero-based positions, which may repeat. They share the points, and may outlive `bags`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_bags_subset(
@@ -129,7 +164,7 @@ pub extern "C" fn dk_bags_point_count(bags: Option<&Bags>) -> usize {
     bags.map_or(0, Bags::point_count)
 }
 
-/// The number of features; 0 for NULL, and for count bags without item coordinates.
+/// The number of features; 0 for NULL, for count bags without item coordinates, and for bags with panels.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_bags_dim(bags: Option<&Bags>) -> usize {
     bags.map_or(0, Bags::dim)
@@ -149,6 +184,7 @@ pub extern "C" fn dk_bags_describe(
 pub unsafe extern "C" fn dk_bags_points(bags: Option<&Bags>, out: Option<&dk_matrix_mut>) -> dk_status {
     guard(|| {
         let bags = required(bags, "bags")?;
+        bags.require_one_panel("a copy of the points")?;
         // SAFETY: the header's rule for pointers.
         unsafe { Output::new(out, points_shape(bags), "out") }?.write(bags.to_points()?.view());
         Ok(())

@@ -25,6 +25,7 @@ const LEAST_SPREAD_OF_WEIGHT: f64 = 1e-3;
 /// The kernel with its automatic bandwidths at each of these multiples of the median distance between points,
 /// or just the kernel if it has none. Without item coordinates, the default kernel is the linear one.
 pub(crate) fn kernels_at(job: &Job, kernel: &Kernel, bags: &Bags, multiples: &[f64]) -> Result<Vec<Kernel>> {
+    bags.require_one_panel("a kernel between points")?;
     if !bags.has_coordinates() {
         let kernel = if *kernel == "gaussian".parse()? { Kernel::linear() } else { kernel.clone() };
         return items::linear_weight(&kernel).map(|_| vec![kernel]);

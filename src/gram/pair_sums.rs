@@ -24,6 +24,7 @@ pub(crate) struct PairSums<'a> {
 
 impl<'a> PairSums<'a> {
     pub(crate) fn new(engine: Engine<'a>, kernels: &[Kernel], a: &Bags, b: Option<&Bags>) -> Result<Self> {
+        a.require_one_panel("this call")?;
         let sides: Vec<Bags> = std::iter::once(a).chain(b).cloned().collect();
         if !a.has_coordinates() {
             kernels.iter().try_for_each(|kernel| items::linear_weight(kernel).map(drop))?;

@@ -63,8 +63,10 @@ pub(crate) fn fit(engine: Engine, study: &Study) -> Result<Model> {
     }
     let (novelty, mut representation) =
         (Novelty::fit(job, &cohort, bags, &problem.groups)?, cohort.representation);
-    // Views that the blend left out would only slow prediction down. Novelty needs the first.
-    let is_used = |&source: &usize| source == 0 || predictor.terms().any(|term| term.source == source);
+    // Views that the blend left out would only slow prediction down. Novelty needs the first of each panel.
+    let leading: Vec<usize> = representation.leading_sources().collect();
+    let is_used =
+        |&source: &usize| leading.contains(&source) || predictor.terms().any(|term| term.source == source);
     let used: Vec<usize> = (0..representation.sources.len()).filter(is_used).collect();
     representation.sources = used.iter().map(|&source| representation.sources[source].clone()).collect();
     for term in predictor.heads.iter_mut().flat_map(|head| &mut head.terms) {

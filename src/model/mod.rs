@@ -7,6 +7,7 @@ mod fit;
 mod kernel;
 mod migration;
 mod novelty;
+mod panels;
 mod point_scores;
 mod prediction;
 mod predictor;
@@ -83,10 +84,7 @@ impl Model {
         report.add_count("bags", self.bags);
         report.add_count("points", self.points);
         let sources = &self.representation.sources;
-        let main = self
-            .predictor
-            .terms()
-            .find(|term| sources[term.source].choice.name() == sources[0].choice.name());
+        let main = self.predictor.terms().find(|term| sources[term.source].is_same_view(&sources[0]));
         self.representation.describe(&mut report, main.map_or(&[], |term| &term.weights));
         self.predictor.describe(&mut report, sources);
         report

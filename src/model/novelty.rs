@@ -24,8 +24,8 @@ const SHOWN: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(super) struct Novelty {
-    /// The D to the nearest reference bag that scores 1.
-    pub(super) scale: f64,
+    /// For each panel, the D to the nearest reference bag that scores 1.
+    pub(super) scales: Vec<f64>,
     /// For each feature's mean in a bag, and then for each numeric covariate: the least and the most in training, and
     /// the usual standard deviation within a bag.
     pub(super) ranges: Option<Array2<f64>>,
@@ -55,56 +55,66 @@ fn moments(job: &Job, representation: &Representation, bags: &Bags) -> Result<Ba
     Ok(moments)
 }
 
+/// The D under one source from a training bag to its nearest reference bag, which few exceed.
+fn usual_gap(job: &Job, cohort: &Cohort, source: usize, groups: &[Vec<usize>]) -> Result<f64> {
+    let Cohort { representation, summaries, references, keys } = cohort;
+    let some = spaced_sample(&references.iter().map(|&bag| keys[bag]).collect::<Vec<f64>>(), &[], SAMPLE);
+    let (rows, columns): (Vec<usize>, Vec<usize>) =
+        (some.iter().map(|&own| references[own]).collect(), (0..references.len()).collect());
+    let geometry = kernel::geometry(
+        job,
+        &*representation.sources[source].view,
+        &summaries.by_source[source],
+        &rows,
+        &columns,
+    )?;
+    // Where bags differ only by sampling, debiased gaps are noise about zero, and the noise is the scale.
+    let typical = typical_distance(&memory::columns_of(&geometry.products, &some)?)?;
+    let noise = (0.25 * geometry.rows.biases.fold(0.0, |most: f64, &bias| most.max(bias)))
+        .clamp(1e-6 * typical, 0.25 * typical);
+    let (distances, group_of) = (geometry.into_debiased_distances(), group_numbers(groups));
+    let gaps = sorted(distances.rows().into_iter().zip(&rows).map(|(distances, &bag)| {
+        let others = distances.iter().zip(references).filter(|&(_, &other)| group_of[other] != group_of[bag]);
+        others.fold(f64::MAX, |nearest, (&distance, _)| nearest.min(distance))
+    }));
+    Ok(gaps[((USUAL_SHARE * gaps.len() as f64).ceil() as usize).max(1) - 1].max(noise))
+}
+
 impl Novelty {
     pub(super) fn fit(job: &Job, cohort: &Cohort, bags: &Bags, groups: &[Vec<usize>]) -> Result<Self> {
-        let Cohort { representation, summaries, references, keys } = cohort;
+        let representation = &cohort.representation;
         if representation.is_given() {
-            return Ok(Self { scale: 1.0, ranges: None });
+            return Ok(Self { scales: vec![1.0], ranges: None });
         }
-        let some = spaced_sample(&references.iter().map(|&bag| keys[bag]).collect::<Vec<f64>>(), &[], SAMPLE);
-        let (rows, columns): (Vec<usize>, Vec<usize>) =
-            (some.iter().map(|&own| references[own]).collect(), (0..references.len()).collect());
-        let geometry = kernel::geometry(
-            job,
-            &*representation.sources[0].view,
-            &summaries.by_source[0],
-            &rows,
-            &columns,
-        )?;
-        // Where bags differ only by sampling, debiased gaps are noise about zero, and the noise is the scale.
-        let typical = typical_distance(&memory::columns_of(&geometry.products, &some)?)?;
-        let noise = (0.25 * geometry.rows.biases.fold(0.0, |most: f64, &bias| most.max(bias)))
-            .clamp(1e-6 * typical, 0.25 * typical);
-        let (distances, group_of) = (geometry.into_debiased_distances(), group_numbers(groups));
-        let gaps = sorted(distances.rows().into_iter().zip(&rows).map(|(distances, &bag)| {
-            let others =
-                distances.iter().zip(references).filter(|&(_, &other)| group_of[other] != group_of[bag]);
-            others.fold(f64::MAX, |nearest, (&distance, _)| nearest.min(distance))
-        }));
         let BagMoments { means, deviations } = moments(job, representation, bags)?;
         let ranges = Array2::from_shape_fn((means.ncols(), 3), |(column, part)| match part {
             0 => means.column(column).fold(f64::INFINITY, |least, &mean| least.min(mean)),
             1 => means.column(column).fold(f64::NEG_INFINITY, |most, &mean| most.max(mean)),
             _ => deviations.column(column).mean().unwrap_or(0.0),
         });
-        let scale = gaps[((USUAL_SHARE * gaps.len() as f64).ceil() as usize).max(1) - 1].max(noise);
-        Ok(Self { scale, ranges: Some(ranges) })
+        let scales = representation.leading_sources().map(|source| usual_gap(job, cohort, source, groups));
+        Ok(Self { scales: scales.collect::<Result<_>>()?, ranges: Some(ranges) })
     }
 
-    /// Each bag's distance from its nearest reference bag, as a multiple of the usual one.
+    /// Each bag's distance from its nearest reference bag, as a multiple of the usual one, in its strangest panel.
     pub(super) fn distances(&self, job: &Job, model: &Model, summaries: &Summaries) -> Result<Vec<f64>> {
-        let (view, summaries) = (&*model.representation.sources[0].view, &summaries.by_source[0]);
-        if model.representation.is_given() {
-            return Ok(vec![0.0; summaries.nrows()]);
+        let representation = &model.representation;
+        let rows: Vec<usize> = (0..summaries.by_source[0].nrows()).collect();
+        let mut found = vec![0.0_f64; rows.len()];
+        if representation.is_given() {
+            return Ok(found);
         }
-        let rows: Vec<usize> = (0..summaries.nrows()).collect();
-        let distances = kernel::geometry(job, view, summaries, &rows, &model.predictor.columns.positions)?
-            .into_debiased_distances();
-        let nearest = distances
-            .rows()
-            .into_iter()
-            .map(|row| row.fold(f64::INFINITY, |least, &distance| least.min(distance)));
-        Ok(nearest.map(|nearest| (nearest.max(0.0) / self.scale).sqrt()).collect())
+        for (source, scale) in representation.leading_sources().zip(&self.scales) {
+            let (view, summaries) = (&*representation.sources[source].view, &summaries.by_source[source]);
+            let distances =
+                kernel::geometry(job, view, summaries, &rows, &model.predictor.columns.positions)?
+                    .into_debiased_distances();
+            for (found, row) in found.iter_mut().zip(distances.rows()) {
+                let nearest = row.fold(f64::INFINITY, |least, &distance| least.min(distance));
+                *found = found.max((nearest.max(0.0) / scale).sqrt());
+            }
+        }
+        Ok(found)
     }
 
     pub(super) fn assess(
@@ -117,10 +127,14 @@ impl Novelty {
         let Some(ranges) = &self.ranges else {
             return Ok(Strangeness { distances, excesses: Array2::zeros((bags.len(), 0)) });
         };
+        let parts: Vec<Bags> = bags.parts().collect();
         let mut excesses = moments(job, representation, bags)?.means;
         for (bag, mut row) in excesses.rows_mut().into_iter().enumerate() {
-            let noise = STANDARD_ERRORS * bags.concentration(bag).sqrt();
-            for (value, range) in row.iter_mut().zip(ranges.rows()) {
+            let noise = |part: &Bags| {
+                std::iter::repeat_n(STANDARD_ERRORS * part.concentration(bag).sqrt(), part.dim())
+            };
+            let noises = parts.iter().flat_map(noise).chain(std::iter::repeat(0.0));
+            for ((value, range), noise) in row.iter_mut().zip(ranges.rows()).zip(noises) {
                 // A constant may have been rounded to single precision on its way here.
                 let width = range[1] - range[0] + noise * range[2] + 1e-6 * range[0].abs() + 1e-300;
                 *value = ((range[0] - *value).max(*value - range[1]) / width).min(HIGHEST_SCORE);
@@ -160,7 +174,7 @@ impl Strangeness {
         let mut columns: Vec<(f64, usize)> = (0..self.excesses.ncols()).map(beyond).zip(0..).collect();
         columns.retain(|&(beyond, _)| beyond > 0.0);
         columns.sort_by(|first, second| second.0.total_cmp(&first.0));
-        let name = |&(_, column): &(f64, usize)| match column.checked_sub(bags.dim()) {
+        let name = |&(_, column): &(f64, usize)| match column.checked_sub(representation.inputs.dim) {
             Some(covariate) => {
                 format!("\"{}\"", numeric_covariates(representation).nth(covariate).expect("it has a range"))
             }

@@ -26,7 +26,7 @@ impl Model {
         let mut terms: Vec<Term> =
             self.predictor.terms().filter(|term| linear_part(term).is_some()).cloned().collect();
         ensure!(
-            !terms.is_empty(),
+            !terms.is_empty() || self.predictor.terms().next().is_none(),
             Argument,
             "point scores need a view that gives them, such as \"kernel\", and this model has none"
         );
@@ -89,6 +89,10 @@ impl Model {
 
     /// A row for each point, in the caller's order, and a column for each class or output.
     pub(crate) fn explain(&self, engine: Engine, bags: &Bags) -> Result<Array2<f64>> {
+        if !self.representation.panels.is_empty() {
+            return self.of_panel(bags)?.explain(engine, bags);
+        }
+        self.representation.warn_of_new_levels(engine.job, bags);
         let (job, bags) = (engine.job, &self.representation.matched(bags)?);
         let point_model = match self.point_model.get() {
             Some(known) => known,

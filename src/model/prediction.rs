@@ -58,6 +58,7 @@ impl Model {
 
     pub(crate) fn predict(&self, engine: Engine, bags: &Bags, request: Request) -> Result<Array2<f64>> {
         self.width(request)?;
+        self.representation.warn_of_new_levels(engine.job, bags);
         let (job, bags) = (engine.job, &self.representation.matched(bags)?);
         let (covariates, mut distances) = (self.representation.code(job, bags)?, Vec::new());
         let scores = self.scores_with(engine, bags, covariates.view(), |summaries| {

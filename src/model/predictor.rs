@@ -61,8 +61,8 @@ impl Predictor {
         report.add_count("reference_bags", self.columns.positions.len());
         report.add_texts("learner", [self.learner.name()]);
         let outer = |head: &Head| {
-            let first = sources[head.terms[0].source].choice.name();
-            let own = head.terms.iter().filter(|term| sources[term.source].choice.name() == first);
+            let first = &sources[head.terms[0].source];
+            let own = head.terms.iter().filter(|term| sources[term.source].is_same_view(first));
             Kernel::sum(own.map(|term| (1.0, &term.outer)))
                 .map_or_else(|_| head.terms[0].outer.clone(), |sum| sum.merged())
         };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, Axis};
 
 use super::specification::LabelOptions;
-use crate::adjust::copies;
+use crate::adjust::{copies, imputed};
 use crate::bags::Bags;
 use crate::outcome::{self, Labels, Outcome};
 use crate::runtime::{Job, Result, ensure, error, listing};
@@ -104,7 +104,8 @@ impl Problem {
         }
         problem.groups = labels.groups_of(job, bags)?;
         check_groups(&*problem.outcome, &problem.groups)?;
-        check_features(&*problem.outcome, bags)?;
+        bags.parts().try_for_each(|part| check_features(&*problem.outcome, &part))?;
+        imputed::check(job, bags, problem.outcome.targets())?;
         let copies = copies::find(job, bags, &problem.groups)?;
         let joined = copies::join(&problem.groups, &copies);
         // If a class is nothing but one bag over and over, being that bag is what the class means.

@@ -7,7 +7,7 @@ use ndarray::Array2;
 use super::kernel::{Columns, Term};
 use super::novelty::Novelty;
 use super::predictor::{Contribution, Head, Predictor};
-use super::representation::{Inputs, Representation, Source};
+use super::representation::{Inputs, Panel, Representation, Source};
 use super::specification::Choice;
 use super::{Model, Record, migration};
 use crate::adjust::covariates::Coding;
@@ -19,21 +19,46 @@ use crate::persist::{Part, Reader, Writer, malformed, require};
 use crate::runtime::Result;
 use crate::view::{self, Shape};
 
+impl Inputs {
+    fn write(&self, writer: &mut Writer, at: &str) -> Result<()> {
+        let Self { features, dim, encoder, size_cap, seed } = self;
+        writer.names(format!("{at}features"), features.as_deref());
+        writer.indices(format!("{at}dim"), [*dim])?;
+        writer.numbers(at, [("seed", *seed as f64)])?;
+        encoder.iter().try_for_each(|encoder| encoder.write_part(writer, &format!("{at}encoder.")))?;
+        size_cap.iter().try_for_each(|&cap| writer.numbers(at, [("size_cap", cap)]))
+    }
+
+    fn read(reader: &Reader, at: &str) -> Result<Self> {
+        let [dim_name, cap_name, seed_name] = ["dim", "size_cap", "seed"].map(|name| format!("{at}{name}"));
+        let dim = reader.index(&dim_name, usize::MAX)?;
+        let read_encoder = |_: &str| Encoder::read_part(reader, &format!("{at}encoder.")).map(Arc::new);
+        let encoder = reader.optional(&format!("{at}encoder.layer0"), read_encoder)?;
+        require(encoder.iter().all(|encoder| encoder.dim() == dim), &dim_name)?;
+        let size_cap = reader.optional(&cap_name, |name| reader.number(name))?;
+        require(size_cap.iter().all(|&cap| cap >= 1.0), &cap_name)?;
+        let features = reader.names(&format!("{at}features"), Some(dim))?;
+        Ok(Self { features, dim, encoder, size_cap, seed: reader.number(&seed_name)? as u64 })
+    }
+}
+
 impl Representation {
     fn write(&self, writer: &mut Writer) -> Result<()> {
-        let Inputs { features, dim, encoder, size_cap, seed } = &self.inputs;
-        writer.names("features".into(), features.as_deref());
-        writer.indices("dim".into(), [*dim])?;
-        writer.numbers("", [("seed", *seed as f64)])?;
-        encoder.iter().try_for_each(|encoder| encoder.write_part(writer, "encoder."))?;
-        size_cap.iter().try_for_each(|&cap| writer.numbers("", [("size_cap", cap)]))?;
+        self.inputs.write(writer, "")?;
+        for (index, Panel { name, inputs }) in self.panels.iter().enumerate() {
+            writer.text(format!("panel{index}.name"), name);
+            inputs.write(writer, &format!("panel{index}."))?;
+        }
         writer.names(
             "views".into(),
             Some(&self.sources.iter().map(|own| own.choice.kind.name.to_owned()).collect::<Vec<_>>()),
         );
-        for (index, Source { choice, thinned, view }) in self.sources.iter().enumerate() {
+        for (index, Source { choice, panel, thinned, view }) in self.sources.iter().enumerate() {
             writer.flag(format!("view{index}.encoded"), choice.encoded);
             writer.flag(format!("view{index}.thinned"), *thinned);
+            if !self.panels.is_empty() {
+                writer.indices(format!("view{index}.panel"), [*panel])?;
+            }
             view.write(writer, &format!("view{index}."))?;
         }
         self.codings
@@ -43,23 +68,32 @@ impl Representation {
     }
 
     fn read(reader: &Reader, references: usize) -> Result<Self> {
-        let dim = reader.index("dim", usize::MAX)?;
-        let encoder =
-            reader.optional("encoder.layer0", |_| Encoder::read_part(reader, "encoder.").map(Arc::new))?;
-        require(encoder.iter().all(|encoder| encoder.dim() == dim), "dim")?;
-        let size_cap = reader.optional("size_cap", |name| reader.number(name))?;
-        require(size_cap.iter().all(|&cap| cap >= 1.0), "size_cap")?;
+        let inputs = Inputs::read(reader, "")?;
+        let panel = |at: String| {
+            Ok(Panel {
+                name: reader.text(&format!("{at}name"))?.to_owned(),
+                inputs: Inputs::read(reader, &at)?,
+            })
+        };
+        let panels = reader.numbered("panel", "dim").filter(|_| reader.has("panel0.dim"));
+        let panels: Vec<Panel> = panels.map(panel).collect::<Result<_>>()?;
+        let total = panels.iter().fold(0, |total, panel| panel.inputs.dim.saturating_add(total));
+        require(panels.is_empty() || total == inputs.dim, "dim")?;
         let source = |(index, name): (usize, String)| {
             let (at, kind) = (format!("view{index}."), view::named(&name).ok_or_else(|| malformed("views"))?);
             let encoded = reader.flag(&format!("{at}encoded"))?;
+            let panel =
+                if panels.is_empty() { 0 } else { reader.index(&format!("{at}panel"), panels.len())? };
+            let Inputs { dim, encoder, .. } = panels.get(panel).map_or(&inputs, |panel| &panel.inputs);
             let dim = if encoded {
                 encoder.as_ref().ok_or_else(|| malformed("encoder.layer0"))?.outputs()
             } else {
-                dim
+                *dim
             };
             let view = (kind.read)(reader, &at, Shape { references, dim })?;
             Ok(Source {
                 choice: Choice { kind, encoded },
+                panel,
                 thinned: reader.flag(&format!("{at}thinned"))?,
                 view,
             })
@@ -75,16 +109,13 @@ impl Representation {
             sources.len() == 1 || (sources.len() > 1 && sources.iter().all(|own| !own.choice.kind.is_given)),
             "views",
         )?;
+        let mut used: Vec<usize> = sources.iter().map(|source| source.panel).collect();
+        used.dedup();
+        let is_given = sources[0].choice.kind.is_given;
+        require(panels.is_empty() || (used.into_iter().eq(0..panels.len()) && !is_given), "views")?;
         let codings = reader.numbered("coding", "moments").filter(|_| reader.has("coded_covariates"));
         let codings = codings.map(|at| Coding::read(reader, &at)).collect::<Result<_>>()?;
-        let inputs = Inputs {
-            features: reader.names("features", Some(dim))?,
-            dim,
-            encoder,
-            size_cap,
-            seed: reader.number("seed")? as u64,
-        };
-        Ok(Self { inputs, sources, codings })
+        Ok(Self { inputs, panels, sources, codings })
     }
 }
 
@@ -199,14 +230,8 @@ impl Part for Model {
         self.predictor.write(writer)?;
         outcome::write(&*self.response, writer, "outcome.")?;
         self.novelty.ranges.iter().try_for_each(|ranges| writer.array("ranges".into(), ranges))?;
-        writer.numbers(
-            "",
-            [
-                ("novelty_scale", self.novelty.scale),
-                ("bag_count", self.bags as f64),
-                ("point_count", self.points as f64),
-            ],
-        )
+        writer.list("novelty_scale".into(), &self.novelty.scales)?;
+        writer.numbers("", [("bag_count", self.bags as f64), ("point_count", self.points as f64)])
     }
 
     fn write_private(&self, writer: &mut Writer) -> Result<()> {
@@ -225,7 +250,8 @@ impl Part for Model {
         require(references > 0, "head0.coefficients")?;
         let (representation, response) =
             (Representation::read(reader, references)?, outcome::read(reader, "outcome.", outputs)?);
-        let [scale, bags, points] = reader.numbers("", ["novelty_scale", "bag_count", "point_count"])?;
+        let scales = reader.list("novelty_scale", Some(representation.leading_sources().count()))?;
+        let [bags, points] = reader.numbers("", ["bag_count", "point_count"])?;
         let (bags, points) = (bags as usize, points as usize);
         let numbers = representation.codings.iter().filter(|coding| coding.levels.is_none()).count();
         let ranges = reader.optional("ranges", |name| {
@@ -250,7 +276,7 @@ impl Part for Model {
             representation,
             predictor,
             response,
-            novelty: Novelty { scale, ranges },
+            novelty: Novelty { scales, ranges },
             bags,
             points,
             record,

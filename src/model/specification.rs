@@ -26,6 +26,9 @@ pub(crate) struct Specification {
     /// The first also serves novelty, the map and the tests.
     pub(crate) views: Vec<Choice>,
     pub(crate) view_options: ViewOptions,
+    /// Whether the caller set the number of landmark points. Otherwise it is the most that any panel has.
+    has_given_landmarks: bool,
+    has_panels: bool,
     /// The most training bags that other bags are compared with.
     pub(crate) reference_bags: usize,
     pub(crate) learner: &'static dyn Learner,
@@ -89,7 +92,7 @@ fn views(settings: Settings, bags: &Bags, has_encoder: bool, blends: bool) -> Re
             return Ok(vec![main]);
         }
         let usual =
-            KINDS.iter().filter(|kind| (kind.is_default)(bags)).map(|kind| Choice { kind, encoded: false });
+            KINDS.iter().filter(|kind| kind.is_default_for(bags)).map(|kind| Choice { kind, encoded: false });
         return Ok(usual.chain(has_encoder.then_some(main)).collect());
     };
     let choice = |name: &String| match view::named(name) {
@@ -148,6 +151,26 @@ fn check_views(views: &[Choice], settings: Settings) -> Result<()> {
     Ok(())
 }
 
+/// `adds` says whether the call can add up the panels' kernels.
+fn check_panels(views: &[Choice], bags: &Bags, adds: bool) -> Result<()> {
+    let refusals = [
+        (views.iter().any(|view| view.encoded), "an encoder"),
+        (views[0].kind.is_given, "a precomputed kernel"),
+        (!adds, "the smoother, like operator \"combined\","),
+    ];
+    refusals.iter().filter(|(applies, _)| *applies).try_for_each(|(_, what)| bags.require_one_panel(what))?;
+    for panel in bags.parts() {
+        ensure!(
+            views.iter().any(|view| view.kind.suits(&panel)),
+            Option,
+            "none of the views {} suits the panel \"{}\"; \"kernel\" suits any",
+            listing(views.iter().map(Choice::name)),
+            panel.panel_name().unwrap_or_default()
+        );
+    }
+    Ok(())
+}
+
 fn learner(settings: Settings) -> &'static dyn Learner {
     let named = settings
         .given_texts("views")
@@ -182,6 +205,9 @@ impl Specification {
         let blends = fits && !learner.is_local() && !matches!(operator, Operator::Combined(_));
         let views = views(settings, bags, has_encoder, blends)?;
         check_views(&views, settings)?;
+        if bags.has_panels() {
+            check_panels(&views, bags, blends || !fits)?;
+        }
         let landmark_bags = settings.given_numbers("landmark_bags").map(|count| count[0] as usize);
         let affordable =
             ((RIDGE_WORK / bags.len() as f64).sqrt() as usize).clamp(LANDMARK_BAGS[0], LANDMARK_BAGS[1]);
@@ -192,17 +218,22 @@ impl Specification {
         };
         let outers =
             settings.given_texts("outer").map(|texts| texts.iter().map(|text| text.parse()).collect());
+        let given = settings.given_numbers("landmarks").map(|count| count[0] as usize);
+        let mut landmarks = 0;
+        for part in bags.parts().filter(|part| !bags.has_panels() || part.tally().is_none()) {
+            part.check_categories_vary()?;
+            landmarks = landmarks.max(landmark_count(&part, given)?);
+        }
         let specification = Self {
+            has_given_landmarks: given.is_some(),
+            has_panels: bags.has_panels(),
             view_options: ViewOptions {
                 transform: settings.given_texts("transform").map(|name| name[0].clone()),
                 cofactors: settings.given_numbers("cofactors"),
                 bandwidths: settings.given_numbers("bandwidth"),
                 kernel: settings.choice("kernel").parse()?,
                 debiased: settings.flag("debiased"),
-                landmarks: landmark_count(
-                    bags,
-                    settings.given_numbers("landmarks").map(|count| count[0] as usize),
-                )?,
+                landmarks,
                 comparison: ComparisonOptions::new(settings),
                 bag_count: bags.len(),
                 seed: settings.number("seed") as u64,
@@ -329,6 +360,8 @@ impl Specification {
         Self {
             views: vec![Choice { kind, encoded: false }],
             view_options,
+            has_given_landmarks: self.has_given_landmarks,
+            has_panels: self.has_panels,
             reference_bags: self.reference_bags.min(LANDMARK_BAGS[1]),
             learner: &Ridge,
             parameters: None,
@@ -339,9 +372,25 @@ impl Specification {
         }
     }
 
+    /// With the views and the options that suit one panel of the whole cohort.
+    pub(super) fn for_panel(&self, panel: &Bags) -> Result<Self> {
+        let mut own = self.clone();
+        own.views.retain(|view| view.kind.suits(panel));
+        let options = &mut own.view_options;
+        if !self.has_given_landmarks || panel.tally().is_some() {
+            options.landmarks = options.landmarks.min(landmark_count(panel, None)?);
+        }
+        if !panel.has_coordinates() {
+            (options.transform, options.cofactors, options.bandwidths) = (None, None, None);
+            options.kernel = Kernel::linear();
+        }
+        Ok(own)
+    }
+
     /// Whether the model is a blend of all the kernels that it tries, and not the best of them.
     pub(super) fn blends(&self) -> bool {
         self.views.len() > 1
+            || self.has_panels
             || (self.outers.is_none() && self.outer_bandwidths.is_none() && !self.learner.is_local())
     }
 

@@ -18,6 +18,7 @@ pub(crate) enum Call {
     Context,
     Bags,
     CountBags,
+    Panels,
     FitKernel,
     Gram,
     Distances,
@@ -50,6 +51,7 @@ const CALLS: &[Call] = &[
     Call::Context,
     Call::Bags,
     Call::CountBags,
+    Call::Panels,
     Call::FitKernel,
     Call::Gram,
     Call::Distances,
@@ -115,7 +117,12 @@ const BAGS: &[Spec] = &[
     spec("bag_level_features", Choice(&["keep", "drop", "drop_time"]), "keep",
          "`drop` leaves out, with a warning, columns that vary between bags but never within one, while others do, columns that just number the rows, and a column named time, in any case, that never falls within a bag. `drop_time` leaves out only the last kind."),
     spec("text_features", Names, "none",
-         "The `feature_names` of columns whose numbers only stand for text. Each is left out with a warning if it never varies within a bag, and is an error otherwise."),
+         "The `feature_names` of columns whose numbers only stand for text. Each becomes a 0/1 feature for each of its `text_levels`, named `column=level` ([data.md](data.md)). One that never varies within a bag is left out with a warning, unless there are `text_levels` and `bag_level_features` is `keep`."),
+    spec("text_levels", Names, "none",
+         "The texts that the numbers 0, 1, 2 and so on stand for, in one list for all `text_features`. A text may be repeated or unused. Missing text is NaN."),
+    spec("max_levels", Whole(1.0, 1e5), "200", "The most different texts in a column. More are taken for ids, and are an error."),
+    spec("missing", Choice(&["error", "drop_points", "impute", "drop_features"]), "error",
+         "What to do about NaN: leave out the points that have one, fill it in from a similar point of the same bag, or leave out the columns that have one. Each gives a warning."),
 ];
 
 #[rustfmt::skip]
@@ -123,6 +130,12 @@ const COUNT_BAGS: &[Spec] = &[
     spec("item_names", Names, "none", "One name for each item. Named items are matched by name."),
     spec("bag_names", Names, "none", "One name for each bag. Bags given by id are named by their ids."),
     spec("feature_names", Names, "none", "One name for each column of the item coordinates."),
+];
+
+#[rustfmt::skip]
+const PANELS: &[Spec] = &[
+    spec("missing", Choice(&["error", "drop_bags"]), "error",
+         "What to do about bags that some panel lacks. `drop_bags` leaves them out, with a warning."),
 ];
 
 #[rustfmt::skip]
@@ -214,6 +227,7 @@ impl Call {
             Self::Context => ("context", CONTEXT),
             Self::Bags => ("bags", BAGS),
             Self::CountBags => ("count_bags", COUNT_BAGS),
+            Self::Panels => ("panels", PANELS),
             Self::FitKernel => ("fit_kernel", FIT_KERNEL),
             Self::Gram => ("gram", &[PRECISION, TOLERANCE, LANDMARK_SEED]),
             Self::Grams => ("grams", &[PRECISION]),

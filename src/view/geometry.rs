@@ -48,6 +48,15 @@ impl Geometry {
         }
     }
 
+    /// Adds `weight` times the products of the same bags under another view.
+    pub(crate) fn add(&mut self, weight: f64, other: &Self) {
+        self.products.scaled_add(weight, &other.products);
+        for (own, other) in [(&mut self.rows, &other.rows), (&mut self.columns, &other.columns)] {
+            own.squares.scaled_add(weight, &other.squares);
+            own.biases.scaled_add(weight, &other.biases);
+        }
+    }
+
     /// D without the part that comes from bag size. It can be negative.
     pub(crate) fn into_debiased_distances(self) -> Array2<f64> {
         let [rows, columns] = [&self.rows, &self.columns].map(|terms| terms.debiased().to_vec());

@@ -79,6 +79,16 @@ pub(crate) struct Kind {
 }
 
 impl Kind {
+    /// Whether a default model of these bags, or of any of their panels, has it.
+    pub(crate) fn is_default_for(&self, bags: &Bags) -> bool {
+        bags.parts().any(|part| (self.is_default)(&part))
+    }
+
+    /// Whether it is for such a panel. The profiles are each for points or for counts, and the distances need points.
+    pub(crate) fn suits(&self, panel: &Bags) -> bool {
+        (self.is_default)(panel) || (!self.is_baseline && panel.has_coordinates())
+    }
+
     /// A view that gives distances between bags, has no options, and is used only when it is named.
     const fn new(name: &'static str, fit: Fit, read: Read) -> Self {
         Self {

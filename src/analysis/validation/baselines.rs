@@ -25,27 +25,25 @@ pub(super) fn all(job: &Job, study: &Study) -> Result<Vec<(&'static str, Study)>
         let mut study = alone(&KINDS[0], bags);
         let options = &mut study.specification.view_options;
         (options.kernel, options.landmarks) = (Kernel::linear(), 0);
-        options.transform = study.bags.has_coordinates().then(|| "standardise".to_owned());
+        options.transform =
+            study.bags.parts().any(|part| part.has_coordinates()).then(|| "standardise".to_owned());
         study
     };
-    let means = match bags.without_item_space() {
-        Some(frequencies) => {
-            let mut study = of_vectors(frequencies);
-            study.specification.outers = Some(vec![Kernel::linear()]);
-            study
-        }
+    let mean = |bags: &Bags| match bags.without_item_space() {
+        Some(frequencies) => Ok(frequencies),
         None => {
             // A mean no longer shows the size of its bag, but its noise does.
             let options = &specification.view_options;
             let cap = size::choose_cap(&size::sizes(job, bags)?, problem.outcome.targets())?
                 .filter(|_| options.debiased);
-            of_vectors(
-                cap.map_or_else(|| Ok(bags.clone()), |cap| size::thin(job, bags, cap, options.seed))?
-                    .means(job)?,
-            )
+            cap.map_or_else(|| Ok(bags.clone()), |cap| size::thin(job, bags, cap, options.seed))?.means(job)
         }
     };
-    let views = KINDS.iter().filter(|kind| kind.is_baseline && (kind.is_default)(bags));
+    let mut means = of_vectors(bags.map_parts(mean)?);
+    if bags.tally().is_some() {
+        means.specification.outers = Some(vec![Kernel::linear()]);
+    }
+    let views = KINDS.iter().filter(|kind| kind.is_baseline && kind.is_default_for(bags));
     let mut all = vec![("means", means)];
     all.extend(views.map(|kind| (kind.name, alone(kind, bags.clone()))));
     if !bags.covariates().is_empty() {

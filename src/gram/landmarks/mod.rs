@@ -91,6 +91,7 @@ impl Landmarks {
 
     /// A row for each bag. Named features are matched by name.
     pub(crate) fn embed(&self, engine: Engine, bags: &Bags) -> Result<Array2<f64>> {
+        let bags = &bags.with_absent_levels(self.points.feature_names(), "the landmarks")?;
         let columns = bags.find_features(self.points.feature_names(), self.points.dim(), "the landmarks")?;
         self.embed_prepared(engine, bags, &|slice| slice.select_features(&columns))
     }

@@ -38,7 +38,7 @@ impl Search<'_> {
         for (source, own) in sources.iter().enumerate() {
             // A view that is here twice has whole bags for the linear kernel, and thinned ones for the others.
             let is_whole =
-                own.choice.kind.is_unbiased && self.cohort.representation.inputs.size_cap.is_some();
+                own.choice.kind.is_unbiased && self.cohort.representation.inputs_of(own).size_cap.is_some();
             let suits = |outer: &Kernel| !is_whole || outer.is_linear() != own.thinned;
             if !self.outers(own.choice.kind, 1.0)?.iter().any(|(outer, _)| suits(outer)) {
                 continue;

@@ -129,10 +129,9 @@ impl<'a> Search<'a> {
         losses: &[Array1<f64>],
         shares: &[f64],
     ) -> Vec<Contribution> {
-        let view_of =
-            |index: &usize| self.cohort.representation.sources[candidates[*index].term.source].choice.name();
+        let view_of = |index: &usize| self.cohort.representation.name_of(candidates[*index].term.source);
         let contribution = |own: &[usize]| Contribution {
-            view: view_of(&own[0]).to_owned(),
+            view: view_of(&own[0]),
             weight: own.iter().map(|&index| shares[index]).sum(),
             loss: own.iter().map(|&index| losses[index].sum()).fold(f64::MAX, f64::min),
         };
