@@ -16,7 +16,8 @@ test: test-r
 lint: lint-r
 
 test-r:
-	+@$(call with_r,testthat knitr rmarkdown kernlab Matrix nlme bit64 data.table tibble dplyr survival,r-check)
+	+@$(call with_r,testthat knitr rmarkdown kernlab Matrix nlme bit64 data.table tibble dplyr survival \
+		SingleCellExperiment SeuratObject phyloseq,r-check)
 
 lint-r:
 	+@$(call with_r,lintr,r-lint)

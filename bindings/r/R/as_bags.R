@@ -12,14 +12,21 @@
 #' left out if it never falls within a bag, like a cytometer's clock. Named columns are matched by name, within a
 #' list and in every later call.
 #'
+#' A factor or a column of text, such as the cell type, becomes a 0/1 feature for each level, named `column=level`.
+#' Text that looks like ids or like numbers is an error. To make categories of a column of numbers, such as clusters,
+#' name it in `text_features`.
+#'
+#' A missing value is an error, unless `missing` is `"drop_points"`, `"impute"` or `"drop_features"`. `predict()`
+#' treats new data in the same way. For Bioconductor and Seurat objects, see [containers].
+#'
 #' @param x A data frame or matrix with a row for each point, a vector of points with one feature, or a list
 #'   of these.
 #' @param bag Each row's bag: the name of a column, or a vector of ids. Text, factors, numbers and dates work.
-#' @param features The names of the columns to use. They must be numeric or logical.
+#' @param features The names of the columns to use. They must be numbers, logical, factors or text.
 #' @param weights The points' weights, which are scaled to sum to 1 in each bag: the name of a column or a
 #'   vector. For a list, the name of a column or a list of vectors.
 #' @param sizes Instead of `bag`, the number of consecutive rows in each bag. Its names name the bags.
-#' @param ... Settings, such as `bag_level_features = "keep"`.
+#' @param ... Settings, such as `missing = "drop_points"` or `bag_level_features = "keep"`.
 #' @return Bags, of class `distkern_bags`. See [bags-methods] for what they do.
 #' @examples
 #' as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))
@@ -44,15 +51,18 @@ as_bags.data.frame <- function(x, bag, features = NULL, weights = NULL, ...) {
   if (missing(bag) || is.null(bag)) {
     fail("a data frame needs the column of its bag ids: as_bags(data, bag = \"id\")")
   }
-  ids <- per_row(bag, x, "bag")
   source <- list(bag = column_name(bag), weights = column_name(weights))
   settings <- list(...)
   if (is.null(check_features(features))) {
     features <- names(x)[!names(x) %in% unlist(source)]
-    settings <- for_all_columns(settings, "drop", text_columns(x, features))
-    x <- with_codes(x, settings[["text_features"]])
+    settings <- for_all_columns(settings, "drop")
   }
-  bags_by_id(table_points(x, features), ids, per_row(weights, x, "weights"), settings, source)
+  table_bags(x, features, per_row(bag, x, "bag"), per_row(weights, x, "weights"), settings, source)
+}
+
+table_bags <- function(table, features, ids, weights, settings, source = NULL) {
+  coded <- with_codes(list(table), features, settings)
+  check_categories(bags_by_id(table_points(coded$tables[[1L]], features), ids, weights, coded$settings, source), coded)
 }
 
 #' @rdname as_bags
@@ -90,21 +100,34 @@ as_bags.list <- function(x, features = NULL, weights = NULL, ...) {
   if (!is.null(settings[["bag"]] %||% settings[["sizes"]])) {
     fail("each element of a list is a bag already, so it takes no `bag` or `sizes`")
   }
+  frames <- is.data.frame(x[[1L]]) && all(vapply(x, is.data.frame, NA))
   if (is.null(check_features(features))) {
-    frames <- is.data.frame(x[[1L]]) && all(vapply(x, is.data.frame, NA))
-    text <- if (frames) text_columns(x[[1L]], setdiff(names(x[[1L]]), source$weights))
-    settings <- for_all_columns(settings, if (frames) "drop" else "drop_time", text)
-    x <- if (length(text) > 0L) lapply(x, with_codes, text) else x
+    settings <- for_all_columns(settings, if (frames) "drop" else "drop_time")
   }
-  points <- list_points(x, features, source$weights)
-  settings <- with_names(settings, colnames(points[[1L]]), names(x))
+  coded <- list(tables = x, settings = settings)
+  if (frames) {
+    coded <- with_codes(x, features %||% setdiff(names(x[[1L]]), source$weights), settings)
+  }
+  points <- list_points(coded$tables, features, source$weights)
+  settings <- with_names(coded$settings, colnames(points[[1L]]), names(x))
   weights <- list_weights(weights, x)
-  new_bags("bags_from_matrices", settings, points = points, weights = weights, source = source)
+  check_categories(new_bags("bags_from_matrices", settings, points = points, weights = weights, source = source), coded)
 }
+
+# New data gets these settings too.
+lasting_settings <- c("missing", "max_levels")
 
 # `source` holds the names of the id and weight columns, so that new data can be read in the same way.
 new_bags <- function(constructor, settings, ..., source = NULL) {
+  if (any(lasting_settings %in% names(settings))) {
+    source$settings <- settings[names(settings) %in% lasting_settings]
+  }
   new_object("bags", native(constructor, ..., .settings = settings)$value, source = source)
+}
+
+with_source <- function(x, source) {
+  source <- c(source, source_of(x)[setdiff(names(source_of(x)), names(source))])
+  new_object("bags", bags_handle(x), source = source, owns_points = FALSE)
 }
 
 source_of <- function(x) {
@@ -128,26 +151,17 @@ with_names <- function(settings, features, bags = NULL) {
 }
 
 # Where the caller names no features, the library leaves out the columns that give away the bag.
-for_all_columns <- function(settings, rule, text = NULL) {
+for_all_columns <- function(settings, rule) {
   settings[["bag_level_features"]] <- settings[["bag_level_features"]] %||% rule
-  c(settings, list(text_features = if (length(text) > 0L) text))
-}
-
-text_columns <- function(table, among) {
-  intersect(names(table)[!vapply(table, function(column) is_number(column) || NCOL(column) != 1L, NA)], among)
-}
-
-with_codes <- function(table, text) {
-  for (column in which(names(table) %in% text)) table[[column]] <- as.double(match(table[[column]], table[[column]]))
-  table
+  settings
 }
 
 check_holds_points <- function(x) {
   if (startsWith(class(x)[1L], "distkern_")) {
     fail("this call takes bags, not a ", sub("_", " ", class(x)[1L]), " object")
   }
-  if (inherits(x, "SummarizedExperiment")) {
-    fail("give an experiment's reduced dimensions, or the transpose of one assay", kind = "data")
+  if (inherits(x, "phyloseq")) {
+    fail("a phyloseq object holds counts, so give it to count_bags()")
   }
 }
 

@@ -9,7 +9,7 @@
 #'   position and is recycled, as for a list.
 #' @param ... Unused.
 #' @return `as.matrix()` gives all points: in the rows that they came in, or bag after bag for a subset.
-#'   `summary()` gives a data frame with each bag's name and size.
+#'   `summary()` gives a data frame with each bag's name and size, and its size in each panel.
 #' @examples
 #' x <- as_bags(iris, bag = "Species")
 #' x[c("virginica", "setosa")]
@@ -132,6 +132,9 @@ cat_names <- function(label, names) {
 
 #' @export
 format.distkern_bags <- function(x, ...) {
+  if (!is.null(fact(x, "panels"))) {
+    return(paste(counted(length(x), "bag"), "with", counted(length(fact(x, "panels")), "panel")))
+  }
   if (!is.null(fact(x, "items"))) {
     features <- if (fact(x, "dim") > 0) paste(", with", counted(fact(x, "dim"), "feature"))
     return(paste0(counted(length(x), "count bag"), " over ", counted(fact(x, "items"), "item"), features))
@@ -148,6 +151,7 @@ format.distkern_bags <- function(x, ...) {
 print.distkern_bags <- function(x, ...) {
   cat(format(x), "\n", sep = "")
   cat_names("Bags", names(x))
+  cat(sprintf("Panel %s: %s\n", fact(x, "panels"), vapply(panels_of(x), format, "")), sep = "")
   cat_names("Items", fact(x, "item_names"))
   cat_names("Features", fact(x, "features"))
   cat_names("Covariates", fact(x, "covariates"))
@@ -163,5 +167,7 @@ str.distkern_bags <- function(object, ...) {
 #' @rdname bags-methods
 #' @export
 summary.distkern_bags <- function(object, ...) {
-  data.frame(bag = names(object) %||% seq_along(object), points = fact(object, "sizes"))
+  sizes <- data.frame(bag = names(object) %||% seq_along(object), points = fact(object, "sizes"))
+  by_panel <- lapply(panels_of(object), fact, "sizes")
+  if (length(by_panel) > 0L) cbind(sizes, points = as_frame(by_panel, length(object))) else sizes
 }

@@ -17,6 +17,12 @@ plain_table <- function(x) {
   if (isS4(x) && inherits(x, "DataFrame")) as.data.frame(x, optional = TRUE) else x
 }
 
+# Columns as a data frame, just as they are. `rows` is their length, or the rows' names.
+as_frame <- function(columns, rows) {
+  columns <- stats::setNames(unname(as.list(columns)), as.character(names(columns)))
+  structure(columns, class = "data.frame", row.names = if (is.character(rows)) rows else .set_row_names(rows))
+}
+
 # Without bit64's methods, which readRDS() does not load, an integer64 would pass for a tiny double.
 with_methods <- function(x) {
   if (inherits(x, "integer64")) {

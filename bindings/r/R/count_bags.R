@@ -6,7 +6,8 @@
 #'
 #' @param counts A bags by items matrix of counts, or of any weights that are not negative: dense, a sparse
 #'   `Matrix`, slam's triplets such as a tm `DocumentTermMatrix`, a table or a data frame.
-#'   With `bag` and `item`, a long data frame instead.
+#'   With `bag` and `item`, a long data frame instead. A `phyloseq` object also brings its sample data: see
+#'   [containers].
 #' @param coordinates A matrix or data frame with a row for each item, to which any kernel between points
 #'   applies. Its row names, if it has them, are matched to the items.
 #' @param item_kernel Instead of `coordinates`, an items by items kernel matrix, matched in the same way.
@@ -22,6 +23,12 @@
 #' count_bags(warpbreaks, bag = "wool", item = "tension", count = "breaks")
 #' @export
 count_bags <- function(counts, coordinates = NULL, item_kernel = NULL, ..., bag = NULL, item = NULL, count = NULL) {
+  if (isS4(counts) && (inherits(counts, "phyloseq") || inherits(counts, "otu_table"))) {
+    if (!is.null(c(bag, item, count))) {
+      fail("a phyloseq object names its own samples and taxa, so it takes no `bag`, `item` or `count`")
+    }
+    return(phyloseq_bags(counts, coordinates, item_kernel, ...))
+  }
   is_long <- !is.null(item %||% count)
   entries <- if (is_long) long_counts(counts, bag, item, count) else wide_counts(counts, bag)
   items <- entries$items %||% if (is_long) row_ids(coordinates %||% item_kernel)

@@ -43,7 +43,7 @@ term_columns <- function(frame) {
 }
 
 # The formula's terms, less those which only `.` brought in and which describe the whole bag.
-chosen_labels <- function(formula, data, ids, excluded) {
+chosen_labels <- function(formula, data, ids, excluded, settings) {
   if (!is.null(attr(stats::terms(formula, allowDotAsName = TRUE), "offset"))) {
     fail("the formula cannot have an offset()")
   }
@@ -60,20 +60,28 @@ chosen_labels <- function(formula, data, ids, excluded) {
     return(labels)
   }
   columns <- term_columns(feature_frame(feature_terms(implied, environment(formula)), data))
-  table <- structure(columns, class = "data.frame", row.names = .set_row_names(nrow(data)))
-  kept <- fact(as_bags(table, bag = factor(ids, unique(ids))), "features")
+  arguments <- c(alist(as_frame(columns, nrow(data)), bag = factor(ids, unique(ids))), settings)
+  # The bags that the fit then makes will tell of the missing values.
+  bags <- withCallingHandlers(do.call(as_bags, arguments), distkern_warning = function(warning) {
+    if (grepl("missing values of", conditionMessage(warning), fixed = TRUE)) invokeRestart("muffleWarning")
+  })
+  kept <- c(fact(bags, "features"), fact(bags, "categories"))
   is_kept <- function(term) any(feature_names(columns[term]) %in% kept)
   setdiff(labels, implied[!vapply(seq_along(columns), is_kept, NA)])
 }
 
-frame_points <- function(frame) {
-  bind_columns(term_columns(frame), nrow(frame))
+frame_table <- function(frame) {
+  as_frame(term_columns(frame), nrow(frame))
+}
+
+formula_bags <- function(table, ids, weights, source) {
+  table_bags(table, names(table), ids, weights, as.list(source[["settings"]]), source)
 }
 
 # The features of a fitted formula, computed from new rows.
-formula_points <- function(data, source) {
+formula_table <- function(data, source) {
   data <- as.data.frame(data)
   # Otherwise model.frame() would take a missing column from the formula's environment.
   find_columns(source[["columns"]], names(data), "the new data")
-  frame_points(feature_frame(source[["terms"]], data))
+  frame_table(feature_frame(source[["terms"]], data))
 }

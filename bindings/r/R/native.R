@@ -102,6 +102,10 @@ new_object <- function(kind, handle, ..., owns_points = TRUE) {
     session$uncollected <- session$uncollected + bytes
   }
   fields <- list(handle = handle, info = info, ...)
+  # The patients' table stays with their bags.
+  if (kind != "bags" && !is.null(fields[["source"]][["table"]])) {
+    fields$source$table <- NULL
+  }
   # Bags pose as a list of matrices. `for` ignores methods: it would walk a list's fields, but refuses this.
   structure(if (kind == "bags") list2env(fields, parent = emptyenv()) else fields, class = paste0("distkern_", kind))
 }

@@ -28,10 +28,11 @@ new_bags_for <- function(fit, data, bag = NULL, weights = NULL) {
     return(do.call(as_bags, c(list(data), bag = bag, weights = weights)))
   }
   source <- source_of(fit)
-  if (isTRUE(source[["counted"]])) {
-    fail("this was fitted to count bags, so make the new bags with count_bags() too")
-  }
+  check_is_readable(fit, source)
   weights <- weights %||% source[["weights"]]
+  if (is_container(data)) {
+    return(container_bags_for(fit, data, bag %||% source[["bag"]], weights))
+  }
   if (is.list(data) && !is.data.frame(data)) {
     return(list_bags_for(fit, data, bag, weights))
   }
@@ -42,24 +43,53 @@ new_bags_for <- function(fit, data, bag = NULL, weights = NULL) {
     fail("new data needs the bag of each row: give `bag = `, a list of bags, or the result of as_bags()")
   }
   if (is.null(source[["terms"]])) {
-    return(as_bags(data, bag, features = features_for(fit, data), weights = weights))
+    return(do.call(as_bags, c(alist(data, bag, weights = weights), arguments_for(fit, data))))
   }
   data <- as.data.frame(data)
-  bags_by_id(formula_points(data, source), per_row(bag, data, "bag"), per_row(weights, data, "weights"), list())
+  formula_bags(formula_table(data, source), per_row(bag, data, "bag"), per_row(weights, data, "weights"), source)
+}
+
+check_is_readable <- function(fit, source) {
+  if (!is.null(fact(fit, "panels"))) {
+    fail("this was fitted to the panels ", listing(fact(fit, "panels")), ", so join the new bags with join_panels() too")
+  }
+  if (isTRUE(source[["counted"]])) {
+    fail("this was fitted to count bags, so make the new bags with count_bags() too")
+  }
+}
+
+container_bags_for <- function(fit, data, bag, weights) {
+  source <- source_of(fit)
+  if (is.null(source[["reading"]])) {
+    fail("this does not say which assay, reduction or channels to read, so make the new bags with as_bags()")
+  }
+  arguments <- c(source[["reading"]], source[["settings"]], bag_level_features = "keep")
+  do.call(as_bags, c(alist(data, bag = bag), if (!is.null(weights)) list(weights = weights), arguments))
 }
 
 list_bags_for <- function(fit, data, bag, weights) {
-  if (is.null(source_of(fit)[["terms"]])) {
-    features <- if (length(data) > 0L) features_for(fit, data[[1L]])
-    return(as_bags(data, features = features, weights = weights, bag = bag))
+  source <- source_of(fit)
+  if (is.null(source[["terms"]])) {
+    arguments <- if (length(data) > 0L) arguments_for(fit, data[[1L]])
+    return(do.call(as_bags, c(alist(data, weights = weights, bag = bag), arguments)))
   }
   if (is_string(weights)) {
     weights <- lapply(data, as_points, weights)
   }
-  as_bags(lapply(data, formula_points, source_of(fit)), weights = weights, bag = bag, bag_level_features = "keep")
+  arguments <- alist(lapply(data, formula_table, source), weights = weights, bag = bag, bag_level_features = "keep")
+  do.call(as_bags, c(arguments, source[["settings"]]))
 }
 
-# Columns without names go by position.
-features_for <- function(fit, points) {
-  if (length(dim(points)) == 2L && !is.null(colnames(points))) fact(fit, "features")
+# The features and settings to read `points` with. Columns without names go by position.
+arguments_for <- function(fit, points) {
+  features <- if (length(dim(points)) == 2L && !is.null(colnames(points))) fact(fit, "features")
+  categories <- if (is.data.frame(points)) categories_among(features, names(points))
+  # Text where the fit had numbers would become levels, and the cause would be lost.
+  if (is.data.frame(points)) {
+    check_numeric(.subset(points, intersect(features, names(points))), "the new data")
+  }
+  c(
+    list(features = without_levels(features, categories)),
+    if (length(categories) > 0L) list(text_features = categories), source_of(fit)[["settings"]]
+  )
 }

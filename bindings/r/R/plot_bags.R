@@ -15,7 +15,7 @@
 #' plot(x, scores = iris$Petal.Width - 1)
 #' @export
 plot.distkern_bags <- function(x, features = seq_len(min(2L, fact(x, "dim"))), scores = NULL, most = 20000, ...) {
-  if (fact(x, "dim") == 0) {
+  if (!is.null(fact(x, "items")) && fact(x, "dim") == 0) {
     fail("these count bags have no coordinates to draw; plot map_bags(x), or list their items with count_entries(x)")
   }
   points <- as.matrix(if (is.null(scores)) x[seq_along(x)] else x)

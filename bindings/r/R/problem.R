@@ -10,6 +10,10 @@ problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL
   }
   settings <- with_method_for(x, settings)
   x <- bags_for_method(x, settings)
+  if (!is.null(source_of(x)[["table"]]) && (missing(y) || names_columns(y, x))) {
+    outcome <- if (missing(y)) outcome else y
+    y <- bag_table(x)
+  }
   y <- plain_table(uncensored(y))
   if (!is.data.frame(y)) {
     if (!is.null(bag %||% outcome %||% covariates)) {
@@ -39,11 +43,14 @@ problem_from_formula <- function(formula, data, bag, weights, encoder, extras, s
   check_covariates(covariates, all.vars(formula[[2L]]))
   ids <- id_text(per_row(bag, data, "bag"))
   source <- list(bag = column_name(bag), weights = column_name(weights))
-  features <- chosen_labels(formula, data, ids, excluded = c(unlist(source), extra_columns(extras), covariates))
+  excluded <- c(unlist(source), extra_columns(extras), covariates)
+  source$settings <- settings[names(settings) %in% lasting_settings]
+  settings[lasting_settings] <- NULL
+  features <- chosen_labels(formula, data, ids, excluded, source$settings)
   frame <- feature_frame(feature_terms(features, environment(formula)), data)
   source$terms <- terms_to_keep(frame, data)
   source$columns <- intersect(all.vars(source$terms), names(data))
-  x <- bags_by_id(frame_points(frame), per_row(bag, data, "bag"), per_row(weights, data, "weights"), list(), source)
+  x <- formula_bags(frame_table(frame), per_row(bag, data, "bag"), per_row(weights, data, "weights"), source)
   y <- eval(formula[[2L]], lapply(data, with_methods), environment(formula))
   list(
     x = attach_covariates(x, data, covariates, ids, bag), labels = labelled(y, ids),

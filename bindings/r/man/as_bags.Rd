@@ -19,11 +19,11 @@ as_bags(x, ...)
 \item{x}{A data frame or matrix with a row for each point, a vector of points with one feature, or a list
 of these.}
 
-\item{...}{Settings, such as \code{bag_level_features = "keep"}.}
+\item{...}{Settings, such as \code{missing = "drop_points"} or \code{bag_level_features = "keep"}.}
 
 \item{bag}{Each row's bag: the name of a column, or a vector of ids. Text, factors, numbers and dates work.}
 
-\item{features}{The names of the columns to use. They must be numeric or logical.}
+\item{features}{The names of the columns to use. They must be numbers, logical, factors or text.}
 
 \item{weights}{The points' weights, which are scaled to sum to 1 in each bag: the name of a column or a
 vector. For a list, the name of a column or a list of vectors.}
@@ -46,6 +46,13 @@ a bag are left out with a warning: they are usually the outcome or a batch. So i
 such as the \code{X} that \code{\link[=read.csv]{read.csv()}} makes of row names. In matrices too, a column named time, in any case, is
 left out if it never falls within a bag, like a cytometer's clock. Named columns are matched by name, within a
 list and in every later call.
+
+A factor or a column of text, such as the cell type, becomes a 0/1 feature for each level, named \code{column=level}.
+Text that looks like ids or like numbers is an error. To make categories of a column of numbers, such as clusters,
+name it in \code{text_features}.
+
+A missing value is an error, unless \code{missing} is \code{"drop_points"}, \code{"impute"} or \code{"drop_features"}. \code{predict()}
+treats new data in the same way. For Bioconductor and Seurat objects, see \link{containers}.
 }
 \examples{
 as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))

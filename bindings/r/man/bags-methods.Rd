@@ -29,7 +29,7 @@ position and is recycled, as for a list.}
 }
 \value{
 \code{as.matrix()} gives all points: in the rows that they came in, or bag after bag for a subset.
-\code{summary()} gives a data frame with each bag's name and size.
+\code{summary()} gives a data frame with each bag's name and size, and its size in each panel.
 }
 \description{
 Bags behave like a list of matrices that cannot be changed. \code{length()}, \code{names()}, \code{lapply()} and

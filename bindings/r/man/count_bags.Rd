@@ -17,7 +17,8 @@ count_bags(
 \arguments{
 \item{counts}{A bags by items matrix of counts, or of any weights that are not negative: dense, a sparse
 \code{Matrix}, slam's triplets such as a tm \code{DocumentTermMatrix}, a table or a data frame.
-With \code{bag} and \code{item}, a long data frame instead.}
+With \code{bag} and \code{item}, a long data frame instead. A \code{phyloseq} object also brings its sample data: see
+\link{containers}.}
 
 \item{coordinates}{A matrix or data frame with a row for each item, to which any kernel between points
 applies. Its row names, if it has them, are matched to the items.}

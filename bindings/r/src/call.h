@@ -43,6 +43,7 @@ SEXP argument(const call *, const char *name);
 size_t row_count(SEXP points);
 native optional_handle(SEXP value, kind of);
 const dk_kernel *const *kernel_array(SEXP handles);
+const dk_bags *const *bags_array(SEXP handles);
 const dk_matrix *matrix_view(call *, SEXP matrix_or_frame);
 const dk_matrix *matrix_views(SEXP list);
 const double *number_array(SEXP value, size_t count);

@@ -52,6 +52,13 @@ const dk_kernel *const *kernel_array(SEXP handles) {
     return kernels;
 }
 
+const dk_bags *const *bags_array(SEXP handles) {
+    size_t count = checked_length(handles, VECSXP);
+    const dk_bags **bags = ALLOCATE(const dk_bags *, count);
+    for (size_t i = 0; i < count; i++) bags[i] = handle_get(VECTOR_ELT(handles, (R_xlen_t)i), KIND_bags).bags;
+    return bags;
+}
+
 static dk_matrix view(SEXP matrix) {
     size_t rows = (size_t)Rf_nrows(matrix), cols = (size_t)Rf_ncols(matrix);
     check_length(matrix, REALSXP, rows * cols);

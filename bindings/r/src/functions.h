@@ -12,6 +12,8 @@ BIND(bags_from_number_ids, CONTEXT, MATRIX(points), NUMBERS(ids, ROWS(points)), 
      OPTIONS, NEW(bags, value))
 BIND(bags_from_matrices, CONTEXT, MATRICES(points), COUNT(points), NUMBERS(weights, ROWS(points)), OPTIONS,
      NEW(bags, value))
+BIND(bags_from_panels, CONTEXT, ALL_BAGS(panels), TEXTS(names, COUNT(panels)), COUNT(panels), OPTIONS, NEW(bags, value))
+BIND(bags_panel, IN(bags, x), TEXT(name), NEW(bags, value))
 BIND(bags_subset, CONTEXT, IN(bags, x), POSITIONS(positions), COUNT(positions), NEW(bags, value))
 BIND(bags_describe, IN(bags, x), NEW(report, value))
 BIND(bags_points, IN(bags, x), NEW_MATRIX(value))

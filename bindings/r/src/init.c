@@ -9,6 +9,7 @@
 #define OPTIONS call_options(self)
 #define IN(of, name) optional_handle(ARGUMENT(name), KIND_##of).of
 #define KERNELS(name) kernel_array(ARGUMENT(name))
+#define ALL_BAGS(name) bags_array(ARGUMENT(name))
 #define COUNT(name) (size_t) Rf_xlength(ARGUMENT(name))
 #define ROWS(name) row_count(ARGUMENT(name))
 #define MATRIX(name) matrix_view(self, ARGUMENT(name))

@@ -86,8 +86,7 @@ test_that("bad input is named", {
   expect_error(as_bags(table[0, ], "id"), "no rows")
   expect_error(as_bags(table["id"], "id"), "no features")
   expect_error(as_bags(cbind(table, a = 1), "id"), "repeated in the data: \"a\"")
-  expect_error(as_bags(cbind(table, type = c("B", "T")), "id"), "are not: \"type\"")
-  expect_error(as_bags(cbind(table, type = factor(1:2)), "id"), "are not: \"type\"")
+  expect_error(as_bags(cbind(table, day = Sys.Date() + 1:2), "id"), "are not: \"day\"")
   expect_error(as_bags(as.matrix(table), bag = table$id), "not character matrix")
   expect_error(as_bags(list(u = cbind(a = 1, b = 2), v = cbind(a = 1))), "missing from bag \"v\": \"b\"")
   expect_error(as_bags(list(diag(2), diag(3))), "bag 2 has 3 features")
@@ -126,12 +125,12 @@ test_that("a logical index is a mask", {
   expect_error(bags[FALSE], "at least one bag")
 })
 
-test_that("text is left out if it describes the whole bag, and refused otherwise", {
+test_that("text is left out if it describes the whole bag, and refused if it is ids", {
   table <- data.frame(cells[1:3], site = factor(cells$status), note = NA_character_)
   expect_warning(x <- as_bags(table, "id"), "not numbers.*\"site\", \"note\"")
   expect_same_bags(x)
-  table$note[180] <- "odd"
-  expect_error(as_bags(table, "id"), "are not: \"note\"", class = "distkern_data_error")
-  expect_error(as_bags(split(table[-1], table$id)), "are not: \"note\"", class = "distkern_data_error")
+  table$note <- paste("cell", 1:180)
+  expect_error(as_bags(table, "id"), "\"note\" looks like ids", class = "distkern_data_error")
+  expect_error(as_bags(split(table[-1], table$id)), "\"note\" looks like ids", class = "distkern_data_error")
   expect_error(as_bags(table[c("id", "site")], "id"), "no features")
 })

@@ -79,7 +79,7 @@ test_that("formulas choose and transform features", {
 
 test_that("formulas refuse what would mislead", {
   expect_error(fit_model(b ~ a, cells, "id"), "varies within bag")
-  expect_error(fit_model(score ~ a + status, cells, "id"), "are not: \"status\"")
+  expect_error(fit_model(score ~ a + status, cells, "id"), "\"status\" never varies within a bag")
   expect_error(fit_model(score ~ a + score, cells, "id"), "\"score\" is the outcome itself")
   expect_error(fit_model(score ~ a, transform(cells, a = replace(a, 5, NA)), "id"), "row 5, column \"a\"")
   expect_error(fit_model(score ~ 1, cells, "id"), "no features")
