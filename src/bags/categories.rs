@@ -67,6 +67,21 @@ impl Bags {
         counts().all(|(points, bags)| points == bags) || (self.len() > 2 && 2 * confined > self.point_count())
     }
 
+    /// Whether most of the bags that would have several levels by chance have just one, as with a label that has a slip
+    /// in one row, or a batch that one patient had two of.
+    fn nearly_describes_bags(&self, column: usize, levels: &Levels) -> bool {
+        let mut shares = vec![0.0_f64; levels.names.len()];
+        let places = |bag| self.known_values(bag, column).filter_map(|code| levels.place(code));
+        (0..self.len()).flat_map(places).for_each(|place| shares[place] += 1.0);
+        let total: f64 = shares.iter().sum();
+        let mixes_by_chance = |bag| {
+            let size = places(bag).count().max(1) as f64;
+            1.0 - shares.iter().map(|count| (count / total).powf(size)).sum::<f64>()
+        };
+        let mixed = (0..self.len()).filter(|&bag| places(bag).min() != places(bag).max()).count();
+        2.0 * (mixed as f64) < (0..self.len()).map(mixes_by_chance).sum()
+    }
+
     /// Refuses text that is no set of categories. A column that the caller asks to keep has the benefit of the doubt.
     fn check_levels(&self, job: &Job, column: usize, levels: &Levels, settings: Settings) -> Result<()> {
         let (name, count, most) = (self.name_of(column), levels.names.len(), settings.count("max_levels"));
@@ -95,6 +110,11 @@ impl Bags {
             !self.are_ids(column, levels),
             Data,
             "the text column \"{name}\" looks like ids, such as {examples}; name the features to use, with it or without"
+        );
+        ensure!(
+            !self.nearly_describes_bags(column, levels),
+            Data,
+            "the text column \"{name}\" has just one value in most bags, like a label or a site; name the features to use, with it or without"
         );
         if are_numbers {
             job.warn(&format!(

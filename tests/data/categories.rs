@@ -119,6 +119,12 @@ fn a_category_of_whole_bags_never_reaches_a_model() {
         assert_eq!(build(&lab, cloud, &options).unwrap().feature_names().unwrap(), ["x"]);
         assert!(warnings.take().contains("never vary within a bag: \"type\""));
     }
+    let with_a_slip = recoded(&sites, |_, row, code| if row == 3 { 1.0 } else { code });
+    let dropping = typed(&TYPES).with("bag_level_features", "drop").unwrap();
+    assert_refused(build(&lab, &with_a_slip, &dropping), ErrorKind::Data, &["one value in most bags"]);
+    let mut random = Random::new(6);
+    let pairs = Random::new(7).cloud(&[2; 200], 2).map(|_, _, _, _| f64::from(random.uniform() < 0.1));
+    assert_eq!(build(&lab, &pairs, &dropping).unwrap().dim(), 3, "tiny bags have one level by chance");
     let kept = build(&lab, &sites, &typed(&TYPES)).unwrap();
     let fitted = lab.try_fit(&kept, &Labels::flags(odd(12)), options!());
     assert_refused(fitted, ErrorKind::Data, &["\"type\" never varies within a bag", "covariate"]);

@@ -15,6 +15,9 @@ model_bags <- function(model, data, bag = NULL, weights = NULL, covariates = NUL
     return(with_covariates(x, data, needed, bag %||% source_of(model)[["bag"]]))
   }
   absent <- setdiff(needed, fact(x, "covariates"))
+  if (length(absent) > 0L && all(absent %in% names(source_of(x)[["table"]]))) {
+    return(with_covariates(x, bag_table(x), absent))
+  }
   if (length(absent) > 0L) {
     fail("the bags lack the model's covariates ", listing(absent), "; give their table as `covariates = `",
          kind = "data")
