@@ -14,7 +14,7 @@
 #'
 #' A factor or a column of text, such as the cell type, becomes a 0/1 feature for each level, named `column=level`.
 #' Text that looks like ids or like numbers is an error. To make categories of a column of numbers, such as clusters,
-#' name it in `text_features`.
+#' name it in both `features` and `text_features`.
 #'
 #' A missing value is an error, unless `missing` is `"drop_points"`, `"impute"` or `"drop_features"`. `predict()`
 #' treats new data in the same way. For Bioconductor and Seurat objects, see [containers].

@@ -39,7 +39,7 @@ test_that("new data may reorder, lack or add levels, for every kind of model", {
 
 test_that("numbers are categories only when asked", {
   numbered <- transform(typed, type = match(type, unique(type)))
-  model <- fit_model(as_bags(numbered[1:3], "id", text_features = "type"), typed_status)
+  model <- fit_model(as_bags(numbered, "id", c("a", "type"), text_features = "type"), typed_status)
   expect_identical(as.character(predict(model, numbered)), as.vector(typed_status))
   expect_error(as_bags(transform(typed[1:2], a = format(a)), "id"), "\"a\" holds numbers as text")
   expect_error(as_bags(cbind(typed[1:2], cell = paste0("c", 1:640)), "id"), "\"cell\" has 640 different texts")
