@@ -15,6 +15,7 @@ pub fn fixtures(context: &Context) -> Vec<(String, Vec<u8>)> {
     let (training, inputs) = (Data::new(context, 1), Data::new(context, 2));
     for (name, bags) in [
         ("points", &inputs.points),
+        ("panels", &inputs.panels),
         ("counts", &inputs.counts),
         ("counts-coordinates", &inputs.placed_counts),
         ("counts-kernel", &inputs.kernel_counts),
@@ -37,6 +38,8 @@ struct Data {
     counts: Bags,
     placed_counts: Bags,
     kernel_counts: Bags,
+    /// One has a categorical column and a value that was filled in, and the other has counts.
+    panels: Bags,
 }
 
 impl Data {
@@ -63,7 +66,22 @@ impl Data {
             let options = options!(item_names = names(&ITEMS));
             context.count_bags(Counts::Dense((&table).into()), space, &options).unwrap()
         };
+        let typed = Random::new(seed).cloud(&[4; BAGS], 2).map(|_, row, column, value| match (row, column) {
+            (0, 0) => f64::NAN,
+            (_, 0) => value,
+            _ => f64::from(row % 3 == 0),
+        });
+        let (features, levels) = (names(&["size", "type"]), names(&["B", "T"]));
+        let reading = options!(
+            feature_names = features,
+            text_features = "type",
+            text_levels = levels,
+            missing = "impute"
+        );
+        let panels =
+            [("cells", &typed.bags_with(context, &reading)), ("counts", &count(ItemSpace::Identity))];
         Self {
+            panels: context.bags_from_panels(&panels, &Options::new()).unwrap(),
             points,
             plain,
             uneven: Random::new(seed).cloud(&[2, 4].repeat(5), 2).bags(context),
@@ -141,6 +159,7 @@ impl Maker<'_> {
             self.add(&format!("model-{name}"), &model.unwrap_or_else(|error| panic!("{name}: {error}")));
         };
         let (points, plain) = (&data.points, &data.plain);
+        fit("panels", &data.panels, &flags, None, Options::new());
         fit("svm-covariates", points, &texts, None, options!(learner = "svm"));
         fit("default", points, &values, None, Options::new());
         let by_size = Labels::flags(data.uneven.sizes().map(|size| size > 2));
