@@ -131,6 +131,8 @@ impl Saved {
                 answers.matrix("linear distances", square, distances.map(|done| done.value));
                 answers.matrix("entries", (bags.point_count(), 2), bags.to_entries());
                 answers.points("points", Ok(bags.clone()));
+                bags.panel_names()
+                    .for_each(|name| answers.points(&format!("panel {name}"), bags.panel(name)));
             }
             Self::Encoder(encoder) => answers.points("items", encoder.items()),
             Self::Model(model) => {

@@ -34,6 +34,9 @@ NULL
 
 most_dense_rows <- 1000L
 
+# lintr does not see the generic of these methods, which is in another file.
+# nolint start: object_name_linter.
+
 #' @rdname containers
 #' @export
 as_bags.SummarizedExperiment <- function(x, bag, features = NULL, assay = NULL, reduction = NULL, metadata = NULL,
@@ -89,6 +92,8 @@ as_bags.flowSet <- function(x, bag = NULL, features = NULL, ...) {
   with_source(bags, list(bag = column_name(bag), table = as_frame(table, ids), reading = reading))
 }
 
+# nolint end
+
 #' @rdname containers
 #' @export
 bag_table <- function(x) {
@@ -100,9 +105,10 @@ bag_table <- function(x) {
   table[match(names(x), rownames(table)), , drop = FALSE]
 }
 
-# Whether labels are the names of columns of the bags' own table, and not a class for each bag.
+# Whether labels are left out or are the names of columns of the bags' own table, and not a class for each bag.
 names_columns <- function(y, x) {
-  is.character(y) && is.null(names(y)) && (length(y) == 1L || all(y %in% names(bag_table(x))))
+  columns <- names(source_of(x)[["table"]])
+  !is.null(columns) && (missing(y) || is.character(y) && is.null(names(y)) && (length(y) == 1L || all(y %in% columns)))
 }
 
 is_container <- function(x) {

@@ -14,6 +14,11 @@ model_bags <- function(model, data, bag = NULL, weights = NULL, covariates = NUL
   if (length(needed) > 0L && is.data.frame(data) && !precomputed) {
     return(with_covariates(x, data, needed, bag %||% source_of(model)[["bag"]]))
   }
+  with_needed_covariates(x, needed)
+}
+
+# Bags that have a table of their own take the covariates that they lack from it.
+with_needed_covariates <- function(x, needed) {
   absent <- setdiff(needed, fact(x, "covariates"))
   if (length(absent) > 0L && all(absent %in% names(source_of(x)[["table"]]))) {
     return(with_covariates(x, bag_table(x), absent))
@@ -54,7 +59,7 @@ new_bags_for <- function(fit, data, bag = NULL, weights = NULL) {
 
 check_is_readable <- function(fit, source) {
   if (!is.null(fact(fit, "panels"))) {
-    fail("this was fitted to the panels ", listing(fact(fit, "panels")), ", so join the new bags with join_panels() too")
+    fail("this was fitted to the panels ", listing(fact(fit, "panels")), ", so make the new bags with join_panels()")
   }
   if (isTRUE(source[["counted"]])) {
     fail("this was fitted to count bags, so make the new bags with count_bags() too")

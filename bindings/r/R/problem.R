@@ -10,7 +10,7 @@ problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL
   }
   settings <- with_method_for(x, settings)
   x <- bags_for_method(x, settings)
-  if (!is.null(source_of(x)[["table"]]) && (missing(y) || names_columns(y, x))) {
+  if (names_columns(y, x)) {
     outcome <- if (missing(y)) outcome else y
     y <- bag_table(x)
   }

@@ -49,7 +49,7 @@ list and in every later call.
 
 A factor or a column of text, such as the cell type, becomes a 0/1 feature for each level, named \code{column=level}.
 Text that looks like ids or like numbers is an error. To make categories of a column of numbers, such as clusters,
-name it in \code{text_features}.
+name it in both \code{features} and \code{text_features}.
 
 A missing value is an error, unless \code{missing} is \code{"drop_points"}, \code{"impute"} or \code{"drop_features"}. \code{predict()}
 treats new data in the same way. For Bioconductor and Seurat objects, see \link{containers}.

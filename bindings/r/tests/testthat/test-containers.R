@@ -2,13 +2,13 @@ described <- transform(cells[c("id", "status")], type = rep(c("B", "T", "T"), 60
 rownames(described) <- paste0("cell", 1:180)
 markers <- `colnames<-`(t(as.matrix(cells[c("a", "b")])), rownames(described))
 
-expect_like_the_table <- function(x, object) {
-  testthat::expect_identical(unname(lapply(x, unname)), unname(lapply(bags, unname)))
+expect_like_the_table <- function(x, object, plain = bags, table = patients) {
+  testthat::expect_identical(unname(lapply(x, unname)), unname(lapply(plain, unname)))
   testthat::expect_identical(names(bag_table(x)), c("id", "status", "family"))
-  testthat::expect_identical(bag_table(x[3:2])$status, patients$status[3:2])
+  testthat::expect_identical(bag_table(x[3:2])$status, table$status[3:2])
   model <- fit_model(x, "status", groups = "family", seed = 1)
-  expected <- fit_model(bags, described, outcome = "status", groups = "family", seed = 1)
-  testthat::expect_equal(predict(model, object, type = "prob"), predict(expected, bags, type = "prob"))
+  expected <- fit_model(plain, described, outcome = "status", groups = "family", seed = 1)
+  testthat::expect_equal(predict(model, object, type = "prob"), predict(expected, plain, type = "prob"))
 }
 
 test_that("a SingleCellExperiment gives an assay or a reduction, and its patients' table", {
