@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-import native
 import reference
 from kernels import KERNELS
 from problem import Floats, Ints, Problem, Training, Work
@@ -124,17 +123,18 @@ def with_kernel(name: str, shape: Shape) -> Problem:
     return Problem(Work.GRAM, points, sizes, bandwidth, kernel=name, checked_bags=CHECKED_BAGS)
 
 
-def sliced(work: Work, shape: Shape, library: Path) -> Problem:
-    directions = native.directions(native.Library(library), shape.dim, {})
+def sliced(work: Work, shape: Shape, directions: Floats) -> Problem:
     return Problem(work, *standard_normal(shape), directions=directions)
 
 
-def other_comparisons(library: Path) -> Iterator[Case]:
+def other_comparisons(directions: Callable[[int], Floats]) -> Iterator[Case]:
+    """`directions` gives those that distkern draws for a sliced distance in a dimension."""
     shape = Shape(50, 1000, 10)
     for name in KERNELS:
         yield Case(f"kernel {name}, {shape}", 2.0, partial(with_kernel, name, shape), ("JAX",))
     for work in (Work.SLICED1, Work.SLICED2):
-        yield Case(f"{work.value}, {shape}", 2.0, partial(sliced, work, shape, library), ("NumPy",))
+        build = partial(sliced, work, shape, directions(shape.dim))
+        yield Case(f"{work.value}, {shape}", 2.0, build, ("NumPy",))
 
 
 def against_peers(data: Path | None) -> Iterator[Case]:

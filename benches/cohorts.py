@@ -1,16 +1,14 @@
 """Large simulated and real cohorts, and distkern's calls on them."""
 
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from ctypes import c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+import distkern
 import reference
-from native import Library, view
+from ours import bags_of
 from problem import Floats, Ints, Problem
 
 CLUSTERS = 10
@@ -56,50 +54,17 @@ class Gram:
     seconds: float
 
 
-@dataclass(frozen=True)
-class Handles:
-    context: c_void_p
-    kernel: c_void_p
-    bags: c_void_p
-
-
-@contextmanager
-def handles(library: Library, problem: Problem) -> Iterator[Handles]:
-    with ExitStack() as stack:
-        own, offsets = stack.enter_context, problem.offsets.astype(np.uint64)
-        context = own(library.handle("context", "dk_context_new", None))
-        bags = (context, view(problem.points), offsets.ctypes.data, len(problem.sizes), None, None)
-        yield Handles(
-            context,
-            own(library.handle("kernel", "dk_kernel_gaussian", problem.bandwidth)),
-            own(library.handle("bags", "dk_bags_new", *bags)),
-        )
-
-
-def gram(library: Library, problem: Problem, tolerance: float = 0, seed: int = 0) -> Gram:
+def gram(problem: Problem, tolerance: float = 0, seed: int = 0) -> Gram:
     """The time runs from the caller's array to the answer."""
-    values, start = np.empty((len(problem.sizes),) * 2), time.perf_counter()
-    with (
-        handles(library, problem) as on,
-        library.options({"tolerance": tolerance, "seed": seed}) as options,
-        library.handle(
-            "report", "dk_gram", on.context, on.kernel, on.bags, None, options, view(values)
-        ) as report,
-    ):
-        count, error = (
-            library.numbers(report, name)[0] for name in ("landmarks", "estimated_error")
-        )
-    return Gram(values, int(count), error, time.perf_counter() - start)
+    report: dict[str, float] = {}
+    kernel, start = distkern.Kernel.gaussian(problem.bandwidth), time.perf_counter()
+    values = distkern.gram(
+        bags_of(problem), kernel=kernel, tolerance=tolerance, seed=seed, report=report
+    )
+    seconds = time.perf_counter() - start
+    return Gram(values, int(report["landmarks"]), report["estimated_error"], seconds)
 
 
-def embeddings(library: Library, problem: Problem, count: int) -> Floats:
-    values = np.empty((len(problem.sizes), count))
-    with (
-        handles(library, problem) as on,
-        library.options({"landmarks": count}) as options,
-        library.handle(
-            "landmarks", "dk_fit_landmarks", on.context, on.kernel, on.bags, options
-        ) as landmarks,
-    ):
-        library.call("dk_embed", on.context, landmarks, on.bags, None, view(values), None)
-    return values
+def embeddings(problem: Problem, count: int) -> Floats:
+    bags, kernel = bags_of(problem), distkern.Kernel.gaussian(problem.bandwidth)
+    return distkern.fit_landmarks(bags, kernel=kernel, landmarks=count).embed(bags)

@@ -15,14 +15,12 @@ from pathlib import Path
 import numpy as np
 
 import cases
-import native
+import ours
 import peers
 import reference
 import timing
 from problem import CORES, Answer
 
-SUFFIX = "dylib" if sys.platform == "darwin" else "so"
-LIBRARY = Path(__file__).resolve().parents[1] / "target" / "release" / f"libdistkern.{SUFFIX}"
 # distkern's contract at its default precision.
 TOLERANCE = 2e-6
 FAST_TOLERANCE = 1e-3
@@ -58,7 +56,7 @@ def log_forms(peer: str, seconds: dict[str, float], pairs: int) -> None:
 
 
 def run_case(
-    case: cases.Case, library: native.Library | None, rivals: list[peers.Peer], verbose: bool
+    case: cases.Case, with_ours: bool, rivals: list[peers.Peer], verbose: bool
 ) -> list[str]:
     """Prints the case's row, and returns the wrong answers."""
     problem = case.build()
@@ -72,14 +70,13 @@ def run_case(
         bursts[peer.name] = peer.burst
         if verbose:
             log_forms(peer.name, tried, problem.pairs)
-    with ExitStack() as stack:
-        if library:
-            run = stack.enter_context(native.prepare(library, problem, CORES))
-            answers["distkern"], bursts["distkern"] = run(), partial(timing.burst, run)
-        seconds = timing.race(list(bursts.values()))
+    if with_ours:
+        run = ours.prepare(problem, CORES)
+        answers["distkern"], bursts["distkern"] = run(), partial(timing.burst, run)
+    seconds = timing.race(list(bursts.values()))
 
     rates = {name: problem.pairs / taken / 1e9 for name, taken in zip(bursts, seconds, strict=True)}
-    ratio = rates["distkern"] / max(rates[p.name] for p in rivals) if library and rivals else None
+    ratio = rates["distkern"] / max(rates[p.name] for p in rivals) if with_ours and rivals else None
     print_row(
         case.name,
         *(
@@ -87,7 +84,7 @@ def run_case(
             for name in ["distkern", *peers.MODULES]
         ),
         *ratio_cells(ratio, case.target),
-        error_cell([answers["distkern"]] if library else [], exact),
+        error_cell([answers["distkern"]] if with_ours else [], exact),
         error_cell([answers[peer.name] for peer in rivals], exact),
     )
     tolerance = FAST_TOLERANCE if problem.precision == "fast" else TOLERANCE
@@ -98,7 +95,7 @@ def run_case(
     ]
 
 
-def run_variation(case: cases.Variation, library: native.Library) -> list[str]:
+def run_variation(case: cases.Variation) -> list[str]:
     """Prints the variation's row, and returns the wrong answers."""
     problem = varied = case.build()
     exact = reference.solve(problem)
@@ -107,12 +104,12 @@ def run_variation(case: cases.Variation, library: native.Library) -> list[str]:
     if case.fast:
         varied = replace(problem, precision="fast")
     plain_threads, varied_threads = case.threads or (CORES, CORES)
-    with (
-        native.prepare(library, problem, plain_threads) as plain_run,
-        native.prepare(library, varied, varied_threads) as varied_run,
-    ):
-        answers = [plain_run(), varied_run()]
-        seconds = timing.race([partial(timing.burst, run) for run in (varied_run, plain_run)])
+    plain_run, varied_run = (
+        ours.prepare(problem, plain_threads),
+        ours.prepare(varied, varied_threads),
+    )
+    answers = [plain_run(), varied_run()]
+    seconds = timing.race([partial(timing.burst, run) for run in (varied_run, plain_run)])
     print_row(
         case.name,
         *(f"{problem.pairs / taken / 1e9:.2f}" for taken in seconds),
@@ -129,7 +126,6 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--data", type=Path, metavar="DIR", help="add narrow kernels on this folder's points.csv")
     add("--only", default="", metavar="SUBSTRING", help="select cases by name; x may stand for ×")
-    add("--library", type=Path, default=LIBRARY, metavar="FILE", help="the shared library to time")
     add("--verbose", action="store_true", help="log the rate of every form that a peer tries")
     side = parser.add_mutually_exclusive_group()
     side.add_argument("--no-peers", action="store_true", help="time distkern alone")
@@ -137,8 +133,6 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.data and not (arguments.data / "points.csv").is_file():
         parser.error(f"{arguments.data} has no points.csv")
-    if not arguments.peers_only and not arguments.library.is_file():
-        parser.error(f"{arguments.library} does not exist: run make first")
     return arguments
 
 
@@ -151,10 +145,12 @@ def matches(name: str, wanted: str) -> bool:
 
 def main() -> None:
     arguments = parse_arguments()
-    library = None if arguments.peers_only else native.Library(arguments.library)
-    known = [*cases.against_peers(arguments.data), *cases.other_comparisons(arguments.library)]
+    with_ours = not arguments.peers_only
+    known = [*cases.against_peers(arguments.data), *cases.other_comparisons(ours.directions)]
     selected = [c for c in known if matches(c.name, arguments.only)]
-    variations = [c for c in cases.against_itself() if library and matches(c.name, arguments.only)]
+    variations = [
+        c for c in cases.against_itself() if with_ours and matches(c.name, arguments.only)
+    ]
     if not selected and not variations:
         sys.exit(f"no case matches {arguments.only!r}")
 
@@ -169,11 +165,11 @@ def main() -> None:
             names = [] if arguments.no_peers else list(peers.MODULES)
             rivals = [stack.enter_context(peers.start(name)) for name in names]
             for case in selected:
-                wrong += run_case(case, library, rivals, arguments.verbose)
-    if library and variations:
+                wrong += run_case(case, with_ours, rivals, arguments.verbose)
+    if variations:
         print_heading("case", "varied", "plain", "ratio", "target", "error")
         for variation in variations:
-            wrong += run_variation(variation, library)
+            wrong += run_variation(variation)
     if wrong:
         sys.exit("wrong answers:\n  " + "\n  ".join(wrong))
 

@@ -6,23 +6,22 @@ exits with 1 if a Gram is wrong or the two trainings end at different losses.
 
 import argparse
 import csv
-import ctypes
 import math
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
-import native
-from compare import LIBRARY, PEER_TOLERANCE, TOLERANCE, print_heading, print_row, ratio_cells
+import distkern
+from compare import PEER_TOLERANCE, TOLERANCE, print_heading, print_row, ratio_cells
 from layout import chunked, tiled
 from peer_torch import Form, PairSums, entropy_loss
 from problem import CORES, Floats, Ints
@@ -34,7 +33,6 @@ CHECKED_BAGS = 20
 # The two draw different batches, so their last losses agree only on average.
 LAST_STEPS = 200
 LOSS_TOLERANCE = 0.05
-DK_SPARSE_CSR = 1
 
 
 @dataclass(frozen=True)
@@ -144,31 +142,15 @@ class Result:
     error: float
 
 
-def run_distkern(library: native.Library, data: Counts, training: Training) -> Result:
-    with ExitStack() as stack:
-        own = stack.enter_context
-
-        def make(kind: str, constructor: str, *arguments: object) -> ctypes.c_void_p:
-            return own(library.handle(kind, constructor, *arguments))
-
-        context = make("context", "dk_context_new", own(library.options({"threads": CORES})))
-        found = np.empty((data.shape[0],) * 2, dtype=np.float32)
-        arrays = [array.ctypes.data for array in (data.offsets, data.items, data.counts)]
-        sparse = (DK_SPARSE_CSR, *data.shape, len(data.items), *arrays)
-        start = time.perf_counter()
-        bags = make("bags", "dk_count_bags_sparse", context, *sparse, None, None, None)
-        options = own(library.options(asdict(training)))
-        encoder = make("encoder", "dk_fit_encoder", context, bags, options)
-        trained = time.perf_counter()
-        encoded = make("bags", "dk_encode", context, encoder, bags, None)
-        kernel = make("kernel", "dk_encoder_kernel", encoder)
-        library.call("dk_gram", context, kernel, encoded, None, None, native.view(found), None)
-        end = time.perf_counter()
-        table = np.empty((data.shape[1], training.outputs))
-        library.call(
-            "dk_bags_points", make("bags", "dk_encoder_items", encoder), native.view(table)
-        )
-        losses = library.numbers(make("report", "dk_encoder_describe", encoder), "loss")
+def run_distkern(data: Counts, training: Training) -> Result:
+    counts = csr_array((data.counts, data.items, data.offsets), data.shape)
+    start = time.perf_counter()
+    bags = distkern.count_bags(counts)
+    encoder = distkern.fit_encoder(bags, **asdict(training))
+    trained = time.perf_counter()
+    found = distkern.gram(encoder.encode(bags), kernel=encoder.kernel)
+    end = time.perf_counter()
+    table, losses = encoder.items.points, encoder.details.loss
     wrong = error(data, table, training.bandwidth, found)
     return Result(trained - start, end - trained, float(np.mean(losses[-LAST_STEPS:])), wrong)
 
@@ -209,9 +191,8 @@ def main() -> int:
     form, block = fastest_torch(data, training)
     print(f"{data.shape[0]} bags, {data.shape[1]} items, {CORES} cores; best of {ROUNDS} rounds.")
     print(f"PyTorch {torch.__version__}: {form}; Gram in blocks of {block}.")
-    library = native.Library(LIBRARY)
     rounds = [
-        (run_distkern(library, data, training), run_torch(data, training, form, block))
+        (run_distkern(data, training), run_torch(data, training, form, block))
         for _ in range(ROUNDS)
     ]
 

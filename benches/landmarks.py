@@ -20,8 +20,7 @@ from torch import Tensor
 
 import cohorts
 from cases import median_distance
-from compare import LIBRARY, print_heading, print_row
-from native import Library
+from compare import print_heading, print_row
 from problem import CORES, Floats, Problem, Work
 
 REFERENCE_LANDMARKS = 2048
@@ -93,7 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in [("bags", 50), ("points", 100_000), ("dim", 12), ("tolerance", 0.01)]:
         parser.add_argument(f"--{name}", type=type(default), default=default)
-    arguments, library = parser.parse_args(), Library(LIBRARY)
+    arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
     sizes = np.full(arguments.bags, arguments.points)
@@ -101,12 +100,12 @@ def main() -> None:
     problem = Problem(Work.GRAM, points, sizes, median_distance(points[:: len(sizes)]) / 2)
 
     before = peak_bytes()
-    runs = [cohorts.gram(library, problem, arguments.tolerance) for _ in range(3)]
+    runs = [cohorts.gram(problem, arguments.tolerance) for _ in range(3)]
     ours, memory = min(runs, key=lambda run: run.seconds), (peak_bytes() - before) / points.nbytes
-    embedded = cohorts.embeddings(library, problem, REFERENCE_LANDMARKS)
+    embedded = cohorts.embeddings(problem, REFERENCE_LANDMARKS)
     truth = embedded @ embedded.T
     few = replace(problem, points=points[: problem.offsets[EXACT_BAGS]], sizes=sizes[:EXACT_BAGS])
-    exact = cohorts.gram(library, few)
+    exact = cohorts.gram(few)
     slack = cohorts.distance_error(truth[:EXACT_BAGS, :EXACT_BAGS], exact.values)
     error = cohorts.distance_error(ours.values, truth)
     print(f"{arguments.bags} × {arguments.points} × {arguments.dim} on {CORES} cores.")

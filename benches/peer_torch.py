@@ -230,16 +230,27 @@ def fit_run(problem: Problem, form: Form) -> Run:
     assert training is not None
     sums = PairSums(form, training.bandwidth)
     objective = partial(entropy_loss, bandwidth=training.outer_bandwidth, logdet=training.logdet)
+
+    def backward(code: Tensor) -> Tensor:
+        loss, by_code = sums.loss_and_gradient(code.detach(), objective)
+        torch.autograd.backward(code, by_code)
+        return loss
+
+    return training_run(problem, backward)
+
+
+def training_run(problem: Problem, backward: Callable[[Tensor], Tensor]) -> Run:
+    """`backward` gives the loss of the encoded points, and sends its gradient through them."""
+    training = problem.training
+    assert training is not None
     start = initial_weights(problem.points.shape[1], training)
 
     def run() -> Answer:
         weights, history = [torch.tensor(w, requires_grad=True) for w in start], []
         adam = torch.optim.Adam(weights, lr=training.learning_rate, fused=True)
         for points in batches(problem, training):
-            code = encode(weights, torch.from_numpy(points))
-            loss, by_code = sums.loss_and_gradient(code.detach(), objective)
             adam.zero_grad()
-            torch.autograd.backward(code, by_code)
+            loss = backward(encode(weights, torch.from_numpy(points)))
             adam.step()
             history.append(float(loss))
         return Answer(history=np.array(history))

@@ -44,12 +44,12 @@ def _burst() -> float:
 
 
 class Peer:
-    def __init__(self, name: str, process: ProcessPoolExecutor) -> None:
-        self.name, self._process = name, process
+    def __init__(self, name: str, module: str, process: ProcessPoolExecutor) -> None:
+        self.name, self._module, self._process = name, module, process
 
     def choose(self, problem: Problem) -> tuple[dict[str, float], Answer]:
         """Tries every form and keeps the fastest. Returns their times, and its answer."""
-        return self._process.submit(_choose, MODULES[self.name], problem).result()
+        return self._process.submit(_choose, self._module, problem).result()
 
     def burst(self) -> float:
         return self._process.submit(_burst).result()
@@ -61,7 +61,8 @@ def environment() -> dict[str, str]:
 
 
 @contextmanager
-def start(name: str) -> Iterator[Peer]:
+def start(name: str, module: str | None = None) -> Iterator[Peer]:
+    """The `module` with the `forms` of a problem, for a name that `MODULES` lacks."""
     # These are read when a process starts, so they reach the peers and not this process.
     os.environ.update(ALLOCATOR)
     # Only JAX's small Cholesky uses OpenBLAS, whose idle threads would spin through the next step.
@@ -69,4 +70,4 @@ def start(name: str) -> Iterator[Peer]:
     for pin in PINS:
         os.environ.pop(pin, None)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        yield Peer(name, process)
+        yield Peer(name, module or MODULES[name], process)

@@ -1,4 +1,18 @@
-.PHONY: bench-features bench-landmarks bench-large-fit bench-tolerance
+PYTHON_BENCHES := bench-python-gram bench-python-pertpy bench-python-torch
+.PHONY: bench-features bench-landmarks bench-large-fit bench-tolerance $(PYTHON_BENCHES)
+
+bench bench-counts bench-features bench-landmarks bench-large-fit bench-tolerance $(PYTHON_BENCHES): \
+	export PYTHONPATH := $(abspath benches):$(abspath bindings/python)
+
+bench-python-gram: $(BUILD)/c/benches/gram
+	$(PYTHON) benches/overhead.py $<
+
+# Needs pertpy 1.4 or later, which needs Python 3.12 or later.
+bench-python-pertpy: library
+	$(PYTHON) benches/energy.py $(ARGS)
+
+bench-python-torch: library
+	$(PYTHON) benches/torch_step.py
 
 bench-landmarks: library
 	$(PYTHON) benches/landmarks.py $(ARGS)
@@ -12,7 +26,7 @@ bench-large-fit: library
 # A language that is not installed is left out.
 WITH_R := $(shell command -v Rscript)
 WITH_JULIA := $(shell command -v $(or $(JULIA),julia))
-FEATURES_BENCH = PYTHONPATH=benches $(PYTHON) -m features --c $(BUILD)/c/benches/features \
+FEATURES_BENCH = $(PYTHON) -m features --c $(BUILD)/c/benches/features \
 	$(if $(WITH_R),--r '$(RSCRIPT) benches/r/features.R') \
 	$(if $(WITH_JULIA),--julia '$(RUN_JULIA) --project=bindings/julia benches/julia/features.jl')
 

@@ -15,8 +15,7 @@ import numpy as np
 
 import cohorts
 from cases import median_distance
-from compare import LIBRARY, matches, print_heading, print_row
-from native import Library
+from compare import matches, print_heading, print_row
 from problem import Floats, Ints, Problem, Work
 
 TOLERANCES = (0.1, 0.03, 0.01, 0.003, 0.001)
@@ -54,15 +53,15 @@ def simulated(total: int) -> Iterator[tuple[str, Floats, Ints]]:
     yield "half the bags rounded, dim 4", points, equal
 
 
-def cell(library: Library, problem: Problem, seeds: int, ratios: list[float]) -> list[str]:
+def cell(problem: Problem, seeds: int, ratios: list[float]) -> list[str]:
     """One row's cells. Adds each landmark run's error over its tolerance to `ratios`."""
     time.sleep(SETTLING_SECONDS)
-    exact = cohorts.gram(library, problem)
+    exact = cohorts.gram(problem)
     cells: list[str] = []
     for tolerance in TOLERANCES:
         errors, most = [], 0
         for seed in range(seeds):
-            found = cohorts.gram(library, problem, tolerance, seed)
+            found = cohorts.gram(problem, tolerance, seed)
             if not found.landmarks:
                 break
             errors.append(cohorts.distance_error(found.values, exact.values) / tolerance)
@@ -70,8 +69,8 @@ def cell(library: Library, problem: Problem, seeds: int, ratios: list[float]) ->
         ratios += errors
         if not errors:
             # A tighter tolerance would repeat the same attempts.
-            plain = min(exact.seconds, cohorts.gram(library, problem).seconds)
-            tried = min(found.seconds, cohorts.gram(library, problem, tolerance).seconds)
+            plain = min(exact.seconds, cohorts.gram(problem).seconds)
+            tried = min(found.seconds, cohorts.gram(problem, tolerance).seconds)
             return [*cells, f"exact, {tried / plain:.2f}"]
         cells.append(f"{most}, {max(errors):.2f}")
     return cells
@@ -84,14 +83,14 @@ def main() -> None:
     add("--only", default="", metavar="SUBSTRING", help="select data by name")
     add("--points", type=int, default=120_000, help="points in each simulated cohort")
     add("--seeds", type=int, default=3, help="runs of each case")
-    arguments, library = parser.parse_args(), Library(LIBRARY)
+    arguments = parser.parse_args()
     real = [(folder.resolve().name, *cohorts.read(folder)) for folder in arguments.data]
     ratios: list[float] = []
     print_heading("data", "bandwidth / median", *map(str, TOLERANCES))
     for name, points, sizes in [*simulated(arguments.points), *real]:
         for multiple in BANDWIDTHS if matches(name, arguments.only) else ():
             problem = Problem(Work.GRAM, points, sizes, multiple * median_distance(points))
-            print_row(name, str(multiple), *cell(library, problem, arguments.seeds, ratios))
+            print_row(name, str(multiple), *cell(problem, arguments.seeds, ratios))
     within, worst = sum(ratio <= 1 for ratio in ratios), max(ratios, default=0)
     print(f"\n{within} of {len(ratios)} landmark runs are within the tolerance.")
     print(f"The worst error is {worst:.2f} of it.")

@@ -1,6 +1,6 @@
 """Prints expected.json: some bags, and their distances according to POT, SciPy and NumPy.
 
-PYTHONPATH=benches python tests/comparisons/expected.py > tests/comparisons/expected.json
+PYTHONPATH=benches:bindings/python python tests/comparisons/expected.py > FILE
 
 Only the directions come from distkern, which must be built.
 """
@@ -15,8 +15,7 @@ import scipy
 from scipy.spatial.distance import cdist, directed_hausdorff
 from scipy.stats import energy_distance
 
-import native
-from compare import LIBRARY
+import ours
 from problem import Floats
 
 SIZES = [7, 7, 1, 19, 7]
@@ -27,7 +26,7 @@ rng = np.random.default_rng(0)
 points = (rng.standard_normal((sum(SIZES), 3)) + rng.integers(0, 2, (sum(SIZES), 1))).round(2)
 weights = rng.integers(1, 9, len(points)).astype(float)
 weights[[2, 20]] = 0
-projections = native.directions(native.Library(LIBRARY), 3, {"directions": DIRECTIONS}).T
+projections = ours.directions(3, DIRECTIONS).T
 
 
 def sliced(order: int) -> Callable[[Bag, Bag], float]:

@@ -257,14 +257,14 @@ def _each_bag(data: Any) -> tuple[Column | None, list[Any]]:
     if isinstance(data, Mapping):
         return list(data), list(data.values())
     flat = getattr(data, "ndim", 1) == 2 or columns.is_frame(data) or points.is_anndata(data)
-    if flat and not hasattr(data, "ngroups"):
+    if flat and not columns.has(data, "ngroups"):
         raise TypeError(
             "these points need the bag of each row: make distkern.Bags(data, bag=...) first; "
             "one bag alone is [data]"
         )
     if isinstance(data, str | bytes) or not isinstance(data, Iterable):
         raise TypeError(f"expected bags or a list of matrices, not {type(data).__name__}")
-    if hasattr(data, "ngroups"):
+    if columns.has(data, "ngroups"):
         return _each_bag(dict(iter(data)))
     return columns.index_ids(data), list(data)
 

@@ -24,8 +24,13 @@ Column = Any
 _REAL = numbers.Real | np.bool_ | Decimal
 
 
+def has(value: object, attribute: str) -> bool:
+    """Asks the type, since pandas also finds attributes among a table's labels, and slowly."""
+    return hasattr(type(value), attribute)
+
+
 def is_frame(value: object) -> bool:
-    return hasattr(value, "columns")
+    return has(value, "columns")
 
 
 def is_missing(value: Any) -> bool:
@@ -36,8 +41,8 @@ def is_missing(value: Any) -> bool:
 
 def text(value: object) -> str:
     """The one spelling of an id or a class. A missing value is empty."""
-    if type(value) is str:
-        return value
+    if type(value) is str or type(value) is int:
+        return str(value)
     if is_missing(value):
         return ""
     if isinstance(value, bool | np.bool_):
@@ -93,9 +98,9 @@ def array_of(values: Column) -> NDArray[Any]:
     """Like `np.asarray`, but masked values are missing, and a list keeps each item's type."""
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
-    if hasattr(values, "toarray"):
+    if has(values, "toarray"):
         values = values.toarray()
-    array = np.asarray(values)
+    array = np.asarray(values.to_numpy() if has(values, "to_numpy") else values)
     if array.dtype.kind in "US" and isinstance(values, list | tuple):
         return np.array(values, dtype=object)
     return array
@@ -150,9 +155,10 @@ def items(values: Column) -> list[Any]:
 
 def distinct(values: Column, what: str) -> tuple[list[Any], Coded]:
     """The distinct values in order of first appearance, and the whole column as text."""
-    if hasattr(values, "factorize"):
-        codes, uniques = values.factorize(use_na_sentinel=False)
-        own = items(uniques)
+    if has(values, "factorize"):
+        codes, uniques = values.factorize()
+        # A missing value has the code -1.
+        own = items(uniques) + [None] * bool((codes < 0).any())
     else:
         every = items(values)
         try:
@@ -169,7 +175,7 @@ def distinct(values: Column, what: str) -> tuple[list[Any], Coded]:
 
 def exact_numbers(ids: Column) -> NDArray[Any] | None:
     """The ids, if doubles hold them exactly. Others travel as text, so that no two merge."""
-    if is_categorical(ids) or not hasattr(ids, "dtype") or hasattr(ids.dtype, "storage"):
+    if not has(ids, "dtype") or getattr(ids.dtype, "kind", "i") not in "iu":
         return None
     array = array_of(ids)
     exact = (

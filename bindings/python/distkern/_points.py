@@ -37,7 +37,7 @@ def listed(names: Iterable[object]) -> Iterable[object]:
 
 
 def is_anndata(data: object) -> bool:
-    return hasattr(data, "obs") and hasattr(data, "obsm")
+    return columns.has(data, "obsm")
 
 
 def anndata_matrix(data: Any, layer: str | None, obsm: str | None) -> tuple[Any, Any]:
@@ -89,7 +89,7 @@ def from_tables(tables: list[Table], features: Iterable[object] | None, taken: l
         stacked.append(_feature(text(name), pieces, points, features is None))
     # Column by column is the quickest copy, and the library reads either order.
     whole = np.array(stacked, dtype=np.result_type(np.float32, *stacked)).T
-    points.matrices = np.split(whole, np.cumsum(sizes)[:-1])
+    points.matrices = np.split(whole, np.cumsum(sizes)[:-1]) if sizes[1:] else [whole]
     return points
 
 

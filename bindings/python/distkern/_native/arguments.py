@@ -15,6 +15,7 @@ DTYPES = {
     "bfloat16": lib.DK_BF16,
 }
 _BY_CHARACTER = {"d": lib.DK_F64, "f": lib.DK_F32}
+_ADDRESS = ffi.typeof("void *")
 _ARRAYS = {"double": np.float64, "int32_t": np.int32, "uint64_t": np.uint64, "size_t": np.uintp}
 
 
@@ -46,7 +47,7 @@ def _matrix(array: NDArray[Any]) -> tuple[object, ...]:
     """The fields of a `dk_matrix` that views the array, which `readable` has passed."""
     (rows, columns), (down, across), size = array.shape, array.strides, array.itemsize
     dtype = _BY_CHARACTER.get(array.dtype.char) or DTYPES[array.dtype.name]
-    return ffi.cast("void *", array.ctypes.data), dtype, rows, columns, down // size, across // size
+    return ffi.cast(_ADDRESS, array.ctypes.data), dtype, rows, columns, down // size, across // size
 
 
 def readable(array: NDArray[Any]) -> NDArray[Any]:
