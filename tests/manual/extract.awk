@@ -1,4 +1,4 @@
-# Prints a page's code blocks of one language as a program: awk -v language=r|julia|c|cpp -f extract.awk PAGE
+# Prints a page's code blocks of one language as a program: awk -v language=r|julia|python|c|cpp -f extract.awk PAGE
 #
 # The blocks run in order, and each sees what the earlier ones made. Errors name the page's own line. In C and C++ they
 # go into main(), after the prelude, and the opening fence may add one word:
@@ -14,8 +14,8 @@ BEGIN { compiled = language == "c" || language == "cpp" }
 /^```/ {
     fenced = !fenced
     wanted = fenced && $1 == "```" language
-    if (fenced && $1 !~ /^```(r|julia|c|cpp)$/ && tolower($1) ~ /^```(r|jl|julia|c|cpp|c\+\+)$/) {
-        print FILENAME ":" FNR ": spell the language r, julia, c or cpp, or the block is not run" > "/dev/stderr"
+    if (fenced && $1 !~ /^```(r|julia|python|c|cpp)$/ && tolower($1) ~ /^```(r|jl|julia|py|python|c|cpp|c\+\+)$/) {
+        print FILENAME ":" FNR ": spell the language r, julia, python, c or cpp, or the block is not run" > "/dev/stderr"
         exit 1
     }
     if (!compiled) print ""

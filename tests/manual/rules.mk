@@ -16,8 +16,9 @@ C_EXAMPLES := $(addsuffix -c,$(call examples_in,c))
 CPP_EXAMPLES := $(addsuffix -cpp,$(call examples_in,cpp|c\+\+))
 R_EXAMPLES := $(addsuffix .R,$(call examples_in,r))
 JULIA_EXAMPLES := $(addsuffix .jl,$(call examples_in,julia|jl))
+PYTHON_EXAMPLES := $(addsuffix -page.py,$(call examples_in,python|py))
 
-.PHONY: test-manual test-manual-c test-manual-cpp test-manual-r test-manual-julia r-examples
+.PHONY: test-manual test-manual-c test-manual-cpp test-manual-r test-manual-julia test-manual-python r-examples
 .PRECIOUS: $(MANUAL)/%.c $(MANUAL)/%.cpp
 
 $(MANUAL)/%.c: %.md tests/manual/extract.awk
@@ -28,6 +29,8 @@ $(MANUAL)/%.R: %.md tests/manual/extract.awk
 	@$(call extract,r)
 $(MANUAL)/%.jl: %.md tests/manual/extract.awk
 	@$(call extract,julia)
+$(MANUAL)/%-page.py: %.md tests/manual/extract.awk
+	@$(call extract,python)
 
 $(MANUAL)/%-c: $(MANUAL)/%.c tests/manual/prelude.h include/distkern.h | library
 	$(CC) -std=c11 $(MANUAL_FLAGS) $< -o $@ $(LINK)
@@ -35,7 +38,7 @@ $(MANUAL)/%-cpp: $(MANUAL)/%.cpp tests/manual/prelude.hpp include/distkern.h $(C
 	$(CXX) -std=c++17 $(MANUAL_FLAGS) -I$(CPP_INCLUDE) $(EIGEN) $< -o $@ $(LINK)
 
 test: test-manual
-test-manual: test-manual-c test-manual-cpp test-manual-r test-manual-julia
+test-manual: test-manual-c test-manual-cpp test-manual-r test-manual-julia test-manual-python
 
 test-manual-c: $(C_EXAMPLES)
 	@$(call run_each,,$^)
@@ -51,3 +54,6 @@ r-examples: $(R_EXAMPLES) r-library
 
 test-manual-julia: $(JULIA_EXAMPLES) $(JULIA_REGISTRY) library
 	@$(if $(HAS_JULIA),$(call run_each,$(RUN_JULIA) --project=$(abspath bindings/julia),$(JULIA_EXAMPLES)),$(call skip,$@,Julia))
+
+test-manual-python: $(PYTHON_EXAMPLES) library
+	@$(call with_python,$(PYTHON_EXTRAS),$(call run_each,$(WITH_PACKAGE) MPLBACKEND=agg $(TEST_PYTHON),$(PYTHON_EXAMPLES)))

@@ -33,6 +33,7 @@ from ._model import Importance, Model, fit_model
 from ._native.callbacks import DistkernWarning
 from ._native.library import VERSION
 from ._native.reports import Axis, Estimate
+from ._panels import join_panels
 from ._report import Report
 from ._settings import configure, info
 from ._validation import CrossValidation, RocCurve, cross_validate
@@ -95,6 +96,7 @@ __all__ = [
     "gram_backward",
     "grams",
     "info",
+    "join_panels",
     "load_encoder",
     "load_landmarks",
     "load_model",

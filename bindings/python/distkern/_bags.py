@@ -14,6 +14,7 @@ from ._native.calls import Handle, call, compute
 from ._native.library import lib
 from ._objects import Native
 from ._report import Report, counted
+from ._tables import columns_behind, from_tables, with_columns
 
 
 class Bags(Native):
@@ -36,7 +37,8 @@ class Bags(Native):
         Instead of `bag`, the number of consecutive rows in each bag.
     features
         The columns to use. Without it, a table's columns that never vary within a bag, its row
-        numbers and a clock named time are left out, with a warning.
+        numbers and a clock named time are left out, with a warning. Text and categoricals give a
+        0/1 feature for each level, named `column=level`.
     weights
         The points' weights, which are scaled to sum to 1 in each bag: numbers, or the name of a
         column. For a list or a dict, one vector for each bag.
@@ -44,9 +46,12 @@ class Bags(Native):
         A name for each bag. The keys of a dict and the ids of `bag` are names already.
     layer, obsm
         The matrix of an AnnData to use in place of `X`.
+    obs
+        The columns of an AnnData's `obs` to use as features too, such as the cell type.
     **options
-        Such as `feature_names`, which names the columns of arrays. Named features are matched by
-        name in every later call.
+        Such as `missing`, which says what to do about NaN, `text_features`, which names columns
+        of numbers that are categories, and `feature_names`, which names the columns of arrays.
+        Named features are matched by name in every later call.
 
     Examples
     --------
@@ -57,7 +62,7 @@ class Bags(Native):
     """
 
     _kind = "bags"
-    _shown = ("sizes", "names", "features", "item_names", "covariates")
+    _shown = ("sizes", "names", "features", "item_names", "panels", "covariates")
     # The names in the caller's own types, and the column that they came from.
     _names: list[Any] | None = None
     _id_column: str | None = None
@@ -73,15 +78,17 @@ class Bags(Native):
         names: Iterable[object] | None = None,
         layer: str | None = None,
         obsm: str | None = None,
+        obs: Iterable[str] | None = None,
         **options: Any,
     ) -> None:
         if isinstance(data, Bags):
             raise TypeError("these are bags already")
-        if not points.is_anndata(data) and (layer is not None or obsm is not None):
-            raise TypeError("layer and obsm are for an AnnData")
+        if not points.is_anndata(data) and not (layer is None and obsm is None and obs is None):
+            raise TypeError("layer, obsm and obs are for an AnnData")
         if bag is not None and not (sizes is None and names is None):
             raise TypeError("the ids of bag give the sizes and the names; leave those out")
         taken = [name for name in (bag, weights) if isinstance(name, str)]
+        coded = points.texts(options.get("text_features")) or []
         if bag is None and sizes is None:
             keys, bags = _each_bag(data)
             options = self._named(keys if names is None else names, options)
@@ -89,19 +96,21 @@ class Bags(Native):
                 weights = [columns.resolved(weights, table) for table in bags]
             elif isinstance(weights, Mapping):
                 weights = columns.columns_of(weights, keys or ())
-            self._handle = points.by_list(points.from_list(bags, features, taken), weights, options)
+            self._handle = points.by_list(
+                _from_list(bags, features, taken, coded), weights, options
+            )
             return
 
         table: Table = None
         if points.is_anndata(data):
-            table, rows = (
-                data.obs,
-                points.from_matrix(*points.anndata_matrix(data, layer, obsm), features),
-            )
+            table = data.obs
+            rows = points.from_matrix(*points.anndata_matrix(data, layer, obsm), features)
+            if obs is not None:
+                rows = with_columns(rows, obsm or "X", table, list(points.listed(obs)), coded)
         elif columns.is_frame(data) or isinstance(data, Mapping):
             # `Bags(table, table["id"])` is the same request as `Bags(table, "id")`.
             taken += [getattr(each, "name", None) or "" for each in (bag, weights)]
-            table, rows = data, points.from_tables([data], features, taken)
+            table, rows = data, from_tables([data], features, taken, coded)
         else:
             rows = points.from_matrix(data, None, features)
         weights = columns.resolved(weights, table)
@@ -135,7 +144,7 @@ class Bags(Native):
 
     @property
     def n_features(self) -> int:
-        """The number of features, which is 0 for count bags without coordinates."""
+        """The number of features, which is 0 for panels, and for counts without coordinates."""
         return int(lib.dk_bags_dim(self._handle))
 
     @property
@@ -214,6 +223,10 @@ class Bags(Native):
             subset._names = [self._names[position] for position in positions.tolist()]
         return subset
 
+    def panel(self, name: str) -> Self:
+        """One panel of bags from `join_panels`, for a call that takes just one, such as `gram`."""
+        return self._like(call("dk_bags_panel", self, columns.text(name)))
+
     def align(self, values: Column) -> NDArray[Any]:
         """The values of a dict or a pandas series by id, in the order of the bags."""
         return Joiner(self).in_order(values, "values")
@@ -269,14 +282,30 @@ def _each_bag(data: Any) -> tuple[Column | None, list[Any]]:
     return columns.index_ids(data), list(data)
 
 
+def _from_list(
+    bags: list[Any], features: Iterable[object] | None, taken: list[str], coded: list[str]
+) -> points.Points:
+    if not bags:
+        raise ValueError("there are no bags")
+    if any(frames := list(map(columns.is_frame, bags))):
+        if not all(frames):
+            raise TypeError(f"bag {frames.index(False)} is no data frame, but others are")
+        return from_tables(bags, features, taken, coded)
+    if features is not None:
+        raise TypeError("features picks columns by name; to name them, give feature_names")
+    return points.from_matrices(bags)
+
+
 def as_bags(data: BagsLike, fitted: Native | None = None) -> Bags:
     """Data frames give the columns that the `fitted` object takes, whatever else they hold."""
     if isinstance(data, Bags):
         return data
     names, bags = _each_bag(data)
-    frames = fitted is not None and bags and columns.is_frame(bags[0])
-    features = fitted._facts.get("features") if fitted is not None and frames else None
-    return Bags(bags, names=names, features=features)
+    known = None if fitted is None else fitted._facts.get("features")
+    if not (known and bags and columns.is_frame(bags[0])):
+        return Bags(bags, names=names)
+    features, categories = columns_behind(known, bags[0])
+    return Bags(bags, names=names, features=features, text_features=categories or None)
 
 
 def compared(data: BagsLike, method: object, fitted: Native | None = None) -> Bags:

@@ -21,6 +21,7 @@ Table = Any
 # A list, an array or a series.
 Column = Any
 
+TIMES = datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64
 _REAL = numbers.Real | np.bool_ | Decimal
 
 

@@ -50,7 +50,15 @@ class Model(Saved):
 
     _kind = "model"
     _shown = (
-        *("classes", "output_names", "features", "covariates", "contributions", "size_cap"),
+        *(
+            "classes",
+            "output_names",
+            "features",
+            "panels",
+            "covariates",
+            "contributions",
+            "size_cap",
+        ),
         *("learner", "selection_loss"),
     )
 

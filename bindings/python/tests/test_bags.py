@@ -222,10 +222,46 @@ def test_columns_that_give_away_the_bag_are_left_out(cells, samples):
             assert dk.Bags(table, "id").features == FEATURES
         assert all(name in str([each.message for each in caught]) for name in ("status", "score"))
     assert dk.Bags(merged, "id", features=["a", "score"]).features == ["a", "score"]
-    with pytest.raises(TypeError, match="'status'"):
-        dk.Bags(merged, "id", features=["a", "status"])
-    with pytest.raises(ValueError, match="kind"):
-        dk.Bags(cells.assign(kind=list("abcde") * 80), "id")
+    with pytest.raises(ValueError, match='"status" never varies'):
+        dk.fit_model(dk.Bags(merged, "id", features=["a", "status"]), "status", data=samples)
+    with pytest.raises(ValueError, match="barcode"):
+        dk.Bags(cells.assign(barcode=[f"cell {row}" for row in cells.index]), "id")
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(len(cells)) % 80, "D")
+    with pytest.warns(dk.DistkernWarning, match="day"):
+        assert dk.Bags(cells.assign(day=np.tile(days[:16], 25)), "id").features == FEATURES
+    with pytest.raises(TypeError, match="times, not numbers: 'day'"):
+        dk.Bags(cells.assign(day=days), "id", features=["a", "day"])
+
+
+def test_categories_become_a_feature_for_each_level(cells):
+    cells["kind"] = np.random.default_rng(0).choice(["T", "B", "Zoë"], len(cells))
+    expected = pd.get_dummies(cells.drop(columns="id"), prefix_sep="=").astype(float)
+    data = annotated(cells)
+    data.obs["kind"] = pd.Categorical(cells["kind"], ["unused", "Zoë", "T", "B"])
+    for x in (dk.Bags(cells, "id"), dk.Bags(polars(cells), "id"), dk.Bags(data, "id", obs="kind")):
+        assert x.features == list(expected)
+        assert_array_equal(x.points, expected)
+    listed = dk.Bags(cells.groupby("id", sort=False)[[*FEATURES, "kind"]])
+    assert_array_equal(listed[3], expected[cells["id"] == "Zoë-3"])
+    numbered = cells.assign(kind=pd.factorize(cells["kind"], sort=True)[0])
+    x = dk.Bags(numbered, "id", features=[*FEATURES, "kind"], text_features="kind")
+    assert_array_equal(x.points, expected)
+    assert dk.Bags(data, "id", obsm="pca", obs=["kind"]).features[1:3] == ["pca1", "kind=B"]
+
+
+def test_missing_values_are_refused_unless_told_what_to_do(cells):
+    cells["kind"] = np.random.default_rng(0).choice(["T", "B"], len(cells))
+    holes = cells.convert_dtypes()
+    holes.loc[0, "a"] = holes.loc[1, "kind"] = pd.NA
+    with pytest.raises(ValueError, match="missing"):
+        dk.Bags(holes, "id")
+    with pytest.warns(dk.DistkernWarning):
+        kept = dk.Bags(holes, "id", missing="drop_points")
+    assert kept.names == dk.Bags(cells, "id").names
+    assert kept.sizes.tolist() == [24, 24] + [25] * 14
+    assert_array_equal(kept["Zoë-1"], dk.Bags(cells, "id")["Zoë-1"][1:])
+    with pytest.warns(dk.DistkernWarning):
+        assert dk.Bags(holes, "id", missing="drop_features").features == ["b", "c"]
 
 
 def test_a_clock_is_no_feature_unless_it_is_named(cells):

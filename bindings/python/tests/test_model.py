@@ -1,5 +1,7 @@
 """Labels in every form, and what a model and its analyses give back."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -90,6 +92,39 @@ def test_new_columns_are_matched_by_name(cells, x, model):
     assert_allclose(model.predict_proba(x[:1]), expected[:1], atol=1e-6)
     with pytest.raises(ValueError, match='"b"'):
         model.predict(dk.Bags(cells.drop(columns="b"), "id"))
+
+
+def test_new_frames_give_the_levels_that_a_model_knows(cells, status):
+    cells["kind"] = pd.Categorical(np.random.default_rng(0).choice([1, 2, 3], len(cells)))
+    model = dk.fit_model(dk.Bags(cells, "id", features=[*FEATURES, "kind"]), status)
+    fewer = cells[cells["kind"] != 3]
+    expected = model.predict_proba(dk.Bags(fewer, "id", features=[*FEATURES, "kind"]))
+    assert_allclose(
+        model.predict_proba(fewer.astype({"kind": int}).groupby("id", sort=False)), expected
+    )
+    with pytest.raises(ValueError, match='"b"'):
+        model.predict(cells.assign(b=cells["b"].gt(0).map(str)).groupby("id"))
+
+
+def test_panels_are_joined_by_id(cells, samples):
+    cells["id"], samples["id"] = (table["id"].str[4:].astype(int) for table in (cells, samples))
+    noise = dk.Bags(cells[["id", "b", "c"]], "id")
+    signal = dk.Bags(cells[::-1], "id", features=["a"])
+    x = dk.join_panels({"noise": noise, "signal": signal})
+    assert x.names == x.panel("signal").names == list(range(16))
+    assert_array_equal(x.panel("signal")[0], signal.select([0])[0])
+    model = dk.fit_model(x, "status", data=samples)
+    assert model.predict(pickle.loads(pickle.dumps(x))[2:6]).tolist() == STATUS[2:6]
+    assert "noise, signal" in repr(x) and "noise, signal" in repr(model)
+    assert (
+        dk.BagClassifier().fit(x, samples.set_index("id")["status"]).predict(x).tolist() == STATUS
+    )
+    with pytest.warns(dk.DistkernWarning):
+        assert dk.join_panels({"n": noise, "s": signal[:3]}, missing="drop_bags").names == [
+            13,
+            14,
+            15,
+        ]
 
 
 def test_several_outputs_have_names_and_intervals(x, samples):

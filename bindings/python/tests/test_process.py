@@ -168,17 +168,30 @@ def test_forked_children_finish():
 @LINUX
 def test_memory_is_flat_without_the_cycle_collector():
     script = """
-        import gc, resource, numpy as np, distkern as dk
+        import gc, numpy as np, distkern as dk
         gc.disable()
         points = np.random.default_rng(0).normal(size=(3, 60, 200))
-        def peak_after(calls):
+        def pages_after(calls):
             for call in range(calls):
                 dk.gram(points[:, : 1 + call % 60], kernel="gaussian(1)")
-            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        before = peak_after(500)
-        print(peak_after(5000) - before)
+            return int(open("/proc/self/statm").read().split()[1])
+        before = pages_after(500)
+        print(pages_after(5000) - before)
     """
-    assert int(run_python(script)) < 3000
+    assert int(run_python(script)) < 750
+
+
+@LINUX
+def test_two_huge_bags_need_little_memory():
+    script = """
+        import numpy as np, distkern as dk
+        x = np.random.default_rng(0).normal(size=(2, 70_000, 1))
+        kernel = dk.fit_kernel(x)
+        error = dk.gram(x, kernel=kernel) - (1 + 2 / kernel.details.bandwidth**2) ** -0.5
+        peak = [line for line in open("/proc/self/status") if line.startswith("VmHWM")]
+        print(abs(error).max() < 0.01, int(peak[0].split()[1]) < 300_000)
+    """
+    assert run_python(script) == "True True\n"
 
 
 def test_only_numpy_and_cffi_are_needed():

@@ -34,7 +34,7 @@ Axes = dict[str, tuple[Axis, ...]]
 _LISTS = {
     *("sizes", "totals", "names", "features", "classes", "output_names", "hidden", "views"),
     *("kernel_weight", "spectrum", "item_names", "covariates", "null", "diagnostic_steps"),
-    *("importance", "covariate_importance"),
+    *("importance", "covariate_importance", "categories", "imputed", "panels"),
 }
 _COUNTS = {
     *("bags", "points", "dim", "sizes", "hidden", "outputs", "threads", "items", "bytes", "seed"),
