@@ -27,9 +27,9 @@ class Bags(Native):
     Parameters
     ----------
     data
-        A list or a dict with a matrix or a data frame for each bag, or an array of bags × points ×
-        features. Or all points together, as a matrix, a pandas or Polars table, or an AnnData;
-        those need `bag` or `sizes`.
+        A list, a dict or a grouped table with a matrix or a data frame for each bag, or an array
+        of bags × points × features. Or all points together, as a matrix, a pandas or Polars table,
+        or an AnnData; those need `bag` or `sizes`.
     bag
         Each point's bag: its ids, or the name of a column of the table or of `obs`. Bags come in
         order of first appearance and are named by their ids, so their labels need ids too.
@@ -205,7 +205,12 @@ class Bags(Native):
             return self.select(index)
         if index.dtype.kind == "b" and columns.index_ids(key) is not None and self.names:
             index = self.align(key)
+        if index.dtype.kind in "iu" and ((-len(self) <= index) & (index < len(self))).all():
+            return self._subset(index.astype(np.intp) % len(self))
         return self._subset(np.arange(len(self))[index] if len(index) else np.arange(0))
+
+    def __contains__(self, name: object) -> bool:
+        return name in (self.names or ())
 
     def __iter__(self) -> Iterator[Floats]:
         return (self[position] for position in range(len(self)))
@@ -268,17 +273,19 @@ BagsLike: TypeAlias = Bags | Sequence[Any] | Mapping[Any, Any] | NDArray[Any]
 
 def _each_bag(data: Any) -> tuple[Column | None, list[Any]]:
     if isinstance(data, Mapping):
-        return list(data), list(data.values())
+        # Grouping by one column gives keys that are tuples of one.
+        keys = [key[0] if isinstance(key, tuple) and len(key) == 1 else key for key in data]
+        return keys, list(data.values())
+    if type(data).__name__.endswith("GroupBy"):
+        return _each_bag(dict(iter(data)))
     flat = getattr(data, "ndim", 1) == 2 or columns.is_frame(data) or points.is_anndata(data)
-    if flat and not columns.has(data, "ngroups"):
+    if flat:
         raise TypeError(
             "these points need the bag of each row: make distkern.Bags(data, bag=...) first; "
             "one bag alone is [data]"
         )
     if isinstance(data, str | bytes) or not isinstance(data, Iterable):
         raise TypeError(f"expected bags or a list of matrices, not {type(data).__name__}")
-    if columns.has(data, "ngroups"):
-        return _each_bag(dict(iter(data)))
     return columns.index_ids(data), list(data)
 
 

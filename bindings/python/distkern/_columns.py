@@ -88,7 +88,15 @@ def resolved(value: object, table: Table) -> Column:
         return value
     if table is None:
         raise TypeError(f"{value!r} names a column, but there is no table to take it from")
+    if value not in column_names(table) and (level := index_level(table, value)) is not None:
+        return level
     return columns_of(table, [value])[0]
+
+
+def index_level(values: Any, name: str | None) -> Column | None:
+    """The part of a pandas index that has this name."""
+    named = name is not None and name in getattr(getattr(values, "index", None), "names", ())
+    return values.index.get_level_values(name) if named else None
 
 
 def is_categorical(column: Column) -> bool:

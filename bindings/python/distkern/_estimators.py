@@ -13,6 +13,7 @@ from ._encoder import Encoder
 from ._kernel import KernelLike
 from ._landmarks import fit_landmarks
 from ._model import fit_model
+from ._settings import info
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
@@ -38,7 +39,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     options: Mapping[str, Any] | None = None
 
     def _where(self) -> dict[str, Any]:
-        threads = 0 if self.n_jobs == -1 else self.n_jobs
+        threads = self.n_jobs
+        if threads is not None and threads < 0:
+            threads = max(1, info(threads=0).threads + 1 + threads)
         return {"threads": threads, "device": self.device}
 
     def _fit_options(self) -> dict[str, Any]:
@@ -145,6 +148,10 @@ class BagClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     def predict_proba(self, X: BagsLike) -> Floats:
         """The probability of each of `classes_`, for each bag."""
         return self._predict(X, "prob")
+
+    def predict_log_proba(self, X: BagsLike) -> Floats:
+        """The logarithm of `predict_proba`."""
+        return np.log(self.predict_proba(X))
 
     def decision_function(self, X: BagsLike) -> Floats:
         """A score for each class. With two classes, it is the log odds of the second."""

@@ -41,16 +41,30 @@ class Joiner:
             raise TypeError(f"the {what} must have a value for each bag, not {values!r}")
         if table is None and (named or isinstance(given, str)):
             table = self.data
+        elif table is None and columns.is_frame(values):
+            table = values
+            if (name := self._id_column(table)) is not None:
+                values = table[[other for other in table.columns if other != name]]
         if (name := self._id_column(table)) is not None:
             return values, table[name]
         if self.ids is not None:
             return values, columns.resolved(self.ids, self.data if table is None else table)
-        return values, self._index(values, what)
+        ids = self._index(values, what)
+        # A table's rows are seldom in the order of bags that have names, as a vector's are.
+        rows_of_table = table is not None and table is not values and columns.is_frame(table)
+        if ids is None and rows_of_table and self.bags.names is not None:
+            raise ValueError(
+                f"the bags have names, so say with ids= which column has the ids for the {what}: "
+                f"{columns.listing(table.columns)}"
+            )
+        return values, ids
 
     def _index(self, values: Column, what: str) -> Column | None:
         names, index = self.bags._names, getattr(values, "index", None)
         if index is None or callable(index) or (names := names or self.bags.names) is None:
             return None
+        if (level := columns.index_level(values, self.bags._id_column)) is not None:
+            return level
         if columns.index_ids(values) is not None:
             return index
         if set(names) <= set(rows := index.tolist()) and names != rows:

@@ -20,6 +20,9 @@ class Native:
     _shown: ClassVar[tuple[str, ...]] = ()
     _handle: Handle
 
+    def __init__(self) -> None:
+        raise TypeError(f"make a {type(self).__name__} with distkern.fit_{self._kind}")
+
     @classmethod
     def _wrap(cls, handle: Handle, **state: object) -> Self:
         wrapper = object.__new__(cls)

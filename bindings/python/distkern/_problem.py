@@ -35,6 +35,10 @@ class Problem:
             call("dk_labels_set_folds", self.labels, joiner.labels(options.pop("folds"), "folds"))
         if (covariates := options.pop("covariates", None)) is not None:
             self.bags = self.bags.with_covariates(covariates, data=data, ids=ids)
+        # The library gets the rows one after another, and could not tell their length.
+        rows, outputs = np.shape(options.get("operator_matrix", ())), np.shape(self.values)[1:]
+        if rows[1:] and rows[1:] != (outputs or (1,)):
+            raise ValueError(f"operator_matrix needs a column for each output, not {rows[1]}")
         if isinstance(by_class := options.get("class_weights"), Mapping):
             options.update(weighted_classes=texts(by_class), class_weights=list(by_class.values()))
 

@@ -56,6 +56,9 @@ class Report(Mapping[str, Any]):
             raise AttributeError(f"there is no entry {name!r} among {', '.join(entries)}")
         return entries[name]
 
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self]
 

@@ -27,6 +27,6 @@ def configure(
     calls.context_defaults = settings
 
 
-def info() -> Report:
-    """The `device`, `instruction_set` and `threads` that calls use."""
-    return Report._read(calls.call("dk_context_describe", calls.context_for()))
+def info(**keywords: str | int) -> Report:
+    """The `device`, `instruction_set` and `threads` of a call that has these keywords."""
+    return Report._read(calls.call("dk_context_describe", calls.context_for(**keywords)))

@@ -40,6 +40,10 @@ FORMS = {
     "nullable pandas": lambda cells: dk.Bags(cells.convert_dtypes(), "id"),
     "categorical ids": lambda cells: dk.Bags(cells.astype({"id": "category"}), "id"),
     "groupby": lambda cells: dk.Bags(cells.groupby("id", sort=False)[FEATURES]),
+    "ids in the index": lambda cells: dk.Bags(cells.set_index("id"), "id"),
+    "Polars groups": lambda cells: dk.Bags(
+        polars(cells).group_by("id", maintain_order=True), features=FEATURES
+    ),
     "Polars": lambda cells: dk.Bags(polars(cells), "id"),
     "categorical Polars": lambda cells: dk.Bags(polars(cells).cast({"id": pl.Categorical}), "id"),
     "columns": lambda cells: dk.Bags(cells.to_dict("list"), "id"),
@@ -131,6 +135,7 @@ def test_indexing(x):
     assert_array_equal(x[-1], x["Zoë-15"])
     assert x[3:0:-2].names == x[[3, 1]].names == x[["Zoë-3", "Zoë-1"]].names == ["Zoë-3", "Zoë-1"]
     assert x[[True, False] * 8].names == x.names[::2]
+    assert "Zoë-3" in x and "nobody" not in x
     assert x[np.array([1, 2]), ...].names == x.names[1:3]
     for wrong in (16, [0, -17], [True, False], (0, 1), [0.5]):
         with pytest.raises(IndexError):

@@ -37,7 +37,7 @@ def test_scikit_learn_s_checks_of_parameters_pass(kind):
 
 
 def test_a_classifier_is_the_model_of_fit_model():
-    classifier = dk.BagClassifier(views=["quantiles"], random_state=4).fit(BAGS, Y)
+    classifier = dk.BagClassifier(views=["quantiles"], random_state=4, n_jobs=-2).fit(BAGS, Y)
     model = dk.fit_model(BAGS, Y, task="classify", views=["quantiles"], seed=4)
     assert is_classifier(classifier) and not hasattr(classifier, "transform")
     assert classifier.classes_.tolist() == [3, 5, 10]

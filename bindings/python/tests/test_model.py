@@ -20,6 +20,8 @@ def test_labels_are_joined_by_id(x, cells, samples, status, model):
     for y, given in [
         (dict(status), {}),
         (status.rename_axis(None), {}),
+        (samples[["id", "status"]], {}),
+        (samples.set_index(["patient", "id"])["status"], {}),
         (samples["status"], {"ids": samples["id"]}),
         ("status", {"data": samples}),
         ("status", {"data": samples.set_index("id")}),
@@ -43,6 +45,14 @@ def test_labels_that_could_misalign_are_refused(x, cells, samples, status):
     ]:
         with pytest.raises(ValueError, match=message):
             dk.fit_model(x, y, **given)
+
+
+def test_a_table_for_named_bags_needs_its_ids(x, samples):
+    named = dict(zip(x.names, x, strict=True))
+    for given in ({"y": "status", "data": samples}, {"y": STATUS, "covariates": samples[["age"]]}):
+        with pytest.raises(ValueError, match="ids="):
+            dk.fit_model(named, **given)
+    assert dk.fit_model(named, "status", data=samples, ids="id").fitted().tolist() == STATUS
 
 
 def test_row_numbers_are_not_taken_for_ids():
@@ -132,6 +142,10 @@ def test_several_outputs_have_names_and_intervals(x, samples):
     intervals = model.predict(x, "interval", level=0.8)
     assert model.details.output_names == ["score", "age"]
     assert model.classes is None
+    with pytest.raises(ValueError, match="a column for each output"):
+        dk.fit_model(
+            x, ["score", "age"], data=samples, operator="combined", operator_matrix=np.ones((2, 3))
+        )
     assert_array_equal(intervals[..., 0], model.predict(x))
     assert (intervals[..., 1] < intervals[..., 0]).all() and (
         intervals[..., 0] < intervals[..., 2]

@@ -24,7 +24,7 @@ def test_errors_are_python_s_own_kinds(x, model, tmp_path):
         dk.gram(x, tolerence=0.1)
     with pytest.raises(TypeError, match="precision"):
         dk.gram(x, precision=object())
-    with pytest.raises(OSError, match="absent"):
+    with pytest.raises(FileNotFoundError, match="absent"):
         dk.load_model(tmp_path / "absent")
     with pytest.raises(MemoryError):
         dk.gram(dk.Bags(np.arange(3e6), sizes=np.ones(3_000_000, int)), kernel=UNIT)

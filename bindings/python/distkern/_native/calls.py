@@ -1,6 +1,7 @@
 """The one way into the library. cffi releases the GIL for the length of each call."""
 
 import numbers
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Any
@@ -53,8 +54,13 @@ def call(name: str, *arguments: object) -> Handle:
 
 
 def check(status: int) -> None:
-    if status != lib.DK_OK:
-        raise _ERRORS.get(status, RuntimeError)(decoded(lib.dk_last_error()))
+    if status == lib.DK_OK:
+        return
+    message = decoded(lib.dk_last_error())
+    if status == lib.DK_ERROR_IO and (code := re.search(r" \(os error (\d+)\)$", message)):
+        # The system's number picks a subclass, such as FileNotFoundError. Windows reads the last.
+        raise OSError(int(code[1]), message[: code.start()], None, int(code[1]))
+    raise _ERRORS.get(status, RuntimeError)(message)
 
 
 def compute(name: str, options: Mapping[str, Any], *arguments: object) -> Handle:
@@ -109,7 +115,7 @@ def _native_options(settings: Mapping[str, Any]) -> Handle:
     for name, value in settings.items():
         if value is None:
             continue
-        if _is_number(value):
+        if _is_number(value) or (isinstance(value, np.ndarray) and value.ndim == 0):
             call("dk_options_set_number", options, name, float(value))
         elif _is_text(value):
             call("dk_options_set_text", options, name, str(value))
