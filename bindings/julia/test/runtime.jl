@@ -24,6 +24,13 @@ end
     @test readchomp(julia_process("threads.jl"; threads = 3)) == "same"
 end
 
+Sys.isunix() && @testset "another thread collects garbage during a call" begin
+    process = open(julia_process("collecting.jl"; threads = 2))
+    watchdog = Timer(_ -> kill(process, Base.SIGKILL), 120)
+    @test readchomp(process) == "collected"
+    close(watchdog)
+end
+
 @testset "large bags made in a loop are reclaimed" begin
     made, grown = parse.(Float64, split(readchomp(julia_process("memory.jl"))))
     @test made > 2e9

@@ -32,9 +32,21 @@ Base.showerror(io::IO, failure::DistKernError) = print(io, "DistKernError: ", fa
 
 const ERROR_KINDS = (:argument, :option, :data, :memory, :cancelled, :io, :format, :device, :numerical, :internal)
 
+"""
+The C call itself, during which other threads may collect garbage without waiting for this one. That is sound because
+`words` are plain bits, whose owners the caller keeps alive, and the library stores no reference to a Julia object in
+another. A `@cfunction` leaves this state on entry, after any collection under way, and restores it on return.
+"""
 @generated function status_of(address::Ptr{Cvoid}, words::Tuple)
-    values = (:(words[$index]) for index in 1:fieldcount(words))
-    return :(ccall(address, Int32, ($(fieldtypes(words)...),), $(values...)))
+    names = [Symbol(:word, index) for index in 1:fieldcount(words)]
+    native = :($(Expr(:$, :address))($((:($name::$T) for (name, T) in zip(names, fieldtypes(words)))...))::Int32)
+    safely = VERSION >= v"1.12" ? :(@ccall gc_safe = true $native) : quote
+        state = @ccall jl_gc_safe_enter()::Int8
+        status = @ccall $native
+        @ccall jl_gc_safe_leave(state::Int8)::Cvoid
+        status
+    end
+    return :(($(names...),) = words; $safely)
 end
 
 function failure_of(address::Ptr{Cvoid}, words::Tuple)
