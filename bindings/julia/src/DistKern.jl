@@ -28,6 +28,7 @@ export Encoder, fit_encoder, resume_encoder, encode, item_vectors, item_kernel, 
 export Model, fit_model, predict, fitted, residuals, classes, save_model, load_model
 export CrossValidation, cross_validate, roc_curve, explain, feature_importance
 export map_bags, PermutationTest, test_bags, test_groups
+export BagClassifier, BagRegressor, BagEmbedding, bag_vector
 export Context, DistKernError, details
 
 include("native/locate.jl")
@@ -54,6 +55,7 @@ include("model.jl")
 include("validation.jl")
 include("explanation.jl")
 include("exploration.jl")
+include("mlj.jl")
 include("saving.jl")
 include("show.jl")
 
@@ -61,6 +63,7 @@ function __init__()
     open_library()
     atexit(stop_releasing)
     Base.Experimental.register_error_hint(hint_at_bags, MethodError)
+    Base.Experimental.register_error_hint(hint_at_mlj, MethodError)
 end
 
 include("precompile.jl")

@@ -12,8 +12,8 @@ consecutive bags, from a long table, or from a table for each bag.
 The points of a matrix are its rows, or its columns if `dims = 2`. `Float64`, `Float32` and `Float16` keep their type.
 `weights` has a number for each point, in one vector or in one for each matrix; those of a bag are scaled to sum to 1.
 
-A table is a named tuple or a dictionary of columns, anything whose properties are columns, such as a data frame, or a
-vector of rows, such as a `CSV.File`. `bag`, `features` and `weights` name its columns; `features` may be a `Regex`.
+A table is any Tables.jl source, a named tuple or a dictionary of columns, anything whose properties are columns, or an
+iterator of rows. `bag`, `features` and `weights` name its columns; `features` may be a `Regex`.
 Without `features` every other column is one, except row numbers and those that never vary within a bag, which are left
 out with a warning. So is a column named time, in any case, that never falls within a bag, also among the
 `feature_names` of matrices; `bag_level_features = :keep` keeps it.

@@ -3,9 +3,11 @@
 function Bags(matrices::List; bag = nothing, weights = nothing, options...)
     # A `CSV.File` is a vector of rows.
     bag === nothing || return Bags(matrices, bag; weights, options...)
-    !isempty(matrices) && all(is_record, matrices) && return list_bags(matrices, weights, settings_of(options))
+    holds_tables(matrices) && return list_bags(matrices, weights, settings_of(options))
     return matrix_bags(matrices; weights, options...)
 end
+
+holds_tables(list::List) = !isempty(list) && all(item -> is_record(item) || is_rows(item), list)
 
 function matrix_bags(matrices; dims::Integer = 1, weights = nothing, options...)
     for (bag, matrix) in enumerate(matrices)
@@ -21,7 +23,9 @@ function matrix_bags(matrices; dims::Integer = 1, weights = nothing, options...)
     return new_bags(:dk_bags_from_matrices, inputs, settings_of(options), dims)
 end
 
-function Bags(matrix::AbstractMatrix; sizes = nothing, dims::Integer = 1, weights = nothing, options...)
+function Bags(matrix::AbstractMatrix; bag = nothing, sizes = nothing, dims::Integer = 1, weights = nothing, options...)
+    # Some matrices with named axes are Tables.jl sources too.
+    bag === nothing || return Bags(matrix, bag::Textual; weights, options...)
     sizes === nothing &&
         throw(ArgumentError("a matrix needs `Bags(matrix, ids)` or `Bags(matrix; sizes)`, or is `Bags([matrix])`"))
     any(<(0), sizes) && throw(ArgumentError("the size of bag $(findfirst(<(0), sizes)) is negative"))
@@ -56,9 +60,10 @@ end
 
 "A bag for each table."
 function list_bags(tables, weights, settings::Settings)
-    all(table -> !(first(named_values(table))[2] isa AbstractVector), tables) &&
+    parts = Columns[named_values(table) for table in tables]
+    any(last(column) isa AbstractVector for part in parts for column in part) ||
         throw(ArgumentError("these are the rows of a table; name its column of ids, as in `Bags(rows; bag = :id)`"))
-    columns, sizes = stacked_columns(tables)
+    columns, sizes = stacked_columns(checked.(parts))
     weights isa Textual && (weights = take_column!(columns, weights))
     return with_features(columns, pop!(settings, :features, nothing), sum(sizes), settings) do rows
         Bags(rows; sizes, weights, settings...)

@@ -14,7 +14,9 @@ with_covariates(Bags(cells; bag = :patient), patients[:, [:patient, :age]]; ids 
 ```
 """
 function with_covariates(x::Bags, table; ids = nothing)
-    table isa AbstractArray && throw(ArgumentError("covariates need names, as in `with_covariates(x, (age = ages,))`"))
+    # Values such as dates have properties too, and must not be taken for rows.
+    table isa AbstractArray && !(eltype(table) <: Union{NamedTuple,AbstractDict}) && isnothing(source_columns(table)) &&
+        throw(ArgumentError("covariates need names, as in `with_covariates(x, (age = ages,))`"))
     columns = named_values(table)
     ids isa Textual && (ids = take_column!(columns, ids))
     for (name, column) in columns

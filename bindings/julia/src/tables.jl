@@ -2,19 +2,41 @@
 
 const Columns = Vector{Pair{String,Any}}
 
-named_values(table::AbstractDict) = sort!(Columns([text(name) => column for (name, column) in table]); by = first)
-named_values(@nospecialize(table)) =
-    Pair{String,Any}[text(name) => getproperty(table, name) for name in propertynames(table)]
+"The columns of a Tables.jl source, or `nothing`. The extension adds the method for one argument."
+source_columns(@nospecialize(table...)) = nothing
 
-columns_of(@nospecialize(table)) = checked(named_values(table))
-function columns_of(rows::AbstractArray)
-    rows isa AbstractVector && !isempty(rows) && is_record(first(rows)) ||
-        throw(ArgumentError("expected a matrix, a vector of matrices or a table, not a $(typeof(rows))"))
-    return Columns([text(name) => [getproperty(row, name) for row in rows] for name in propertynames(first(rows))])
+"The names and values of a table's columns, or of a row's cells."
+fields_of(record::AbstractDict) = sort!(Columns([text(name) => value for (name, value) in record]); by = first)
+fields_of(@nospecialize(record)) =
+    Pair{String,Any}[text(name) => getproperty(record, name) for name in propertynames(record)]
+
+"Whether a value can be a table of columns, or a row."
+is_record(value) =
+    !(value isa Union{AbstractArray,AbstractString,Number,Pair,Tuple}) && !isempty(propertynames(value))
+is_rows(values) = values isa AbstractVector && !isempty(values) && is_record(first(values))
+
+"The columns of a table, of whatever type they are. It is read once, since some sources cannot be read again."
+named_values(table::Union{NamedTuple,AbstractDict}) = fields_of(table)
+# Tables.jl would take only the first row's keys, in no set order.
+named_values(rows::AbstractVector{<:AbstractDict}) = transposed(rows)
+function named_values(@nospecialize(table))
+    columns = source_columns(table)
+    columns === nothing || return columns::Columns
+    rows = table isa AbstractArray || !applicable(iterate, table) ? table : collect(table)
+    is_rows(rows) && return transposed(identity.(rows))    # narrows a `Vector{Any}`
+    is_record(table) && !(table isa Base.Generator) && return fields_of(table)
+    throw(ArgumentError("expected a matrix, a vector of matrices or a table, not a $(typeof(table))"))
 end
 
-"Whether a value can be a table, or a row of one."
-is_record(value) = !(value isa Union{AbstractArray,AbstractString,Tuple}) && !isempty(propertynames(value))
+transposed(rows::AbstractVector) =
+    Columns([text(name) => [getproperty(row, name) for row in rows] for name in propertynames(first(rows))])
+
+function transposed(rows::AbstractVector{<:AbstractDict})
+    names = sort!(unique(name for row in rows for name in keys(row)); by = text)
+    return Columns([text(name) => [get(row, name, missing) for row in rows] for name in names])
+end
+
+columns_of(@nospecialize(table)) = checked(named_values(table))
 
 function checked(columns::Columns)
     for (name, column) in columns
@@ -36,8 +58,7 @@ end
 take_column!(columns::Columns, name) = last(popat!(columns, find_column(columns, name)))
 
 "The columns of several tables end to end, matched by name, and the number of rows in each table."
-function stacked_columns(tables)
-    parts = Columns[columns_of(table) for table in tables]
+function stacked_columns(parts::Vector{Columns})
     names = unique(first(column) for part in parts for column in part)
     for (bag, part) in enumerate(parts)
         absent = setdiff(names, first.(part))

@@ -92,6 +92,8 @@ end
     @test_throws "lack the model's covariate" predict(model, x)
     @test_throws "is missing" with_covariates(x, (age = [missing; age[2:end]],))
     @test_throws "need names" with_covariates(x, age)
+    @test_throws "need names" with_covariates(x, fill(Date(2020), 12))
+    @test details(with_covariates(x, [(; age) for age in age])).covariates == ["age"]
 end
 
 @testset "explanations come in the caller's rows" begin

@@ -108,6 +108,14 @@ end
     for x in (Bags(rows; bag = :id), Bags(table, :id; features = r"[abc]"), Bags(mixed))
         @test gram(x; kernel = KERNEL) == expected
     end
+    for source in (Iterators.reverse(reverse(rows)), (row for row in rows), [Dict(pairs(row)) for row in rows])
+        @test points(Bags(source; bag = :id)) == [table.a table.b table.c]
+    end
+    @test points(Bags([[map(column -> column[row], part) for row in eachindex(part.a)] for part in tables])) ==
+        points(Bags(tables))
+    @test_throws r"row 1, .*\"b\".*missing" Bags([Dict(:id => 1, :a => 1), Dict(:id => 1, :a => 2, :b => 3)]; bag = :id)
+    @test_throws "bag 1 must be a matrix" Bags([[1 // 2, 1 // 3]])
+    @test_throws "expected a matrix" Bags(bag for bag in matrices)
     @test bag_names(Bags(tables; features = :a, bag_names = 5:8)) == 5:8
     @test_throws "bag 2 lacks the columns \"b\"" Bags([(a = [1], b = [2]), (a = [1],)])
     @test_throws "column of ids" Bags(rows)
@@ -133,4 +141,17 @@ end
     without = fit_model(unnamed, 1:4)
     @test predict(without, named) == predict(without, unnamed)
     @test_throws "lack these features of the model: \"Time\"" predict(fit_model(named, 1:4), unnamed)
+end
+
+@testset "bags as a vector" begin
+    matrices = ragged(4)
+    x = Bags(long_table(matrices, 11:14); bag = :id)
+    ordered = bag_vector(x, [14, 11, 12])
+    @test points.(ordered) == matrices[[4, 1, 2]]
+    @test points.(ordered[[true, false, true]]) == points.(ordered[[1, 3]]) == matrices[[4, 2]]
+    @test isempty(ordered[1:0])
+    @test points.(bag_vector(Bags(matrices))) == matrices
+    @test_throws "bag_vector(x, ids)" bag_vector(x)
+    @test_throws KeyError bag_vector(x, [15])
+    isempty(methods(BagClassifier)) && @test_throws "using MLJ" BagClassifier(seed = 1)
 end

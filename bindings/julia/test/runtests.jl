@@ -12,8 +12,12 @@ include("support.jl")
 const SUITES =
     split("bags count_bags gram methods landmarks encoder model analysis faults cohorts saving runtime distributed")
 
+# These packages are no test dependencies, since the other suites must run without a registry.
+const EXTENSION_SUITES = Dict("tables" => "Tables", "chain_rules" => "ChainRulesCore", "mlj" => "MLJBase")
+
 @testset "DistKern" begin
-    for suite in (isempty(ARGS) ? SUITES : ARGS)
+    for suite in (isempty(ARGS) ? [SUITES; sort!(collect(keys(EXTENSION_SUITES)))] : ARGS)
+        haskey(EXTENSION_SUITES, suite) && !is_installed(EXTENSION_SUITES[suite]) && continue
         @testset "$suite" begin
             include("$suite.jl")
         end

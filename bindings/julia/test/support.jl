@@ -42,6 +42,12 @@ function error_kind(work)
     end
 end
 
+function is_installed(package::String)
+    found = Base.find_package(package) !== nothing
+    found || println("Skipping the tests that need $package, which is not in this environment.")
+    return found
+end
+
 "A new Julia that runs a file of `processes/` in this environment."
 function julia_process(script, arguments...; threads = 1)
     path = joinpath(@__DIR__, "processes", script)
