@@ -113,6 +113,11 @@ typedef struct dk_model dk_model;
 typedef struct dk_options dk_options;
 
 /**
+ * Populations of points, or items, whose shares of the bags differ with an outcome.
+ */
+typedef struct dk_populations dk_populations;
+
+/**
  * The saved form of a model, an encoder, landmarks or bags.
  */
 typedef struct dk_bytes dk_bytes;
@@ -967,6 +972,82 @@ dk_status dk_plan_blocks(const dk_bags *a,
                          const dk_bags *b,
                          size_t workers,
                          dk_report **out);
+
+/**
+ * Finds the populations of points, or the items of count bags, whose shares differ with the labels once the bags'
+ * covariates are allowed for. There may be none. `types` is NULL, or the `n_types` cell types of the rows of
+ * `dk_bags_points`, where NULL or empty text is no type. Takes the options of `find_populations`.
+ */
+dk_status dk_find_populations(dk_context *context,
+                              const dk_bags *bags,
+                              const dk_labels *labels,
+                              const char *const *types,
+                              size_t n_types,
+                              const dk_options *options,
+                              dk_populations **out);
+
+/**
+ * Reports the number of "populations" and, best first, each one's rule as "population", its "effect" and its
+ * "p_adjusted". `docs/c-abi.md` lists the other entries.
+ */
+dk_status dk_populations_describe(const dk_populations *populations, dk_report **out);
+
+/**
+ * Writes the position of each point's population, or NaN for none. A point is in the first population whose rule it
+ * meets. `out` has the rows of `dk_bags_points` or `dk_bags_entries`, and one column. Named features and items are
+ * matched by name. `options` may hold callbacks.
+ */
+dk_status dk_assign_populations(dk_context *context,
+                                const dk_populations *populations,
+                                const dk_bags *bags,
+                                const dk_options *options,
+                                const dk_matrix_mut *out);
+
+/**
+ * Writes the share of each bag that `dk_assign_populations` puts in each population. `out` has a row for each bag
+ * and a column for each population. `options` may hold callbacks.
+ */
+dk_status dk_population_shares(dk_context *context,
+                               const dk_populations *populations,
+                               const dk_bags *bags,
+                               const dk_options *options,
+                               const dk_matrix_mut *out);
+
+/**
+ * Saves populations to a file, whole or not at all: after a failure, an earlier file is intact. The file holds no
+ * ids, labels or shares of the bags.
+ */
+dk_status dk_populations_save(const dk_populations *populations,
+                              const char *path);
+
+/**
+ * Loads populations from a file.
+ */
+dk_status dk_populations_load(const char *path, dk_populations **out);
+
+/**
+ * Saves populations to memory, with the ids, labels and shares that `dk_populations_save` leaves out.
+ */
+dk_status dk_populations_to_bytes(const dk_populations *populations, dk_bytes **out);
+
+/**
+ * Loads populations from `size` bytes of memory.
+ */
+dk_status dk_populations_from_bytes(const void *data, size_t size, dk_populations **out);
+
+/**
+ * Frees populations.
+ */
+void dk_populations_free(dk_populations *populations);
+
+/**
+ * Finds the bags that are unlike the others, without labels. Takes the options of `outliers`. The report has each
+ * bag's "score", "p_adjusted", whether it is "flagged", and the "reason"; `docs/c-abi.md` lists the other entries.
+ */
+dk_status dk_outliers(dk_context *context,
+                      const dk_bags *bags,
+                      const dk_options *options,
+                      dk_report **out);
 
 /**
  * The number of entries; 0 for NULL.

@@ -38,7 +38,7 @@ mod persist;
 mod runtime;
 mod view;
 
-pub use analysis::roc_curve;
+pub use analysis::{Populations, roc_curve};
 pub use api::{Context, EntropyLoss, Gradients};
 pub use bags::{Bags, Counts, Grouping, Ids, ItemSpace, Points};
 pub use encoder::Encoder;

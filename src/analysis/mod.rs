@@ -3,7 +3,9 @@
 mod importance;
 mod map;
 mod panels;
+mod outliers;
 mod perturbation;
+mod populations;
 mod roc;
 mod shuffles;
 mod significance;
@@ -11,6 +13,9 @@ mod validation;
 
 pub(crate) use importance::{ImportanceOptions, importance};
 pub(crate) use map::map;
+pub(crate) use outliers::outliers;
+pub use populations::Populations;
+pub(crate) use populations::{PointTypes, Testing, find_populations};
 pub use roc::roc_curve;
 pub(crate) use significance::{test_bags, test_groups};
 pub(crate) use validation::{ValidationOptions, cross_validate};

@@ -6,6 +6,7 @@ mod comparison;
 mod gram;
 mod landmarks;
 mod learning;
+mod populations;
 
 pub use gram::{EntropyLoss, Gradients};
 

@@ -21,6 +21,7 @@ mod model;
 mod options;
 mod planning;
 mod pointers;
+mod populations;
 mod report;
 mod residence;
 mod roc;

@@ -10,7 +10,7 @@ pub struct dk_bytes {
     bytes: Vec<u8>,
 }
 
-fn to_bytes(
+pub(super) fn to_bytes(
     saved: Option<&impl Persist>,
     name: &str,
     out: Option<&mut MaybeUninit<*mut dk_bytes>>,

@@ -89,6 +89,15 @@ BIND(model_save, IN(model, x), PATH(file))
 BIND(model_load, PATH(file), NEW(model, value))
 BIND(prediction_width, IN(model, model), OPTIONS, NEW_COUNT(value))
 
+BIND(find_populations, CONTEXT, IN(bags, x), IN(labels, labels),
+     ARGUMENT(types) == R_NilValue ? NULL : TEXTS(types, COUNT(types)), COUNT(types), OPTIONS, NEW(populations, value))
+BIND(assign_populations, CONTEXT, IN(populations, populations), IN(bags, x), OPTIONS, NEW_MATRIX(value))
+BIND(population_shares, CONTEXT, IN(populations, populations), IN(bags, x), OPTIONS, NEW_MATRIX(value))
+BIND(populations_describe, IN(populations, x), NEW(report, value))
+BIND(populations_save, IN(populations, x), PATH(file))
+BIND(populations_load, PATH(file), NEW(populations, value))
+BIND(outliers, CONTEXT, IN(bags, x), OPTIONS, NEW(report, value))
+
 BIND(cross_validate, CONTEXT, IN(bags, x), IN(labels, labels), IN(encoder, encoder), OPTIONS, NEW(report, value))
 BIND(roc_curve, NUMBERS(scores, COUNT(positive)), FLAGS(positive), COUNT(positive), NEW(report, value))
 BIND(explain, CONTEXT, IN(model, model), IN(bags, x), OPTIONS, NEW_MATRIX(value))

@@ -7,7 +7,7 @@
 #include <distkern.h>
 
 /* Each is a dk_NAME with a dk_NAME_free. The saved kinds have _to_bytes and _from_bytes too. */
-#define SAVED_KINDS(X) X(bags) X(comparison) X(encoder) X(landmarks) X(model)
+#define SAVED_KINDS(X) X(bags) X(comparison) X(encoder) X(landmarks) X(model) X(populations)
 #define KINDS(X) SAVED_KINDS(X) X(bytes) X(chunks) X(context) X(kernel) X(labels) X(options) X(report)
 
 #define KIND_CONSTANT(name) KIND_##name,

@@ -93,6 +93,19 @@ pub(super) const IMPORTANCE: &[Spec] = &[
 ];
 
 #[rustfmt::skip]
+pub(super) const FIND_POPULATIONS: &[Spec] = &[
+    TASK,
+    spec("alpha", Real(1e-6, 1.0), "0.05", "The highest adjusted p-value that is reported. It is the chance of any finding in noise."),
+    spec("level", Real(0.01, 0.9999), "0.95", "The chance that the intervals of all effects cover together."),
+    spec("populations", Whole(1.0, 1e4), "auto", "The most populations to report. `auto` is 10 gates, or any number of items."),
+    spec("permutations", Whole(1.0, 1e7), "999", "Shuffles of the labels. They stop after 99 if nothing is near significance."),
+    SEED,
+];
+
+pub(super) const OUTLIERS: &[Spec] =
+    &[spec("alpha", Real(1e-9, 0.5), "0.05", "The chance of any flag in a cohort that has no bad bag.")];
+
+#[rustfmt::skip]
 pub(super) const MAP: &[Spec] = &[
     spec("dimensions", Whole(1.0, 1000.0), "2", "Axes of the map."),
     spec("distances", Flag, "0", "Also report the distances between the bags."),

@@ -1,0 +1,188 @@
+//! The numbers by which a bag is compared with the others, each with the variance that sampling gives it.
+
+use super::deviates::NORMAL_SCALE;
+use crate::adjust::size;
+use crate::bags::{Bags, Row, median};
+use crate::runtime::statistics::{normal_quantile, percentile, sorted};
+use crate::runtime::{Job, Result, memory};
+
+/// A bag is measured by at most this many of its points, and ranks come from about the second number.
+const POINTS_PER_BAG: usize = 4096;
+const RANKED_POINTS: usize = 1 << 15;
+/// A bag that is this many robust standard deviations out is not among those that give the ranks.
+const FAR: f64 = 3.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Aspect {
+    Level,
+    Spread,
+    /// How rare a count bag's items are in the other bags.
+    Strangeness,
+}
+
+impl Aspect {
+    pub(super) fn word(self, deviate: f64) -> &'static str {
+        match (self, deviate > 0.0) {
+            (Self::Spread, true) => "wide",
+            (Self::Spread, false) => "narrow",
+            (_, true) => "high",
+            (_, false) => "low",
+        }
+    }
+}
+
+pub(super) struct Measurement {
+    pub(super) aspect: Aspect,
+    /// The feature that it measures, or the one that accounts for most of it in each bag.
+    features: Vec<usize>,
+    /// For each bag. None is negative.
+    pub(super) amounts: Vec<f64>,
+    pub(super) variances: Vec<f64>,
+}
+
+impl Measurement {
+    /// `spreads` are each bag's variance for one draw. A small bag's own may be far too low, so it counts as at least
+    /// the usual one.
+    fn new(aspect: Aspect, features: Vec<usize>, amounts: Vec<f64>, spreads: &[f64], sizes: &[f64]) -> Self {
+        let usual = median(&mut spreads.to_vec());
+        let variances = spreads.iter().zip(sizes).map(|(spread, size)| spread.max(usual) / size).collect();
+        Self { aspect, features, amounts, variances }
+    }
+
+    pub(super) fn feature_of(&self, bag: usize) -> usize {
+        self.features[bag % self.features.len()]
+    }
+}
+
+/// With the names of the features or items that they refer to.
+pub(super) fn of(job: &Job, bags: &Bags) -> Result<(Vec<String>, Vec<Measurement>)> {
+    let name = |names: Option<&[String]>, stem: &str, index: usize| {
+        names.map_or_else(|| format!("{stem}{}", job.position(index)), |names| names[index].clone())
+    };
+    let sizes = size::sizes(job, bags)?;
+    if bags.tally().is_some() {
+        let (items, measurements) = of_items(job, bags, &sizes)?;
+        return Ok((
+            items.into_iter().map(|item| name(bags.item_names(), "item ", item)).collect(),
+            measurements,
+        ));
+    }
+    let sample = bags.map_bags(job, |bag| {
+        let mut rows = bags.shuffled_rows(bag, 0);
+        let size = sizes[bag] * (POINTS_PER_BAG as f64 / rows.len() as f64).min(1.0);
+        rows.truncate(POINTS_PER_BAG);
+        rows.shrink_to_fit();
+        (rows, size.max(1.0))
+    })?;
+    let (sample, sizes): (Vec<Vec<Row>>, Vec<f64>) = sample.into_iter().unzip();
+    let measurements = job.map(bags.dim(), |feature, _| Ok(of_feature(bags, feature, &sample, &sizes)))?;
+    let names = (0..bags.dim()).map(|feature| name(bags.feature_names(), "x", feature)).collect();
+    Ok((names, measurements.into_iter().flatten().collect()))
+}
+
+/// The level and spread of a feature's normal scores, which do not depend on its units or on any transform of it.
+fn of_feature(bags: &Bags, feature: usize, sample: &[Vec<Row>], sizes: &[f64]) -> Vec<Measurement> {
+    let value = |row: &Row| bags.value(row.stored, feature);
+    let moments_against = |is_good: &dyn Fn(usize) -> bool| {
+        let each = RANKED_POINTS.div_ceil(bags.len());
+        let good = (0..bags.len()).filter(|&bag| is_good(bag));
+        let ranked = sorted(good.flat_map(|bag| sample[bag].iter().take(each).map(value)));
+        let half = 0.5 / ranked.len() as f64;
+        let score = |row: &Row| normal_quantile(percentile(&ranked, value(row)).clamp(half, 1.0 - half));
+        let mut least = f64::INFINITY;
+        let moments = |rows: &Vec<Row>| {
+            let (scores, total): (Vec<f64>, f64) =
+                (rows.iter().map(score).collect(), rows.iter().map(|row| row.weight).sum());
+            least = scores.iter().copied().fold(least, f64::min);
+            let average = |of: &dyn Fn(f64) -> f64| {
+                rows.iter().zip(&scores).map(|(row, &score)| row.weight * of(score)).sum::<f64>() / total
+            };
+            let mean = average(&|score| score);
+            [mean, average(&|score| (score - mean).powi(2)), average(&|score| (score - mean).powi(4))]
+        };
+        let moments: Vec<[f64; 3]> = sample.iter().map(moments).collect();
+        (moments, least)
+    };
+    let mut distinct = Vec::new();
+    for value in sample.iter().flatten().map(value) {
+        if distinct.len() < 3 && !distinct.contains(&value) {
+            distinct.push(value);
+        }
+    }
+    if distinct.len() == 1 {
+        return Vec::new();
+    }
+    // Bad bags would stretch the ranks toward themselves, and so hide how far out they are.
+    let (mut moments, mut least) = moments_against(&|_| true);
+    let means: Vec<f64> = moments.iter().map(|[mean, ..]| *mean).collect();
+    let centre = median(&mut means.clone());
+    let distances: Vec<f64> = means.iter().map(|mean| (mean - centre).abs()).collect();
+    let bar = FAR * NORMAL_SCALE * median(&mut distances.clone());
+    if bar > 0.0 && distances.iter().any(|&distance| distance > bar) {
+        (moments, least) = moments_against(&|bag| distances[bag] <= bar);
+    }
+
+    let unbiased = |([_, second, _], size): (&[f64; 3], &f64)| second * size / (size - 1.0).max(1.0);
+    let variances: Vec<f64> = moments.iter().zip(sizes).map(unbiased).collect();
+    let levels = moments.iter().map(|[mean, ..]| (mean - least).max(0.0)).collect();
+    // Where most bags are constant, one point that differs is still no more than chance.
+    let mean_variance = variances.iter().sum::<f64>() / variances.len() as f64;
+    let of_levels: Vec<f64> = variances.iter().map(|own| own.max(mean_variance)).collect();
+    let level = Measurement::new(Aspect::Level, vec![feature], levels, &of_levels, sizes);
+    // With two values, the level fixes the spread.
+    if distinct.len() == 2 || mean_variance < 1e-20 {
+        return vec![level];
+    }
+    let of_spread = |&[_, second, fourth]: &[f64; 3]| {
+        let own = if second > 1e-20 { (fourth - second * second) / (4.0 * second) } else { 0.0 };
+        own.max(0.5 * mean_variance)
+    };
+    let usual = median(&mut variances.clone());
+    let spreads = variances
+        .iter()
+        .zip(sizes)
+        .map(|(&own, &size)| if size < 2.0 { usual } else { own }.sqrt())
+        .collect();
+    let of_spreads: Vec<f64> = moments.iter().map(of_spread).collect();
+    let freedoms: Vec<f64> = sizes.iter().map(|size| (size - 1.0).max(1.0)).collect();
+    vec![level, Measurement::new(Aspect::Spread, vec![feature], spreads, &of_spreads, &freedoms)]
+}
+
+/// The share of each item that most bags have, and the strangeness of all the items together. Also gives the items.
+fn of_items(job: &Job, bags: &Bags, sizes: &[f64]) -> Result<(Vec<usize>, Vec<Measurement>)> {
+    let (usage, count) = (bags.usage()?, bags.len() as f64);
+    let mut totals = memory::zeros::<[f64; 2]>(usage.items.len(), 1, "the items")?;
+    for &(item, share) in &usage.entries {
+        let [holders, roots] = &mut totals[item as usize];
+        (*holders, *roots) = (*holders + 1.0, *roots + share.sqrt());
+    }
+    let common: Vec<usize> = (0..totals.len()).filter(|&item| 2.0 * totals[item][0] > count).collect();
+    let mut shares = vec![vec![0.0; bags.len()]; common.len()];
+    let (mut strangeness, mut spreads, mut culprits) = (Vec::new(), Vec::new(), Vec::new());
+    let least = (count * usage.items.len() as f64).recip();
+    for (bag, entries) in usage.bags().enumerate() {
+        job.poll()?;
+        for &(item, share) in entries {
+            common.binary_search(&(item as usize)).into_iter().for_each(|column| shares[column][bag] = share);
+        }
+        // The cross-entropy from the other bags is linear in the shares, so depth does not bias it.
+        let usual = |&(item, share): &(u32, f64)| {
+            ((totals[item as usize][1] - share.sqrt()) / (count - 1.0)).powi(2) + least
+        };
+        let surprise = |entry: &(u32, f64)| (-usual(entry).ln()).max(0.0);
+        let mean: f64 = entries.iter().map(|entry| entry.1 * surprise(entry)).sum();
+        strangeness.push(mean);
+        spreads.push(entries.iter().map(|entry| entry.1 * (surprise(entry) - mean).powi(2)).sum());
+        let excess = |entry: &&(u32, f64)| entry.1 * (entry.1 / usual(entry)).max(1e-300).ln();
+        culprits.push(
+            entries.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).expect("no bag is empty").0
+                as usize,
+        );
+    }
+    let level = |(item, shares): (usize, Vec<f64>)| {
+        let spreads: Vec<f64> = shares.iter().map(|share| share * (1.0 - share).max(0.0)).collect();
+        Measurement::new(Aspect::Level, vec![item], shares, &spreads, sizes)
+    };
+    let whole = Measurement::new(Aspect::Strangeness, culprits, strangeness, &spreads, sizes);
+    Ok((usage.items, common.into_iter().zip(shares).map(level).chain([whole]).collect()))
+}

@@ -1,0 +1,107 @@
+//! The population of each point of new bags.
+
+use std::collections::HashMap;
+
+use ndarray::{Array2, aview1};
+
+use super::{Definition, Gates, Populations};
+use crate::bags::{Bags, ROWS_PER_TASK, Row};
+use crate::runtime::{Job, Result, ensure, memory};
+
+const OWNER: &str = "the populations";
+
+type Assigner<'a> = Box<dyn Fn(Row) -> Option<usize> + Sync + 'a>;
+
+impl Gates {
+    /// The first rule that holds for a point.
+    pub(super) fn first(&self, value_of: impl Fn(usize) -> f64) -> Option<usize> {
+        self.rules.iter().position(|rule| rule.holds(&value_of))
+    }
+
+    /// The column of `bags` for each feature. Named bags need only the features that the rules use.
+    fn columns(&self, bags: &Bags) -> Result<Vec<usize>> {
+        let (Some(names), Some(_)) = (&self.features, bags.feature_names()) else {
+            return bags.find_features(None, self.overall.len(), OWNER);
+        };
+        let mut used: Vec<usize> =
+            self.rules.iter().flat_map(|rule| &rule.0).map(|condition| condition.feature).collect();
+        used.sort_unstable();
+        used.dedup();
+        let wanted: Vec<String> = used.iter().map(|&feature| names[feature].clone()).collect();
+        let mut columns = vec![0; names.len()];
+        for (feature, column) in
+            used.into_iter().zip(bags.find_features(Some(&wanted), names.len(), OWNER)?)
+        {
+            columns[feature] = column;
+        }
+        Ok(columns)
+    }
+}
+
+impl Populations {
+    /// The number of populations, which may be 0.
+    pub fn count(&self) -> usize {
+        self.findings.len()
+    }
+
+    fn assigner<'a>(&'a self, bags: &'a Bags) -> Result<Assigner<'a>> {
+        match &self.definition {
+            Definition::Gates(gates) => {
+                let columns = gates.columns(bags)?;
+                Ok(Box::new(move |row| gates.first(|feature| bags.value(row.stored, columns[feature]))))
+            }
+            Definition::Items(found) => {
+                ensure!(
+                    bags.tally().is_some(),
+                    Argument,
+                    "these populations are items, so they take count bags, not bags of points"
+                );
+                let (used, items) = (bags.usage()?.items, &bags.tally().expect("these are count bags").items);
+                let places =
+                    items.places_among(used.iter().copied(), found.names.as_deref(), found.count, OWNER)?;
+                let by_place: HashMap<usize, usize> = found.positions.iter().copied().zip(0..).collect();
+                let own = |(item, place): (usize, Option<usize>)| Some((item, *by_place.get(&place?)?));
+                let by_item: HashMap<usize, usize> = used.into_iter().zip(places).filter_map(own).collect();
+                Ok(Box::new(move |row| by_item.get(&row.stored).copied()))
+            }
+        }
+    }
+
+    /// One column, in the caller's order of the points. NaN is no population.
+    pub(crate) fn assign(&self, job: &Job, bags: &Bags) -> Result<Array2<f64>> {
+        let population_of = self.assigner(bags)?;
+        let mut assigned = memory::matrix(bags.point_count(), 1, "the points' populations")?;
+        job.for_each(
+            memory::flat_mut(&mut assigned).chunks_mut(ROWS_PER_TASK).enumerate(),
+            |(task, out)| {
+                for (out, row) in out.iter_mut().zip(bags.rows_in(task * ROWS_PER_TASK..bags.point_count())) {
+                    *out = population_of(row).map_or(f64::NAN, |population| population as f64);
+                }
+            },
+        )?;
+        bags.in_caller_order(assigned)
+    }
+
+    /// A row for each bag, and a column for each population.
+    pub(crate) fn shares(&self, job: &Job, bags: &Bags) -> Result<Array2<f64>> {
+        let (population_of, mut shares) =
+            (self.assigner(bags)?, memory::matrix(bags.len(), self.count(), "the shares")?);
+        let by_bag = bags.map_bags(job, |bag| tally(bags.rows_of(bag), self.count(), &population_of))?;
+        shares.rows_mut().into_iter().zip(by_bag).for_each(|(mut row, own)| row.assign(&aview1(&own)));
+        Ok(shares)
+    }
+}
+
+/// The share of these points that is of each of `count` kinds.
+pub(super) fn tally(
+    rows: impl IntoIterator<Item = Row>,
+    count: usize,
+    kind_of: impl Fn(Row) -> Option<usize>,
+) -> Vec<f64> {
+    let (mut weights, mut total) = (vec![0.0; count], 0.0);
+    for row in rows {
+        total += row.weight;
+        kind_of(row).into_iter().for_each(|kind| weights[kind] += row.weight);
+    }
+    weights.into_iter().map(|weight| weight / total).collect()
+}
