@@ -9,21 +9,29 @@ mod cohort;
 #[path = "../../tests/common/mod.rs"]
 mod common;
 mod intervals;
+mod outliers;
 mod plan;
+mod populations;
 mod power;
 mod replicates;
 mod significance;
 mod size;
 mod table;
 mod thresholds;
+#[path = "../../tests/model/tissue.rs"]
+#[allow(dead_code, reason = "the study needs no names")]
+mod tissue;
 
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 13] = [
     ("tests", significance::run),
     ("chance", chance::run),
     ("size", size::run),
     ("calibration", calibration::run),
     ("intervals", intervals::run),
     ("thresholds", thresholds::run),
+    ("populations", populations::run),
+    ("many-cells", populations::large),
+    ("outliers", outliers::run),
     ("planted", power::planted),
     ("many-features", power::many_features),
     ("many-classes", power::many_classes),

@@ -13,9 +13,9 @@ const COLUMNS: [&str; 4] = ["design", "nulls", "false rejections at 5%", "power"
 
 /// A null, and whether cross-validation's p-value is tried on it too. A model may rightly learn which bags are noisy,
 /// so unequal spreads are no null for that.
-type Design = (&'static str, bool, fn(&mut Random) -> Plan);
+pub type Design = (&'static str, bool, fn(&mut Random) -> Plan);
 
-const DESIGNS: [Design; 21] = [
+pub const DESIGNS: [Design; 21] = [
     ("12 + 12 bags", true, |_| Plan::classes(&[12, 12])),
     ("12 + 12, of 6 and 30 points", true, |_| Plan::classes(&[12, 12]).sized(&[6, 30])),
     ("5 + 25", true, |_| Plan::classes(&[5, 25])),

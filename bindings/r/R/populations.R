@@ -122,6 +122,7 @@ print.distkern_populations <- function(x, ...) {
     cat(counted(nrow(found), noun), if (nrow(found) == 1L) " differs" else " differ", " with the outcome", adjusted,
         "\n", sep = "")
     cat_findings(x, found)
+    if (nrow(found) > 1L && noun == "population") cat("A point is in the first population whose rule it meets\n")
   }
   if (!is.null(fact(x, "type"))) {
     types <- as.data.frame(x, what = "types")

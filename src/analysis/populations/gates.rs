@@ -4,7 +4,7 @@
 use ndarray::Array2;
 
 use super::design::Design;
-use super::grid::{Band, Grid, TOP, count};
+use super::grid::{Band, Grid, count};
 use super::null::Null;
 use super::rule::Rule;
 use super::search::{Found, Search};
@@ -15,6 +15,8 @@ use crate::runtime::statistics::{mean, percentile, sorted};
 use crate::runtime::{Job, Result, memory};
 
 const MOST_POPULATIONS: usize = 10;
+/// Two populations look alike in a marker if their mean ranks are closer than this share of all points.
+const ALIKE: f64 = 0.25;
 
 struct Population {
     found: Found,
@@ -25,22 +27,20 @@ struct Population {
 }
 
 impl Population {
-    /// Whether another gate, which holds these places, is only this one with its edge moved, or its other side.
-    fn is_repeated_by(&self, other: &Found, places: &[u64]) -> bool {
-        let own = &self.found;
-        let agrees = own.target != other.target || (own.fit.product > 0.0) == (other.fit.product > 0.0);
-        let sides = |found: &Found| {
-            let mut sides: Vec<(usize, bool)> =
-                found.gate.iter().map(|band| (band.marker, band.high == TOP)).collect();
-            sides.sort_unstable();
-            sides
+    /// Whether a later gate is only this one with its edge moved, a sliver beside it, or its other side. Of the places in
+    /// that gate, `own` are those that no population has yet.
+    fn is_repeated_by(&self, grid: &Grid, later: &Found, whole: &[u64], own: &[u64]) -> bool {
+        let earlier = &self.found;
+        if earlier.target == later.target && (earlier.fit.product > 0.0) != (later.fit.product > 0.0) {
+            return matches!((&earlier.gate[..], &later.gate[..]), ([a], [b]) if a.marker == b.marker);
+        }
+        let shared = count(&self.places.iter().zip(whole).map(|(a, b)| a & b).collect::<Vec<u64>>());
+        let [fewer, more] = [usize::min, usize::max].map(|pick| pick(count(&self.places), count(whole)));
+        let is_alike = |band: &Band| {
+            let marker = &grid.markers[band.marker];
+            (marker.mean_rank(&self.places) - marker.mean_rank(own)).abs() < ALIKE
         };
-        let shared =
-            count(&self.places.iter().zip(places).map(|(own, other)| own & other).collect::<Vec<u64>>());
-        let [fewer, more] = [usize::min, usize::max].map(|pick| pick(count(&self.places), count(places)));
-        let overlaps = 2 * shared > fewer && 10 * shared > more;
-        let mirrors = matches!((&own.gate[..], &other.gate[..]), ([Band { marker: a, .. }], [Band { marker: b, .. }]) if a == b);
-        if agrees { overlaps || (own.target == other.target && sides(own) == sides(other)) } else { mirrors }
+        (2 * shared > fewer && 10 * shared > more) || earlier.gate.iter().chain(&later.gate).all(is_alike)
     }
 }
 
@@ -83,7 +83,8 @@ pub(super) fn find(job: &Job, inquiry: &mut Inquiry) -> Result<Searched> {
         let fit = design.fit_one(&grid.whole_shares(&places), &observed[0][found.target]);
         let statistic = fit.statistic.min(found.fit.statistic);
         let own = p_value.max(null.p_value(null.score(found.gate.len() - 1, statistic)));
-        let is_new = !populations.iter().any(|earlier| earlier.is_repeated_by(&found, &whole));
+        let is_new =
+            !populations.iter().any(|earlier| earlier.is_repeated_by(&grid, &found, &whole, &places));
         if is_new && own <= testing.alpha && fit.product * found.fit.product > 0.0 {
             free.iter_mut().zip(&places).for_each(|(free, taken)| *free &= !taken);
             p_value = own;

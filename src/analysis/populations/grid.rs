@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::design::{LANES, Lanes};
 use super::thresholds::{MOST_THRESHOLDS, thresholds};
 use crate::bags::Bags;
-use crate::runtime::statistics::sorted;
+use crate::runtime::statistics::{mean, sorted};
 use crate::runtime::{Job, Result, memory, vectorised};
 
 /// As the highest level of a [`Band`], it sets no limit.
@@ -44,6 +44,14 @@ pub(super) struct Marker {
     pub(super) below: Vec<f64>,
     /// For each threshold, a bit for each place that is above it.
     above: Vec<u64>,
+}
+
+impl Marker {
+    /// From 0 to 1, for the points at these places.
+    pub(super) fn mean_rank(&self, chosen: &[u64]) -> f64 {
+        let rank = |level: usize| self.below[level].midpoint(self.below[level + 1]);
+        mean(places(chosen).map(|place| rank(self.levels[place].into())))
+    }
 }
 
 /// Each point has a place. Each bag's places start at a multiple of 64, and are followed by unused ones.
