@@ -7,7 +7,7 @@ use crate::bags::median;
 use crate::runtime::statistics::order_by;
 
 /// Up to one bag in this many may be bad.
-const ONE_BAD_IN: usize = 4;
+pub(super) const ONE_BAD_IN: usize = 4;
 /// With fewer bags than this, what is left after removing some can be close together by chance. The test then
 /// makes up for that.
 const MANY: f64 = 25.0;
@@ -18,11 +18,11 @@ pub(super) const NORMAL_SCALE: f64 = 1.4826;
 pub(super) struct Deviate {
     /// In standard deviations of the other good bags, with its sign.
     pub(super) size: f64,
-    /// It allows for the number of bags.
+    /// It allows for the number of bags, but not of measurements.
     pub(super) p_value: f64,
 }
 
-/// Amounts are often skewed to the right. So a bag must be extreme both in the amount and in its logarithm.
+/// `alpha` is this measurement's part of the whole. Amounts are often skewed to the right. So a bag must be extreme both in the amount and in its logarithm.
 pub(super) fn of(Measurement { amounts, variances, aspect, .. }: &Measurement, alpha: f64) -> Vec<Deviate> {
     let typical = median(&mut amounts.clone());
     let offset = median(&mut variances.clone()).sqrt().max(1e-9 * typical).max(1e-150);

@@ -1,6 +1,6 @@
 //! The numbers by which a bag is compared with the others, each with the variance that sampling gives it.
 
-use super::deviates::NORMAL_SCALE;
+use super::deviates::{NORMAL_SCALE, ONE_BAD_IN};
 use crate::adjust::size;
 use crate::bags::{Bags, Row, median};
 use crate::runtime::statistics::{normal_quantile, percentile, sorted};
@@ -148,41 +148,49 @@ fn of_feature(bags: &Bags, feature: usize, sample: &[Vec<Row>], sizes: &[f64]) -
     vec![level, Measurement::new(Aspect::Spread, vec![feature], spreads, &of_spreads, &freedoms)]
 }
 
-/// The share of each item that most bags have, and the strangeness of all the items together. Also gives the items.
+/// The share of each item that most bags have, and two kinds of strangeness. Also gives the items.
 fn of_items(job: &Job, bags: &Bags, sizes: &[f64]) -> Result<(Vec<usize>, Vec<Measurement>)> {
-    let (usage, count) = (bags.usage()?, bags.len() as f64);
-    let mut totals = memory::zeros::<[f64; 2]>(usage.items.len(), 1, "the items")?;
-    for &(item, share) in &usage.entries {
-        let [holders, roots] = &mut totals[item as usize];
-        (*holders, *roots) = (*holders + 1.0, *roots + share.sqrt());
-    }
-    let common: Vec<usize> = (0..totals.len()).filter(|&item| 2.0 * totals[item][0] > count).collect();
-    let mut shares = vec![vec![0.0; bags.len()]; common.len()];
-    let (mut strangeness, mut spreads, mut culprits) = (Vec::new(), Vec::new(), Vec::new());
-    let least = (count * usage.items.len() as f64).recip();
+    let (usage, count) = (bags.usage()?, bags.len());
+    let mut held: Vec<Vec<f64>> = memory::reserved(usage.items.len(), "the items")?;
+    held.resize(usage.items.len(), Vec::new());
+    usage.entries.iter().for_each(|&(item, share)| held[item as usize].push(share));
+    let common: Vec<usize> = (0..held.len()).filter(|&item| 2 * held[item].len() > count).collect();
+    let mut shares = vec![vec![0.0; count]; common.len()];
     for (bag, entries) in usage.bags().enumerate() {
-        job.poll()?;
         for &(item, share) in entries {
             common.binary_search(&(item as usize)).into_iter().for_each(|column| shares[column][bag] = share);
         }
-        // The cross-entropy from the other bags is linear in the shares, so depth does not bias it.
-        let usual = |&(item, share): &(u32, f64)| {
-            ((totals[item as usize][1] - share.sqrt()) / (count - 1.0)).powi(2) + least
-        };
-        let surprise = |entry: &(u32, f64)| (-usual(entry).ln()).max(0.0);
-        let mean: f64 = entries.iter().map(|entry| entry.1 * surprise(entry)).sum();
-        strangeness.push(mean);
-        spreads.push(entries.iter().map(|entry| entry.1 * (surprise(entry) - mean).powi(2)).sum());
-        let excess = |entry: &&(u32, f64)| entry.1 * (entry.1 / usual(entry)).max(1e-300).ln();
-        culprits.push(
-            entries.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).expect("no bag is empty").0
-                as usize,
-        );
     }
     let level = |(item, shares): (usize, Vec<f64>)| {
         let spreads: Vec<f64> = shares.iter().map(|share| share * (1.0 - share).max(0.0)).collect();
         Measurement::new(Aspect::Level, vec![item], shares, &spreads, sizes)
     };
-    let whole = Measurement::new(Aspect::Strangeness, culprits, strangeness, &spreads, sizes);
-    Ok((usage.items, common.into_iter().zip(shares).map(level).chain([whole]).collect()))
+
+    // An item's usual share is the highest that is left without as many bags as may be bad.
+    let least = ((count * held.len()) as f64).recip();
+    let usual = |own: &Vec<f64>| {
+        sorted(own.iter().copied()).into_iter().nth_back(count / ONE_BAD_IN).unwrap_or(0.0) + least
+    };
+    let usual: Vec<f64> = held.iter().map(usual).collect();
+    let excess = |&&(item, share): &&(u32, f64)| share * (share / usual[item as usize]).max(1e-300).ln();
+    let culprit = |entries: &[(u32, f64)]| {
+        entries.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).expect("no bag is empty").0 as usize
+    };
+    let culprits: Vec<usize> = usage.bags().map(culprit).collect();
+    // Each is a mean over a bag's reads, so depth does not bias it: how few other bags have the read's item, and how
+    // small its usual share is.
+    let absence = |item: usize| ((count - held[item].len()) as f64 / (count - 1) as f64).powi(4);
+    let surprise = |item: usize| (-usual[item].ln()).max(0.0);
+    let strangeness = |of_item: &dyn Fn(usize) -> f64| {
+        let moments = |entries: &[(u32, f64)]| {
+            let each = || entries.iter().map(|&(item, share)| (of_item(item as usize), share));
+            let mean: f64 = each().map(|(value, share)| share * value).sum();
+            (mean, each().map(|(value, share)| share * (value - mean).powi(2)).sum::<f64>())
+        };
+        let (means, spreads): (Vec<f64>, Vec<f64>) = usage.bags().map(moments).unzip();
+        Measurement::new(Aspect::Strangeness, culprits.clone(), means, &spreads, sizes)
+    };
+    job.poll()?;
+    let whole = [strangeness(&absence), strangeness(&surprise)];
+    Ok((usage.items, common.into_iter().zip(shares).map(level).chain(whole).collect()))
 }

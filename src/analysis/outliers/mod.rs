@@ -4,7 +4,7 @@ mod deviates;
 mod measurements;
 
 use deviates::Deviate;
-use measurements::Measurement;
+use measurements::{Aspect, Measurement};
 
 use crate::bags::Bags;
 use crate::runtime::{Dimension, Job, Report, Result, ensure};
@@ -20,24 +20,29 @@ pub(crate) fn outliers(job: &Job, bags: &Bags, alpha: f64) -> Result<Report> {
         bags.len()
     );
     let (features, measurements) = job.part(0.0, 0.9, || measurements::of(job, bags))?;
-    let tests = measurements.len() as f64;
-    let deviates =
-        job.map(measurements.len(), |index, _| Ok(deviates::of(&measurements[index], alpha / tests)))?;
-    let p_value = |deviate: &Deviate| (deviate.p_value * tests).min(1.0);
+    // Bonferroni's correction, in which the few measurements of whole bags get as much as those of single features.
+    let whole = measurements.iter().filter(|own| own.aspect == Aspect::Strangeness).count();
+    let halves = if whole > 0 { 2.0 } else { 1.0 };
+    let deviates = job.map(measurements.len(), |index, _| {
+        let own = &measurements[index];
+        let tests = halves
+            * if own.aspect == Aspect::Strangeness { whole } else { measurements.len() - whole } as f64;
+        let adjusted = |own: Deviate| Deviate { p_value: (own.p_value * tests).min(1.0), ..own };
+        Ok(deviates::of(own, alpha / tests).into_iter().map(adjusted).collect::<Vec<Deviate>>())
+    })?;
 
     // Each bag's measurements that are off, worst first. A bag that has none keeps just its worst.
     let worst = |bag: usize| {
         let mut own: Vec<(&Measurement, Deviate)> =
             measurements.iter().zip(deviates.iter().map(|all| all[bag])).collect();
-        let is_off = |deviate: &Deviate| p_value(deviate) <= alpha;
+        let is_off = |deviate: &Deviate| deviate.p_value <= alpha;
         own.sort_by(|(_, a), (_, b)| is_off(b).cmp(&is_off(a)).then(b.size.abs().total_cmp(&a.size.abs())));
         own.truncate(own.iter().filter(|(_, deviate)| is_off(deviate)).count().max(1));
         own
     };
     let worst = job.map(bags.len(), |bag, _| Ok(worst(bag)))?;
-    let p_values: Vec<f64> = (0..bags.len())
-        .map(|bag| deviates.iter().map(|all| p_value(&all[bag])).fold(1.0, f64::min))
-        .collect();
+    let p_values: Vec<f64> =
+        (0..bags.len()).map(|bag| deviates.iter().map(|all| all[bag].p_value).fold(1.0, f64::min)).collect();
     let reason = |bag: usize| {
         let part = |(measurement, deviate): &(&Measurement, Deviate)| {
             format!("{} {}", features[measurement.feature_of(bag)], measurement.aspect.word(deviate.size))
@@ -63,8 +68,7 @@ pub(crate) fn outliers(job: &Job, bags: &Bags, alpha: f64) -> Result<Report> {
     report.add_array("flagged", &axis, p_values.iter().map(|&p_value| f64::from(p_value <= alpha)));
     report.add_texts("reason", (0..bags.len()).map(reason));
     report.add_numbers("alpha", [alpha]);
-    for (name, aspect) in [("shifts", measurements::Aspect::Level), ("spreads", measurements::Aspect::Spread)]
-    {
+    for (name, aspect) in [("shifts", Aspect::Level), ("spreads", Aspect::Spread)] {
         let own: Vec<usize> =
             (0..measurements.len()).filter(|&index| measurements[index].aspect == aspect).collect();
         let columns = Dimension::labelled(

@@ -4,7 +4,8 @@
 use ndarray::Array2;
 
 use super::design::Design;
-use super::grid::{Band, Grid, count};
+use super::distinct::{Judge, Population};
+use super::grid::Grid;
 use super::null::Null;
 use super::rule::Rule;
 use super::search::{Found, Search};
@@ -15,34 +16,6 @@ use crate::runtime::statistics::{mean, percentile, sorted};
 use crate::runtime::{Job, Result, memory};
 
 const MOST_POPULATIONS: usize = 10;
-/// Two populations look alike in a marker if their mean ranks are closer than this share of all points.
-const ALIKE: f64 = 0.25;
-
-struct Population {
-    found: Found,
-    /// The places of its points, which no earlier population has.
-    places: Vec<u64>,
-    statistic: f64,
-    p_value: f64,
-}
-
-impl Population {
-    /// Whether a later gate is only this one with its edge moved, a sliver beside it, or its other side. Of the places in
-    /// that gate, `own` are those that no population has yet.
-    fn is_repeated_by(&self, grid: &Grid, later: &Found, whole: &[u64], own: &[u64]) -> bool {
-        let earlier = &self.found;
-        if earlier.target == later.target && (earlier.fit.product > 0.0) != (later.fit.product > 0.0) {
-            return matches!((&earlier.gate[..], &later.gate[..]), ([a], [b]) if a.marker == b.marker);
-        }
-        let shared = count(&self.places.iter().zip(whole).map(|(a, b)| a & b).collect::<Vec<u64>>());
-        let [fewer, more] = [usize::min, usize::max].map(|pick| pick(count(&self.places), count(whole)));
-        let is_alike = |band: &Band| {
-            let marker = &grid.markers[band.marker];
-            (marker.mean_rank(&self.places) - marker.mean_rank(own)).abs() < ALIKE
-        };
-        (2 * shared > fewer && 10 * shared > more) || earlier.gate.iter().chain(&later.gate).all(is_alike)
-    }
-}
 
 pub(super) fn find(job: &Job, inquiry: &mut Inquiry) -> Result<Searched> {
     let Inquiry { sample, problem, shuffles, testing, most } = inquiry;
@@ -62,35 +35,22 @@ pub(super) fn find(job: &Job, inquiry: &mut Inquiry) -> Result<Searched> {
     })?;
     drop(search);
 
-    let (observed, mut populations, mut p_value) =
-        ([design.observed()], Vec::<Population>::new(), null.best_p_value());
-    let mut free = grid.used.clone();
-    for _ in 0..2 * most {
-        if p_value > testing.alpha || populations.len() == most {
-            break;
-        }
+    let (observed, mut found, mut p_value) = ([design.observed()], Vec::new(), null.best_p_value());
+    // Some will prove to be repeats.
+    while p_value <= testing.alpha && found.len() < most + MOST_POPULATIONS {
         let search = Search::new(job, &grid, &design, &seeds)?;
         let bests = job.map(1, |_, go_on| search.run(&observed, go_on))?.concat().concat();
-        let score = |found: &Found| null.score(found.gate.len() - 1, found.fit.statistic);
-        let simplest_last = bests.into_iter().rev().filter(|found| !found.gate.is_empty());
-        let Some(found) = simplest_last.max_by(|a, b| score(a).total_cmp(&score(b))) else { break };
-        p_value = p_value.max(null.p_value(score(&found)));
-        let [mut whole, mut places] = [grid.used.clone(), free.clone()];
-        grid.narrow(&mut whole, &found.gate);
-        grid.narrow(&mut places, &found.gate);
-        grid.set_aside(&whole);
-        // It must differ as a share of the whole bag too, which is what is reported.
-        let fit = design.fit_one(&grid.whole_shares(&places), &observed[0][found.target]);
-        let statistic = fit.statistic.min(found.fit.statistic);
-        let own = p_value.max(null.p_value(null.score(found.gate.len() - 1, statistic)));
-        let is_new =
-            !populations.iter().any(|earlier| earlier.is_repeated_by(&grid, &found, &whole, &places));
-        if is_new && own <= testing.alpha && fit.product * found.fit.product > 0.0 {
-            free.iter_mut().zip(&places).for_each(|(free, taken)| *free &= !taken);
-            p_value = own;
-            populations.push(Population { found, places, statistic, p_value });
-        }
+        let score = |own: &Found| null.score(own.gate.len() - 1, own.fit.statistic);
+        let simplest_last = bests.into_iter().rev().filter(|own| !own.gate.is_empty());
+        let Some(best) = simplest_last.max_by(|a, b| score(a).total_cmp(&score(b))) else { break };
+        p_value = p_value.max(null.p_value(score(&best)));
+        grid.set_aside(&grid.within(&grid.used, &best.gate));
+        found.extend((p_value <= testing.alpha).then_some((best, p_value)));
     }
+    let judge =
+        Judge { grid: &grid, design: &design, contrasts: &observed[0], null: &null, alpha: testing.alpha };
+    let mut populations = judge.distinct(job, &found)?;
+    populations.truncate(most);
 
     let gates = describe(job, bags, &grid, &populations)?;
     let counted = |is_capped| {

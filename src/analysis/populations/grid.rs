@@ -63,7 +63,7 @@ pub(super) struct Grid {
     words: Vec<Range<usize>>,
     /// The places that are used, and those that are still searched.
     pub(super) used: Vec<u64>,
-    pub(super) searched: Vec<u64>,
+    searched: Vec<u64>,
     /// One over each bag's number of those.
     scales: Vec<f32>,
 }
@@ -135,7 +135,7 @@ impl Grid {
 
     /// Keeps those of the `chosen` places that are in all the `bands`.
     #[inline(always)]
-    pub(super) fn narrow<'a>(&self, chosen: &mut [u64], bands: impl IntoIterator<Item = &'a Band>) {
+    fn narrow<'a>(&self, chosen: &mut [u64], bands: impl IntoIterator<Item = &'a Band>) {
         let words = chosen.len();
         for band in bands {
             let above =
@@ -160,10 +160,18 @@ impl Grid {
         });
     }
 
-    /// Each bag's share of all its sampled points at the `chosen` places.
-    pub(super) fn whole_shares(&self, chosen: &[u64]) -> Vec<f64> {
-        let share =
-            |own: &Range<usize>| count(&chosen[own.clone()]) as f64 / count(&self.used[own.clone()]) as f64;
+    /// Those of the `chosen` places that are in the gate.
+    pub(super) fn within(&self, chosen: &[u64], gate: &[Band]) -> Vec<u64> {
+        let mut chosen = chosen.to_vec();
+        self.narrow(&mut chosen, gate);
+        chosen
+    }
+
+    /// Each bag's number of `chosen` places, over its number of those of `among`.
+    pub(super) fn shares_among(&self, chosen: &[u64], among: &[u64]) -> Vec<f64> {
+        let share = |own: &Range<usize>| {
+            count(&chosen[own.clone()]) as f64 / count(&among[own.clone()]).max(1) as f64
+        };
         self.words.iter().map(share).collect()
     }
 

@@ -3,6 +3,7 @@
 mod assignment;
 mod candidates;
 mod design;
+mod distinct;
 mod gates;
 mod grid;
 mod kinds;
