@@ -2,8 +2,8 @@
 
 mod importance;
 mod map;
-mod panels;
 mod outliers;
+mod panels;
 mod perturbation;
 mod populations;
 mod roc;

@@ -65,7 +65,7 @@ pub unsafe extern "C" fn dk_assign_populations(
 }
 
 /// Writes the share of each bag that `dk_assign_populations` puts in each population. `out` has a row for each bag
-/// and a column for each population. `options` may hold callbacks.
+/// and a column for each population, and is not looked at if there are none. `options` may hold callbacks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_population_shares(
     context: Option<&Context>,
@@ -76,11 +76,11 @@ pub unsafe extern "C" fn dk_population_shares(
 ) -> dk_status {
     guard(|| {
         let (populations, bags) = (required(populations, "populations")?, required(bags, "bags")?);
+        let (context, shape) = (required(context, "context")?, (bags.len(), populations.count()));
         // SAFETY: the header's rule for pointers.
-        let out = unsafe { Output::new(out, (bags.len(), populations.count()), "out") }?;
-        out.write(
-            required(context, "context")?.population_shares(populations, bags, or_defaults(options))?.view(),
-        );
+        let out = (shape.1 > 0).then(|| unsafe { Output::new(out, shape, "out") }).transpose()?;
+        let shares = context.population_shares(populations, bags, or_defaults(options))?;
+        out.into_iter().for_each(|out| out.write(shares.view()));
         Ok(())
     })
 }

@@ -52,7 +52,7 @@ static void finds_and_saves(const dk_labels *labels, const dk_options *options, 
     dk_shape shape;
     MUST(dk_find_populations(context, bags, labels, types, POINTS, options, &found));
     MUST(dk_populations_describe(found, &report));
-    CHECK(entry_of(report, "populations").numbers[0] == 1 && entry_of(report, "p_adjusted").numbers[0] <= 0.05);
+    CHECK(entry_of(report, "populations").numbers[0] == 1 && entry_of(report, "p_adjusted").numbers[0] <= 0.01);
     CHECK(strstr(entry_of(report, "population").texts[0], " > "));
     CHECK(strcmp(entry_of(report, "contrast").texts[0], "odd") == 0);
     CHECK(fabs(entry_of(report, "effect").numbers[0] - 0.05) < 1e-6);
@@ -94,7 +94,7 @@ static void finds_nothing(const dk_labels *labels, const dk_options *options) {
     dk_matrix_mut none = rows_out(&unused, BAGS, 0);
     MUST(dk_find_populations(context, bags, labels, NULL, 0, options, &found));
     MUST(dk_populations_describe(found, &report));
-    CHECK(entry_of(report, "population").count == 0 && entry_of(report, "p_value").numbers[0] > 0.05);
+    CHECK(entry_of(report, "population").count == 0 && entry_of(report, "p_value").numbers[0] > 0.01);
     MUST(dk_population_shares(context, found, bags, NULL, &none));
     dk_report_free(report);
     dk_populations_free(found);
@@ -117,7 +117,8 @@ int main(int count, char **arguments) {
     start_watchdog();
     context = cpu_context(2);
     dk_labels *labels = cohort_labels(BAGS);
-    dk_options *options = number_option("permutations", 39);
+    dk_options *options = number_option("permutations", 199);
+    MUST(dk_options_set_number(options, "alpha", 0.01));
     finds_and_saves(labels, options, count > 1 ? arguments[1] : ".");
     finds_nothing(labels, options);
     flags_a_moved_bag();

@@ -34,12 +34,24 @@ fn several_bad_bags_do_not_hide_each_other() {
 
 #[test]
 fn a_contaminant_and_a_bloom_are_named_in_count_bags() {
-    let (lab, mut donors) = (Lab::new(), donors([2000; 25]));
-    (donors[3].rare, donors[8].boost) = (0.5, 60.0);
+    let (lab, mut donors) = (Lab::new(), donors([2000; 60]));
+    (donors[3].rare, donors[8].boost) = (0.5, 300.0);
     let (flagged, report) = check(&lab, &reads(&lab.0, &mut Random::new(2), &donors));
     let reasons = report.texts("reason").unwrap();
     assert_eq!(flagged, [3, 8]);
     assert!(reasons[3].contains("item 199 high") && reasons[8].contains("item 5 high"), "{reasons:?}");
+}
+
+#[test]
+fn a_bag_that_is_a_little_off_everywhere_is_flagged_in_its_own_panel() {
+    let (lab, mut random) = (Lab::new(), Random::new(5));
+    let (usual, centres) = (lab.bags(&random.cloud(&[50; 30], 2)), random.matrix(30, 40));
+    let moved = |bag, _, column, value| value + 0.3 * if bag == 4 { 3.0 } else { centres[(bag, column)] };
+    let wide = lab.bags(&random.cloud(&[200; 30], 40).map(moved));
+    let (flagged, report) =
+        check(&lab, &lab.0.bags_from_panels(&[("a", &usual), ("b", &wide)], &Options::new()).unwrap());
+    let reason = &report.texts("reason").unwrap()[4];
+    assert!(flagged == [4] && reason.starts_with("b: x") && reason.ends_with("high"), "{flagged:?} {reason}");
 }
 
 #[test]

@@ -52,7 +52,8 @@ findings_to_draw <- function(x, type, which) {
     fail("`which` must be positions from 1 to ", nrow(found))
   }
   label <- sub("^([^&]*&[^&]*) &", "\\1\n&", found[[1L]])
-  label <- ifelse(nchar(label) > 90L, paste0("...", substring(label, nchar(label) - 86L)), label)
+  # The end of a taxon's name says most.
+  label <- sub("^.{4,}(.{87})$", "...\\1", label)
   cbind(found, position = seq_len(nrow(found)), label = make.unique(label))[which, ]
 }
 

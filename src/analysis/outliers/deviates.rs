@@ -18,29 +18,31 @@ pub(super) const NORMAL_SCALE: f64 = 1.4826;
 pub(super) struct Deviate {
     /// In standard deviations of the other good bags, with its sign.
     pub(super) size: f64,
-    /// It allows for the number of bags, but not of measurements.
     pub(super) p_value: f64,
 }
 
-/// `alpha` is this measurement's part of the whole. Amounts are often skewed to the right. So a bag must be extreme both in the amount and in its logarithm.
+/// The p-values allow for the number of bags. Amounts are often skewed, by how much is not known. So a bag must be
+/// extreme both in the root of the amount and in its logarithm.
 pub(super) fn of(Measurement { amounts, variances, aspect, .. }: &Measurement, alpha: f64) -> Vec<Deviate> {
     let typical = median(&mut amounts.clone());
-    let offset = median(&mut variances.clone()).sqrt().max(1e-9 * typical).max(1e-150);
-    let logarithms: Vec<f64> = amounts.iter().map(|amount| (amount + offset).ln()).collect();
-    let relative = |(variance, amount): (&f64, &f64)| {
-        variance / (amount.min(typical).max(0.5 * typical) + offset).powi(2)
+    let offset = median(&mut variances.clone()).sqrt().max(1e-9 * typical).max(1e-100);
+    let on_scale = |scale: fn(f64) -> f64, slope: fn(f64) -> f64| {
+        let values: Vec<f64> = amounts.iter().map(|amount| scale(amount + offset)).collect();
+        // The scales are steeper for a low amount, so sampling moves it further.
+        let scaled = |(variance, amount): (&f64, &f64)| {
+            variance * slope(amount.min(typical).midpoint(typical) + offset).powi(2)
+        };
+        test(&values, &variances.iter().zip(amounts).map(scaled).collect::<Vec<f64>>(), alpha)
     };
-    let relative: Vec<f64> = variances.iter().zip(amounts).map(relative).collect();
-    let milder = |(plain, logged): (Deviate, Deviate)| {
-        let size = if plain.size.abs() < logged.size.abs() { plain.size } else { logged.size };
-        let is_harmless = *aspect == Aspect::Strangeness && size < 0.0;
-        if is_harmless {
-            Deviate { size: 0.0, p_value: 1.0 }
-        } else {
-            Deviate { size, p_value: plain.p_value.max(logged.p_value) }
+    let milder = |(root, logged): (Deviate, Deviate)| {
+        let size = if root.size.abs() < logged.size.abs() { root.size } else { logged.size };
+        if *aspect == Aspect::Strangeness && size < 0.0 {
+            return Deviate { size: 0.0, p_value: 1.0 };
         }
+        Deviate { size, p_value: root.p_value.max(logged.p_value) }
     };
-    test(amounts, variances, alpha).into_iter().zip(test(&logarithms, &relative, alpha)).map(milder).collect()
+    let roots = on_scale(f64::sqrt, |amount| 0.5 / amount.sqrt());
+    roots.into_iter().zip(on_scale(f64::ln, f64::recip)).map(milder).collect()
 }
 
 /// The number, mean and sum of squared deviations of some values.

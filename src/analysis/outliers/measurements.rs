@@ -16,7 +16,7 @@ const FAR: f64 = 3.0;
 pub(super) enum Aspect {
     Level,
     Spread,
-    /// How rare a count bag's items are in the other bags.
+    /// How unlike the others the whole bag is. Only much of it is bad.
     Strangeness,
 }
 
@@ -33,8 +33,8 @@ impl Aspect {
 
 pub(super) struct Measurement {
     pub(super) aspect: Aspect,
-    /// The feature that it measures, or the one that accounts for most of it in each bag.
-    features: Vec<usize>,
+    /// The feature that it measures, or the one that accounts for most of it in each bag, or none.
+    pub(super) names: Vec<String>,
     /// For each bag. None is negative.
     pub(super) amounts: Vec<f64>,
     pub(super) variances: Vec<f64>,
@@ -43,29 +43,23 @@ pub(super) struct Measurement {
 impl Measurement {
     /// `spreads` are each bag's variance for one draw. A small bag's own may be far too low, so it counts as at least
     /// the usual one.
-    fn new(aspect: Aspect, features: Vec<usize>, amounts: Vec<f64>, spreads: &[f64], sizes: &[f64]) -> Self {
+    fn new(aspect: Aspect, names: Vec<String>, amounts: Vec<f64>, spreads: &[f64], sizes: &[f64]) -> Self {
         let usual = median(&mut spreads.to_vec());
         let variances = spreads.iter().zip(sizes).map(|(spread, size)| spread.max(usual) / size).collect();
-        Self { aspect, features, amounts, variances }
-    }
-
-    pub(super) fn feature_of(&self, bag: usize) -> usize {
-        self.features[bag % self.features.len()]
+        Self { aspect, names, amounts, variances }
     }
 }
 
-/// With the names of the features or items that they refer to.
-pub(super) fn of(job: &Job, bags: &Bags) -> Result<(Vec<String>, Vec<Measurement>)> {
-    let name = |names: Option<&[String]>, stem: &str, index: usize| {
-        names.map_or_else(|| format!("{stem}{}", job.position(index)), |names| names[index].clone())
+/// Their names begin with `prefix`.
+pub(super) fn of(job: &Job, bags: &Bags, prefix: &str) -> Result<Vec<Measurement>> {
+    let first = job.position(0);
+    let name = |names: Option<&[String]>, stem: &str, index: usize| match names {
+        Some(names) => format!("{prefix}{}", names[index]),
+        None => format!("{prefix}{stem}{}", first + index),
     };
     let sizes = size::sizes(job, bags)?;
     if bags.tally().is_some() {
-        let (items, measurements) = of_items(job, bags, &sizes)?;
-        return Ok((
-            items.into_iter().map(|item| name(bags.item_names(), "item ", item)).collect(),
-            measurements,
-        ));
+        return of_items(job, bags, &sizes, |item| name(bags.item_names(), "item ", item));
     }
     let sample = bags.map_bags(job, |bag| {
         let mut rows = bags.shuffled_rows(bag, 0);
@@ -75,13 +69,20 @@ pub(super) fn of(job: &Job, bags: &Bags) -> Result<(Vec<String>, Vec<Measurement
         (rows, size.max(1.0))
     })?;
     let (sample, sizes): (Vec<Vec<Row>>, Vec<f64>) = sample.into_iter().unzip();
-    let measurements = job.map(bags.dim(), |feature, _| Ok(of_feature(bags, feature, &sample, &sizes)))?;
-    let names = (0..bags.dim()).map(|feature| name(bags.feature_names(), "x", feature)).collect();
-    Ok((names, measurements.into_iter().flatten().collect()))
+    let measurements = job.map(bags.dim(), |feature, _| {
+        Ok(of_feature(bags, feature, name(bags.feature_names(), "x", feature), &sample, &sizes))
+    })?;
+    Ok(measurements.into_iter().flatten().collect())
 }
 
 /// The level and spread of a feature's normal scores, which do not depend on its units or on any transform of it.
-fn of_feature(bags: &Bags, feature: usize, sample: &[Vec<Row>], sizes: &[f64]) -> Vec<Measurement> {
+fn of_feature(
+    bags: &Bags,
+    feature: usize,
+    name: String,
+    sample: &[Vec<Row>],
+    sizes: &[f64],
+) -> Vec<Measurement> {
     let value = |row: &Row| bags.value(row.stored, feature);
     let moments_against = |is_good: &dyn Fn(usize) -> bool| {
         let each = RANKED_POINTS.div_ceil(bags.len());
@@ -128,7 +129,7 @@ fn of_feature(bags: &Bags, feature: usize, sample: &[Vec<Row>], sizes: &[f64]) -
     // Where most bags are constant, one point that differs is still no more than chance.
     let mean_variance = variances.iter().sum::<f64>() / variances.len() as f64;
     let of_levels: Vec<f64> = variances.iter().map(|own| own.max(mean_variance)).collect();
-    let level = Measurement::new(Aspect::Level, vec![feature], levels, &of_levels, sizes);
+    let level = Measurement::new(Aspect::Level, vec![name.clone()], levels, &of_levels, sizes);
     // With two values, the level fixes the spread.
     if distinct.len() == 2 || mean_variance < 1e-20 {
         return vec![level];
@@ -145,11 +146,16 @@ fn of_feature(bags: &Bags, feature: usize, sample: &[Vec<Row>], sizes: &[f64]) -
         .collect();
     let of_spreads: Vec<f64> = moments.iter().map(of_spread).collect();
     let freedoms: Vec<f64> = sizes.iter().map(|size| (size - 1.0).max(1.0)).collect();
-    vec![level, Measurement::new(Aspect::Spread, vec![feature], spreads, &of_spreads, &freedoms)]
+    vec![level, Measurement::new(Aspect::Spread, vec![name], spreads, &of_spreads, &freedoms)]
 }
 
-/// The share of each item that most bags have, and two kinds of strangeness. Also gives the items.
-fn of_items(job: &Job, bags: &Bags, sizes: &[f64]) -> Result<(Vec<usize>, Vec<Measurement>)> {
+/// The share of each item that most bags have, and two kinds of strangeness.
+fn of_items(
+    job: &Job,
+    bags: &Bags,
+    sizes: &[f64],
+    name: impl Fn(usize) -> String,
+) -> Result<Vec<Measurement>> {
     let (usage, count) = (bags.usage()?, bags.len());
     let mut held: Vec<Vec<f64>> = memory::reserved(usage.items.len(), "the items")?;
     held.resize(usage.items.len(), Vec::new());
@@ -163,7 +169,7 @@ fn of_items(job: &Job, bags: &Bags, sizes: &[f64]) -> Result<(Vec<usize>, Vec<Me
     }
     let level = |(item, shares): (usize, Vec<f64>)| {
         let spreads: Vec<f64> = shares.iter().map(|share| share * (1.0 - share).max(0.0)).collect();
-        Measurement::new(Aspect::Level, vec![item], shares, &spreads, sizes)
+        Measurement::new(Aspect::Level, vec![name(usage.items[item])], shares, &spreads, sizes)
     };
 
     // An item's usual share is the highest that is left without as many bags as may be bad.
@@ -176,7 +182,7 @@ fn of_items(job: &Job, bags: &Bags, sizes: &[f64]) -> Result<(Vec<usize>, Vec<Me
     let culprit = |entries: &[(u32, f64)]| {
         entries.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).expect("no bag is empty").0 as usize
     };
-    let culprits: Vec<usize> = usage.bags().map(culprit).collect();
+    let culprits: Vec<String> = usage.bags().map(|own| name(usage.items[culprit(own)])).collect();
     // Each is a mean over a bag's reads, so depth does not bias it: how few other bags have the read's item, and how
     // small its usual share is.
     let absence = |item: usize| ((count - held[item].len()) as f64 / (count - 1) as f64).powi(4);
@@ -192,5 +198,5 @@ fn of_items(job: &Job, bags: &Bags, sizes: &[f64]) -> Result<(Vec<usize>, Vec<Me
     };
     job.poll()?;
     let whole = [strangeness(&absence), strangeness(&surprise)];
-    Ok((usage.items, common.into_iter().zip(shares).map(level).chain(whole).collect()))
+    Ok(common.into_iter().zip(shares).map(level).chain(whole).collect())
 }

@@ -10,74 +10,100 @@ use crate::bags::Bags;
 use crate::runtime::{Dimension, Job, Report, Result, ensure};
 
 const FEWEST_BAGS: usize = 5;
+/// A bag that is only off as a whole names this many of its worst features.
+const NAMED: usize = 3;
+
+/// A measurement, with each bag's deviate. Their p-values allow for all the measurements.
+struct Tested {
+    measurement: Measurement,
+    deviates: Vec<Deviate>,
+}
+
+/// Bonferroni's correction, in which these measurements share one of `parts` equal parts of `alpha`.
+fn test(job: &Job, measurements: Vec<Measurement>, alpha: f64, parts: usize) -> Result<Vec<Tested>> {
+    let tests = (parts * measurements.len()) as f64;
+    let adjusted = |own: Deviate| Deviate { p_value: (own.p_value * tests).min(1.0), ..own };
+    let deviates = job.map(measurements.len(), |index, _| {
+        Ok(deviates::of(&measurements[index], alpha / tests).into_iter().map(adjusted).collect())
+    })?;
+    Ok(measurements
+        .into_iter()
+        .zip(deviates)
+        .map(|(measurement, deviates)| Tested { measurement, deviates })
+        .collect())
+}
+
+/// The root mean square of each bag's deviates, which shows a bag that is a little off in many features.
+fn overall(tested: &[Tested], bags: usize) -> Measurement {
+    let count = tested.len() as f64;
+    let size =
+        |bag: usize| (tested.iter().map(|own| own.deviates[bag].size.powi(2)).sum::<f64>() / count).sqrt();
+    Measurement {
+        aspect: Aspect::Strangeness,
+        names: Vec::new(),
+        amounts: (0..bags).map(size).collect(),
+        variances: vec![0.5 / count; bags],
+    }
+}
+
+/// What is off in a flagged bag, worst first.
+fn reason(tested: &[Tested], bag: usize, alpha: f64) -> String {
+    let mut named: Vec<&Tested> = tested.iter().filter(|own| !own.measurement.names.is_empty()).collect();
+    named.sort_by(|a, b| b.deviates[bag].size.abs().total_cmp(&a.deviates[bag].size.abs()));
+    let is_off = |own: &&Tested| own.deviates[bag].p_value <= alpha;
+    if named.iter().any(is_off) {
+        named.retain(is_off)
+    } else {
+        named.truncate(NAMED)
+    }
+    let mut parts: Vec<String> = Vec::new();
+    for Tested { measurement: Measurement { names, aspect, .. }, deviates } in named {
+        let part = format!("{} {}", names[bag % names.len()], aspect.word(deviates[bag].size));
+        if !parts.contains(&part) {
+            parts.push(part);
+        }
+    }
+    parts.join(", ")
+}
 
 /// `alpha` is the chance of any flag in a cohort that has no bad bag.
 pub(crate) fn outliers(job: &Job, bags: &Bags, alpha: f64) -> Result<Report> {
-    ensure!(
-        bags.len() >= FEWEST_BAGS,
-        Data,
-        "finding outliers needs at least {FEWEST_BAGS} bags, not {}",
-        bags.len()
-    );
-    let (features, measurements) = job.part(0.0, 0.9, || measurements::of(job, bags))?;
-    // Bonferroni's correction, in which the few measurements of whole bags get as much as those of single features.
-    let whole = measurements.iter().filter(|own| own.aspect == Aspect::Strangeness).count();
-    let halves = if whole > 0 { 2.0 } else { 1.0 };
-    let deviates = job.map(measurements.len(), |index, _| {
-        let own = &measurements[index];
-        let tests = halves
-            * if own.aspect == Aspect::Strangeness { whole } else { measurements.len() - whole } as f64;
-        let adjusted = |own: Deviate| Deviate { p_value: (own.p_value * tests).min(1.0), ..own };
-        Ok(deviates::of(own, alpha / tests).into_iter().map(adjusted).collect::<Vec<Deviate>>())
+    let (count, panels) = (bags.len(), bags.parts().count());
+    ensure!(count >= FEWEST_BAGS, Data, "finding outliers needs at least {FEWEST_BAGS} bags, not {count}");
+    let mut tested = Vec::new();
+    for (index, part) in bags.parts().enumerate() {
+        let prefix = part.panel_name().filter(|_| bags.has_panels()).map(|name| format!("{name}: "));
+        let measurements =
+            job.nth_part(index, panels, || measurements::of(job, &part, &prefix.unwrap_or_default()))?;
+        let (mut whole, single): (Vec<Measurement>, _) =
+            measurements.into_iter().partition(|own| own.aspect == Aspect::Strangeness);
+        let single = test(job, single, alpha, 2 * panels)?;
+        if whole.is_empty() && !single.is_empty() {
+            whole.push(overall(&single, count));
+        }
+        tested.extend(single.into_iter().chain(test(job, whole, alpha, 2 * panels)?));
+    }
+    let deviates = |bag: usize| tested.iter().map(move |own| own.deviates[bag]);
+    let p_values: Vec<f64> =
+        (0..count).map(|bag| deviates(bag).fold(1.0, |least, own| own.p_value.min(least))).collect();
+    let scores = (0..count).map(|bag| deviates(bag).fold(0.0, |most, own| own.size.abs().max(most)));
+    let reasons = job.map(count, |bag, _| {
+        Ok(if p_values[bag] <= alpha { reason(&tested, bag, alpha) } else { String::new() })
     })?;
 
-    // Each bag's measurements that are off, worst first. A bag that has none keeps just its worst.
-    let worst = |bag: usize| {
-        let mut own: Vec<(&Measurement, Deviate)> =
-            measurements.iter().zip(deviates.iter().map(|all| all[bag])).collect();
-        let is_off = |deviate: &Deviate| deviate.p_value <= alpha;
-        own.sort_by(|(_, a), (_, b)| is_off(b).cmp(&is_off(a)).then(b.size.abs().total_cmp(&a.size.abs())));
-        own.truncate(own.iter().filter(|(_, deviate)| is_off(deviate)).count().max(1));
-        own
-    };
-    let worst = job.map(bags.len(), |bag, _| Ok(worst(bag)))?;
-    let p_values: Vec<f64> =
-        (0..bags.len()).map(|bag| deviates.iter().map(|all| all[bag].p_value).fold(1.0, f64::min)).collect();
-    let reason = |bag: usize| {
-        let part = |(measurement, deviate): &(&Measurement, Deviate)| {
-            format!("{} {}", features[measurement.feature_of(bag)], measurement.aspect.word(deviate.size))
-        };
-        let mut parts: Vec<String> = Vec::new();
-        for part in worst[bag].iter().filter(|_| p_values[bag] <= alpha).map(part) {
-            if !parts.contains(&part) {
-                parts.push(part);
-            }
-        }
-        parts.join(", ")
-    };
-
-    let (mut report, axis) = (Report::default(), [Dimension::new("bag", bags.len(), bags.names())]);
-    report.add_count("bags", bags.len());
+    let (mut report, axis) = (Report::default(), [Dimension::new("bag", count, bags.names())]);
+    report.add_count("bags", count);
     report.add_names("names", bags.names());
-    report.add_array(
-        "score",
-        &axis,
-        worst.iter().map(|own| own.first().map_or(0.0, |(_, deviate)| deviate.size.abs())),
-    );
+    report.add_array("score", &axis, scores);
     report.add_array("p_adjusted", &axis, p_values.iter().copied());
     report.add_array("flagged", &axis, p_values.iter().map(|&p_value| f64::from(p_value <= alpha)));
-    report.add_texts("reason", (0..bags.len()).map(reason));
+    report.add_texts("reason", reasons);
     report.add_numbers("alpha", [alpha]);
     for (name, aspect) in [("shifts", Aspect::Level), ("spreads", Aspect::Spread)] {
-        let own: Vec<usize> =
-            (0..measurements.len()).filter(|&index| measurements[index].aspect == aspect).collect();
-        let columns = Dimension::labelled(
-            "feature",
-            own.iter().map(|&index| &features[measurements[index].feature_of(0)]),
-        );
-        let sizes = (0..bags.len())
-            .flat_map(|bag| own.iter().map(|&index| deviates[index][bag].size).collect::<Vec<f64>>());
-        report.add_array(name, &[axis[0].clone(), columns], sizes);
+        let columns: Vec<&Tested> = tested.iter().filter(|own| own.measurement.aspect == aspect).collect();
+        let features = Dimension::labelled("feature", columns.iter().map(|own| &own.measurement.names[0]));
+        let sizes = (0..count).flat_map(|bag| columns.iter().map(move |own| own.deviates[bag].size));
+        report.add_array(name, &[axis[0].clone(), features], sizes);
     }
     Ok(report)
 }

@@ -1,6 +1,6 @@
 //! The population of each point of new bags.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use ndarray::{Array2, aview1};
 
@@ -18,23 +18,22 @@ impl Gates {
         self.rules.iter().position(|rule| rule.holds(&value_of))
     }
 
-    /// The column of `bags` for each feature. Named bags need only the features that the rules use.
-    fn columns(&self, bags: &Bags) -> Result<Vec<usize>> {
+    /// The bags with a feature for each level of their categories that is known here, and their column for each
+    /// feature. Named bags need only the features that the rules use.
+    fn matched(&self, bags: &Bags) -> Result<(Bags, Vec<usize>)> {
         let (Some(names), Some(_)) = (&self.features, bags.feature_names()) else {
-            return bags.find_features(None, self.overall.len(), OWNER);
+            return Ok((bags.clone(), bags.find_features(None, self.overall.len(), OWNER)?));
         };
-        let mut used: Vec<usize> =
-            self.rules.iter().flat_map(|rule| &rule.0).map(|condition| condition.feature).collect();
-        used.sort_unstable();
-        used.dedup();
+        let used: BTreeSet<usize> =
+            self.rules.iter().flat_map(|rule| &rule.0).map(|own| own.feature).collect();
         let wanted: Vec<String> = used.iter().map(|&feature| names[feature].clone()).collect();
-        let mut columns = vec![0; names.len()];
+        let (bags, mut columns) = (bags.with_levels(Some(&wanted))?, vec![0; names.len()]);
         for (feature, column) in
             used.into_iter().zip(bags.find_features(Some(&wanted), names.len(), OWNER)?)
         {
             columns[feature] = column;
         }
-        Ok(columns)
+        Ok((bags, columns))
     }
 }
 
@@ -44,11 +43,16 @@ impl Populations {
         self.findings.len()
     }
 
-    fn assigner<'a>(&'a self, bags: &'a Bags) -> Result<Assigner<'a>> {
+    /// With the bags whose rows it takes.
+    fn assigner(&self, bags: &Bags) -> Result<(Bags, Assigner<'_>)> {
+        bags.require_one_panel("assigning populations")?;
         match &self.definition {
             Definition::Gates(gates) => {
-                let columns = gates.columns(bags)?;
-                Ok(Box::new(move |row| gates.first(|feature| bags.value(row.stored, columns[feature]))))
+                let (own, columns) = gates.matched(bags)?;
+                Ok((
+                    own.clone(),
+                    Box::new(move |row| gates.first(|feature| own.value(row.stored, columns[feature]))),
+                ))
             }
             Definition::Items(found) => {
                 ensure!(
@@ -62,14 +66,14 @@ impl Populations {
                 let by_place: HashMap<usize, usize> = found.positions.iter().copied().zip(0..).collect();
                 let own = |(item, place): (usize, Option<usize>)| Some((item, *by_place.get(&place?)?));
                 let by_item: HashMap<usize, usize> = used.into_iter().zip(places).filter_map(own).collect();
-                Ok(Box::new(move |row| by_item.get(&row.stored).copied()))
+                Ok((bags.clone(), Box::new(move |row| by_item.get(&row.stored).copied())))
             }
         }
     }
 
     /// One column, in the caller's order of the points. NaN is no population.
     pub(crate) fn assign(&self, job: &Job, bags: &Bags) -> Result<Array2<f64>> {
-        let population_of = self.assigner(bags)?;
+        let (bags, population_of) = self.assigner(bags)?;
         let mut assigned = memory::matrix(bags.point_count(), 1, "the points' populations")?;
         job.for_each(
             memory::flat_mut(&mut assigned).chunks_mut(ROWS_PER_TASK).enumerate(),
@@ -84,8 +88,8 @@ impl Populations {
 
     /// A row for each bag, and a column for each population.
     pub(crate) fn shares(&self, job: &Job, bags: &Bags) -> Result<Array2<f64>> {
-        let (population_of, mut shares) =
-            (self.assigner(bags)?, memory::matrix(bags.len(), self.count(), "the shares")?);
+        let (bags, population_of) = self.assigner(bags)?;
+        let mut shares = memory::matrix(bags.len(), self.count(), "the shares")?;
         let by_bag = bags.map_bags(job, |bag| tally(bags.rows_of(bag), self.count(), &population_of))?;
         shares.rows_mut().into_iter().zip(by_bag).for_each(|(mut row, own)| row.assign(&aview1(&own)));
         Ok(shares)

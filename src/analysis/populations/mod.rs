@@ -177,6 +177,8 @@ pub(crate) fn find_populations(
         Data,
         "populations are found for at most {MOST_TARGETS} classes or outputs, not {outputs}"
     );
+    bags.require_one_panel("finding populations")?;
+    bags.check_categories_vary()?;
     ensure!(bags.len() > 3, Data, "finding populations needs at least four bags");
     ensure!(
         testing.alpha * (1 + testing.permutations) as f64 >= 1.0,
