@@ -1005,7 +1005,7 @@ dk_status dk_assign_populations(dk_context *context,
 
 /**
  * Writes the share of each bag that `dk_assign_populations` puts in each population. `out` has a row for each bag
- * and a column for each population. `options` may hold callbacks.
+ * and a column for each population, and is not looked at if there are none. `options` may hold callbacks.
  */
 dk_status dk_population_shares(dk_context *context,
                                const dk_populations *populations,
