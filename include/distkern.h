@@ -103,7 +103,7 @@ typedef struct dk_labels dk_labels;
 typedef struct dk_landmarks dk_landmarks;
 
 /**
- * A fitted classifier or regression.
+ * A fitted model of classes, numbers or survival times.
  */
 typedef struct dk_model dk_model;
 
@@ -268,6 +268,27 @@ dk_status dk_bags_with_covariate(dk_context *context,
                                  dk_bags **out);
 
 /**
+ * Like `dk_bags_with_covariate`, for a confounder such as the batch. Tests, the map and populations remove its
+ * effect, and a model that is fitted to these bags is kept from relying on it. New bags need not have it.
+ */
+dk_status dk_bags_with_confounder(dk_context *context,
+                                  const dk_bags *bags,
+                                  const char *name,
+                                  const dk_labels *values,
+                                  dk_bags **out);
+
+/**
+ * Scores a model on a cohort that it was not fitted to. Takes the options of `assess`. The report has the measures
+ * of a cross-validation and the "brier" score, each with its interval, the "calibration" curve and the "predictions".
+ */
+dk_status dk_assess(dk_context *context,
+                    const dk_model *model,
+                    const dk_bags *bags,
+                    const dk_labels *labels,
+                    const dk_options *options,
+                    dk_report **out);
+
+/**
  * Estimates how well `dk_fit_model` with these arguments would predict new bags. Everything is fitted afresh in
  * each fold, `encoder` too, which may be NULL. Takes the options of `cross_validate`. The report has each measure
  * with its interval, the same for simpler models, the paired differences from those, and the held-out predictions;
@@ -295,7 +316,8 @@ dk_status dk_explain(dk_context *context,
 /**
  * How much of the spread of the model's scores for `bags` is lost when each feature is shuffled among the points.
  * Takes the options of `feature_importance`.
- * The report has "importance" by "features", and "covariate_importance" by "covariates".
+ * The report has "importance" by "features", and "covariate_importance" by "covariates". The entries
+ * that add "_interval" to those names have the estimate and the ends of its interval.
  * If the model sees items, through a table or without coordinates, the features are the items of `bags`.
  */
 dk_status dk_feature_importance(dk_context *context,
@@ -327,7 +349,8 @@ dk_status dk_test_bags(dk_context *context,
 
 /**
  * Like `dk_test_bags`, for the null that the bags' distributions have nothing to do with their labels, once
- * the bags' covariates are allowed for. The report names those "covariates". Takes the options of `test_groups`.
+ * the bags' covariates are allowed for. The report names those "covariates", confounders included, and
+ * has the effect size of each of the "terms". Takes the options of `test_groups`.
  */
 dk_status dk_test_groups(dk_context *context,
                          const dk_bags *bags,
@@ -780,9 +803,18 @@ dk_status dk_kernel_describe(const dk_kernel *kernel, dk_report **out);
 void dk_kernel_free(dk_kernel *kernel);
 
 /**
- * Numeric labels: a row for each bag and a column for each output. NaN is a missing value.
+ * Numeric labels: a row for each bag and a column for each output. Several columns of 0 and 1 are yes/no labels.
+ * NaN is a missing value; a bag whose label is missing is left out, with a warning.
  */
-dk_status dk_labels_numbers(const dk_matrix *values, dk_labels **out);
+dk_status dk_labels_numbers(const dk_matrix *values,
+                            dk_labels **out);
+
+/**
+ * Survival times with right censoring: a row for each bag, with its time, and 1 if its event was seen at that time
+ * or 0 if it was censored. NaN is a missing value.
+ */
+dk_status dk_labels_survival(const dk_matrix *values,
+                             dk_labels **out);
 
 /**
  * `n` class names. NULL or empty text is a missing value.
@@ -800,6 +832,13 @@ dk_status dk_labels_flags(const int32_t *values, size_t n, dk_labels **out);
  * then an error.
  */
 dk_status dk_labels_set_ids(dk_labels *labels, const char *const *ids, size_t n);
+
+/**
+ * Says that the classes have an order: that of the `n` `classes`, from the lowest. Some may be those of no bag.
+ */
+dk_status dk_labels_set_order(dk_labels *labels,
+                              const char *const *classes,
+                              size_t n);
 
 /**
  * Names the `n` columns of numeric labels.
@@ -864,7 +903,7 @@ dk_status dk_landmarks_describe(const dk_landmarks *landmarks, dk_report **out);
 void dk_landmarks_free(dk_landmarks *landmarks);
 
 /**
- * Fits a classifier or a regression, choosing its settings from these bags alone. `encoder` may be NULL.
+ * Fits a model of classes, numbers or survival times, choosing its settings from these bags alone. `encoder` may be NULL.
  * Takes the options of `fit_model`.
  */
 dk_status dk_fit_model(dk_context *context,
@@ -881,10 +920,13 @@ dk_status dk_prediction_width(const dk_model *model, const dk_options *options, 
 
 /**
  * Writes a row for each bag. By default it holds the outputs of a regression, or the class as a zero-based
- * index into the "classes" of `dk_model_describe`, which are sorted. With the option "type" set to "prob"
+ * index into the "classes" of `dk_model_describe`, which are sorted unless they have an order.
+ * With the option "type" set to "prob"
  * or "score", it holds a value for each class; with "interval", each output's value, lower end and upper end;
  * with "novelty", one number that is above 1 for a bag unlike those in training. A classifier's scores are its log
- * probabilities, up to a constant for each bag. A warning names the bags that lie far outside the training data.
+ * probabilities, up to a constant for each bag. Several yes/no labels get 0 or 1, a probability or the log odds each.
+ * A survival model gives the relative hazard; with "score", its logarithm; and with "survival", the chance of
+ * outlasting each of "times". A warning names the bags that lie far outside the training data.
  */
 dk_status dk_predict(dk_context *context,
                      const dk_model *model,

@@ -17,7 +17,7 @@ lint: lint-r
 
 test-r:
 	+@$(call with_r,testthat knitr rmarkdown kernlab Matrix nlme bit64 data.table tibble dplyr survival \
-		SingleCellExperiment SeuratObject phyloseq,r-check)
+		generics ggplot2 vegan SingleCellExperiment SeuratObject phyloseq,r-check)
 
 lint-r:
 	+@$(call with_r,lintr,r-lint)

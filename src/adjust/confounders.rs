@@ -1,50 +1,91 @@
-//! Holding covariates fixed in a test: what they can explain, and which bags are alike in them.
+//! Holding covariates fixed: what they can explain, and which bags are alike in them.
 
-use ndarray::{Array2, aview1};
+use ndarray::{Array2, Axis, aview1};
 
 use super::covariates::{Coding, code};
-use crate::bags::{Bags, Column};
-use crate::runtime::linear_algebra::orthonormal;
+use crate::bags::{Bags, Column, Covariate};
+use crate::runtime::linear_algebra::{
+    orthonormal, product, pseudo_inverse_root, standardised, transposed_product, weighted_means,
+};
 use crate::runtime::statistics::percentiles;
 use crate::runtime::{Job, Result, ensure, memory};
 
 /// A numeric covariate halves a stratum only if both halves keep at least this many groups.
 const FEWEST_IN_A_STRATUM: usize = 6;
 
-/// Orthonormal columns that span a constant and the covariates. A number also enters through a linear spline in its
+/// [`basis_of`] all the bags' covariates.
+pub(crate) fn basis(job: &Job, bags: &Bags) -> Result<Array2<f64>> {
+    basis_of(job, bags, &bags.covariates().iter().collect::<Vec<&Covariate>>())
+}
+
+/// Orthonormal columns that span a constant and some of the bags' covariates. A number also enters through a linear spline in its
 /// ranks, with more pieces the more bags there are, since its effect need not be straight. Ranks flatten the tails,
 /// where a curved effect is greatest, so its square enters too.
-pub(crate) fn basis(job: &Job, bags: &Bags) -> Result<Array2<f64>> {
+pub(crate) fn basis_of(job: &Job, bags: &Bags, covariates: &[&Covariate]) -> Result<Array2<f64>> {
     let count = bags.len();
-    let coded = code(job, &Coding::fit_all(bags), bags)?;
+    let coded = code(job, &Coding::fit_each(covariates, count), bags)?;
     let mut columns: Vec<Vec<f64>> = coded.columns().into_iter().map(|column| column.to_vec()).collect();
-    let numbers: Vec<&Vec<f64>> = (bags.covariates().iter())
+    let numbers: Vec<&Vec<f64>> = (covariates.iter())
         .filter_map(
             |covariate| if let Column::Numbers(numbers) = &covariate.values { Some(numbers) } else { None },
         )
         .collect();
-    let pieces = ((count as f64).cbrt() as usize).min(count / (8 * numbers.len().max(1)));
-    for ranks in numbers.iter().map(|numbers| percentiles(numbers)) {
-        let hinge =
-            |piece: usize| ranks.iter().map(|rank| (rank - piece as f64 / pieces as f64).max(0.0)).collect();
-        columns.extend((0..pieces).map(hinge));
-    }
+    // All the bags' numbers share the pieces, so that a covariate has the same ones in any set of them.
+    let sharing = bags.covariates().iter().filter(|own| matches!(own.values, Column::Numbers(_))).count();
+    let pieces = pieces(count, sharing);
+    columns.extend(numbers.iter().flat_map(|numbers| spline(numbers, pieces)));
     for numbers in numbers.iter().filter(|_| pieces > 1) {
-        let numbers = aview1(numbers);
-        let centred = &numbers - numbers.mean().unwrap_or(0.0);
-        columns.push((&centred / centred.std(0.0).max(1e-150)).pow2().to_vec());
+        let column = aview1(numbers).insert_axis(Axis(1)).to_owned();
+        columns.push(standardised(&column)?.pow2().into_iter().collect());
     }
-    columns.push(vec![1.0; count]);
-    let mut design = memory::matrix(count, columns.len(), "the covariates")?;
-    design.indexed_iter_mut().for_each(|((bag, column), value)| *value = columns[column][bag]);
-    let basis = orthonormal(&design)?;
+    let basis = with_constant(columns, count)?;
     ensure!(
         basis.ncols() + 3 <= count,
         Data,
-        "the covariates take {} degrees of freedom, which leaves too few of the {count} bags to test",
+        "the covariates take {} degrees of freedom, which leaves too few of the {count} bags",
         basis.ncols()
     );
     Ok(basis)
+}
+
+/// Orthonormal columns that span a constant and smooth functions of each of the `targets`.
+pub(crate) fn basis_of_targets(targets: &Array2<f64>) -> Result<Array2<f64>> {
+    let (count, mut columns) = (targets.nrows(), Vec::new());
+    for column in standardised(targets)?.columns() {
+        columns.extend(spline(&column.to_vec(), pieces(count, targets.ncols())));
+        columns.push(column.to_vec());
+    }
+    with_constant(columns, count)
+}
+
+/// How many pieces each of so many `splines` over `count` bags may have.
+fn pieces(count: usize, splines: usize) -> usize {
+    ((count as f64).cbrt() as usize).min(count / (8 * splines.max(1)))
+}
+
+/// The columns of a linear spline in the ranks of the `numbers`.
+fn spline(numbers: &[f64], pieces: usize) -> Vec<Vec<f64>> {
+    let ranks = percentiles(numbers);
+    let hinge =
+        |piece: usize| ranks.iter().map(|rank| (rank - piece as f64 / pieces as f64).max(0.0)).collect();
+    (0..pieces).map(hinge).collect()
+}
+
+fn with_constant(mut columns: Vec<Vec<f64>>, count: usize) -> Result<Array2<f64>> {
+    columns.push(vec![1.0; count]);
+    let mut design = memory::matrix(count, columns.len(), "the covariates")?;
+    design.indexed_iter_mut().for_each(|((bag, column), value)| *value = columns[column][bag]);
+    orthonormal(&design)
+}
+
+/// Columns that span how some rows of a basis vary about their mean, and are orthonormal under those rows' `weights`.
+pub(crate) fn contrasts(basis: &Array2<f64>, rows: &[usize], weights: &[f64]) -> Result<Array2<f64>> {
+    let mut own = memory::rows_of(basis, rows)?;
+    own -= &weighted_means(own.view(), weights);
+    // What is constant among these rows leaves only rounding.
+    own.mapv_inplace(|value| if value.abs() < 1e-10 { 0.0 } else { value });
+    let weighted = &own * &aview1(weights).insert_axis(Axis(1));
+    product(&own, &pseudo_inverse_root(&transposed_product(&weighted, &own)?)?)
 }
 
 /// The numbers of the groups, in sets that are alike in the covariates of their first bags: the same in every text,

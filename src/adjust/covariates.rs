@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ndarray::Array2;
 
-use crate::bags::{Bags, Column};
+use crate::bags::{Bags, Column, Covariate};
 use crate::persist::{Reader, Writer, require};
 use crate::runtime::{Job, Result, error, listing, memory};
 
@@ -19,10 +19,14 @@ pub(crate) struct Coding {
 }
 
 impl Coding {
-    /// Codings under which all covariates together have a mean squared distance of 1.
+    /// Of the covariates that a model predicts from.
     pub(crate) fn fit_all(bags: &Bags) -> Vec<Self> {
-        let count = bags.len() as f64;
-        let wanted = 1.0 / bags.covariates().len() as f64;
+        Self::fit_each(&bags.predictors(), bags.len())
+    }
+
+    /// Codings under which these covariates of `count` bags together have a mean squared distance of 1.
+    pub(super) fn fit_each(covariates: &[&Covariate], count: usize) -> Vec<Self> {
+        let (count, wanted) = (count as f64, 1.0 / covariates.len() as f64);
         let fit = |name: &String, values: &Column| {
             let (levels, spreads): (_, Vec<[f64; 2]>) = match values {
                 Column::Numbers(numbers) => {
@@ -54,7 +58,7 @@ impl Coding {
                 moments: spreads.iter().map(|&[mean, _]| [mean, scale]).collect(),
             }
         };
-        bags.covariates().iter().map(|covariate| fit(&covariate.name, &covariate.values)).collect()
+        covariates.iter().map(|covariate| fit(&covariate.name, &covariate.values)).collect()
     }
 
     pub(crate) fn write(&self, writer: &mut Writer, at: &str) -> Result<()> {

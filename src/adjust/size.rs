@@ -7,7 +7,7 @@ use ndarray::{Array2, aview1};
 
 use super::depth::depth;
 use crate::bags::Bags;
-use crate::runtime::linear_algebra::{centre_columns, orthonormal};
+use crate::runtime::linear_algebra::{orthonormal, standardised};
 use crate::runtime::statistics::{chi_squared_quantile, percentiles, sorted};
 use crate::runtime::{Job, Result};
 
@@ -30,10 +30,7 @@ pub(crate) fn sizes(job: &Job, bags: &Bags) -> Result<Vec<f64>> {
 /// that size is not harmless. Then it is the largest at which size explains no more of the `targets` than is harmless
 /// or than chance would.
 pub(crate) fn choose_cap(sizes: &[f64], targets: &Array2<f64>) -> Result<Option<f64>> {
-    let mut targets = targets.clone();
-    centre_columns(targets.view_mut());
-    targets.columns_mut().into_iter().for_each(|mut column| column /= column.dot(&column).sqrt().max(1e-150));
-    let basis = orthonormal(&targets)?;
+    let basis = orthonormal(&standardised(targets)?)?;
     let (freedom, harmless) = (basis.ncols() as f64, HARMLESS_SHARE * sizes.len() as f64);
     if association(sizes, f64::INFINITY, &basis) <= chi_squared_quantile(CONFIDENCE, freedom, harmless) {
         return Ok(None);

@@ -1,14 +1,17 @@
-//! Kernel PCA of the bags, under the average of the kernels of one view.
+//! Kernel PCA of the bags, under the average of the kernels of one view, without what their confounders explain.
 
 use std::sync::Arc;
 
 use ndarray::Array2;
 
+use crate::adjust::confounders;
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
 use crate::model::{Cohort, Specification, inputs_of_encoder};
-use crate::runtime::linear_algebra::{cancellable_eigen, centre_columns, product};
+use crate::runtime::linear_algebra::{
+    cancellable_eigen, centre_columns, product, remove_span, remove_span_twice,
+};
 use crate::runtime::{Dimension, Report, Result, ensure, memory};
 
 pub(crate) fn map(
@@ -34,7 +37,14 @@ pub(crate) fn map(
         geometry.products[(bag, column)] -= geometry.rows.biases[bag];
     }
     let mut centred = memory::rows_of(&geometry.products, &cohort.references)?;
-    let self_terms = centred.diag().to_vec();
+    let confounders = bags.confounders();
+    let basis =
+        (!confounders.is_empty()).then(|| confounders::basis_of(job, bags, &confounders)).transpose()?;
+    if let Some(basis) = &basis {
+        let ones = vec![1.0; cohort.references.len()];
+        remove_span_twice(&mut centred, &confounders::contrasts(basis, &cohort.references, &ones)?)?;
+    }
+    let adjusted = with_distances.then(|| memory::copy(&centred)).transpose()?;
     let means = centre_columns(centred.view_mut());
     centre_columns(centred.view_mut().reversed_axes());
     let (values, vectors) = cancellable_eigen(job, &centred)?;
@@ -45,6 +55,7 @@ pub(crate) fn map(
     });
     centre_columns(projection.view_mut());
     let mut coordinates = product(&geometry.products, &projection)? - means.dot(&projection);
+    basis.iter().try_for_each(|basis| remove_span(&mut coordinates, basis))?;
     // An eigenvector's sign is arbitrary; pointing each axis toward its longer tail makes it repeatable.
     coordinates
         .columns_mut()
@@ -63,8 +74,10 @@ pub(crate) fn map(
         (0..dimensions).map(|rank| axis(rank).map_or(0.0, |index| values[index] / total)),
     );
     report.add_names("names", bags.names());
-    if with_distances {
-        let squares = crate::gram::into_distances(geometry.products, &self_terms, &self_terms, 0.0);
+    report.add_texts("confounders", confounders.iter().map(|confounder| &confounder.name));
+    if let Some(products) = adjusted {
+        let self_terms = products.diag().to_vec();
+        let squares = crate::gram::into_distances(products, &self_terms, &self_terms, 0.0);
         report.add_array(
             "distances",
             &[by_bag("bag"), by_bag("other_bag")],

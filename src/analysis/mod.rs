@@ -1,5 +1,8 @@
 //! What can be learned of a cohort and of a model: validation, tests, importance and the map.
 
+mod assessment;
+mod dependence;
+mod effects;
 mod importance;
 mod map;
 mod outliers;
@@ -11,6 +14,7 @@ mod shuffles;
 mod significance;
 mod validation;
 
+pub(crate) use assessment::assess;
 pub(crate) use importance::{ImportanceOptions, importance};
 pub(crate) use map::map;
 pub(crate) use outliers::outliers;

@@ -20,8 +20,8 @@ pub(super) struct Shuffles {
     /// The members of a pool trade with each other. Each is one bag, or a whole group.
     pools: Vec<Vec<Vec<usize>>>,
     count: usize,
-    /// Whether each group has one label.
-    pub(super) by_group: bool,
+    /// The groups that have several labels.
+    pub(super) mixed: Vec<Vec<usize>>,
     distinct: f64,
     random: ChaCha8Rng,
 }
@@ -63,7 +63,7 @@ impl Shuffles {
         }
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random = ChaCha8Rng::from_seed(random.random());
-        Ok(Self { pools, count: bags.len(), by_group: mixed.is_empty(), distinct, random })
+        Ok(Self { pools, count: bags.len(), mixed, distinct, random })
     }
 
     /// The bag that each takes its label from.

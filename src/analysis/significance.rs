@@ -1,13 +1,11 @@
 //! Permutation tests: do two bags differ, and do groups of bags?
-//!
-//! The statistic is the unbiased Hilbert–Schmidt independence criterion between the bags and their labels, over its
-//! standard error, which is estimated again in every shuffle. So noisier bags under one label do not pass for
-//! a difference.
 
 use std::sync::Arc;
 
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 
+use super::dependence::{Blocks, Dependence};
+use super::effects;
 use super::shuffles::Shuffles;
 use crate::adjust::confounders;
 use crate::adjust::copies::group_numbers;
@@ -16,9 +14,9 @@ use crate::encoder::Encoder;
 use crate::engine::Engine;
 use crate::kernel::Kernel;
 use crate::model::{MOST_BAGS_IN_A_SQUARE, Problem, Specification, Study, inputs_of_encoder};
-use crate::outcome::{self, Labels};
-use crate::runtime::linear_algebra::{orthonormal, product, product_with_transpose, transposed_product};
-use crate::runtime::{Job, Report, Result, ensure, memory};
+use crate::outcome::{self, Labels, LeftOut};
+use crate::runtime::linear_algebra::orthonormal;
+use crate::runtime::{Report, Result, ensure, memory};
 
 /// Two bags are cut into about this many blocks, and the smaller into at least this many.
 const BLOCKS: usize = 256;
@@ -28,7 +26,6 @@ const MOST_BLOCKS: usize = 1024;
 /// Shuffled columns of labels in one matrix product. It is fixed, because it may decide the order of the sums.
 const COLUMNS_PER_TASK: usize = 48;
 const TASKS_PER_BATCH: usize = 16;
-const MOST_SWEEPS: usize = 200;
 
 /// Tests whether the bags' distributions depend on their labels, once their covariates are allowed for.
 pub(crate) fn test_groups(engine: Engine, mut study: Study, permutations: usize) -> Result<Report> {
@@ -44,16 +41,18 @@ pub(crate) fn test_groups(engine: Engine, mut study: Study, permutations: usize)
     let mut shuffles = Shuffles::new(job, bags, problem, specification.view_options.seed)?;
     let mut basis = confounders::basis(job, bags)?;
     let mut gram = job.part(0.0, 0.9, || study.cohort(engine)?.geometry(job))?.products;
+    let (blocks, mut report) = (Blocks(shuffles.mixed.clone()), Report::default());
+    effects::describe(job, &mut report, &gram, bags, problem.outcome.targets(), &blocks)?;
     let (mut targets, mut groups) = (problem.outcome.targets().clone(), problem.groups.clone());
     // The rows that are tested, each as its bags.
     let mut units: Vec<Vec<usize>> = (0..count).map(|bag| vec![bag]).collect();
-    if shuffles.by_group && groups.len() < count && groups.len() > basis.ncols() + 2 {
+    if blocks.0.is_empty() && groups.len() < count && groups.len() > basis.ncols() + 2 {
         // Each group then counts once, however many bags it has.
         units = std::mem::replace(&mut groups, units[..problem.groups.len()].to_vec());
         gram = group_means(&memory::copy(&group_means(&gram, &units)?.t())?, &units)?;
         (targets, basis) = (group_means(&targets, &units)?, orthonormal(&group_means(&basis, &units)?)?);
     }
-    let dependence = Dependence::new(job, gram, basis, targets, &groups)?;
+    let dependence = Dependence::new(job, gram, basis, &targets, &blocks, &groups)?;
 
     let (unit_of, total) = (group_numbers(&units), 1 + permutations);
     let mut statistics = dependence.statistics(&[(0..units.len()).collect()])?;
@@ -67,11 +66,11 @@ pub(crate) fn test_groups(engine: Engine, mut study: Study, permutations: usize)
         let tasks: Vec<&[Vec<usize>]> = orders.chunks(per_task).collect();
         statistics.extend(job.map(tasks.len(), |task, _| dependence.statistics(tasks[task]))?.concat());
     }
-    let mut report = Report::default();
     report.add_numbers("statistic", [statistics[0]]);
     shuffles.describe(&mut report, &statistics);
     report.add_numbers("null", statistics[1..].iter().copied());
     report.add_texts("covariates", bags.covariates().iter().map(|covariate| &covariate.name));
+    study.left_out.describe(&mut report);
     Ok(report)
 }
 
@@ -82,84 +81,6 @@ fn group_means(values: &Array2<f64>, groups: &[Vec<usize>]) -> Result<Array2<f64
         group.iter().for_each(|&bag| mean.scaled_add(1.0 / group.len() as f64, &values.row(bag)));
     }
     Ok(means)
-}
-
-struct Dependence {
-    /// The Gram without what the covariates explain or the pairs within groups, and the squares of its entries.
-    between: Array2<f64>,
-    squares: Array2<f64>,
-    /// Orthonormal columns that span a constant and the covariates.
-    basis: Array2<f64>,
-    /// What those leave of the standardised targets.
-    residuals: Array2<f64>,
-}
-
-fn remove_span(values: &mut Array2<f64>, basis: &Array2<f64>) -> Result<()> {
-    *values -= &product(basis, &transposed_product(basis, values)?)?;
-    Ok(())
-}
-
-/// From the rows and from the columns.
-fn remove_span_twice(gram: &mut Array2<f64>, basis: &Array2<f64>) -> Result<()> {
-    remove_span(gram, basis)?;
-    *gram -= &product_with_transpose(&product(gram, basis)?, basis)?;
-    Ok(())
-}
-
-impl Dependence {
-    fn new(
-        job: &Job,
-        mut gram: Array2<f64>,
-        basis: Array2<f64>,
-        mut residuals: Array2<f64>,
-        groups: &[Vec<usize>],
-    ) -> Result<Self> {
-        // Pairs within a group share its noise, so they are left out. Removing the covariates brings some of them back,
-        // so the two take turns. Without covariates or groups this ends at the U-centred matrix.
-        let (mut size, mut sweeps) = (None, 0..MOST_SWEEPS);
-        loop {
-            job.poll()?;
-            let pairs = groups.iter().flat_map(|group| {
-                group.iter().flat_map(move |&row| group.iter().map(move |&column| (row, column)))
-            });
-            let removed: f64 = pairs.map(|pair| std::mem::take(&mut gram[pair]).powi(2)).sum();
-            let left = gram.iter().map(|value| value * value).sum::<f64>();
-            if left <= 1e-18 * *size.get_or_insert(left + removed) {
-                gram.fill(0.0);
-                break;
-            }
-            if (sweeps.start > 0 && removed <= 1e-12 * left) || sweeps.next().is_none() {
-                break;
-            }
-            remove_span_twice(&mut gram, &basis)?;
-        }
-        residuals -= &residuals.mean_axis(Axis(0)).expect("there are bags");
-        residuals /= &residuals.std_axis(Axis(0), 0.0).mapv(|deviation| deviation.max(1e-150));
-        remove_span(&mut residuals, &basis)?;
-        // Labels that the covariates determine leave only rounding.
-        residuals.mapv_inplace(|residual| if residual.abs() < 1e-9 { 0.0 } else { residual });
-        let mut squares = memory::copy(&gram)?;
-        squares.mapv_inplace(|value| value * value);
-        Ok(Self { between: gram, squares, basis, residuals })
-    }
-
-    /// For each order of the residuals. One matrix product serves all the orders.
-    fn statistics(&self, orders: &[Vec<usize>]) -> Result<Vec<f64>> {
-        let (count, outputs) = self.residuals.dim();
-        let mut shuffled = memory::matrix(count, orders.len() * outputs, "the shuffled labels")?;
-        shuffled.indexed_iter_mut().for_each(|((row, column), value)| {
-            *value = self.residuals[(orders[column / outputs][row], column % outputs)]
-        });
-        remove_span(&mut shuffled, &self.basis)?;
-        let sums = (product(&self.between, &shuffled)? * &shuffled).sum_axis(Axis(0)).to_vec();
-        // Chen and Qin's standard error, which holds however unequal the labels' spreads and numbers are.
-        let squares = shuffled.pow2();
-        let variances = (product(&self.squares, &squares)? * &squares).sum_axis(Axis(0)).to_vec();
-        let ratio = |(sums, variances): (&[f64], &[f64])| {
-            sums.iter().sum::<f64>() / (2.0 * variances.iter().sum::<f64>()).max(1e-200).sqrt()
-        };
-        Ok(sums.chunks(outputs).zip(variances.chunks(outputs)).map(ratio).collect())
-    }
 }
 
 /// Tests whether two bags come from one distribution. Their points are dealt into blocks of one size, which
@@ -195,9 +116,11 @@ pub(crate) fn test_bags(
     let labels = Labels::flags((0..first.len() + second.len()).map(|block| block < first.len()));
     let bags = pair.regrouped(&[first, second].concat())?;
     let problem = Problem::plain(outcome::of(engine.job, &bags, &labels, None)?);
-    test_groups(
-        engine,
-        Study { specification: specify(&bags)?, bags, problem, encoder: encoder.cloned().map(Arc::new) },
-        permutations,
-    )
+    let (labels, encoder) = (Arc::new(labels), encoder.cloned().map(Arc::new));
+    let (specification, left_out) = (specify(&bags)?, LeftOut::default());
+    let mut report =
+        test_groups(engine, Study { bags, labels, left_out, problem, encoder, specification }, permutations)?;
+    // Shares of the variation among the blocks would depend on the blocks' size.
+    report.remove("terms");
+    Ok(report)
 }

@@ -13,7 +13,23 @@ impl Context {
     /// `values` are numbers, texts or flags, and are matched to the bags as labels are.
     pub fn with_covariate(&self, bags: &Bags, name: &str, values: &Labels) -> Result<Bags> {
         self.run(Call::Bags, &Options::new(), |engine, _| {
-            Ok(bags.with_covariate(values.as_covariate(engine.job, bags, name)?))
+            Ok(bags.with_covariate(values.as_covariate(engine.job, bags, name, false)?))
+        })
+    }
+
+    /// Like [`Self::with_covariate`], for a confounder such as the batch. Tests, the map and populations remove its
+    /// effect, and a model is kept from relying on it.
+    pub fn with_confounder(&self, bags: &Bags, name: &str, values: &Labels) -> Result<Bags> {
+        self.run(Call::Bags, &Options::new(), |engine, _| {
+            Ok(bags.with_covariate(values.as_covariate(engine.job, bags, name, true)?))
+        })
+    }
+
+    /// Scores a model on a cohort that it was not fitted to. `docs/validation.md` lists the report's entries.
+    pub fn assess(&self, model: &Model, bags: &Bags, labels: &Labels, options: &Options) -> Result<Report> {
+        self.run(Call::Assess, options, |engine, settings| {
+            let horizon = settings.given_numbers("horizon").map(|horizon| horizon[0]);
+            analysis::assess(engine, model, bags, labels, settings.number("level"), horizon)
         })
     }
 
@@ -39,7 +55,6 @@ impl Context {
             analysis::cross_validate(
                 engine,
                 &Study::new(engine.job, bags, labels, encoder, settings)?,
-                labels,
                 &options,
             )
         })
@@ -58,6 +73,7 @@ impl Context {
                 bags: settings.count("sample_bags"),
                 points: settings.count("sample_points"),
                 seed: settings.number("seed") as u64,
+                level: settings.number("level"),
             };
             analysis::importance(engine, model, bags, &options)
         })

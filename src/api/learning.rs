@@ -26,7 +26,7 @@ impl Context {
         self.run(Call::Encode, options, |engine, _| encoder.encode(engine, bags))
     }
 
-    /// Fits a classifier or a regression, choosing its settings from these bags alone.
+    /// Fits a model of classes, numbers or survival times, choosing its settings from these bags alone.
     pub fn fit_model(
         &self,
         bags: &Bags,
@@ -44,7 +44,7 @@ impl Context {
     /// [`Model::classes`]. With the option `type`, it holds probabilities, scores, intervals or novelty.
     pub fn predict(&self, model: &Model, bags: &Bags, options: &Options) -> Result<Array2<f64>> {
         self.run(Call::Predict, options, |engine, settings| {
-            model.predict(engine, bags, Request::new(settings)?)
+            model.predict(engine, bags, &Request::new(settings)?)
         })
     }
 }
@@ -52,13 +52,13 @@ impl Context {
 impl Model {
     /// The number of columns that [`Context::predict`] returns under these options.
     pub fn prediction_width(&self, options: &Options) -> Result<usize> {
-        self.width(Request::new(options.settings(Call::Fitted)?)?)
+        self.width(&Request::new(options.settings(Call::Fitted)?)?)
     }
 
     /// What [`Context::predict`] would return for the training bags, without computing it again. A model from a
     /// file has no record of those bags.
     pub fn training_predictions(&self, options: &Options) -> Result<Array2<f64>> {
         let settings = options.settings(Call::Fitted)?;
-        self.fitted(Request::new(settings)?, settings.flag("held_out"))
+        self.fitted(&Request::new(settings)?, settings.flag("held_out"))
     }
 }

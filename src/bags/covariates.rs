@@ -6,6 +6,8 @@ use super::Bags;
 pub(crate) struct Covariate {
     pub(crate) name: String,
     pub(crate) values: Column,
+    /// Whether a model must not rely on it. Otherwise a model predicts from it.
+    pub(crate) is_confounder: bool,
 }
 
 /// One value for each bag. None is missing.
@@ -21,13 +23,22 @@ impl Covariate {
             Column::Numbers(numbers) => Column::Numbers(bags.iter().map(|&bag| numbers[bag]).collect()),
             Column::Texts(texts) => Column::Texts(bags.iter().map(|&bag| texts[bag].clone()).collect()),
         };
-        Self { name: self.name.clone(), values }
+        Self { name: self.name.clone(), values, is_confounder: self.is_confounder }
     }
 }
 
 impl Bags {
+    /// Both the predictors and the confounders.
     pub(crate) fn covariates(&self) -> &[Covariate] {
         &self.covariates
+    }
+
+    pub(crate) fn predictors(&self) -> Vec<&Covariate> {
+        self.covariates.iter().filter(|covariate| !covariate.is_confounder).collect()
+    }
+
+    pub(crate) fn confounders(&self) -> Vec<&Covariate> {
+        self.covariates.iter().filter(|covariate| covariate.is_confounder).collect()
     }
 
     /// The same bags with this covariate, in place of any of the same name.

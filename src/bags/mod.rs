@@ -168,7 +168,8 @@ impl Bags {
         self.imputed.iter().for_each(|shares| report.add_numbers("imputed", shares.iter().copied()));
         self.describe_items(&mut report);
         self.describe_panels(&mut report);
-        report.add_texts("covariates", self.covariates.iter().map(|covariate| &covariate.name));
+        report.add_texts("covariates", self.predictors().iter().map(|covariate| &covariate.name));
+        report.add_texts("confounders", self.confounders().iter().map(|covariate| &covariate.name));
         report.add_count("bytes", self.bytes());
         report
     }

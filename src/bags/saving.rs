@@ -160,6 +160,9 @@ fn write_covariates(writer: &mut Writer, at: &str, bags: &Bags) -> Result<()> {
     let names: Vec<String> = bags.covariates().iter().map(|covariate| covariate.name.clone()).collect();
     writer.names(format!("{at}covariates"), Some(&names));
     for (index, covariate) in bags.covariates().iter().enumerate() {
+        if covariate.is_confounder {
+            writer.flag(format!("{at}confounder{index}"), true);
+        }
         match &covariate.values {
             Column::Numbers(numbers) => writer.list(format!("{at}covariate{index}"), numbers)?,
             Column::Texts(texts) => writer.names(format!("{at}covariate{index}"), Some(texts)),
@@ -177,7 +180,8 @@ fn read_covariates(reader: &Reader, at: &str, mut bags: Bags) -> Result<Bags> {
             Some(texts) => Column::Texts(texts),
             None => Column::Numbers(reader.list(&entry, count)?),
         };
-        bags = bags.with_covariate(Covariate { name, values });
+        let is_confounder = reader.flag(&format!("{at}confounder{index}")).unwrap_or(false);
+        bags = bags.with_covariate(Covariate { name, values, is_confounder });
     }
     Ok(bags)
 }

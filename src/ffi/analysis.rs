@@ -29,6 +29,46 @@ pub unsafe extern "C" fn dk_bags_with_covariate(
     })
 }
 
+/// Like `dk_bags_with_covariate`, for a confounder such as the batch. Tests, the map and populations remove its
+/// effect, and a model that is fitted to these bags is kept from relying on it. New bags need not have it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_bags_with_confounder(
+    context: Option<&Context>,
+    bags: Option<&Bags>,
+    name: *const c_char,
+    values: Option<&Labels>,
+    out: Option<&mut MaybeUninit<*mut Bags>>,
+) -> dk_status {
+    create(out, || {
+        // SAFETY: the header's rule for pointers.
+        let name = unsafe { text(name, "name") }?;
+        required(context, "context")?.with_confounder(
+            required(bags, "bags")?,
+            name,
+            required(values, "values")?,
+        )
+    })
+}
+
+/// Scores a model on a cohort that it was not fitted to. Takes the options of `assess`. The report has the measures
+/// of a cross-validation and the "brier" score, each with its interval, the "calibration" curve and the "predictions".
+#[unsafe(no_mangle)]
+pub extern "C" fn dk_assess(
+    context: Option<&Context>,
+    model: Option<&Model>,
+    bags: Option<&Bags>,
+    labels: Option<&Labels>,
+    options: Option<&Options>,
+    out: Option<&mut MaybeUninit<*mut dk_report>>,
+) -> dk_status {
+    create(out, || {
+        let model = required(model, "model")?;
+        let bags = required(bags, "bags")?;
+        let labels = required(labels, "labels")?;
+        Ok(required(context, "context")?.assess(model, bags, labels, or_defaults(options))?.into())
+    })
+}
+
 /// Estimates how well `dk_fit_model` with these arguments would predict new bags. Everything is fitted afresh in
 /// each fold, `encoder` too, which may be NULL. Takes the options of `cross_validate`. The report has each measure
 /// with its interval, the same for simpler models, the paired differences from those, and the held-out predictions;
@@ -73,7 +113,8 @@ pub unsafe extern "C" fn dk_explain(
 
 /// How much of the spread of the model's scores for `bags` is lost when each feature is shuffled among the points.
 /// Takes the options of `feature_importance`.
-/// The report has "importance" by "features", and "covariate_importance" by "covariates".
+/// The report has "importance" by "features", and "covariate_importance" by "covariates". The entries
+/// that add "_interval" to those names have the estimate and the ends of its interval.
 /// If the model sees items, through a table or without coordinates, the features are the items of `bags`.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_feature_importance(
@@ -126,7 +167,8 @@ pub extern "C" fn dk_test_bags(
 }
 
 /// Like `dk_test_bags`, for the null that the bags' distributions have nothing to do with their labels, once
-/// the bags' covariates are allowed for. The report names those "covariates". Takes the options of `test_groups`.
+/// the bags' covariates are allowed for. The report names those "covariates", confounders included, and
+/// has the effect size of each of the "terms". Takes the options of `test_groups`.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_test_groups(
     context: Option<&Context>,

@@ -15,7 +15,8 @@ fn update(labels: Option<&mut Labels>, change: impl FnOnce(Labels) -> Result<Lab
     })
 }
 
-/// Numeric labels: a row for each bag and a column for each output. NaN is a missing value.
+/// Numeric labels: a row for each bag and a column for each output. Several columns of 0 and 1 are yes/no labels.
+/// NaN is a missing value; a bag whose label is missing is left out, with a warning.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_labels_numbers(
     values: Option<&dk_matrix>,
@@ -23,6 +24,17 @@ pub unsafe extern "C" fn dk_labels_numbers(
 ) -> dk_status {
     // SAFETY: the header's rule for pointers.
     create(out, || Ok(Labels::matrix(unsafe { input(values, "values") }?.to_f64("the labels")?.view())))
+}
+
+/// Survival times with right censoring: a row for each bag, with its time, and 1 if its event was seen at that time
+/// or 0 if it was censored. NaN is a missing value.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_labels_survival(
+    values: Option<&dk_matrix>,
+    out: Option<&mut MaybeUninit<*mut Labels>>,
+) -> dk_status {
+    // SAFETY: the header's rule for pointers.
+    create(out, || Ok(Labels::survival(unsafe { input(values, "values") }?.to_f64("the labels")?.view())))
 }
 
 /// `n` class names. NULL or empty text is a missing value.
@@ -61,6 +73,17 @@ pub unsafe extern "C" fn dk_labels_set_ids(
 ) -> dk_status {
     // SAFETY: the header's rule for pointers.
     update(labels, |labels| labels.with_ids(unsafe { texts(ids, n, "ids") }?))
+}
+
+/// Says that the classes have an order: that of the `n` `classes`, from the lowest. Some may be those of no bag.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dk_labels_set_order(
+    labels: Option<&mut Labels>,
+    classes: *const *const c_char,
+    n: usize,
+) -> dk_status {
+    // SAFETY: the header's rule for pointers.
+    update(labels, |labels| labels.with_order(unsafe { texts(classes, n, "classes") }?))
 }
 
 /// Names the `n` columns of numeric labels.

@@ -7,7 +7,7 @@ use super::report::dk_report;
 use crate::runtime::error;
 use crate::{Bags, Context, Encoder, Labels, Model, Options};
 
-/// Fits a classifier or a regression, choosing its settings from these bags alone. `encoder` may be NULL.
+/// Fits a model of classes, numbers or survival times, choosing its settings from these bags alone. `encoder` may be NULL.
 /// Takes the options of `fit_model`.
 #[unsafe(no_mangle)]
 pub extern "C" fn dk_fit_model(
@@ -39,10 +39,13 @@ pub extern "C" fn dk_prediction_width(
 }
 
 /// Writes a row for each bag. By default it holds the outputs of a regression, or the class as a zero-based
-/// index into the "classes" of `dk_model_describe`, which are sorted. With the option "type" set to "prob"
+/// index into the "classes" of `dk_model_describe`, which are sorted unless they have an order.
+/// With the option "type" set to "prob"
 /// or "score", it holds a value for each class; with "interval", each output's value, lower end and upper end;
 /// with "novelty", one number that is above 1 for a bag unlike those in training. A classifier's scores are its log
-/// probabilities, up to a constant for each bag. A warning names the bags that lie far outside the training data.
+/// probabilities, up to a constant for each bag. Several yes/no labels get 0 or 1, a probability or the log odds each.
+/// A survival model gives the relative hazard; with "score", its logarithm; and with "survival", the chance of
+/// outlasting each of "times". A warning names the bags that lie far outside the training data.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_predict(
     context: Option<&Context>,

@@ -1,8 +1,11 @@
-//! Ridge regression, the SVM and the smoother. They see only kernel matrices.
+//! Ridge regression, Cox's model, the SVM and the smoother. They see only kernel matrices.
 
+mod basis;
+mod cox;
 mod folds;
 mod repair;
 pub(crate) mod ridge;
+mod risk_sets;
 mod smo;
 mod smoother;
 mod svm;
@@ -12,9 +15,11 @@ mod working_set;
 
 use ndarray::{Array1, Array2, aview1};
 
+pub(crate) use cox::Cox;
 pub(crate) use folds::{complement, deal_folds, spaced_sample};
 pub(crate) use repair::Repair;
 pub(crate) use ridge::Ridge;
+pub(crate) use risk_sets::{RiskSets, Spells};
 pub(crate) use smoother::Smoother;
 pub(crate) use svm::Svm;
 
@@ -25,7 +30,7 @@ use crate::runtime::{Job, Result, error};
 const LEAST_IMPROVEMENT: f64 = 1e-3;
 
 /// Every learner, under its value of the option `learner`.
-const LEARNERS: [&dyn Learner; 3] = [&Ridge, &Svm, &Smoother];
+const LEARNERS: [&dyn Learner; 4] = [&Ridge, &Svm, &Smoother, &Cox];
 
 pub(crate) fn named(name: &str) -> Option<&'static dyn Learner> {
     LEARNERS.into_iter().find(|learner| learner.name() == name)
@@ -49,6 +54,16 @@ pub(crate) trait Learner: std::fmt::Debug + Sync {
 
     /// Whether it can work within the span of some of the examples.
     fn takes_landmark_bags(&self) -> bool {
+        false
+    }
+
+    /// Whether it can give confounders unpenalised effects.
+    fn takes_confounders(&self) -> bool {
+        false
+    }
+
+    /// Whether it fits survival times, and nothing else. Ridge then judges its kernels, on the targets.
+    fn fits_spells(&self) -> bool {
         false
     }
 
@@ -81,6 +96,10 @@ impl Kernels {
 pub(crate) struct Examples<'a> {
     /// A column for each output. Classes are coded as −1 and 1.
     pub(crate) targets: &'a Array2<f64>,
+    pub(crate) spells: Option<&'a Spells>,
+    /// Columns that are orthonormal under the weights, and to a constant; there may be none. With them, held-out scores
+    /// are the targets' mean plus what is left of the kernel's part once these columns are projected out of it.
+    pub(crate) confounders: Option<Array2<f64>>,
     /// Their mean is 1.
     pub(crate) weights: Vec<f64>,
     /// The examples that are held out together, and a few folds that keep those whole.
@@ -111,7 +130,7 @@ pub(crate) struct Tuned<'a> {
     pub(crate) parameter: f64,
     /// Each example's scores from a fit that left it out.
     pub(crate) held_out: Array2<f64>,
-    /// Whether each of those fits left out one group, and not a fold that is balanced by class.
+    /// Whether each of those fits left out one group, which tilts its intercept.
     pub(crate) by_group: bool,
     /// Fits all examples at that parameter.
     pub(crate) fit: Fit<'a>,

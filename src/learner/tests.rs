@@ -48,6 +48,8 @@ fn ridge(
     let all = memory::block(kernel, &(0..kernel.nrows()).collect::<Vec<_>>(), &references).unwrap();
     let kernels = Kernels { all, cross_fitted: None, references };
     let examples = Examples {
+        spells: None,
+        confounders: None,
         targets,
         weights: weights.to_vec(),
         groups,

@@ -8,14 +8,16 @@ use super::{Cohort, LabelOptions, Model, Problem, Record, Search, Specification,
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
-use crate::outcome::Labels;
-use crate::runtime::{Job, Result, Settings};
+use crate::outcome::{Labelled, Labels, LeftOut};
+use crate::runtime::{Job, Result, Settings, ensure};
 
 /// The arguments of a fit, a validation or a test, once all that can be checked before the long work has been.
 #[derive(Clone)]
 pub(crate) struct Study {
-    /// With just the encoder's features, if there is one.
+    /// Those that have a label, with just the encoder's features if there is one.
     pub(crate) bags: Bags,
+    pub(crate) labels: Arc<Labels>,
+    pub(crate) left_out: LeftOut,
     pub(crate) problem: Problem,
     pub(crate) encoder: Option<Arc<Encoder>>,
     pub(crate) specification: Specification,
@@ -29,12 +31,25 @@ impl Study {
         encoder: Option<&Encoder>,
         settings: Settings,
     ) -> Result<Self> {
-        let specification = Specification::new(settings, bags, encoder.is_some())?;
-        let bags = encoder.map_or_else(|| Ok(bags.clone()), |encoder| inputs_of_encoder(encoder, bags))?;
-        let problem = Problem::new(job, &bags, labels, &LabelOptions::new(settings))?;
-        specification
-            .check_outcome(problem.outcome.classes().is_some(), problem.outcome.targets().ncols())?;
-        Ok(Self { bags, problem, encoder: encoder.cloned().map(Arc::new), specification })
+        let Labelled { bags, labels, left_out } = labels.without_missing(job, bags)?;
+        let mut specification = Specification::new(settings, &bags, encoder.is_some())?;
+        ensure!(
+            !specification.views[0].kind.is_given
+                || left_out.positions.is_empty()
+                || bags.names().and(bags.feature_names()).is_some(),
+            Data,
+            "some labels are missing; name the kernel matrix's rows and columns, or leave those bags out of it"
+        );
+        let bags = encoder.map_or_else(|| Ok(bags.clone()), |encoder| inputs_of_encoder(encoder, &bags))?;
+        let mut options = LabelOptions::new(settings);
+        if labels.is_ordered() && specification.learner.only_classifies() {
+            // The SVM has no use for an order.
+            options.task.get_or_insert("classify");
+        }
+        let problem = Problem::new(job, &bags, &labels, &options)?;
+        specification.settle(&*problem.outcome, &bags, settings)?;
+        let (labels, encoder) = (Arc::new(labels), encoder.cloned().map(Arc::new));
+        Ok(Self { bags, labels, left_out, problem, encoder, specification })
     }
 
     /// The views, fitted to all its bags.
@@ -77,6 +92,7 @@ pub(crate) fn fit(engine: Engine, study: &Study) -> Result<Model> {
         observed: problem.outcome.observed(),
         scores,
         held_out,
+        left_out: study.left_out.clone(),
     };
     Ok(Model {
         representation,
@@ -85,6 +101,7 @@ pub(crate) fn fit(engine: Engine, study: &Study) -> Result<Model> {
         novelty,
         bags: bags.len(),
         points: bags.point_count(),
+        confounders: bags.confounders().iter().map(|confounder| confounder.name.clone()).collect(),
         record: Some(record),
         point_model: OnceLock::new(),
     })

@@ -31,10 +31,10 @@ pub(crate) use search::Search;
 pub(crate) use specification::{LabelOptions, MOST_BAGS_IN_A_SQUARE, Specification};
 
 use crate::encoder::Encoder;
-use crate::outcome::{self, Response};
+use crate::outcome::{self, LeftOut, Response};
 use crate::runtime::Report;
 
-/// A fitted classifier or regression.
+/// A fitted model of classes, numbers or survival times.
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) representation: representation::Representation,
@@ -44,6 +44,8 @@ pub struct Model {
     /// How many bags and points it was trained on.
     bags: usize,
     points: usize,
+    /// What it was kept from relying on.
+    confounders: Vec<String>,
     /// A model from a file has none.
     record: Option<Record>,
     /// Made on first use.
@@ -58,10 +60,11 @@ struct Record {
     /// From the final fit, and from fits that left each bag out.
     scores: Array2<f64>,
     held_out: Array2<f64>,
+    left_out: LeftOut,
 }
 
 impl Model {
-    /// The classes, in the order of the columns and indices that prediction returns. `None` for a regression.
+    /// The classes, in the order of the columns and indices that prediction returns. `None` for other outcomes.
     pub fn classes(&self) -> Option<&[String]> {
         self.response.classes()
     }
@@ -83,6 +86,8 @@ impl Model {
         outcome::describe(&mut report, &*self.response, names, record.map(|record| &record.observed));
         report.add_count("bags", self.bags);
         report.add_count("points", self.points);
+        record.iter().for_each(|record| record.left_out.describe(&mut report));
+        report.add_texts("confounders", &self.confounders);
         let sources = &self.representation.sources;
         let main = self.predictor.terms().find(|term| sources[term.source].is_same_view(&sources[0]));
         self.representation.describe(&mut report, main.map_or(&[], |term| &term.weights));

@@ -68,15 +68,8 @@ impl Model {
         );
         let problem = Problem::plain(Values::of(scores));
         let kernels = Kernels { all: kernel, cross_fitted: None, references: all.clone() };
-        let examples = Examples {
-            targets: problem.outcome.targets(),
-            weights: problem.weights(),
-            groups: &problem.groups,
-            folds: Vec::new(),
-            losses: Box::new(problem.group_losses()),
-            // Single points lie far beyond the bags' means, where a close fit is wild.
-            leniency: 2.0,
-        };
+        // Single points lie far beyond the bags' means, where a close fit is wild.
+        let examples = Examples { leniency: 2.0, ..problem.examples(Vec::new())? };
         let coefficients = (Ridge.tune(job, &kernels, &examples, None)?.fit)(job)?.coefficients;
         Ok(PointModel(
             terms

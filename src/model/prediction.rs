@@ -1,7 +1,8 @@
-//! Scores as the caller wants them: values, classes, probabilities, intervals or novelty.
+//! Scores as the caller wants them: values, classes, probabilities, intervals, risks or novelty.
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 
+use super::novelty::Strangeness;
 use super::representation::Summaries;
 use super::{Model, Rows};
 use crate::bags::Bags;
@@ -17,8 +18,7 @@ pub(super) fn bags_per_pass(references: usize) -> usize {
     ENTRIES_PER_PASS.div_ceil(references).min(MOST_BAGS_PER_PASS)
 }
 
-/// The options `type` and `level`.
-#[derive(Clone, Copy)]
+/// The options `type`, `level` and `times`.
 pub(crate) enum Request {
     Prediction(Prediction),
     Novelty,
@@ -32,11 +32,18 @@ impl Request {
             Option,
             "only type \"interval\" uses \"level\""
         );
+        ensure!(
+            kind == "survival" || !settings.is_set("times"),
+            Option,
+            "only type \"survival\" uses \"times\""
+        );
         Ok(Self::Prediction(match kind {
             "novelty" => return Ok(Self::Novelty),
             "prob" => Prediction::Probabilities,
             "score" => Prediction::Scores,
             "interval" => Prediction::Interval(settings.number("level")),
+            "risk" => Prediction::Risk,
+            "survival" => Prediction::Survival(settings.given_numbers("times")),
             _ => Prediction::Response,
         }))
     }
@@ -44,7 +51,7 @@ impl Request {
 
 impl Model {
     /// The columns of a prediction.
-    pub(crate) fn width(&self, request: Request) -> Result<usize> {
+    pub(crate) fn width(&self, request: &Request) -> Result<usize> {
         let Request::Prediction(prediction) = request else {
             ensure!(
                 !self.representation.is_given(),
@@ -56,20 +63,32 @@ impl Model {
         self.response.width(prediction)
     }
 
-    pub(crate) fn predict(&self, engine: Engine, bags: &Bags, request: Request) -> Result<Array2<f64>> {
-        self.width(request)?;
+    pub(crate) fn predict(&self, engine: Engine, bags: &Bags, request: &Request) -> Result<Array2<f64>> {
+        memory::probe::<f64>(bags.len(), self.width(request)?, "the predictions")?;
+        let Request::Prediction(prediction) = request else {
+            let (_, strangeness) =
+                self.scores_and_strangeness(engine, &self.representation.matched(bags)?)?;
+            return Ok(strangeness.scores().insert_axis(Axis(1)));
+        };
+        Ok(self.response.present(self.scores_of_new(engine, bags)?, prediction))
+    }
+
+    /// The scores of the caller's bags, with a warning about any that are far from those in training.
+    pub(crate) fn scores_of_new(&self, engine: Engine, bags: &Bags) -> Result<Array2<f64>> {
         self.representation.warn_of_new_levels(engine.job, bags);
-        let (job, bags) = (engine.job, &self.representation.matched(bags)?);
+        let bags = &self.representation.matched(bags)?;
+        let (scores, strangeness) = self.scores_and_strangeness(engine, bags)?;
+        strangeness.warn(engine.job, &self.representation, bags);
+        Ok(scores)
+    }
+
+    fn scores_and_strangeness(&self, engine: Engine, bags: &Bags) -> Result<(Array2<f64>, Strangeness)> {
+        let job = engine.job;
         let (covariates, mut distances) = (self.representation.code(job, bags)?, Vec::new());
         let scores = self.scores_with(engine, bags, covariates.view(), |summaries| {
             self.novelty.distances(job, self, summaries).map(|found| distances.extend(found))
         })?;
-        let strangeness = self.novelty.assess(job, &self.representation, bags, distances)?;
-        let Request::Prediction(prediction) = request else {
-            return Ok(strangeness.scores().insert_axis(Axis(1)));
-        };
-        strangeness.warn(job, &self.representation, bags);
-        Ok(self.response.present(scores, prediction))
+        Ok((scores, self.novelty.assess(job, &self.representation, bags, distances)?))
     }
 
     /// The scores of bags that are matched. Two classes share one column.
@@ -112,7 +131,7 @@ impl Model {
     }
 
     /// The predictions for the training bags, by the final fit or by the fits that held each one out.
-    pub(crate) fn fitted(&self, request: Request, held_out: bool) -> Result<Array2<f64>> {
+    pub(crate) fn fitted(&self, request: &Request, held_out: bool) -> Result<Array2<f64>> {
         self.width(request)?;
         let Request::Prediction(prediction) = request else {
             return Err(error!(Option, "training bags have no novelty; predict new bags"));
@@ -120,6 +139,7 @@ impl Model {
         let record = self.record.as_ref().ok_or_else(|| {
             error!(Argument, "a model's file holds no labels or fitted values of its training bags; predict those bags instead")
         })?;
+        memory::probe::<f64>(self.bags, self.width(request)?, "the predictions")?;
         Ok(self
             .response
             .present(if held_out { &record.held_out } else { &record.scores }.clone(), prediction))

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, Axis};
 
 use super::specification::LabelOptions;
-use crate::adjust::{copies, imputed};
+use crate::adjust::{confounders, copies, imputed};
 use crate::bags::Bags;
+use crate::learner::Examples;
 use crate::outcome::{self, Labels, Outcome};
+use crate::runtime::linear_algebra::weighted_projection;
 use crate::runtime::{Job, Result, ensure, error, listing};
 
 #[derive(Clone)]
@@ -24,6 +26,8 @@ pub(crate) struct Problem {
     pub(crate) rows: Vec<usize>,
     /// The bag of the cohort whose covariates it has: itself, unless it was given another's by a shuffle.
     pub(crate) donors: Vec<usize>,
+    /// A basis of the whole cohort's confounders, if it has any.
+    confounders: Option<Arc<Array2<f64>>>,
 }
 
 /// A weight for each of the sorted `classes`.
@@ -54,7 +58,7 @@ fn class_weights(classes: &[String], labels: &Labels, options: &LabelOptions) ->
 fn check_groups(outcome: &dyn Outcome, groups: &[Vec<usize>]) -> Result<()> {
     let unit = if groups.iter().all(|group| group.len() == 1) { "bag" } else { "group" };
     let Some((names, observed)) = outcome.classes() else {
-        ensure!(groups.len() > 1, Data, "a regression needs at least two {unit}s");
+        ensure!(groups.len() > 1, Data, "a model needs at least two {unit}s");
         return Ok(());
     };
     let mut counts = vec![0; names.len()];
@@ -96,11 +100,7 @@ impl Problem {
             problem.balance = options.balance.then(|| class_weights.into());
         } else {
             let weighs_classes = options.balance || options.class_weights.is_some();
-            ensure!(
-                !weighs_classes,
-                Option,
-                "class weights need a classifier, but the labels are numbers to regress"
-            );
+            ensure!(!weighs_classes, Option, "class weights need a classifier of one column of classes");
         }
         problem.groups = labels.groups_of(job, bags)?;
         check_groups(&*problem.outcome, &problem.groups)?;
@@ -113,6 +113,13 @@ impl Problem {
             copies::warn(job, bags, &copies);
             problem.groups = joined;
         }
+        if !bags.confounders().is_empty() {
+            problem.confounders = Some(confounders::basis_of(job, bags, &bags.confounders())?.into());
+            let variance = |targets: &Array2<f64>| targets.var_axis(Axis(0), 0.0).sum();
+            if variance(&problem.adjusted_targets()?) < 1e-12 * variance(problem.outcome.targets()) {
+                job.warn("the confounders determine the labels, so nothing is left for the bags to explain");
+            }
+        }
         Ok(problem)
     }
 
@@ -120,7 +127,15 @@ impl Problem {
     pub(crate) fn plain(outcome: Arc<dyn Outcome>) -> Self {
         let rows: Vec<usize> = (0..outcome.targets().nrows()).collect();
         let groups = rows.iter().map(|&bag| vec![bag]).collect();
-        Self { outcome, weights: vec![1.0; rows.len()], balance: None, groups, donors: rows.clone(), rows }
+        Self {
+            outcome,
+            weights: vec![1.0; rows.len()],
+            balance: None,
+            groups,
+            donors: rows.clone(),
+            rows,
+            confounders: None,
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -142,9 +157,8 @@ impl Problem {
         weights.iter().map(|weight| weight / mean).collect()
     }
 
-    /// Each bag's class, or 0 in a regression.
     pub(crate) fn strata(&self) -> Vec<usize> {
-        self.outcome.classes().map_or_else(|| vec![0; self.len()], |(_, observed)| observed.to_vec())
+        self.outcome.strata()
     }
 
     /// The problem of some bags, which are sorted.
@@ -173,9 +187,42 @@ impl Problem {
         Self { outcome, ..self.clone() }
     }
 
+    /// The confounders' columns for these bags, and the part of the targets that those explain.
+    fn confounded(&self) -> Result<Option<(Array2<f64>, Array2<f64>)>> {
+        let Some(basis) = &self.confounders else { return Ok(None) };
+        let weights = self.weights();
+        let contrasts = confounders::contrasts(basis, &self.rows, &weights)?;
+        let explained = weighted_projection(self.outcome.targets(), &contrasts, &weights)?;
+        Ok(Some((contrasts, explained)))
+    }
+
+    /// The targets without what the confounders explain.
+    pub(super) fn adjusted_targets(&self) -> Result<Array2<f64>> {
+        let targets = self.outcome.targets();
+        Ok(self.confounded()?.map_or_else(|| targets.clone(), |(_, explained)| targets - explained))
+    }
+
+    /// What a learner is given, with these folds.
+    pub(super) fn examples(&self, folds: Vec<Vec<usize>>) -> Result<Examples<'_>> {
+        let ((confounders, explained), losses) = (self.confounded()?.unzip(), self.group_losses());
+        Ok(Examples {
+            targets: self.outcome.targets(),
+            spells: self.outcome.spells(),
+            confounders,
+            weights: self.weights(),
+            groups: &self.groups,
+            folds,
+            losses: match explained {
+                Some(explained) => Box::new(move |scores| losses(&(scores + &explained))),
+                None => Box::new(losses),
+            },
+            leniency: 0.0,
+        })
+    }
+
     /// Turns scores into each group's weighted squared error, as a share of that of predicting the mean. Every target
     /// counts equally, so a rare class counts as much as a common one.
-    pub(super) fn group_losses(&self) -> impl Fn(&Array2<f64>) -> Array1<f64> + Sync {
+    fn group_losses(&self) -> impl Fn(&Array2<f64>) -> Array1<f64> + Sync {
         let (weights, variances) = (self.weights(), self.outcome.targets().var_axis(Axis(0), 0.0));
         let count = (self.len() * variances.len()) as f64;
         let units = variances.mapv(|variance| if variance > 0.0 { (count * variance).recip() } else { 0.0 });

@@ -14,7 +14,7 @@ use crate::adjust::covariates::Coding;
 use crate::encoder::Encoder;
 use crate::kernel::Kernel;
 use crate::learner::{self, Expansion};
-use crate::outcome;
+use crate::outcome::{self, LeftOut};
 use crate::persist::{Part, Reader, Writer, malformed, require};
 use crate::runtime::Result;
 use crate::view::{self, Shape};
@@ -229,14 +229,19 @@ impl Part for Model {
         self.representation.write(writer)?;
         self.predictor.write(writer)?;
         outcome::write(&*self.response, writer, "outcome.")?;
+        writer.names("confounders".into(), Some(&self.confounders));
         self.novelty.ranges.iter().try_for_each(|ranges| writer.array("ranges".into(), ranges))?;
         writer.list("novelty_scale".into(), &self.novelty.scales)?;
         writer.numbers("", [("bag_count", self.bags as f64), ("point_count", self.points as f64)])
     }
 
     fn write_private(&self, writer: &mut Writer) -> Result<()> {
-        let Some(Record { names, observed, scores, held_out }) = &self.record else { return Ok(()) };
+        let Some(Record { names, observed, scores, held_out, left_out }) = &self.record else {
+            return Ok(());
+        };
         writer.names("record.names".into(), names.as_deref());
+        writer.list("record.left_out".into(), &left_out.positions)?;
+        writer.names("record.left_out_names".into(), left_out.names.as_deref());
         let matrices = [("observed", observed), ("scores", scores), ("held_out", held_out)];
         matrices.into_iter().try_for_each(|(name, matrix)| writer.array(format!("record.{name}"), matrix))
     }
@@ -269,6 +274,12 @@ impl Part for Model {
                 observed,
                 scores: scores("record.scores")?,
                 held_out: scores("record.held_out")?,
+                left_out: LeftOut {
+                    positions: reader
+                        .optional("record.left_out", |name| reader.list(name, None))?
+                        .unwrap_or_default(),
+                    names: reader.names("record.left_out_names", None)?,
+                },
             })
         })?;
         let predictor = Predictor::read(reader, &representation, (references, outputs))?;
@@ -279,6 +290,7 @@ impl Part for Model {
             novelty: Novelty { scales, ranges },
             bags,
             points,
+            confounders: reader.names("confounders", None)?.unwrap_or_default(),
             record,
             point_model: OnceLock::new(),
         })

@@ -4,7 +4,8 @@
 use crate::bags::Bags;
 use crate::gram::comparison::ComparisonOptions;
 use crate::kernel::{Family, Kernel};
-use crate::learner::{self, Learner, Ridge, Smoother, Svm};
+use crate::learner::{self, Cox, Learner, Ridge, Smoother, Svm};
+use crate::outcome::Outcome;
 use crate::runtime::{Result, Settings, ensure, error, listing};
 use crate::view::{self, KINDS, Kind, ViewOptions, landmark_count};
 
@@ -310,18 +311,34 @@ impl Specification {
         Ok(())
     }
 
-    /// Checks the options that depend on the outcome, which has this many outputs.
-    pub(super) fn check_outcome(&self, has_classes: bool, outputs: usize) -> Result<()> {
+    /// Gives survival times their learner, and checks the options that depend on the outcome and the confounders.
+    pub(super) fn settle(&mut self, outcome: &dyn Outcome, bags: &Bags, settings: Settings) -> Result<()> {
+        let (has_classes, has_spells) = (outcome.classes().is_some(), outcome.spells().is_some());
+        if has_spells && self.learner.name() == Ridge.name() && settings.given_texts("learner").is_none() {
+            self.learner = &Cox;
+        }
+        let (name, outputs) = (self.learner.name(), outcome.targets().ncols());
+        ensure!(
+            has_spells == self.learner.fits_spells(),
+            Option,
+            "survival times and learner \"cox\" go together"
+        );
         ensure!(
             has_classes || !self.learner.only_classifies(),
             Option,
-            "the SVM only classifies; a regression uses learner \"ridge\""
+            "the SVM only classifies, and takes one column of classes; other labels use learner \"ridge\""
         );
-        let regresses = !has_classes && self.learner.takes_landmark_bags();
+        let regresses = !has_classes && name == Ridge.name();
         ensure!(
             matches!(self.operator, Operator::Shared) || regresses,
             Option,
             "that \"operator\" needs a ridge regression"
+        );
+        ensure!(
+            bags.confounders().is_empty()
+                || (self.learner.takes_confounders() && !matches!(self.operator, Operator::Combined(_))),
+            Option,
+            "confounders need learner \"ridge\" or \"cox\", and no operator \"combined\""
         );
         let (Operator::Combined(entries), bags) = (&self.operator, self.view_options.bag_count) else {
             return Ok(());
@@ -363,7 +380,7 @@ impl Specification {
             has_given_landmarks: self.has_given_landmarks,
             has_panels: self.has_panels,
             reference_bags: self.reference_bags.min(LANDMARK_BAGS[1]),
-            learner: &Ridge,
+            learner: if self.learner.fits_spells() { self.learner } else { &Ridge },
             parameters: None,
             outers: None,
             outer_bandwidths: None,

@@ -60,13 +60,5 @@ pub(super) fn measure(observed: &[usize], sizes: &[f64], validated: &Validated) 
         mean(each) / (sizes.len() as f64 - 1.0).max(1.0)
     };
     let interval = validated.score_interval(estimate, variance);
-    Measure {
-        name: "auc",
-        baseline_name: "baseline_auc",
-        by_output: false,
-        label: "auc".into(),
-        interval,
-        influences,
-        step: groups.recip(),
-    }
+    Measure::single(["auc", "baseline_auc"], interval, influences, groups.recip())
 }

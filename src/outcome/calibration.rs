@@ -57,8 +57,8 @@ pub(super) fn fit(
     let targets = targets - &mean_code;
     let scores = without_tilt(held_out, &targets);
     let centre = weighted_means(scores.view(), weights);
-    let (codes_about_mean, variances) =
-        (codes - &mean_code, mean_code.mapv(|mean| (1.0 - mean * mean).max(1e-6)));
+    let variances = weighted_means(targets.pow2().view(), weights).mapv(|variance| variance.max(1e-6));
+    let codes_about_mean = codes - &mean_code;
     let matching = memory::copy(&(&codes_about_mean / &variances).t())?;
     // Scores reach only this share of the way to their codes, and classes meet halfway between those places.
     let reached = weighted_means(((&scores - &centre) * targets / &variances).view(), weights).mean();
@@ -66,7 +66,7 @@ pub(super) fn fit(
     let shift = -centre.dot(&matching) - lengths * (0.5 * reached.unwrap_or(0.0).max(0.0));
     let mut readings = vec![(matching, shift)];
     let mut features = vec![apply(&readings[0], &scores)?];
-    if codes.nrows() > 2 {
+    if codes.ncols() > 1 {
         let analyse = |bags: &[usize]| discriminants(&scores, classes, weights, bags, codes.nrows());
         readings.push(analyse(&(0..classes.len()).collect::<Vec<usize>>())?);
         features.push(memory::matrix(classes.len(), codes.nrows(), "the held-out predictions")?);

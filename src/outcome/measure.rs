@@ -5,15 +5,16 @@
 
 use ndarray::{Array1, Array2};
 
+use crate::runtime::Dimension;
 use crate::runtime::statistics::{bisect, mean, normal_quantile, student_quantile};
 
 /// Predictions of bags, with a row for each. A bag that was not tested has NaN.
 #[derive(Clone)]
 pub(crate) struct Forecast {
-    /// Each class's probability, or each output.
+    /// Each class's probability, each output, or the risk.
     pub(crate) values: Array2<f64>,
-    /// For each class, where the bag falls among the training bags, from 0 to 1. Unlike probabilities, these can be
-    /// compared between folds. Other outcomes have no columns here.
+    /// For each class or for the risk, where the bag falls among the training bags, from 0 to 1. Unlike probabilities, these can be
+    /// compared between folds. Regressions have no columns here.
     pub(crate) ranks: Array2<f64>,
 }
 
@@ -48,6 +49,26 @@ pub(crate) struct Measure {
     pub(super) influences: Array1<f64>,
     /// The least that one bag going the other way would change it, or 0 for a continuous measure.
     pub(super) step: f64,
+}
+
+impl Measure {
+    /// One for all outputs, with its `name` and its `baseline_name`.
+    pub(super) fn single(
+        [name, baseline_name]: [&'static str; 2],
+        interval: [f64; 3],
+        influences: Array1<f64>,
+        step: f64,
+    ) -> Self {
+        Self { name, baseline_name, by_output: false, label: name.into(), interval, influences, step }
+    }
+
+    /// The same measure, as that of one of the `outputs`.
+    pub(super) fn of_output(self, outputs: &Dimension, output: usize) -> Self {
+        let name =
+            outputs.labels.as_ref().map_or_else(|| (output + 1).to_string(), |names| names[output].clone());
+        let label = if outputs.len > 1 { format!("{} {name}", self.name) } else { self.label };
+        Self { by_output: true, label, ..self }
+    }
 }
 
 impl Validated<'_> {

@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1};
 
-use super::{Forecast, Outcome, Prediction, Response};
+use super::classes::Classes;
+use super::{Claims, Forecast, LabelValues, Labels, Outcome, Prediction, Response};
 use crate::persist::{Reader, Writer, malformed, require};
 use crate::runtime::statistics::{mean, percentile, sorted};
-use crate::runtime::{Dimension, Report, Result, error};
+use crate::runtime::{Dimension, Report, Result, error, listing};
 
 #[derive(Debug)]
 pub(super) struct Probabilities {
     pub(super) label_type: String,
     pub(super) names: Arc<[String]>,
+    /// Whether the names run from the lowest class to the highest. Otherwise they are sorted.
+    pub(super) is_ordered: bool,
     /// What the scores are divided by.
     pub(super) temperature: f64,
 }
@@ -35,8 +38,29 @@ impl Probabilities {
         Ok(Arc::new(Self {
             label_type: reader.choice(&format!("{at}label_type"), &["number", "text", "logical"])?.to_owned(),
             names: reader.names(&name, Some(scores.max(2)))?.ok_or_else(|| malformed(&name))?.into(),
+            is_ordered: reader.flag(&format!("{at}ordered")).unwrap_or(false),
             temperature,
         }))
+    }
+
+    /// A bag's rank is the mean of its percentiles among a class's training bags and among the others, so that the
+    /// class's share of the training bags does not move it. Those have the scores `held_out`, and the classes `observed`.
+    pub(super) fn forecast_among(
+        &self,
+        scores: Array2<f64>,
+        held_out: Array2<f64>,
+        observed: ArrayView1<f64>,
+    ) -> Forecast {
+        let (known, mut ranks) = (self.log_odds(held_out), self.log_odds(scores.clone()));
+        for (class, mut ranks) in ranks.columns_mut().into_iter().enumerate() {
+            let side = |inside| {
+                let bags = (0..observed.len()).filter(|&bag| (observed[bag] == class as f64) == inside);
+                sorted(bags.map(|bag| known[(bag, class)]))
+            };
+            let sides = [side(true), side(false)];
+            ranks.mapv_inplace(|odds| mean(sides.iter().map(|side| percentile(side, odds))));
+        }
+        Forecast { values: self.present(scores, &Prediction::Probabilities), ranks }
     }
 
     /// Of each class against the rest. They keep their order where probabilities would round to 0 or 1.
@@ -74,22 +98,20 @@ impl Response for Probabilities {
         Array2::from_shape_fn((scores.nrows(), 2), |(row, class)| [-1.0, 1.0][class] * scores[(row, 0)])
     }
 
-    fn width(&self, prediction: Prediction) -> Result<usize> {
+    fn width(&self, prediction: &Prediction) -> Result<usize> {
         match prediction {
             Prediction::Response => Ok(1),
             Prediction::Probabilities | Prediction::Scores => Ok(self.names.len()),
-            Prediction::Interval(_) => {
-                Err(error!(Option, "type \"interval\" needs a regression; a classifier has type \"prob\""))
-            }
+            other => Err(other.refusal("a classifier, which has type \"prob\"")),
         }
     }
 
-    fn present(&self, scores: Array2<f64>, prediction: Prediction) -> Array2<f64> {
+    fn present(&self, scores: Array2<f64>, prediction: &Prediction) -> Array2<f64> {
         let mut scores = self.expanded(scores);
-        if prediction == Prediction::Response {
+        if *prediction == Prediction::Response {
             return Array2::from_shape_fn((scores.nrows(), 1), |(bag, _)| likeliest(scores.row(bag)) as f64);
         }
-        for mut row in scores.rows_mut().into_iter().filter(|_| prediction == Prediction::Probabilities) {
+        for mut row in scores.rows_mut().into_iter().filter(|_| *prediction == Prediction::Probabilities) {
             let highest = row[likeliest(row.view())];
             row.mapv_inplace(|score| ((score - highest) / self.temperature).exp());
             row /= row.sum();
@@ -97,23 +119,34 @@ impl Response for Probabilities {
         scores
     }
 
-    /// A bag's rank is the mean of its percentiles among a class's training bags and among the others, so that the
-    /// class's share of the training bags does not move it.
     fn forecast(&self, scores: Array2<f64>, held_out: &Array2<f64>, training: &dyn Outcome) -> Forecast {
-        let (_, observed) = training.classes().expect("a classifier is trained on classes");
-        let (known, mut ranks) = (self.log_odds(held_out.clone()), self.log_odds(scores.clone()));
-        for (class, mut ranks) in ranks.columns_mut().into_iter().enumerate() {
-            let side = |inside| {
-                sorted(
-                    (0..observed.len())
-                        .filter(|&bag| (observed[bag] == class) == inside)
-                        .map(|bag| known[(bag, class)]),
+        self.forecast_among(scores, held_out.clone(), training.observed().column(0))
+    }
+
+    fn outcome(&self, values: LabelValues, _: &Labels) -> Result<Arc<dyn Outcome>> {
+        let (names, observed) = super::classes::categories(&values)?;
+        let place = |name: &String| {
+            self.names.iter().position(|known| known == name).ok_or_else(|| {
+                error!(
+                    Data,
+                    "the model has no class \"{name}\"; its classes are {}",
+                    listing(self.names.iter())
                 )
-            };
-            let sides = [side(true), side(false)];
-            ranks.mapv_inplace(|odds| mean(sides.iter().map(|side| percentile(side, odds))));
-        }
-        Forecast { values: self.present(scores, Prediction::Probabilities), ranks }
+            })
+        };
+        let places: Vec<usize> = names.iter().map(place).collect::<Result<_>>()?;
+        let observed = observed.iter().map(|&own| places[own]).collect();
+        Ok(Arc::new(Classes::new(values.type_name(), self.names.clone(), self.is_ordered, observed)?))
+    }
+
+    fn claims(&self, scores: Array2<f64>, outcome: &dyn Outcome, _: Option<f64>) -> Result<Claims> {
+        let (chances, observed) = (self.present(scores, &Prediction::Probabilities), outcome.observed());
+        let happened = Array2::from_shape_fn(chances.dim(), |(bag, class)| {
+            f64::from(observed[(bag, 0)] == class as f64)
+        });
+        // Two classes have one error, which the sum over the classes counts twice.
+        let worst = if self.names.len() == 2 { 1.0 } else { 2.0 };
+        Ok(Claims::new(self.columns(), chances, happened, Some([0.5, worst])))
     }
 
     fn admits(&self, observed: &Array2<f64>) -> bool {
@@ -124,11 +157,17 @@ impl Response for Probabilities {
     fn describe(&self, report: &mut Report) {
         report.add_texts("classes", self.names.iter());
         report.add_texts("label_type", [&self.label_type]);
+        if self.is_ordered {
+            report.add_count("ordered", 1);
+        }
     }
 
     fn write(&self, writer: &mut Writer, at: &str) -> Result<()> {
         writer.text(format!("{at}label_type"), &self.label_type);
         writer.names(format!("{at}classes"), Some(&self.names));
+        if self.is_ordered {
+            writer.flag(format!("{at}ordered"), true);
+        }
         writer.numbers(at, [("temperature", self.temperature)])
     }
 }

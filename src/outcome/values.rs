@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis};
 
-use super::labels::{LabelValues, Labels};
+use super::label_values::LabelValues;
+use super::labels::Labels;
 use super::measure::mean_over;
-use super::{Calibration, Forecast, HeldOut, Kind, Measure, Outcome, Prediction, Response, Validated};
+use super::{
+    Calibration, Claims, Forecast, HeldOut, Kind, Measure, Outcome, Prediction, Response, Validated,
+};
 use crate::persist::{Reader, Writer, require};
 use crate::runtime::linear_algebra::weighted_means;
 use crate::runtime::statistics::{mean, sort_columns, student_quantile};
-use crate::runtime::{Dimension, Report, Result, ensure, error};
+use crate::runtime::{Dimension, Report, Result, ensure};
 
 pub(super) const KIND: Kind =
     Kind { task: "regress", claims, new: Values::from_labels, read: Intervals::read };
@@ -18,9 +21,27 @@ pub(super) const KIND: Kind =
 /// Above this, squared errors would overflow.
 const LARGEST_VALUE: f64 = 1e100;
 
-/// Numbers, unless they are one column of zeros and ones.
-fn claims(values: &LabelValues) -> bool {
-    matches!(values, LabelValues::Numbers(numbers) if numbers.ncols() > 1 || numbers.iter().any(|&n| n != 0.0 && n != 1.0))
+/// Numbers, unless they are all zeros and ones.
+fn claims(values: &LabelValues, _: &Labels) -> bool {
+    matches!(values, LabelValues::Numbers(_)) && !values.are_bits()
+}
+
+/// Whether `values` are one of the columns of `observed`.
+pub(super) fn is_a_column(observed: &Array2<f64>, values: &[f64]) -> bool {
+    // The margin allows for a copy stored in single precision.
+    let close = |(label, value): (&f64, &f64)| (label - value).abs() <= 1e-6 * label.abs();
+    values.iter().any(|&value| value != values[0])
+        && observed.columns().into_iter().any(|output| output.iter().zip(values).all(close))
+}
+
+fn numbers(values: LabelValues) -> Result<Array2<f64>> {
+    let numbers = values.into_numbers("a regression")?;
+    ensure!(
+        numbers.iter().all(|value| value.abs() <= LARGEST_VALUE),
+        Data,
+        "labels beyond 1e100 need rescaling"
+    );
+    Ok(numbers)
 }
 
 #[derive(Debug)]
@@ -36,19 +57,7 @@ impl Values {
     }
 
     fn from_labels(values: LabelValues, labels: &Labels) -> Result<Arc<dyn Outcome>> {
-        let LabelValues::Numbers(observed) = values else {
-            return Err(error!(
-                Data,
-                "a regression needs numbers, but the labels are {}",
-                values.type_name()
-            ));
-        };
-        ensure!(
-            observed.iter().all(|value| value.abs() <= LARGEST_VALUE),
-            Data,
-            "labels beyond 1e100 need rescaling"
-        );
-        Ok(Arc::new(Self { names: labels.output_names.clone(), observed }))
+        Ok(Arc::new(Self { names: labels.output_names.clone(), observed: numbers(values)? }))
     }
 
     /// The sum over the outputs of mean squared errors, each as a share of its output's variance.
@@ -83,10 +92,7 @@ impl Outcome for Values {
     }
 
     fn is_copied_by(&self, values: &[f64]) -> bool {
-        // The margin allows for a copy stored in single precision.
-        let close = |(label, value): (&f64, &f64)| (label - value).abs() <= 1e-6 * label.abs();
-        values.iter().any(|&value| value != values[0])
-            && self.observed.columns().into_iter().any(|output| output.iter().zip(values).all(close))
+        is_a_column(&self.observed, values)
     }
 
     fn calibrate(&self, held_out: &HeldOut) -> Result<Calibration> {
@@ -108,17 +114,9 @@ impl Outcome for Values {
             let variance = validated.dependence() * validated.variance(&relative).max(2.0 / groups);
             let (rmse, skew) = (square.sqrt(), groups / (groups - score).max(1.0));
             let stretch = (0.5 * score * skew * variance.sqrt()).exp();
-            let name =
-                self.names.as_ref().map_or_else(|| (output + 1).to_string(), |names| names[output].clone());
-            Measure {
-                name: "rmse",
-                baseline_name: "baseline_rmse",
-                by_output: true,
-                label: if self.observed.ncols() > 1 { format!("rmse {name}") } else { "rmse".into() },
-                interval: [rmse, rmse * skew.sqrt() / stretch, rmse * skew.sqrt() * stretch],
-                influences: relative * (0.5 * rmse),
-                step: 0.0,
-            }
+            let interval = [rmse, rmse * skew.sqrt() / stretch, rmse * skew.sqrt() * stretch];
+            Measure::single(["rmse", "baseline_rmse"], interval, relative * (0.5 * rmse), 0.0)
+                .of_output(&Dimension::new("output", self.observed.ncols(), self.names.as_deref()), output)
         };
         (0..self.observed.ncols()).map(measure).collect()
     }
@@ -163,18 +161,16 @@ impl Response for Intervals {
         Dimension::new("output", self.errors.ncols(), self.names.as_deref())
     }
 
-    fn width(&self, prediction: Prediction) -> Result<usize> {
-        let refused = match prediction {
-            Prediction::Response => return Ok(self.errors.ncols()),
-            Prediction::Interval(_) => return Ok(3 * self.errors.ncols()),
-            Prediction::Probabilities => "prob",
-            Prediction::Scores => "score",
-        };
-        Err(error!(Option, "type \"{refused}\" needs a classifier, but this model is a regression"))
+    fn width(&self, prediction: &Prediction) -> Result<usize> {
+        match prediction {
+            Prediction::Response => Ok(self.errors.ncols()),
+            Prediction::Interval(_) => Ok(3 * self.errors.ncols()),
+            other => Err(other.refusal("a regression")),
+        }
     }
 
-    fn present(&self, scores: Array2<f64>, prediction: Prediction) -> Array2<f64> {
-        let Prediction::Interval(level) = prediction else { return scores };
+    fn present(&self, scores: Array2<f64>, prediction: &Prediction) -> Array2<f64> {
+        let &Prediction::Interval(level) = prediction else { return scores };
         let margins: Vec<f64> = (0..scores.ncols()).map(|output| self.margin(output, level)).collect();
         let bound = |(bag, column): (usize, usize)| {
             scores[(bag, column / 3)] + [0.0, -1.0, 1.0][column % 3] * margins[column / 3]
@@ -184,6 +180,15 @@ impl Response for Intervals {
 
     fn forecast(&self, scores: Array2<f64>, _: &Array2<f64>, _: &dyn Outcome) -> Forecast {
         Forecast { ranks: Array2::zeros((scores.nrows(), 0)), values: scores }
+    }
+
+    fn outcome(&self, values: LabelValues, labels: &Labels) -> Result<Arc<dyn Outcome>> {
+        let observed = labels.outputs_like(&numbers(values)?, self.names.as_deref(), self.errors.ncols())?;
+        Ok(Arc::new(Values { names: self.names.clone(), observed }))
+    }
+
+    fn claims(&self, scores: Array2<f64>, outcome: &dyn Outcome, _: Option<f64>) -> Result<Claims> {
+        Ok(Claims::new(self.columns(), scores, outcome.observed(), None))
     }
 
     fn admits(&self, observed: &Array2<f64>) -> bool {

@@ -112,6 +112,29 @@ pub(crate) fn orthonormal(matrix: &Array2<f64>) -> Result<Array2<f64>> {
     product(matrix, &pseudo_inverse_root(&transposed_product(matrix, matrix)?)?)
 }
 
+/// Takes out of each column of `values` its projection on the orthonormal columns of `basis`.
+pub(crate) fn remove_span(values: &mut Array2<f64>, basis: &Array2<f64>) -> Result<()> {
+    *values -= &product(basis, &transposed_product(basis, values)?)?;
+    Ok(())
+}
+
+/// [`remove_span`] from the rows and from the columns of a Gram.
+pub(crate) fn remove_span_twice(gram: &mut Array2<f64>, basis: &Array2<f64>) -> Result<()> {
+    remove_span(gram, basis)?;
+    *gram -= &product_with_transpose(&product(gram, basis)?, basis)?;
+    Ok(())
+}
+
+/// The part of `values` in the span of columns that are orthonormal under the `weights`.
+pub(crate) fn weighted_projection(
+    values: &Array2<f64>,
+    basis: &Array2<f64>,
+    weights: &[f64],
+) -> Result<Array2<f64>> {
+    let weighted = basis * &ndarray::aview1(weights).insert_axis(ndarray::Axis(1));
+    product(basis, &transposed_product(&weighted, values)?)
+}
+
 /// L⁻ᵀ, where L Lᵀ is the Cholesky factorisation of a positive definite matrix.
 pub(crate) fn inverse_root(matrix: &Array2<f64>) -> Result<Array2<f64>> {
     let size = matrix.nrows();
@@ -228,6 +251,14 @@ pub(crate) fn centre_columns(mut matrix: ArrayViewMut2<f64>) -> ndarray::Array1<
     let means = matrix.sum_axis(ndarray::Axis(0)) / matrix.nrows() as f64;
     matrix -= &means;
     means
+}
+
+/// A copy whose columns have a mean of 0 and, unless they are constant, a variance of 1.
+pub(crate) fn standardised(matrix: &Array2<f64>) -> Result<Array2<f64>> {
+    let mut copy = memory::copy(matrix)?;
+    centre_columns(copy.view_mut());
+    let deviations = copy.std_axis(ndarray::Axis(0), 0.0);
+    Ok(copy / deviations.mapv(|deviation| deviation.max(1e-150)))
 }
 
 /// Copies the lower triangle of a square matrix to the upper one.

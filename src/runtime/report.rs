@@ -101,6 +101,11 @@ impl Report {
         self.shapes.push((name, shape.to_vec()));
     }
 
+    pub(crate) fn remove(&mut self, name: &str) {
+        self.entries.retain(|(key, _)| *key != name);
+        self.shapes.retain(|(key, _)| *key != name);
+    }
+
     pub(crate) fn add_count(&mut self, name: &'static str, count: usize) {
         self.add_numbers(name, [count as f64]);
     }

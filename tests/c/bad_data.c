@@ -125,19 +125,19 @@ static void labels_by_position(void) {
     dk_bags *four = cohort(context, 4, 5, 2);
     NO_MODEL(fit_to(four, (const char *[]){"a", "b", "a"}, NULL, 3), DK_ERROR_DATA, "3 labels for 4 bags");
     NO_MODEL(fit_to(four, NULL, NULL, 0), DK_ERROR_DATA, "0 labels for 4 bags");
-    NO_MODEL(fit_to(four, (const char *[]){"a", "b", NULL, "b"}, NULL, 4), DK_ERROR_DATA, "bag 2 is missing");
+    NO_MODEL(fit_to(four, (const char *[]){NULL, "", NULL, ""}, NULL, 4), DK_ERROR_DATA, "every bag is missing");
     NO_MODEL(fit_to(four, (const char *[]){"a", "a", "a", "a"}, NULL, 4), DK_ERROR_DATA, "two classes");
     NO_MODEL(fit_to(four, (const char *[]){"a", "a", "a", "b"}, NULL, 4), DK_ERROR_DATA, "have one: \"b\"");
 
     dk_labels *labels;
-    dk_matrix outcomes = rows_in((double[]){0.5, NAN, 1, 2}, 4, 1);
+    dk_matrix outcomes = rows_in((double[]){0.5, INFINITY, 1, 2}, 4, 1);
     MUST(dk_labels_numbers(&outcomes, &labels));
     FAILS(dk_labels_set_ids(labels, (const char *[]){"a"}, 1), DK_ERROR_ARGUMENT, "1 ids for 4 labels");
     FAILS(dk_labels_set_output_names(labels, (const char *[]){"a", "b"}, 2), DK_ERROR_ARGUMENT, "for 1 outputs");
-    NO_MODEL(dk_fit_model(context, four, labels, NULL, NULL, &model), DK_ERROR_DATA, "bag 1 is missing");
+    NO_MODEL(dk_fit_model(context, four, labels, NULL, NULL, &model), DK_ERROR_DATA, "bag 1 is missing or not finite");
     dk_labels_free(labels);
     MUST(dk_labels_flags((int32_t[]){0, 1, 0, INT32_MIN}, 4, &labels));
-    NO_MODEL(dk_fit_model(context, four, labels, NULL, NULL, &model), DK_ERROR_DATA, "bag 3 is missing");
+    NO_MODEL(dk_fit_model(context, four, labels, NULL, NULL, &model), DK_ERROR_DATA, "have one: \"true\"");
     dk_labels_free(labels);
     dk_bags_free(four);
 }

@@ -47,8 +47,6 @@ fn every_spelling_of_two_classes_gives_one_model() {
     );
     let swapped = found(Labels::texts(wide.iter().map(|&wide| if wide { "größer" } else { "kleiner" })));
     assert!(gap(&swapped.select(Axis(1), &[1, 0]), &expected) < 1e-3);
-    let with_gap = Labels::flags((0..10).map(|bag| (bag != 3).then_some(wide[bag])));
-    assert_refused(lab.try_fit(&bags, &with_gap, Options::new()), ErrorKind::Data, &["bag 3 is missing"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod classes;
 mod cohort;
 #[path = "../common/mod.rs"]
 mod common;
+mod confounders;
 mod copies;
 mod covariates;
 mod explanation;
@@ -14,6 +15,7 @@ mod importance;
 mod inputs;
 mod kernels;
 mod novelty;
+mod outcomes;
 mod outliers;
 mod populations;
 mod privacy;

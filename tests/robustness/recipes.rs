@@ -154,6 +154,9 @@ impl Maker<'_> {
         let sum = "laplacian(1) + 0.1*polynomial(2, 1) + student(2, 1.5)";
         let mixing = vec![1.0, 0.5, -0.5, 1.0];
 
+        let batches = Labels::flags((0..BAGS).map(|bag| bag < 3));
+        let adjusted = self.context.with_confounder(&data.plain, "batch", &batches).unwrap();
+
         let mut fit = |name: &str, bags: &Bags, labels: &Labels, encoder: Option<&Encoder>, options| {
             let model = self.context.fit_model(bags, labels, encoder, &options);
             self.add(&format!("model-{name}"), &model.unwrap_or_else(|error| panic!("{name}: {error}")));
@@ -163,6 +166,12 @@ impl Maker<'_> {
         fit("svm-covariates", points, &texts, None, options!(learner = "svm"));
         fit("default", points, &values, None, Options::new());
         let by_size = Labels::flags(data.uneven.sizes().map(|size| size > 2));
+        let spells =
+            Array2::from_shape_fn((BAGS, 2), |(bag, column)| [1 + bag % 3, (bag % 5).min(1)][column] as f64);
+        fit("survival-adjusted", &adjusted, &Labels::survival(spells.view()), None, Options::new());
+        fit("ordinal", plain, &texts.clone().with_order(["ç", "b", "a"]).unwrap(), None, Options::new());
+        let answers = Array2::from_shape_fn((BAGS, 2), |(bag, label)| f64::from(bag % 3 == label));
+        fit("multilabel", plain, &Labels::matrix(answers.view()), None, Options::new());
         fit("thinned", &data.uneven, &by_size, None, options!(bandwidth = 1));
         fit("ridge-asinh", plain, &values, None, options!(transform = "asinh", kernel = "matern52"));
         fit(

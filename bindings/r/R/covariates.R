@@ -6,7 +6,7 @@
 #' much they count.
 #'
 #' [test_groups()] adjusts for them. It, [fit_model()], [cross_validate()] and `predict()` also take them directly,
-#' as `covariates =`.
+#' as `covariates =`. For what a model must not rely on, such as the batch, use their argument `adjust` instead.
 #'
 #' @param x Bags, or a list that [as_bags()] takes.
 #' @param table A data frame with a row for each bag, or for each point. It is joined by id as labels are, so it
@@ -36,23 +36,53 @@ with_covariates <- function(x, table, columns = NULL, bag = NULL) {
   attach_covariates(x, table, columns, ids, bag)
 }
 
-attach_covariates <- function(x, table, columns, ids, bag) {
+adjusted_columns <- function(adjust) {
+  if (is.character(adjust) && is.null(names(adjust))) adjust
+}
+
+# The bags with the confounders of `adjust`: a table or a vector of their own, or columns of the labels' `table`
+# or else of the bags' own.
+adjusted <- function(x, adjust, table = NULL, ids = NULL, bag = NULL) {
+  adjust <- plain_table(adjust)
+  if (!is.null(adjusted_columns(adjust))) {
+    if (is.null(table) && !is.null(source_of(x)[["table"]])) {
+      return(attach_covariates(x, bag_table(x), adjust, names(x), NULL, "confounder"))
+    }
+    if (is.null(table)) {
+      fail("`adjust` names columns of the labels' table, but there is none; give it a data frame named by bag")
+    }
+    return(attach_covariates(x, table, adjust, ids, bag, "confounder"))
+  }
+  if (is.null(adjust)) {
+    return(x)
+  }
+  if (is.data.frame(adjust)) {
+    bag <- id_column(adjust, x, if (isTRUE(column_name(bag) %in% names(adjust))) bag)
+    return(attach_covariates(x, adjust, setdiff(names(adjust), bag), table_ids(adjust, bag, x), bag, "confounder"))
+  }
+  if (!is.atomic(adjust) || !is.null(dim(adjust))) {
+    fail("`adjust` must be a data frame or a vector named by bag, or names of columns; not ", class(adjust)[1L])
+  }
+  attach_covariates(x, list(confounder = adjust), "confounder", labelled_for(adjust, x)$ids, NULL, "confounder")
+}
+
+attach_covariates <- function(x, table, columns, ids, bag, role = "covariate") {
   if (length(columns) == 0L) {
     return(x)
   }
-  columns <- columns_of(table, columns, "the table of covariates")
+  columns <- columns_of(table, columns, paste0("the table of ", role, "s"))
   handle <- bags_handle(x)
   for (name in names(columns)) {
     values <- in_days(columns[[name]])
     if (!is_number(values) && !is.factor(values) && !is.character(values)) {
-      fail("the covariate \"", name, "\" must be numbers, logical, dates, a factor or text, not ",
+      fail("the ", role, " \"", name, "\" must be numbers, logical, dates, a factor or text, not ",
            class(values)[1L], kind = "data")
     }
     handle <- with_labels(labelled(values, ids), function(labels) {
-      native("bags_with_covariate", x = handle, name = name, values = labels)$value
+      native(paste0("bags_with_", role), x = handle, name = name, values = labels)$value
     })
   }
-  source <- utils::modifyList(as.list(source_of(x)), list(covariate_ids = column_name(bag)))
+  source <- utils::modifyList(as.list(source_of(x)), list(covariate_ids = column_name(bag))[role == "covariate"])
   new_object("bags", handle, source = source, owns_points = FALSE)
 }
 

@@ -11,30 +11,29 @@
 #' Identical bags stay in one fold, with a warning.
 #'
 #' @inheritParams fit_model
-#' @param x Bags, a list that [as_bags()] takes, or a kernel matrix. For `plot()`, the result.
+#' @param x Bags, a list that [as_bags()] takes, or a kernel matrix.
 #' @param encoder An encoder from [fit_encoder()], whose settings train a new one in each fold.
 #' @param folds The number of folds, which are stratified by class. Or the fold that tests each bag, given like
 #'   `groups`. A matrix, or the names of several columns, gives a round for each. Logical values give one split
 #'   that tests the `TRUE` bags.
 #' @param ... The settings of [fit_model()], and `repeats`, `level` for the intervals, `permutations` for a
-#'   p-value, `baselines = FALSE` to skip the simpler models, and `share = TRUE` to fit the views just once. For
-#'   `plot()`, graphical parameters.
+#'   p-value, `baselines = FALSE` to skip the simpler models, and `share = TRUE` to fit the views just once.
 #' @return A list of class `distkern_validation`:
-#'   * `measures`: a data frame of accuracy, balanced accuracy and AUC, or of each outcome's RMSE, with intervals
-#'     and the same for the bags' means. AUC is the mean within the folds, or comes from `ranks` if a fold lacks a
-#'     class.
+#'   * `measures`: a data frame of accuracy, balanced accuracy and AUC, of each outcome's RMSE, or of concordance,
+#'     with intervals and the same for the bags' means. AUC and concordance compare bags within their fold, or by
+#'     `ranks` if a fold has none to compare.
 #'   * `baselines`: an array of the simpler models by measure by `estimate`, `lower` and `upper`. `differences` has
 #'     that shape too, and holds the model's measure minus the simpler one's, with a paired interval.
 #'   * `p_value` and `distinct_shuffles`, if `permutations` was set.
-#'   * `predictions`: held-out probabilities or values, bags by classes or outcomes by rounds. `NA` for a bag
-#'     that no fold tests.
-#'   * `ranks`: for a classifier, where each bag falls among its fold's training bags, from 0 to 1, in the shape of
-#'     `predictions`. Unlike probabilities, ranks can be compared between folds.
+#'   * `predictions`: held-out probabilities, values or risks, bags by classes or outcomes by rounds. `NA` for a
+#'     bag that no fold tests.
+#'   * `ranks`: except in a regression, where each bag falls among its fold's training bags, from 0 to 1, in the shape
+#'     of `predictions`. Unlike probabilities, ranks can be compared between folds.
 #'   * `observed`, and the `fold` that tested each bag in each round.
 #'   * The other entries of the library's report, such as the `confusion` table of a classifier.
 #'
-#'   Printing compares the simpler models by AUC or RMSE. `summary()` adds their other measures, and the confusion
-#'   table or the errors. `plot()` draws ROC curves of the ranks, or predicted against observed.
+#'   Printing compares the simpler models by AUC, RMSE or concordance. `summary()` adds their other measures, and the
+#'   confusion table or the errors. See also its [plots][distkern-plots] and [tables][distkern-tables].
 #' @examples
 #' set.seed(1)
 #' result <- cross_validate(Diet ~ weight + Time, ChickWeight, bag = "Chick", folds = 3)
@@ -52,17 +51,18 @@ cross_validate <- function(x, ...) {
 #' @rdname cross_validate
 #' @export
 cross_validate.default <- function(x, y, encoder = NULL, groups = NULL, ..., folds = NULL, bag_weights = NULL,
-                                   covariates = NULL, bag = NULL, outcome = NULL) {
+                                   covariates = NULL, adjust = NULL, bag = NULL, outcome = NULL) {
   extras <- list(groups = groups, bag_weights = bag_weights, folds = given_folds(folds))
-  validate_problem(problem_from_bags(x, y, encoder, extras, list(...), covariates, bag, outcome), folds)
+  validate_problem(problem_from_bags(x, y, encoder, extras, list(...), covariates, bag, outcome, adjust), folds)
 }
 
 #' @rdname cross_validate
 #' @export
 cross_validate.formula <- function(formula, data, bag, encoder = NULL, groups = NULL, weights = NULL, ...,
-                                   folds = NULL, bag_weights = NULL, covariates = NULL) {
+                                   folds = NULL, bag_weights = NULL, covariates = NULL, adjust = NULL) {
   extras <- list(groups = groups, bag_weights = bag_weights, folds = given_folds(folds))
-  validate_problem(problem_from_formula(formula, data, bag, weights, encoder, extras, list(...), covariates), folds)
+  problem <- problem_from_formula(formula, data, bag, weights, encoder, extras, list(...), covariates, adjust)
+  validate_problem(problem, folds)
 }
 
 given_folds <- function(folds) {
@@ -79,15 +79,17 @@ validate_problem <- function(problem, folds) {
   info <- solve_problem("cross_validate", problem)
   y <- problem$labels$values
   result <- list(info = info, levels = levels(y), ordered = is.ordered(y))
-  by_round <- function(values) {
-    values <- aperm(nan_as_na(values), c(2L, 3L, 1L))
-    `dimnames<-`(values, list(info[["names"]], column_names(result), NULL))[, column_order(result), , drop = FALSE]
-  }
   result <- c(list(
     measures = measures_in(info), p_value = info[["p_value"]],
-    observed = present(info$observed, result, result), fold = without_axis_names(t(nan_as_na(info$fold)))
-  ), lapply(info[names(info) %in% c("predictions", "ranks")], by_round), result)
+    observed = observed(result), fold = without_axis_names(t(nan_as_na(info$fold)))
+  ), lapply(info[names(info) %in% c("predictions", "ranks")], by_round, result), result)
   structure(c(result, info[setdiff(names(info), names(result))]), class = "distkern_validation")
+}
+
+# An array of rounds by bags by columns, as bags by columns by rounds.
+by_round <- function(values, result) {
+  values <- aperm(nan_as_na(values), c(2L, 3L, 1L))
+  `dimnames<-`(values, list(fact(result, "names"), column_names(result), NULL))[, column_order(result), , drop = FALSE]
 }
 
 nan_as_na <- function(values) {
@@ -95,7 +97,7 @@ nan_as_na <- function(values) {
 }
 
 is_measure <- function(entry) {
-  identical(colnames(rbind(entry)), c("estimate", "lower", "upper"))
+  length(dim(entry)) < 3L && identical(colnames(rbind(entry)), c("estimate", "lower", "upper"))
 }
 
 # A row for each measure in the report, or for each of its outcomes.
@@ -110,27 +112,38 @@ measures_in <- function(info) {
   data.frame(table, row.names = make.unique(rownames(table)))
 }
 
+# The positions of the measures that models are compared by.
+main_measures <- function(measures) {
+  grep(if ("concordance" %in% measures) "^concordance" else "^(auc|rmse)", measures)
+}
+
+# A matrix of estimates and the ends of their intervals, as text. In a regression, each row has the decimal places
+# that give its `scale` enough digits.
+with_intervals <- function(result, values, title, digits, scale = values[, 1L]) {
+  places <- if (is_regression(result)) pmax(0, digits - ceiling(log10(scale + (scale == 0)))) else digits
+  text <- array(sprintf("%.*f", places, values), dim(values))
+  matrix(c(text[, 1L], paste(text[, 2L], "to", text[, 3L])), ncol = 2L,
+         dimnames = list(rownames(values), c(title, paste0(100 * result$level, "% interval"))))
+}
+
 #' @export
 print.distkern_validation <- function(x, digits = 3L, ...) {
   tested <- sum(!is.na(x$fold[, 1L]))
-  cat("Cross-validation of a ", if (is_classifier(x)) "classifier" else "regression", " on ", counted(x$bags, "bag"),
+  cat("Cross-validation of a ", kind_of_model(x), " on ", counted(x$bags, "bag"),
       ": ", counted(x$rounds, "round"), " of ", counted(max(x$fold, na.rm = TRUE), "fold"),
       if (tested < x$bags) paste(", which tests", tested), "\n\n", sep = "")
-  # Each row has the decimal places that give its `scale` enough digits.
-  with_intervals <- function(values, title, scale = values[, 1L]) {
-    places <- if (is_classifier(x)) digits else pmax(0, digits - ceiling(log10(scale + (scale == 0))))
-    text <- array(sprintf("%.*f", places, values), dim(values))
-    matrix(c(text[, 1L], paste(text[, 2L], "to", text[, 3L])), ncol = 2L,
-           dimnames = list(rownames(values), c(title, paste0(100 * x$level, "% interval"))))
-  }
-  print(with_intervals(as.matrix(x$measures[1:3]), "model"), quote = FALSE, right = TRUE)
-  for (main in grep("^(auc|rmse)", colnames(x[["baselines"]]))) {
-    cat("\nSimpler models on the same folds. A difference", if (is_classifier(x)) "above" else "below",
+  print(with_intervals(x, as.matrix(x$measures[1:3]), "model", digits), quote = FALSE, right = TRUE)
+  for (main in main_measures(colnames(x[["baselines"]]))) {
+    cat("\nSimpler models on the same folds. A difference", if (is_regression(x)) "below" else "above",
         "0 is the model's gain:\n")
-    part <- function(name, title) with_intervals(asplit(x[[name]], 2L)[[main]], title, x$measures$estimate[main])
+    part <- function(name, title) {
+      with_intervals(x, asplit(x[[name]], 2L)[[main]], title, digits, x$measures$estimate[main])
+    }
     shown <- cbind(part("baselines", colnames(x$baselines)[main]), part("differences", "difference"))
     print(`rownames<-`(shown, paste(rownames(shown), "only")), quote = FALSE, right = TRUE)
   }
+  cat_left_out(x)
+  cat_names("Adjusted for", fact(x, "confounders"))
   if (!is.null(x$p_value)) {
     cat("\np-value ", format(x$p_value, digits = digits), ", from ", counted(fact(x, "permutations"), "permutation"),
         " of the labels\n", sep = "")
@@ -146,7 +159,7 @@ summary.distkern_validation <- function(object, ...) {
     classes <- id_text(sort(class_values(object)))
     counts <- object$confusion[column_order(object), column_order(object)]
     as.table(array(as.integer(counts), dim(counts), list(observed = classes, predicted = classes)))
-  } else {
+  } else if (is_regression(object)) {
     errors <- c(object$observed) - object$predictions
     t(apply(errors, 2L, function(error) summary(error[!is.na(error)])))
   }
@@ -158,7 +171,7 @@ summary.distkern_validation <- function(object, ...) {
 print.distkern_validation_summary <- function(x, digits = 3L, ...) { # nolint: object_length_linter.
   NextMethod()
   title <- paste0("Held-out ", if (is_classifier(x)) "classes" else "errors", if (x$rounds > 1L) ", over all rounds")
-  cat_table(title, drop(x$held_out), digits)
+  cat_table(title, drop(x[["held_out"]]), digits)
   cat_tables(Filter(Negate(is_measure), x$info[names(x$info) != "confusion"]), digits)
   invisible(x)
 }

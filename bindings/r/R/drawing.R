@@ -5,6 +5,16 @@ plot_with <- function(defaults, ..., using = graphics::plot) {
   do.call(function(x, ...) using(x, ...), utils::modifyList(defaults, list(...)))
 }
 
+# Calls `draw` on each of `panels`, side by side if there are several.
+in_panels <- function(panels, draw) {
+  if (length(panels) > 1L) {
+    across <- ceiling(sqrt(length(panels)))
+    old <- graphics::par(mfrow = c(ceiling(length(panels) / across), across), mar = c(4.1, 4.6, 2.6, 1.1))
+    on.exit(graphics::par(old))
+  }
+  for (panel in panels) draw(panel)
+}
+
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 class_colours <- function(count) {
   if (count > 7L) {
@@ -33,7 +43,7 @@ colour_key <- function(values, signed = FALSE) {
 }
 
 # One row just outside the plot, where it can hide no data. It shrinks to fit; too many entries get none.
-margin_legend <- function(text, colours, pch = 19, ..., title = NULL, below = FALSE) {
+margin_legend <- function(text, colours, pch = 19, ..., title = NULL, row = 1L) {
   if (length(text) > 12L) {
     return(invisible())
   }
@@ -43,9 +53,9 @@ margin_legend <- function(text, colours, pch = 19, ..., title = NULL, below = FA
   }
   draw <- function(size, plot) {
     graphics::legend(
-      graphics::grconvertX(0.5, "npc"), graphics::grconvertY(if (below) 0 else 1, "npc"), text,
+      graphics::grconvertX(0.5, "npc"), graphics::grconvertY(1, "npc"), text,
       col = colours, pch = pch, ..., pt.cex = 1.3 * size, cex = size, horiz = TRUE,
-      text.width = graphics::strwidth(paste0(text, "  "), cex = size), xjust = 0.5, yjust = if (below) 1 else 0,
+      text.width = graphics::strwidth(paste0(text, "  "), cex = size), xjust = 0.5, yjust = 0.6 * (1L - row),
       x.intersp = 0.7, bty = "n", xpd = NA, plot = plot
     )
   }

@@ -42,10 +42,11 @@ explain_through_dplyr <- function(x, ...) {
 #' @inheritParams explain
 #' @param model A model from [fit_model()].
 #' @param x Bags, or anything that [predict()][predict.distkern_model] takes. For `plot()`, the result.
-#' @param ... Settings: `sample_bags`, and `sample_points`, which a rare population needs raised. For `plot()`,
-#'   graphical parameters.
+#' @param ... Settings: `level`; `sample_bags`, which narrows the intervals; and `sample_points`, which a rare
+#'   population needs raised. For `plot()`, graphical parameters.
 #' @return A data frame of class `distkern_importance`, with the `name`, `kind` and `importance` of each feature,
-#'   item or covariate, the most important first.
+#'   item or covariate, the most important first. `lower` and `upper` are the ends of its interval, which allows
+#'   for the choice of bags but not for refitting the model.
 #' @examples
 #' model <- fit_model(Diet ~ weight + Time, ChickWeight, bag = "Chick")
 #' importance <- feature_importance(model, ChickWeight)
@@ -60,7 +61,8 @@ feature_importance <- function(model, x, ..., bag = NULL, weights = NULL, covari
   kind <- if (is.null(fact(x, "items")) || length(values[[1L]]) == fact(x, "dim")) "feature" else "item"
   found <- data.frame(
     name = c(report[["features"]] %||% paste(kind, seq_along(values[[1L]])), report[["covariates"]]),
-    kind = rep(c(kind, "covariate"), lengths(values)), importance = unlist(values)
+    kind = rep(c(kind, "covariate"), lengths(values)), importance = unlist(values),
+    `rownames<-`(rbind(report$importance_interval, report$covariate_importance_interval), NULL)[, -1L, drop = FALSE]
   )
   found <- `rownames<-`(found[order(-found$importance), ], NULL)
   structure(found, class = c("distkern_importance", "data.frame"))

@@ -4,16 +4,19 @@ ids_of <- function(values) {
   if (is.matrix(values)) rownames(values) else names(values)
 }
 
-# As a matrix of two numbers, a Surv object would be regressed with its censoring ignored.
-uncensored <- function(values) {
-  if (inherits(values, c("Surv", "Surv2"))) {
-    fail("a Surv object cannot be used as labels: distkern has no model for censored survival times", kind = "data")
+is_survival <- function(values) {
+  inherits(values, c("Surv", "Surv2"))
+}
+
+times_and_events <- function(values) {
+  if (!identical(attr(values, "type"), "right")) {
+    fail("survival times must be censored on the right only, as Surv(time, event) makes them", kind = "data")
   }
-  values
+  matrix(as.double(unclass(values)), ncol = 2L)
 }
 
 labelled <- function(values, ids = ids_of(values)) {
-  if (!is.null(values)) list(values = with_methods(uncensored(values)), ids = ids)
+  if (!is.null(values)) list(values = with_methods(values), ids = ids)
 }
 
 # R's vectors often have names by accident, so for bags without any they are no ids.
@@ -52,12 +55,12 @@ labels_in_table <- function(table, x, bag, outcome, taken) {
 }
 
 outcome_values <- function(table, outcome) {
-  columns <- lapply(columns_of(table, outcome, "the table of labels"), uncensored)
+  columns <- columns_of(table, outcome, "the table of labels")
   if (length(columns) == 1L) {
     return(columns[[1L]])
   }
-  if (!all(vapply(columns, is_number, NA))) {
-    fail("several outcomes must all be numbers: ", listing(outcome), kind = "data")
+  if (!all(vapply(columns, is_number, NA)) || any(vapply(columns, is_survival, NA))) {
+    fail("several outcomes must all be numbers or logical: ", listing(outcome), kind = "data")
   }
   bind_columns(columns, nrow(table))
 }
@@ -76,23 +79,32 @@ values_in_table <- function(values, argument, table, ids, x) {
 # Hands each new native object to `keep`, whose owner frees it.
 labels_handle <- function(labels, keep) {
   values <- labels$values
-  made <- if (is.factor(values) || is.character(values)) {
+  made <- if (is_survival(values)) {
+    native("labels_survival", values = times_and_events(values))
+  } else if (is.factor(values) || is.character(values)) {
     native("labels_texts", values = as.character(values))
   } else if (is.logical(values) && NCOL(values) == 1L) {
     native("labels_flags", values = as.logical(values))
   } else if (is_number(values)) {
     native("labels_numbers", values = as_points(values, owner = "the labels"))
   } else {
-    fail("labels must be a factor, text, logical or numbers, not ", class(values)[1L], kind = "data")
+    fail("labels must be a factor, text, logical, numbers or a Surv object, not ", class(values)[1L], kind = "data")
   }
   handle <- keep(made$value)
   if (!is.null(labels$ids)) {
     native("labels_set_ids", x = handle, ids = labels$ids)
   }
-  if (is.matrix(values) && is.numeric(values) && !is.null(colnames(values))) {
+  describe_labels(handle, values)
+  handle
+}
+
+describe_labels <- function(handle, values) {
+  if (is.ordered(values)) {
+    native("labels_set_order", x = handle, classes = levels(values)[!is.na(levels(values))])
+  }
+  if (is.matrix(values) && is_number(values) && !is.null(colnames(values))) {
     native("labels_set_output_names", x = handle, names = colnames(values))
   }
-  handle
 }
 
 # Calls `use` with the native labels, and frees them afterwards. `extras` may hold groups, weights and folds.
@@ -121,6 +133,7 @@ class_values <- function(model) {
   switch(fact(model, "label_type"),
     logical = as.logical(classes),
     number = as.double(classes),
-    factor(classes, levels = model[["levels"]] %||% classes, ordered = isTRUE(model[["ordered"]]))
+    factor(classes, levels = model[["levels"]] %||% classes,
+           ordered = isTRUE(model[["ordered"]]) || !is.null(fact(model, "ordered")))
   )
 }

@@ -1,7 +1,9 @@
-#' Fit a classifier or a regression
+#' Fit a model of classes, numbers or survival times
 #'
 #' Learns an outcome for each bag, choosing the model's settings from the training bags alone. A factor, text,
-#' logical labels and numbers that are all 0 or 1 classify; other numbers regress.
+#' logical labels and numbers that are all 0 or 1 classify; other numbers regress. An ordered factor gives an ordinal
+#' model, several logical columns give a yes/no model of each, and `survival::Surv(time, event)` gives a Cox model.
+#' Bags whose label is missing are left out, with a warning that names them.
 #'
 #' Labels that carry ids are joined to named bags by id: they may be in any order, repeat, and cover other
 #' bags too. Bags that were grouped by id take no other labels, since a bare vector could misalign unnoticed.
@@ -28,14 +30,16 @@
 #' kernel for all, one for each matrix, or one for each of their rows in turn.
 #'
 #' @param x Bags, a list that [as_bags()] takes, or a kernel matrix.
-#' @param y The labels: a vector or factor, whose names are ids; a matrix of several outcomes, whose row names
-#'   are ids; or a data frame with a column of ids and the outcome.
+#' @param y The labels: a vector or factor, whose names are ids; a matrix of several outcomes or a `Surv` object,
+#'   whose row names are ids; or a data frame with a column of ids and the outcome.
 #' @param encoder An encoder from [fit_encoder()], which the model then applies to all bags itself.
 #' @param groups Each bag's group, such as its patient: given like `y`, or as the name of a column of `y` or
 #'   `data`. No split inside the fit separates a group.
 #' @param bag_weights Each bag's weight in the loss, above 0, given like `groups`.
 #' @param covariates The names of columns of `y` or `data` that describe a whole bag, such as age or site. See
 #'   [with_covariates()].
+#' @param adjust Confounders, such as batch, age or site, that the model must not rely on: the names of columns of `y`
+#'   or `data`, or a data frame or vector named by bag. New bags need not have them.
 #' @param bag The name of the column of ids, in `data` or in a data frame `y`. For `y`, the default is the
 #'   column that the bags were grouped by.
 #' @param outcome The outcome's columns in a data frame `y`. Not needed if it has just one besides the ids.
@@ -73,17 +77,17 @@ fit_model <- function(x, ...) {
 #' @rdname fit_model
 #' @export
 fit_model.default <- function(x, y, encoder = NULL, groups = NULL, ..., bag_weights = NULL, covariates = NULL,
-                              bag = NULL, outcome = NULL) {
+                              adjust = NULL, bag = NULL, outcome = NULL) {
   extras <- list(groups = groups, bag_weights = bag_weights)
-  fit_problem(problem_from_bags(x, y, encoder, extras, list(...), covariates, bag, outcome))
+  fit_problem(problem_from_bags(x, y, encoder, extras, list(...), covariates, bag, outcome, adjust))
 }
 
 #' @rdname fit_model
 #' @export
 fit_model.formula <- function(formula, data, bag, encoder = NULL, groups = NULL, weights = NULL, ...,
-                              bag_weights = NULL, covariates = NULL) {
+                              bag_weights = NULL, covariates = NULL, adjust = NULL) {
   extras <- list(groups = groups, bag_weights = bag_weights)
-  fit_problem(problem_from_formula(formula, data, bag, weights, encoder, extras, list(...), covariates))
+  fit_problem(problem_from_formula(formula, data, bag, weights, encoder, extras, list(...), covariates, adjust))
 }
 
 fit_problem <- function(problem) {

@@ -52,16 +52,11 @@ check_scores <- function(scores, count) {
 #' @param names Whether to write each bag's name beside it.
 #' @export
 plot.distkern_map <- function(x, labels = NULL, axes = 1:2, names = nrow(x$coordinates) <= 20L, ...) {
-  if (length(axes) != 2L || !all(axes %in% seq_along(x$explained))) {
-    fail("`axes` must be two of the map's ", length(x$explained), "; set `dimensions` for more")
-  }
-  points <- x$coordinates[, axes]
-  key <- if (!is.null(labels)) {
-    colour_key(labels_for(labels, rownames(points), nrow(points), fact(x, "grouped_by_id") == 1))
-  }
-  titles <- paste0("axis ", axes, " (", percent(x$explained[axes]), ")")
-  plot_with(list(x = points, col = key$of %||% class_colours(1L), pch = 19, asp = 1, xlab = titles[1L],
-                 ylab = titles[2L]), ...)
+  shown <- map_axes(x, labels, axes)
+  points <- shown$points
+  key <- if (!is.null(labels)) colour_key(shown$labels)
+  plot_with(list(x = points, col = key$of %||% class_colours(1L), pch = 19, asp = 1, xlab = shown$titles[1L],
+                 ylab = shown$titles[2L]), ...)
   if (names) {
     graphics::text(points, labels = rownames(points) %||% seq_len(nrow(points)), pos = 3L, cex = 0.7, xpd = NA)
   }
@@ -69,6 +64,17 @@ plot.distkern_map <- function(x, labels = NULL, axes = 1:2, names = nrow(x$coord
     margin_legend(key$text, key$colours)
   }
   invisible(x)
+}
+
+map_axes <- function(map, labels, axes) {
+  if (length(axes) != 2L || !all(axes %in% seq_along(map$explained))) {
+    fail("`axes` must be two of the map's ", length(map$explained), "; set `dimensions` for more")
+  }
+  points <- map$coordinates[, axes]
+  list(
+    points = points, titles = paste0("axis ", axes, " (", percent(map$explained[axes]), ")"),
+    labels = if (!is.null(labels)) labels_for(labels, rownames(points), nrow(points), fact(map, "grouped_by_id") == 1)
+  )
 }
 
 #' Draw a heat map of distances
@@ -98,19 +104,21 @@ plot_distances <- function(x, labels = NULL, reorder = TRUE, ...) {
   key <- colour_key(c(between))
   strip <- if (is.null(labels)) 0 else count / 25
   edges <- 0:count
-  old <- graphics::par(pty = "s", mar = c(2.6, 5.1, 4.1, 1.1))
+  old <- graphics::par(pty = "s", mar = c(5.1, 5.1, 4.1, 1.1))
   on.exit(graphics::par(old))
   plot_with(list(x = edges, y = edges, z = values, col = key$shades, xlim = c(-strip, count), ylim = c(-strip, count),
                  axes = FALSE, xlab = "", ylab = "", useRaster = count > 200L), ..., using = graphics::image)
   margin_legend(key$text, key$colours, pch = 15, title = "distance")
-  if (count <= 60L) {
-    graphics::mtext((names %||% seq_len(count))[rev(drawn)], 2L, line = 0.3, at = edges[-1L] - 0.5, las = 1L,
-                    cex = min(0.8, 5 * graphics::par("pin")[2L] / count))
-  }
+  # Where there is no room for every name, as many are written as can be read.
+  size <- min(0.8, 5 * graphics::par("pin")[2L] / count)
+  named <- seq(1L, count, by = ceiling(0.25 / size))
+  text <- substr((names %||% seq_len(count))[drawn[named]], 1L, 12L / max(size, 0.25))
+  graphics::mtext(text, 1L, line = 0.3, at = named - 0.5, las = 2L, cex = max(size, 0.25))
+  graphics::mtext(text, 2L, line = 0.3, at = count - named + 0.5, las = 1L, cex = max(size, 0.25))
   if (!is.null(labels)) {
     graphics::rect(edges[-1L] - 1, -strip, edges[-1L], -strip / 4, col = labels$of[drawn], border = NA)
     graphics::rect(-strip, edges[-1L] - 1, -strip / 4, edges[-1L], col = labels$of[rev(drawn)], border = NA)
-    margin_legend(labels$text, labels$colours, pch = 15, below = TRUE)
+    margin_legend(labels$text, labels$colours, pch = 15, row = 2L)
   }
   invisible(drawn)
 }

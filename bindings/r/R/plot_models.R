@@ -1,78 +1,5 @@
-#' @rdname predict.distkern_model
-#' @export
-plot.distkern_model <- function(x, ...) {
-  if (is_classifier(x)) {
-    chances <- 1 - apply(residuals(x, held_out = TRUE), 1L, max)
-    classes <- factor(observed(x))
-    # The golden ratio spreads the bags of a class evenly, without drawing from the caller's random numbers.
-    across <- as.integer(classes) + 0.5 * ((seq_along(classes) * 0.618034) %% 1 - 0.5)
-    plot_with(list(
-      x = across, y = chances, xlim = c(0.5, nlevels(classes) + 0.5), ylim = c(0, 1), xaxt = "n", pch = 19,
-      col = class_colours(nlevels(classes))[classes], xlab = "observed class", ylab = "its probability when held out"
-    ), ...)
-    graphics::axis(1L, seq_len(nlevels(classes)), levels(classes))
-  } else {
-    plot_against_observed(fitted(x, held_out = TRUE), observed(x), ...)
-  }
-  invisible(x)
-}
-
-#' @rdname cross_validate
-#' @export
-plot.distkern_validation <- function(x, ...) {
-  if (is_classifier(x)) {
-    plot_roc(x, ...)
-  } else {
-    plot_against_observed(rowMeans(x$predictions, na.rm = TRUE, dims = 2L), x$observed, ...)
-  }
-  invisible(x)
-}
-
-# Calls `draw` on each of `panels`, side by side if there are several.
-in_panels <- function(panels, draw) {
-  if (length(panels) > 1L) {
-    across <- ceiling(sqrt(length(panels)))
-    old <- graphics::par(mfrow = c(ceiling(length(panels) / across), across), mar = c(4.1, 4.6, 2.6, 1.1))
-    on.exit(graphics::par(old))
-  }
-  for (panel in panels) draw(panel)
-}
-
-plot_against_observed <- function(predicted, observed, ...) {
-  names <- if (NCOL(predicted) == 1L) "" else colnames(observed) %||% paste("outcome", seq_len(ncol(predicted)))
-  draw <- function(outcome) {
-    both <- list(y = as.matrix(predicted)[, outcome], x = as.matrix(observed)[, outcome])
-    plot_with(c(both, list(
-      xlim = range(both, finite = TRUE), ylim = range(both, finite = TRUE), pch = 19, col = class_colours(1L),
-      xlab = trimws(paste("observed", names[outcome])), ylab = "predicted when held out"
-    )), ...)
-    graphics::abline(0, 1, lty = 2L, col = "grey50")
-  }
-  for (page in split(seq_along(names), (seq_along(names) - 1L) %/% 9L)) in_panels(page, draw)
-}
-
-# A curve for each round: of the second of two classes, or of each class against the rest. Folds train on different
-# shares of the classes, so their ranks can be pooled and their probabilities cannot.
-plot_roc <- function(x, ...) {
-  classes <- colnames(x$ranks)
-  shown <- if (length(classes) == 2L) 2L else seq_along(classes)
-  colours <- class_colours(length(shown))
-  plot_with(list(x = 0:1, y = 0:1, type = "l", lty = 2L, col = "grey50", xlab = "false positive rate",
-                 ylab = "true positive rate"), ...)
-  for (round in seq_len(x$rounds)) {
-    for (index in seq_along(shown)) {
-      positive <- id_text(x$observed) == classes[shown[index]]
-      curve <- native("roc_curve", scores = x$ranks[, shown[index], round], positive = positive)$value
-      graphics::lines(curve$false_positive_rate, curve$true_positive_rate, lwd = 2,
-                      col = grDevices::adjustcolor(colours[index], max(0.2, 1 / sqrt(x$rounds))))
-    }
-  }
-  entries <- if (length(shown) == 1L) paste(classes[2L], "against", classes[1L]) else classes
-  margin_legend(entries, colours, pch = NA, lwd = 2)
-  auc <- formatC(unlist(x$measures["auc", ]), 2L, format = "f")
-  text <- paste0(c(if (length(shown) > 1L) "mean AUC " else "AUC ", "bag means "),
-                 auc[c(1L, 4L)], " (", auc[c(2L, 5L)], " to ", auc[c(3L, 6L)], ")")
-  graphics::text(1, 0, paste(text[!is.na(x$measures["auc", c(1L, 4L)])], collapse = "\n"), adj = c(1, 0), cex = 0.9)
+importance_title <- function(x) {
+  if ("item" %in% x$kind) "change in the scores without it" else "spread of the scores lost by shuffling it"
 }
 
 #' @rdname feature_importance
@@ -81,13 +8,13 @@ plot_roc <- function(x, ...) {
 plot.distkern_importance <- function(x, most = 20L, ...) {
   shown <- x[rev(utils::head(order(-x$importance), most)), ]
   kinds <- colour_key(factor(shown$kind, unique(c(setdiff(x$kind, "covariate"), x$kind))))
-  title <- if ("item" %in% x$kind) "change in the scores without it" else "spread of the scores lost by shuffling it"
   widest <- min(max(graphics::strwidth(shown$name, "inches")), graphics::par("fin")[1L] / 2)
   old <- graphics::par(mai = replace(graphics::par("mai"), 2L, widest + 0.4))
   on.exit(graphics::par(old))
-  plot_with(list(x = shown$importance, names.arg = shown$name, horiz = TRUE, las = 1L, col = kinds$of, border = NA,
-                 xlim = range(pretty(c(0, shown$importance))), xlab = title),
-            ..., using = graphics::barplot)
+  heights <- plot_with(list(x = shown$importance, names.arg = shown$name, horiz = TRUE, las = 1L, col = kinds$of,
+                            border = NA, xlim = range(pretty(c(0, shown$upper))), xlab = importance_title(x)),
+                       ..., using = graphics::barplot)
+  graphics::segments(shown$lower, heights, shown$upper, heights)
   if (length(kinds$text) > 1L) {
     margin_legend(kinds$text, kinds$colours, pch = 15)
   }

@@ -5,28 +5,30 @@
 #'
 #' `fitted()`, `residuals()` and `summary()` describe the fit to the training bags, which flatters the model:
 #' judge it with [cross_validate()]. `summary()` also says what each view contributed, and which settings were
-#' chosen. `plot()` draws each training bag as predicted by a fit that left it out. `fitted()`, `residuals()` and
-#' `plot()` are errors for a model from [load_model()], since a file holds no labels.
+#' chosen. `fitted()`, `residuals()` and its [plot][distkern-plots] are errors for a model from [load_model()], since a
+#' file holds no labels.
 #'
 #' `predict()` warns about bags that lie far outside the training data, and names them and their features.
 #'
-#' @param object,x A model from [fit_model()].
+#' @param object A model from [fit_model()].
 #' @param newdata Bags, or anything that [as_bags()] takes. A data frame is read as the training data was.
 #'   Without it, `predict()` is `fitted()`.
 #' @param ... Settings. For a classifier, `type = "prob"` or `type = "score"` gives a value for each class,
 #'   and `type = "class"` is the default. Scores are log probabilities, up to a constant for each bag.
 #'   For a regression, `type = "interval"` gives the columns `fit`, `lwr` and `upr`, at `level`.
+#'   For a survival model, `type = "risk"` is the default: the hazard relative to an average training bag, as for
+#'   `coxph()`. `type = "score"` or `"lp"` is its logarithm, and `type = "survival"` is the chance of outlasting each
+#'   of `times`, which is `NA` beyond the training bags' follow-up.
 #'   `type = "novelty"` says how far each bag is from the training bags, or a feature or covariate beyond its
 #'   training range; distrust predictions well above 1.
-#'   `fitted()` and `residuals()` take `held_out = TRUE`, to predict each bag by a fit that left it out. For
-#'   `plot()`, graphical parameters.
+#'   `fitted()` and `residuals()` take `held_out = TRUE`, to predict each bag by a fit that left it out.
 #' @param bag,weights As in [as_bags()], if they differ from those of the training data.
 #' @param covariates For a model with covariates, a table that has them, if `newdata` does not.
 #' @return A vector named by bag: numbers, or classes in the type of the labels (a factor for text). For
-#'   several outcomes, probabilities or scores, a matrix with a row for each bag.
+#'   several outcomes, probabilities, scores or survival curves, a matrix with a row for each bag.
 #'
 #'   A classifier's residuals are a matrix: 1 for the observed class and 0 for the others, less the
-#'   probabilities.
+#'   probabilities. A survival model's are its martingale residuals.
 #' @examples
 #' model <- fit_model(Diet ~ weight + Time, ChickWeight[ChickWeight$Chick != 50, ], bag = "Chick")
 #' predict(model, ChickWeight[ChickWeight$Chick == 50, ])
@@ -53,8 +55,10 @@ fitted.distkern_model <- function(object, ...) {
 # `rows` is the bags that are predicted, or the model for its training bags.
 predictions <- function(name, model, rows, settings, ...) {
   handle <- handle_of(model, "model")
-  if (identical(settings[["type"]], "class") && is_classifier(model)) {
+  if (identical(settings[["type"]], "class") && fact(model, "task") %in% c("classify", "multilabel")) {
     settings[["type"]] <- "response"
+  } else if (identical(settings[["type"]], "lp")) {
+    settings[["type"]] <- "score"
   }
   width <- native("prediction_width", model = handle, .settings = settings)$value
   shapes <- list(value = c(fact(rows, "bags"), width))
@@ -62,6 +66,10 @@ predictions <- function(name, model, rows, settings, ...) {
   switch(as.character(settings[["type"]] %||% "response"),
     novelty = stats::setNames(values[, 1L], fact(rows, "names")),
     interval = structure(values, dimnames = list(fact(rows, "names"), interval_names(model))),
+    survival = structure(nan_as_na(values), dimnames = list(
+      fact(rows, "names"), if (is.numeric(settings[["times"]])) settings[["times"]] else fact(model, "times")
+    )),
+    response = present(if (fact(model, "task") == "multilabel") values == 1 else values, model, rows),
     present(values, model, rows)
   )
 }
@@ -76,6 +84,17 @@ interval_names <- function(model) {
 
 is_classifier <- function(model) {
   fact(model, "task") == "classify"
+}
+
+is_regression <- function(model) {
+  fact(model, "task") == "regress"
+}
+
+kind_of_model <- function(model) {
+  switch(fact(model, "task"),
+    classify = if (is.null(fact(model, "ordered"))) "classifier" else "classifier of ordered classes",
+    regress = "regression", multilabel = "classifier of yes/no labels", survival = "survival model"
+  )
 }
 
 present <- function(values, model, rows) {
@@ -101,14 +120,26 @@ column_order <- function(model) {
 }
 
 observed <- function(model) {
-  present(fact(model, "observed"), model, model)
+  values <- fact(model, "observed")
+  if (fact(model, "task") == "survival") {
+    return(structure(values, dimnames = list(fact(model, "names"), c("time", "event"))))
+  }
+  present(values, model, model)
 }
 
 #' @rdname predict.distkern_model
 #' @export
 residuals.distkern_model <- function(object, ...) {
+  if (fact(object, "task") == "survival") {
+    risks <- fitted(object, ...)
+    ends <- observed(object)
+    # One bag's curve gives the others', since their hazards are proportional.
+    curve <- fitted(object, ..., type = "survival")[which.min(abs(log(risks))), ]
+    hazards <- c(0, -log(curve) / risks[which.min(abs(log(risks)))])
+    return(ends[, "event"] - risks * hazards[1L + findInterval(ends[, "time"], fact(object, "times"))])
+  }
   if (!is_classifier(object)) {
-    return(-fitted(object, ...) + observed(object))
+    return(-fitted(object, ..., type = if (!is_regression(object)) "prob") + observed(object))
   }
   probabilities <- fitted(object, type = "prob", ...)
   -probabilities + outer(id_text(observed(object)), colnames(probabilities), "==")

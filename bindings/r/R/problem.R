@@ -1,7 +1,8 @@
 # A problem is bags, their labels, any groups, weights and folds (the extras), and the settings.
 # Fitting, cross-validating and testing all read their arguments through it.
 
-problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL, bag = NULL, outcome = NULL) {
+problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL, bag = NULL, outcome = NULL,
+                              adjust = NULL) {
   if (is.character(encoder)) {
     fail("the third argument is an encoder; name a column of labels as `outcome = `")
   }
@@ -14,7 +15,7 @@ problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL
     outcome <- if (missing(y)) outcome else y
     y <- bag_table(x)
   }
-  y <- plain_table(uncensored(y))
+  y <- plain_table(y)
   if (!is.data.frame(y)) {
     if (!is.null(bag %||% outcome %||% covariates)) {
       fail("`bag`, `outcome` and `covariates` name columns of `y`, which is not a data frame",
@@ -25,25 +26,26 @@ problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL
            "`outcome = `, or setNames(labels, ids)", kind = "data")
     }
     extras <- lapply(extras, labelled_for, x)
+    x <- adjusted(x, adjust)
     return(list(x = x, labels = labelled_for(y, x), extras = extras, encoder = encoder, settings = settings))
   }
   bag <- id_column(y, x, bag)
-  check_covariates(covariates, outcome)
-  labels <- labels_in_table(y, x, bag, outcome, taken = c(extra_columns(extras), covariates))
+  check_covariates(covariates, outcome, adjust)
+  labels <- labels_in_table(y, x, bag, outcome, taken = c(extra_columns(extras), covariates, adjusted_columns(adjust)))
   list(
-    x = attach_covariates(x, y, covariates, labels$ids, bag), labels = labels,
+    x = adjusted(attach_covariates(x, y, covariates, labels$ids, bag), adjust, y, labels$ids, bag), labels = labels,
     extras = extras_in_table(extras, y, labels$ids, x), encoder = encoder, settings = settings
   )
 }
 
-problem_from_formula <- function(formula, data, bag, weights, encoder, extras, settings, covariates) {
+problem_from_formula <- function(formula, data, bag, weights, encoder, extras, settings, covariates, adjust) {
   if (length(formula) != 3L || missing(data) || !is.data.frame(data) || missing(bag)) {
     fail("give an outcome, a data frame and its column of ids: (outcome ~ ., data, bag = \"id\")")
   }
-  check_covariates(covariates, all.vars(formula[[2L]]))
+  check_covariates(covariates, all.vars(formula[[2L]]), adjust)
   ids <- id_text(per_row(bag, data, "bag"))
   source <- list(bag = column_name(bag), weights = column_name(weights))
-  excluded <- c(unlist(source), extra_columns(extras), covariates)
+  excluded <- c(unlist(source), extra_columns(extras), covariates, adjusted_columns(adjust))
   source$settings <- settings[names(settings) %in% lasting_settings]
   settings[lasting_settings] <- NULL
   features <- chosen_labels(formula, data, ids, excluded, source$settings)
@@ -53,7 +55,7 @@ problem_from_formula <- function(formula, data, bag, weights, encoder, extras, s
   x <- formula_bags(frame_table(frame), per_row(bag, data, "bag"), per_row(weights, data, "weights"), source)
   y <- eval(formula[[2L]], lapply(data, with_methods), environment(formula))
   list(
-    x = attach_covariates(x, data, covariates, ids, bag), labels = labelled(y, ids),
+    x = adjusted(attach_covariates(x, data, covariates, ids, bag), adjust, data, ids, bag), labels = labelled(y, ids),
     extras = extras_in_table(extras, data, ids, x), encoder = encoder, settings = settings
   )
 }
@@ -67,12 +69,16 @@ extras_in_table <- function(extras, table, ids, x) {
   Map(values_in_table, extras, names(extras), list(table), list(ids), list(x))
 }
 
-check_covariates <- function(covariates, outcome) {
+check_covariates <- function(covariates, outcome, adjust) {
   if (!is.null(covariates) && !is.character(covariates)) {
     fail("`covariates` must be the names of columns; for a table of their own, use with_covariates()")
   }
   if (any(covariates %in% outcome)) {
     fail("the outcome cannot be a covariate too: ", listing(intersect(covariates, outcome)), kind = "data")
+  }
+  twice <- intersect(adjusted_columns(adjust) %||% colnames(adjust), c(outcome, covariates))
+  if (length(twice) > 0L) {
+    fail("the outcome or a covariate cannot be adjusted for: ", listing(twice), kind = "data")
   }
 }
 

@@ -5,7 +5,7 @@ print.distkern_model <- function(x, ...) {
   } else {
     paste(counted(fact(x, "points"), "point"), if (fact(x, "dim") > 0) paste("and", counted(fact(x, "dim"), "feature")))
   }
-  cat(if (is_classifier(x)) "Classifier" else "Regression", " (", fact(x, "learner"), ") fitted to ",
+  cat(sub("(.)", "\\U\\1", kind_of_model(x), perl = TRUE), " (", fact(x, "learner"), ") fitted to ",
       counted(fact(x, "bags"), "bag"), " with ", trimws(inputs), if (fact(x, "encoder") == 1) ", through an encoder",
       if (isTRUE(fact(x, "landmarks") > 0)) paste(", through", counted(fact(x, "landmarks"), "landmark")), "\n",
       sep = "")
@@ -14,7 +14,13 @@ print.distkern_model <- function(x, ...) {
   cat_names("Covariates", fact(x, "covariates"))
   cat_names("Classes", if (is_classifier(x)) id_text(sort(class_values(x))))
   cat_names("Outcomes", fact(x, "output_names"))
+  cat_names("Adjusted for", fact(x, "confounders"))
+  cat_left_out(x)
   invisible(x)
+}
+
+cat_left_out <- function(x) {
+  cat_names("Left out, with no label", fact(x, "left_out_names") %||% fact(x, "left_out"))
 }
 
 training_summary <- function(model) {
@@ -33,7 +39,7 @@ summary.distkern_model <- function(object, ...) {
     object,
     shown_elsewhere = c(
       "task", "classes", "label_type", "observed", "outputs", "output_names", "bags", "points", "dim", "features",
-      "covariates", "names", "encoder", "views", "contributions",
+      "covariates", "names", "encoder", "views", "contributions", "confounders", "left_out", "left_out_names", "times",
       if (by_kernel) c("transform", "kernel", "bandwidth", "kernel_weight")
     ),
     kernels = if (by_kernel) data.frame(object$info[c("transform", "kernel")], weight = fact(object, "kernel_weight")),

@@ -21,8 +21,8 @@ feature_importance(
 
 \item{x}{Bags, or anything that \link[=predict.distkern_model]{predict()} takes. For \code{plot()}, the result.}
 
-\item{...}{Settings: \code{sample_bags}, and \code{sample_points}, which a rare population needs raised. For \code{plot()},
-graphical parameters.}
+\item{...}{Settings: \code{level}; \code{sample_bags}, which narrows the intervals; and \code{sample_points}, which a rare
+population needs raised. For \code{plot()}, graphical parameters.}
 
 \item{bag, weights}{As in \code{\link[=as_bags]{as_bags()}}, if they differ from those of the training data.}
 
@@ -32,7 +32,8 @@ graphical parameters.}
 }
 \value{
 A data frame of class \code{distkern_importance}, with the \code{name}, \code{kind} and \code{importance} of each feature,
-item or covariate, the most important first.
+item or covariate, the most important first. \code{lower} and \code{upper} are the ends of its interval, which allows
+for the choice of bags but not for refitting the model.
 }
 \description{
 Shuffles one feature at a time among the points of a sample of the bags, and gives how much of the spread of the

@@ -27,11 +27,12 @@ find_populations(
 \arguments{
 \item{x}{Bags, count bags, or a list that \code{\link[=as_bags]{as_bags()}} takes. For the methods, the result.}
 
-\item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes, whose row names
-are ids; or a data frame with a column of ids and the outcome.}
+\item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes or a \code{Surv} object,
+whose row names are ids; or a data frame with a column of ids and the outcome.}
 
 \item{groups}{Each bag's group, such as its patient, given like \code{y} or as the name of its column. Groups that
-have one label trade it whole, and the bags of any other group trade labels among themselves.}
+have one label trade it whole, and the bags of any other group trade labels among themselves. So
+\code{groups} is how to give a paired or a repeated design.}
 
 \item{types}{Each point's cell type, in the order of the rows that the bags were made from. For bags made from a
 list, it may be a list too.}
@@ -39,7 +40,7 @@ list, it may be a list too.}
 \item{...}{Settings: \code{alpha}, the highest p-value to report; the \code{level} of the intervals; the most \code{populations} to
 report; and \code{permutations}.}
 
-\item{covariates}{The names of columns of \code{y} to adjust for, such as age or batch.}
+\item{covariates}{More names of columns of \code{y} to hold fixed.}
 
 \item{bag}{The name of the column of ids in a data frame \code{y}.}
 

@@ -5,7 +5,7 @@
 \alias{fit_model.default}
 \alias{fit_model.formula}
 \alias{model_encoder}
-\title{Fit a classifier or a regression}
+\title{Fit a model of classes, numbers or survival times}
 \usage{
 fit_model(x, ...)
 
@@ -17,6 +17,7 @@ fit_model(x, ...)
   ...,
   bag_weights = NULL,
   covariates = NULL,
+  adjust = NULL,
   bag = NULL,
   outcome = NULL
 )
@@ -30,7 +31,8 @@ fit_model(x, ...)
   weights = NULL,
   ...,
   bag_weights = NULL,
-  covariates = NULL
+  covariates = NULL,
+  adjust = NULL
 )
 
 model_encoder(model)
@@ -43,8 +45,8 @@ model_encoder(model)
 \code{outer} takes one between bags, or a list to choose from. \code{class_weights} is a vector named by class;
 a class left out has a weight of 1.}
 
-\item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes, whose row names
-are ids; or a data frame with a column of ids and the outcome.}
+\item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes or a \code{Surv} object,
+whose row names are ids; or a data frame with a column of ids and the outcome.}
 
 \item{encoder}{An encoder from \code{\link[=fit_encoder]{fit_encoder()}}, which the model then applies to all bags itself.}
 
@@ -55,6 +57,9 @@ are ids; or a data frame with a column of ids and the outcome.}
 
 \item{covariates}{The names of columns of \code{y} or \code{data} that describe a whole bag, such as age or site. See
 \code{\link[=with_covariates]{with_covariates()}}.}
+
+\item{adjust}{Confounders, such as batch, age or site, that the model must not rely on: the names of columns of \code{y}
+or \code{data}, or a data frame or vector named by bag. New bags need not have them.}
 
 \item{bag}{The name of the column of ids, in \code{data} or in a data frame \code{y}. For \code{y}, the default is the
 column that the bags were grouped by.}
@@ -76,7 +81,9 @@ A model, of class \code{distkern_model}. See \code{\link[=predict.distkern_model
 }
 \description{
 Learns an outcome for each bag, choosing the model's settings from the training bags alone. A factor, text,
-logical labels and numbers that are all 0 or 1 classify; other numbers regress.
+logical labels and numbers that are all 0 or 1 classify; other numbers regress. An ordered factor gives an ordinal
+model, several logical columns give a yes/no model of each, and \code{survival::Surv(time, event)} gives a Cox model.
+Bags whose label is missing are left out, with a warning that names them.
 }
 \details{
 Labels that carry ids are joined to named bags by id: they may be in any order, repeat, and cover other

@@ -5,7 +5,7 @@
 \alias{plot.distkern_map}
 \title{Map the bags}
 \usage{
-map_bags(x, encoder = NULL, ...)
+map_bags(x, encoder = NULL, ..., adjust = NULL)
 
 \method{plot}{distkern_map}(x, labels = NULL, axes = 1:2, names = nrow(x$coordinates) <= 20L, ...)
 }
@@ -16,6 +16,8 @@ map_bags(x, encoder = NULL, ...)
 
 \item{...}{Settings: \code{dimensions}, \code{distances = TRUE}, and those of \code{\link[=fit_model]{fit_model()}} that say how bags are
 compared. For \code{plot()}, graphical parameters.}
+
+\item{adjust}{Confounders to remove, such as batch: a data frame or a vector named by bag.}
 
 \item{labels}{Classes or numbers to colour the bags by. Their names are the bags' ids.}
 

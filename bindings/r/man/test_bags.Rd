@@ -13,6 +13,7 @@ test_groups(
   encoder = NULL,
   groups = NULL,
   ...,
+  adjust = NULL,
   covariates = NULL,
   bag = NULL,
   outcome = NULL
@@ -28,13 +29,17 @@ test_groups(
 
 \item{...}{Settings: \code{permutations}, and those of \code{\link[=fit_model]{fit_model()}} that say how bags are compared.}
 
-\item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes, whose row names
-are ids; or a data frame with a column of ids and the outcome.}
+\item{y}{The labels: a vector or factor, whose names are ids; a matrix of several outcomes or a \code{Surv} object,
+whose row names are ids; or a data frame with a column of ids and the outcome.}
 
 \item{groups}{Each bag's group, such as its patient, given like \code{y} or as the name of its column. Groups that
-have one label trade it whole, and the bags of any other group trade labels among themselves.}
+have one label trade it whole, and the bags of any other group trade labels among themselves. So
+\code{groups} is how to give a paired or a repeated design.}
 
-\item{covariates}{The names of columns of \code{y} to adjust for, such as age or batch.}
+\item{adjust}{What to hold fixed, such as batch or age: the names of columns of \code{y}, or a data frame or vector named
+by bag.}
+
+\item{covariates}{More names of columns of \code{y} to hold fixed.}
 
 \item{bag}{The name of the column of ids in a data frame \code{y}.}
 
@@ -42,15 +47,17 @@ have one label trade it whole, and the bags of any other group trade labels amon
 }
 \value{
 An object of class \code{htest}. Its \code{null} holds the statistics of the permutations, \code{distinct_shuffles} says
-how many different ones there could be, and \code{covariates} names what was adjusted for.
+how many different ones there could be, and \code{covariates} names what was adjusted for. For \code{test_groups()},
+\code{terms} has each term's effect size as in PERMANOVA: \code{r_squared} is the share of the variation among the bags that
+it explains beyond the other terms, and \code{omega_squared} is that less what chance would give.
 }
 \description{
 Permutation tests. \code{test_bags()} tests whether two bags come from one distribution, taking their points as
-independent draws. \code{test_groups()} tests whether bags differ by their labels, which may be classes or numbers.
-The statistic is the unbiased Hilbert-Schmidt independence criterion (HSIC) over its sampling noise.
+independent draws. \code{test_groups()} tests whether bags differ by their labels, which may be any that \code{\link[=fit_model]{fit_model()}}
+takes. The statistic is the unbiased Hilbert-Schmidt independence criterion (HSIC) over its sampling noise.
 }
 \details{
-\code{test_groups()} adjusts for covariates, whether they are named in \code{covariates} or attached by
+\code{test_groups()} holds fixed all that is in \code{adjust} or \code{covariates}, or attached by
 \code{\link[=with_covariates]{with_covariates()}}. Identical bags stay together in every shuffle, with a warning. It also warns if the labels
 have too few distinct shuffles to give a small p-value.
 }

@@ -27,7 +27,7 @@ much they count.
 }
 \details{
 \code{\link[=test_groups]{test_groups()}} adjusts for them. It, \code{\link[=fit_model]{fit_model()}}, \code{\link[=cross_validate]{cross_validate()}} and \code{predict()} also take them directly,
-as \verb{covariates =}.
+as \verb{covariates =}. For what a model must not rely on, such as the batch, use their argument \code{adjust} instead.
 }
 \examples{
 x <- as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))

@@ -16,9 +16,9 @@ pub(super) fn all(job: &Job, study: &Study) -> Result<Vec<(&'static str, Study)>
     }
     let alone = |kind, bags: Bags| Study {
         bags,
-        problem: problem.clone(),
         encoder: None,
         specification: specification.alone(kind),
+        ..study.clone()
     };
     // The kernel means of bags of one point are the usual kernel model of vectors.
     let of_vectors = |bags: Bags| {
@@ -46,7 +46,7 @@ pub(super) fn all(job: &Job, study: &Study) -> Result<Vec<(&'static str, Study)>
     let views = KINDS.iter().filter(|kind| kind.is_baseline && kind.is_default_for(bags));
     let mut all = vec![("means", means)];
     all.extend(views.map(|kind| (kind.name, alone(kind, bags.clone()))));
-    if !bags.covariates().is_empty() {
+    if !bags.predictors().is_empty() {
         all.push((
             "covariates",
             of_vectors(Bags::of_single_points(code(job, &Coding::fit_all(bags), bags)?, None)),

@@ -9,7 +9,7 @@ use ndarray::Array2;
 use super::shuffles::Shuffles;
 use crate::engine::Engine;
 use crate::model::{Problem, Study};
-use crate::outcome::{self, Forecast, Labels, Measure, Validated, likeliest};
+use crate::outcome::{self, Forecast, Measure, Outcome, Validated, likeliest};
 use crate::runtime::{Dimension, Job, Report, Result, memory};
 
 /// One round: the sorted bags that each fold tests. Bags in none of them are only trained on.
@@ -27,14 +27,9 @@ pub(crate) struct ValidationOptions {
     pub(crate) level: f64,
 }
 
-pub(crate) fn cross_validate(
-    engine: Engine,
-    study: &Study,
-    labels: &Labels,
-    options: &ValidationOptions,
-) -> Result<Report> {
+pub(crate) fn cross_validate(engine: Engine, study: &Study, options: &ValidationOptions) -> Result<Report> {
     let (job, Study { bags, problem, specification, .. }) = (engine.job, study);
-    let rounds = splits::rounds(job, study, labels, options)?;
+    let rounds = splits::rounds(job, study, options)?;
     // Each shuffle holds its labels, weights, groups and predictions: a few dozen numbers for each bag.
     memory::probe::<f64>(
         options.permutations,
@@ -55,6 +50,8 @@ pub(crate) fn cross_validate(
     let mut report = Report::default();
     outcome::describe(&mut report, &*found.response, bags.names(), Some(&problem.outcome.observed()));
     report.add_count("bags", bags.len());
+    study.left_out.describe(&mut report);
+    report.add_texts("confounders", bags.confounders().iter().map(|confounder| &confounder.name));
     report.add_count("rounds", rounds.len());
     report.add_numbers("level", [options.level]);
     let validated = Validated {
@@ -66,7 +63,7 @@ pub(crate) fn cross_validate(
     let (measures, columns) = (problem.outcome.measures(&validated), found.response.columns());
     add_measures(&mut report, &measures, |measure| measure.name, &columns);
     job.set_stage("baseline");
-    let mut rivals = Vec::new();
+    let (mut rivals, mut rival_ranks) = (Vec::new(), Vec::<f64>::new());
     for (index, (_, baseline)) in baselines.iter().enumerate() {
         let [from, to] =
             [index, index + 1].map(|done| end + (1.0 - end) * done as f64 / baselines.len() as f64);
@@ -74,6 +71,7 @@ pub(crate) fn cross_validate(
             .part(from, to, || rounds::run(engine, baseline, &rounds, &problems[..1], options.share))?
             .by_round;
         rivals.push(problem.outcome.measures(&Validated { forecasts, ..validated }));
+        rival_ranks.extend(forecasts.iter().flat_map(|forecast| &forecast.ranks));
     }
     if let Some(means) = rivals.first() {
         add_measures(&mut report, means, |measure| measure.baseline_name, &columns);
@@ -83,6 +81,13 @@ pub(crate) fn cross_validate(
             Dimension::statistic(),
         ];
         report.add_array("baselines", &shape, rivals.iter().flatten().flat_map(|measure| measure.interval));
+        if !rival_ranks.is_empty() {
+            let [round, bag] = [
+                Dimension::new("round", rounds.len(), None),
+                Dimension::new("bag", bags.len(), bags.names()),
+            ];
+            report.add_array("baseline_ranks", &[shape[0].clone(), round, bag, columns.clone()], rival_ranks);
+        }
         let pairs = rivals.iter().flat_map(|rival| measures.iter().zip(rival));
         report.add_array(
             "differences",
@@ -107,7 +112,7 @@ pub(crate) fn cross_validate(
 }
 
 /// Each measure under its `name`. One of each output has a row for each.
-fn add_measures(
+pub(super) fn add_measures(
     report: &mut Report,
     measures: &[Measure],
     name: fn(&Measure) -> &'static str,
@@ -140,10 +145,21 @@ fn add_predictions(
         rounds.iter().flat_map(|round| splits::fold_numbers(job, round, bags.len())),
     );
     report.add_array("predictions", &shape, flat(|forecast| &forecast.values));
-    let Some((classes, observed)) = problem.outcome.classes() else { return Ok(()) };
-    report.add_array("ranks", &shape, flat(|forecast| &forecast.ranks));
+    if forecasts[0].ranks.ncols() > 0 {
+        report.add_array("ranks", &shape, flat(|forecast| &forecast.ranks));
+    }
+    add_confusion(report, &*problem.outcome, forecasts)
+}
+
+/// How often each class was predicted for each, if there are classes.
+pub(super) fn add_confusion(
+    report: &mut Report,
+    outcome: &dyn Outcome,
+    forecasts: &[Forecast],
+) -> Result<()> {
+    let Some((classes, observed)) = outcome.classes() else { return Ok(()) };
     let mut confusion = memory::matrix::<f64>(classes.len(), classes.len(), "the confusion table")?;
-    for forecast in *forecasts {
+    for forecast in forecasts {
         forecast
             .tested()
             .for_each(|bag| confusion[(observed[bag], likeliest(forecast.values.row(bag)))] += 1.0);

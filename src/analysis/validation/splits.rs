@@ -7,13 +7,11 @@ use super::{Round, ValidationOptions};
 use crate::bags::{Bags, mention};
 use crate::learner::deal_folds;
 use crate::model::{Problem, Study};
-use crate::outcome::Labels;
 use crate::runtime::{Job, Result, ensure, error};
 
 pub(super) fn rounds(
     job: &Job,
-    Study { bags, problem, specification, .. }: &Study,
-    labels: &Labels,
+    Study { bags, labels, problem, specification, .. }: &Study,
     options: &ValidationOptions,
 ) -> Result<Vec<Round>> {
     let rounds: Vec<Round> = match labels.folds_of(job, bags)? {

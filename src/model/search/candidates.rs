@@ -94,7 +94,7 @@ impl Search<'_> {
                 judge.problem.len() as f64 / problem.len() as f64,
             )
         };
-        let (summaries, targets) = (&self.cohort.summaries.by_source[source], problem.outcome.targets());
+        let (summaries, targets) = (&self.cohort.summaries.by_source[source], &problem.adjusted_targets()?);
         let supervision = Supervision { summaries, rows: &problem.rows, targets, folds, shares: &shares };
         self.cohort.representation.sources[source].view.weightings(&supervision)
     }

@@ -2,6 +2,7 @@
 //! learner is then fitted to all bags under a blend of the candidates, and its held-out scores calibrate it.
 
 mod candidates;
+mod invariance;
 mod operators;
 mod shares;
 mod trainer;
@@ -64,13 +65,19 @@ impl<'a> Search<'a> {
                 Operator::Combined(rows) => self.combined(job, &everyone, &folds, rows),
             }?;
         let (weights, left_out) = (&problem.weights(), by_group.then_some(&problem.groups[..]));
-        let calibration =
-            problem.outcome.calibrate(&HeldOut { scores: &held_out, weights, left_out, folds: &folds })?;
+        let calibration = problem.outcome.calibrate(&HeldOut {
+            scores: &held_out,
+            fitted: &scores,
+            weights,
+            left_out,
+            folds: &folds,
+        })?;
         if let Some((matrix, shift)) = &calibration.decoder {
-            // Only a regression has several heads.
-            let expansion = &mut heads[0].expansion;
-            expansion.coefficients = product(&expansion.coefficients, matrix)?;
-            expansion.intercepts = expansion.intercepts.dot(matrix) + shift;
+            for Head { expansion, .. } in &mut heads {
+                expansion.coefficients = product(&expansion.coefficients, matrix)?;
+                expansion.intercepts = expansion.intercepts.dot(matrix);
+            }
+            heads[0].expansion.intercepts += shift;
             scores = product(&scores, matrix)? + shift;
         }
         let (learner, loss) = (self.specification.learner, calibration.loss);

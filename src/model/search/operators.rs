@@ -39,6 +39,7 @@ impl Search<'_> {
                 product(&head.expansion.coefficients, &place.clone().insert_axis(Axis(0)))?;
             head.expansion.intercepts = place * head.expansion.intercepts[0];
             all.heads.push(head);
+            all.by_group &= part.by_group;
             all.scores.column_mut(output).assign(&part.scores.column(0));
             all.held_out.column_mut(output).assign(&part.held_out.column(0));
             all.repaired = all.repaired.max(part.repaired);
@@ -54,7 +55,7 @@ impl Search<'_> {
         folds: &[Vec<usize>],
         rows: &[f64],
     ) -> Result<Trained> {
-        let (problem, by_bag) = (everyone.problem, everyone.examples());
+        let (problem, by_bag) = (everyone.problem, everyone.examples()?);
         let (bags, outputs) = by_bag.targets.dim();
         let terms =
             self.with_judge(everyone, folds, |judge| self.operator_terms(job, problem, judge, folds))?;
@@ -86,6 +87,8 @@ impl Search<'_> {
             targets: &Array2::from_shape_fn((bags * outputs, 1), |(row, _)| {
                 by_bag.targets[(row % bags, row / bags)]
             }),
+            spells: None,
+            confounders: None,
             weights: by_bag.weights.repeat(outputs),
             groups: &problem.groups.iter().map(rows_of).collect::<Vec<Vec<usize>>>(),
             folds: Vec::new(),

@@ -3,8 +3,8 @@
 use ndarray::{Array1, Array2};
 
 use super::candidates::Candidate;
-use super::{Search, Trained};
-use crate::learner::{Examples, Kernels, Repair, deal_folds, spread};
+use super::{Search, Trained, invariance};
+use crate::learner::{Examples, Kernels, Learner, Repair, Ridge, deal_folds, spread};
 use crate::model::kernel::{self, Columns, Rows, Term};
 use crate::model::predictor::Head;
 use crate::model::problem::Problem;
@@ -48,16 +48,14 @@ impl<'a> Trainer<'a> {
         }
     }
 
-    pub(super) fn examples(&self) -> Examples<'a> {
+    pub(super) fn examples(&self) -> Result<Examples<'a>> {
         let problem = self.problem;
-        Examples {
-            targets: problem.outcome.targets(),
-            weights: problem.weights(),
-            groups: &problem.groups,
-            folds: deal_folds(&problem.groups, &problem.strata(), &self.search.keys(problem), INNER_FOLDS),
-            losses: Box::new(problem.group_losses()),
-            leniency: 0.0,
-        }
+        problem.examples(deal_folds(
+            &problem.groups,
+            &problem.strata(),
+            &self.search.keys(problem),
+            INNER_FOLDS,
+        ))
     }
 
     /// The sum of the candidates, and its repair if it needed one.
@@ -112,12 +110,14 @@ impl<'a> Trainer<'a> {
 
     /// For each candidate alone, each group's held-out loss at the learner's best parameter, and the kernel's spread.
     pub(super) fn judge(&self, job: &Job, candidates: &[Candidate]) -> Result<(Vec<Array1<f64>>, Vec<f64>)> {
-        let (examples, specification) = (self.examples(), self.search.specification);
+        let (examples, specification) = (self.examples()?, self.search.specification);
         // Given values suit the kernel that the model will have, and a part of a blend has another scale.
-        let given = specification.parameters.as_deref().filter(|_| !specification.blends());
+        let is_stand_in = specification.learner.fits_spells();
+        let given = specification.parameters.as_deref().filter(|_| !specification.blends() && !is_stand_in);
+        let learner: &dyn Learner = if is_stand_in { &Ridge } else { specification.learner };
         let judged = job.map_jobs(candidates.len(), |job, index| {
             let (kernels, _) = self.kernels(job, &candidates[index..=index])?;
-            let held_out = specification.learner.tune(job, &kernels, &examples, given)?.held_out;
+            let held_out = learner.tune(job, &kernels, &examples, given)?.held_out;
             Ok(((examples.losses)(&held_out), spread(&memory::rows_of(&kernels.all, &kernels.references)?)))
         })?;
         Ok(judged.into_iter().unzip())
@@ -126,19 +126,20 @@ impl<'a> Trainer<'a> {
     /// Fits the sum of the candidates.
     pub(super) fn train(&self, job: &Job, candidates: Vec<Candidate>) -> Result<Trained> {
         let ((kernels, repair), examples) =
-            (job.part(0.0, 0.4, || self.kernels(job, &candidates))?, self.examples());
+            (job.part(0.0, 0.4, || self.kernels(job, &candidates))?, self.examples()?);
         let specification = self.search.specification;
         job.advance(0.4)?;
         let tuned =
             specification.learner.tune(job, &kernels, &examples, specification.parameters.as_deref())?;
-        let mut expansion = (tuned.fit)(job)?;
+        let (mut expansion, mut held_out) = ((tuned.fit)(job)?, tuned.held_out);
+        invariance::impose(job, &kernels, &examples, &mut expansion, &mut held_out)?;
         repair.iter().try_for_each(|repair| repair.carry_over(&mut expansion))?;
         let (scores, terms) =
             (expansion.scores(&kernels.all)?, candidates.into_iter().map(|own| own.term).collect());
         Ok(Trained {
             heads: vec![Head { terms, parameter: tuned.parameter, expansion }],
             scores,
-            held_out: tuned.held_out,
+            held_out,
             by_group: tuned.by_group,
             repaired: repair.map_or(0.0, |repair| repair.share),
             contributions: Vec::new(),

@@ -5,9 +5,9 @@ use super::{PRECISION, Spec, spec};
 
 const TASK: Spec = spec(
     "task",
-    Choice(&["auto", "classify", "regress"]),
+    Choice(&["auto", "classify", "regress", "ordinal", "multilabel", "survival"]),
     "auto",
-    "`auto` classifies text, logical labels and numbers that are all 0 or 1, and regresses other numbers.",
+    "`auto` classifies text, logical labels and numbers that are all 0 or 1, and regresses other numbers. Several columns of 0 and 1 are `multilabel`. Labels that were made as ordered classes or as survival times are `ordinal` or `survival`.",
 );
 const LEVEL: Spec =
     spec("level", Real(0.01, 0.9999), "0.9", "The share of cases that an interval should cover.");
@@ -45,13 +45,13 @@ pub(super) const FIT_MODEL: &[Spec] = &[
     spec("views", Names, "auto",
          "The ways to compare bags that the model blends: any of `kernel`, `quantiles`, `clusters`, `abundances`, `encoder` and the values of `method`. \
           `auto` is all of the first five that suit the bags, unless `method`, `transform`, `cofactors`, `kernel`, `bandwidth`, `outer` or `outer_bandwidth` chooses a kernel."),
-    spec("learner", Choice(&["auto", "svm", "ridge", "smoother"]), "auto",
-         "`auto` is the smoother for `density` and `hausdorff`, the SVM if `cost` is given, and else ridge."),
+    spec("learner", Choice(&["auto", "svm", "ridge", "smoother", "cox"]), "auto",
+         "`auto` is Cox's model for survival times, the smoother for `density` and `hausdorff`, the SVM if `cost` is given, and else ridge."),
     spec("select", Flag, "1", "Weigh the transforms and bandwidths by how well each predicts held-out bags. With 0 they count equally."),
     spec("outer", Kernels, "auto", "The kernels between bags, of which the best is kept. `auto` is a blend of `linear` and `gaussian`."),
     spec("outer_bandwidth", Reals(1e-100, 1e100), "auto",
          "The values of σ to try for an outer kernel that lacks one. `auto` is 2, 1 and 1/2 of the median distance between bags."),
-    spec("penalty", Reals(0.0, 1e100), "auto", "The ridge penalties λ to try, in (K + lλI)⁻¹ for l bags."),
+    spec("penalty", Reals(0.0, 1e100), "auto", "The penalties λ to try. Ridge solves with K + lλI for l bags, and Cox's model takes lλ/2 times the squared norm from its log partial likelihood."),
     spec("cost", Reals(1e-100, 1e100), "auto", "The SVM costs C to try."),
     spec("balance", Flag, "0", "Give every class the same total weight."),
     spec("class_weights", Table(1e-100, 1e100), "auto", "A weight for each of `weighted_classes`, or else for each class in their sorted order. `auto` is all 1."),
@@ -75,10 +75,20 @@ pub(super) const CROSS_VALIDATE: &[Spec] = &[
 #[rustfmt::skip]
 pub(super) const PREDICT: &[Spec] = &[
     PRECISION,
-    spec("type", Choice(&["response", "prob", "score", "interval", "novelty"]), "response",
+    spec("type", Choice(&["response", "prob", "score", "interval", "novelty", "risk", "survival"]), "response",
          "Predicted values or the class; a probability or its logarithm, but for a constant, for each class; each output's value, lower end and \
-          upper end; or how unlike the training bags it is, where 95% of those would score at most 1."),
+          upper end; or how unlike the training bags it is, where 95% of those would score at most 1. \
+          A survival model's `response` is its `risk`, the hazard relative to an average training bag; its `score` is the logarithm of that, and `survival` is the chance of outlasting each of `times`."),
     LEVEL,
+    spec("times", Table(0.0, 1e100), "auto", "The times of a survival curve. `auto` is those at which training bags had events."),
+];
+
+#[rustfmt::skip]
+pub(super) const ASSESS: &[Spec] = &[
+    PRECISION,
+    LEVEL,
+    spec("horizon", Real(0.0, 1e100), "auto",
+         "The time by which a survival model's Brier score and calibration count events. `auto` is the median time of the assessed bags' events."),
 ];
 
 pub(super) const FITTED: &[Spec] =
@@ -89,6 +99,7 @@ pub(super) const IMPORTANCE: &[Spec] = &[
     PRECISION,
     spec("sample_bags", Whole(2.0, 1e9), "32", "The most bags to use."),
     spec("sample_points", Whole(1.0, 1e9), "500", "The most points to use from each."),
+    LEVEL,
     SEED,
 ];
 

@@ -99,19 +99,3 @@ test_that("a clock is no feature unless it is named", {
     expect_identical(expect_silent(predict(named, listed))[names(bags)], fitted(named)[names(bags)])
   }
 })
-
-test_that("a Surv object is refused wherever labels go", {
-  skip_if_not_installed("survival")
-  y <- survival::Surv(score, status == "case")
-  table <- data.frame(patients[c("id", "score")], y = y)
-  long <- transform(cells, dead = status == "case")
-  refused <- function(code) expect_error(code, "Surv object", class = "distkern_data_error")
-  for (call in list(fit_model, cross_validate, test_groups)) {
-    refused(call(bags, y))
-    refused(call(unname(matrices), y))
-    refused(call(bags, table, outcome = "y"))
-    refused(call(bags, table, outcome = c("score", "y")))
-  }
-  refused(fit_model(survival::Surv(score, dead) ~ a + b, long, "id"))
-  refused(cross_validate(survival::Surv(score, dead) ~ ., long[-4], "id"))
-})

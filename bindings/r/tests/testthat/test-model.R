@@ -24,7 +24,7 @@ test_that("labels are joined by id, in whatever form they come", {
   expect_error(fit_model(bags, patients[-2, 1:2]), paste0("no label: \"", patients$id[2]))
   expect_error(fit_model(bags, patients), "`outcome = `")
   expect_error(fit_model(matrices, patients[12:1, ], outcome = "status"), "`bag = `")
-  expect_error(fit_model(bags, replace(status, "p03", NA)), "label of bag \"p03\" is missing")
+  expect_warning(fit_model(bags, replace(status, "p03", NA)), "label is missing: \"p03\"")
 })
 
 test_that("labels join ids that are numbers, dates or latin1 text", {

@@ -1,0 +1,58 @@
+# The label follows the batch, which shifts the first feature. The label itself shifts the second by `effect`.
+make_batches <- function(effect, count = 60, seed = 1) {
+  set.seed(seed)
+  batch <- rep(c("one", "two"), each = count / 2)
+  table <- data.frame(id = paste0("b", seq_len(count)), batch = batch, age = rnorm(count),
+                      y = runif(count) < ifelse(batch == "two", 0.8, 0.2))
+  shift <- function(bag) c(2 * (batch[bag] == "two"), effect * table$y[bag], 0)
+  points <- lapply(seq_len(count), function(bag) t(shift(bag) + matrix(rnorm(90), 3)))
+  list(x = as_bags(stats::setNames(points, table$id)), table = table, y = stats::setNames(table$y, table$id))
+}
+
+test_that("`adjust` takes columns of the labels' table, a table of its own or a vector", {
+  cohort <- make_batches(0)
+  table <- cohort$table
+  expect_lt(test_groups(cohort$x, cohort$y, seed = 1)$p.value, 0.01)
+  test <- test_groups(cohort$x, table[c("id", "y", "batch")], bag = "id", adjust = "batch", seed = 1)
+  expect_gt(test$p.value, 0.05)
+  expect_output(print(test), "adjusted for batch.*omega_squared")
+  same <- function(adjust) expect_equal(test_groups(cohort$x, cohort$y, adjust = adjust, seed = 1)$null, test$null)
+  same(data.frame(batch = table$batch, row.names = table$id)[60:1, , drop = FALSE])
+  same(rev(stats::setNames(table$batch, table$id)))
+  expect_error(test_groups(cohort$x, cohort$y, adjust = "batch"), "there is none")
+  expect_error(fit_model(cohort$x, table, bag = "id", outcome = "y", adjust = "y"), "cannot be adjusted for")
+
+  batch <- stats::setNames(table$batch == "two", table$id)
+  expect_gt(abs(cor(map_bags(cohort$x)$coordinates[, 1], batch)), 0.9)
+  expect_lt(max(abs(cor(map_bags(cohort$x, adjust = batch)$coordinates, batch))), 1e-6)
+})
+
+test_that("an adjusted model ignores the batch, and predicts without it", {
+  cohort <- make_batches(0.7)
+  new <- make_batches(0, 200, seed = 2)
+  follows_batch <- function(...) {
+    model <- fit_model(cohort$x, cohort$table, bag = "id", outcome = "y", seed = 1, ...)
+    diff(tapply(predict(model, new$x, type = "prob")[, "TRUE"], new$table$batch, mean))
+  }
+  expect_lt(abs(follows_batch(adjust = "batch")), 0.08)
+  result <- cross_validate(cohort$x, cohort$table, bag = "id", outcome = "y", adjust = c("batch", "age"), seed = 1)
+  expect_gt(result$measures["auc", 1], 0.9)
+})
+
+test_that("effect sizes and p-values agree with adonis2()", {
+  skip_if_not_installed("vegan")
+  cohort <- make_batches(0.15, 40)
+  table <- transform(cohort$table, sex = c("f", "m", "m", "f"), pair = factor(rep(1:20, 2)), after = batch == "two")
+  between <- gram(cohort$x, kernel = gaussian_kernel(2))
+  apart <- distances(cohort$x, kernel = gaussian_kernel(2))
+  test <- function(...) test_groups(between, table, bag = "id", method = "precomputed", permutations = 1999, seed = 1, ...)
+  agree <- function(ours, theirs) {
+    expect_equal(as.matrix(ours$terms[c(1:3, 5)]), as.matrix(theirs[1:4]), tolerance = 1e-4, ignore_attr = TRUE)
+  }
+  ours <- test(outcome = "y", adjust = c("batch", "sex"))
+  shuffles <- permute::how(blocks = interaction(table$batch, table$sex), nperm = 1999)
+  theirs <- seeded(vegan::adonis2(apart ~ batch + sex + y, table, by = "margin", permutations = shuffles))
+  agree(ours, theirs)
+  expect_lt(abs(ours$p.value - theirs["y", "Pr(>F)"]), 0.06)
+  agree(test(outcome = "after", groups = "pair"), vegan::adonis2(apart ~ pair + after, table, permutations = 0))
+})

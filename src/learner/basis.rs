@@ -1,0 +1,178 @@
+//! The examples as orthogonal features, within the span of the reference examples.
+//!
+//! With every example as a reference this is exact; with fewer it is the Nyström method.
+
+use ndarray::{Array1, Array2, Axis, aview1, concatenate, s};
+
+use super::{Examples, Expansion, Kernels, spread};
+use crate::runtime::linear_algebra::{
+    add_lower_square, cancellable_eigen, cancellably, centre_columns, inverse_root, mirror_lower,
+    parallel_product, product, product_with_transpose, pseudo_inverse_root, transposed_product,
+};
+use crate::runtime::{Job, Result, memory};
+
+/// The least lλ, relative to the kernel's spread. It keeps duplicate bags solvable at zero penalty.
+const LEAST_SHIFT: f64 = 1e-9;
+/// This share of the spread is added to the diagonal among the references, which covers the Gram's rounding errors.
+const JITTER: f64 = 1e-5;
+pub(super) const ROWS_PER_TASK: usize = 256;
+/// Sums over the examples are made in this many parts, however many threads there are.
+const PARTS: usize = 8;
+
+/// Features that are orthogonal under the weights: first the unpenalised ones, of unit length, and then (K − F M) B.
+pub(super) struct Basis<'a> {
+    kernels: &'a Kernels,
+    /// F: an intercept for each block, and then any confounders.
+    fixed: Array2<f64>,
+    blocks: usize,
+    spread: f64,
+    /// M = Fᵀ W K, the part of the kernel that F explains.
+    explained: Array2<f64>,
+    /// B, with a row for each reference.
+    rotation: Array2<f64>,
+    /// The squared length of each column of (K − F M) B.
+    pub(super) values: Vec<f64>,
+    /// Those columns, if the decomposition gave them.
+    known: Option<Array2<f64>>,
+}
+
+impl<'a> Basis<'a> {
+    /// The examples are `blocks` runs of equal length.
+    pub(super) fn new(job: &Job, kernels: &'a Kernels, examples: &Examples, blocks: usize) -> Result<Self> {
+        let weights = &examples.weights[..];
+        let (count, length) = (weights.len(), weights.len() / blocks);
+        let unit = (length as f64).sqrt().recip();
+        let confounders = examples.confounders.as_ref();
+        let shape = (count, blocks + confounders.map_or(0, Array2::ncols));
+        let fixed =
+            Array2::from_shape_fn(shape, |(row, column)| match (column.checked_sub(blocks), confounders) {
+                (Some(column), Some(confounders)) => confounders[(row, column)],
+                _ => unit * f64::from(row / length == column),
+            });
+        let weighted = &fixed * &aview1(weights).insert_axis(Axis(1));
+        let mut among = memory::rows_of(&kernels.all, &kernels.references)?;
+        let spread = spread(&among);
+        let explained = transposed_product(&weighted, &kernels.all)?;
+        let mut basis = Self {
+            kernels,
+            fixed,
+            blocks,
+            spread,
+            explained,
+            rotation: Array2::zeros((0, 0)),
+            values: Vec::new(),
+            known: None,
+        };
+        let roots: Array1<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+        if among.nrows() == count {
+            among -= &product(&basis.fixed, &basis.explained)?;
+            among -= &product_with_transpose(&product(&among, &weighted)?, &basis.fixed)?;
+            among *= &roots;
+            among *= &roots.view().insert_axis(Axis(1));
+            let mut vectors =
+                basis.keep_positive(cancellable_eigen(job, &among)?)? / roots.insert_axis(Axis(1));
+            vectors -= &product(&basis.fixed, &transposed_product(&weighted, &vectors)?)?;
+            let lengths = aview1(&basis.values).sqrt();
+            basis.rotation = &vectors * &aview1(weights).insert_axis(Axis(1)) / &lengths;
+            basis.known = Some(vectors * &lengths);
+            return Ok(basis);
+        }
+        centre_columns(among.view_mut());
+        centre_columns(among.view_mut().reversed_axes());
+        among.diag_mut().mapv_inplace(|value| value + JITTER * spread);
+        let mut whitening =
+            cancellably(job, &among, |among| inverse_root(among).or_else(|_| pseudo_inverse_root(among)))?;
+        // Coefficients that sum to zero make −D/2 as good as the inner products that D comes from.
+        centre_columns(whitening.view_mut());
+        let all: Vec<usize> = (0..count).collect();
+        let parts: Vec<&[usize]> = all.chunks(count.div_ceil(PARTS)).collect();
+        let sums = job.map(parts.len(), |part, go_on| {
+            let mut sum = memory::matrix(among.nrows(), among.nrows(), "the learner's moments")?;
+            for rows in parts[part].chunks(ROWS_PER_TASK).take_while(|_| go_on()) {
+                let slice =
+                    basis.centred(&kernels.all, rows)? * roots.select(Axis(0), rows).insert_axis(Axis(1));
+                add_lower_square(&mut sum, &slice);
+            }
+            Ok(sum)
+        })?;
+        let mut moments = sums.into_iter().reduce(|total, sum| total + sum).expect("there are examples");
+        mirror_lower(job, &mut moments)?;
+        let times = |left: &Array2<f64>, right: &Array2<f64>| parallel_product(job, left, right);
+        let covariance =
+            times(&whitening.t().as_standard_layout().into_owned(), &times(&moments, &whitening)?)?;
+        basis.rotation = times(&whitening, &basis.keep_positive(cancellable_eigen(job, &covariance)?)?)?;
+        Ok(basis)
+    }
+
+    /// The number of unpenalised features.
+    pub(super) fn fixed_count(&self) -> usize {
+        self.fixed.ncols()
+    }
+
+    /// The values of λ to try, from strong to weak. The usual ones are half a decade apart, and suit a loss with this
+    /// `curvature`; weaker ones would fit the Gram's rounding errors.
+    pub(super) fn penalties(&self, given: Option<&[f64]>, curvature: f64) -> Vec<f64> {
+        let unit = self.spread / (self.fixed.nrows() / self.blocks) as f64;
+        let usual =
+            || (0..15).map(|step| curvature * unit * 10_f64.powf(3.0 - 0.5 * f64::from(step))).collect();
+        let mut penalties: Vec<f64> = given.map_or_else(usual, <[f64]>::to_vec);
+        penalties.sort_by(|first, second| second.total_cmp(first));
+        penalties.iter().map(|penalty| penalty.max(LEAST_SHIFT * unit)).collect()
+    }
+
+    /// The scores that a `solution` with a row for each feature gives new examples. Confounders have no part in them.
+    pub(super) fn expansion(&self, solution: &Array2<f64>) -> Result<Expansion> {
+        let coefficients = product(&self.rotation, &solution.slice(s![self.fixed_count().., ..]).to_owned())?;
+        let blocks = s![..self.blocks, ..];
+        let means = &solution.slice(blocks) - &product(&self.explained, &coefficients)?.slice(blocks);
+        let intercepts = (means * self.fixed[(0, 0)]).into_iter().collect();
+        Ok(Expansion { coefficients, intercepts, normaliser: None })
+    }
+
+    /// Keeps the eigenvalues that are more than rounding, and returns their eigenvectors.
+    fn keep_positive(&mut self, (values, vectors): (Vec<f64>, Array2<f64>)) -> Result<Array2<f64>> {
+        let least = values.last().map_or(0.0, |largest| 1e-13 * largest).max(1e-200);
+        let first = values.partition_point(|&value| value <= least);
+        self.values = values[first..].to_vec();
+        memory::copy(&vectors.slice(s![.., first..]))
+    }
+
+    fn centred(&self, kernel: &Array2<f64>, rows: &[usize]) -> Result<Array2<f64>> {
+        Ok(memory::rows_of(kernel, rows)? - product(&memory::rows_of(&self.fixed, rows)?, &self.explained)?)
+    }
+
+    /// The features of some examples: as they are trained on, and as they are predicted when held out.
+    pub(super) fn features(&self, rows: &[usize]) -> Result<(Array2<f64>, Option<Array2<f64>>)> {
+        let rotated = |kernel| product(&self.centred(kernel, rows)?, &self.rotation);
+        let with_intercepts = |features: Array2<f64>| {
+            let mut all = memory::matrix(rows.len(), self.fixed.ncols() + features.ncols(), "the features")?;
+            let (mut first, mut rest) = all.view_mut().split_at(Axis(1), self.fixed.ncols());
+            first.assign(&self.fixed.select(Axis(0), rows));
+            rest.assign(&features);
+            Ok(all)
+        };
+        let trained = self
+            .known
+            .as_ref()
+            .map_or_else(|| rotated(&self.kernels.all), |known| memory::rows_of(known, rows))?;
+        let held_out = self.kernels.cross_fitted.as_ref().map(|kernel| with_intercepts(rotated(kernel)?));
+        Ok((with_intercepts(trained)?, held_out.transpose()?))
+    }
+
+    /// The inner products of the features with the targets, under the weights.
+    pub(super) fn project(&self, examples: &Examples) -> Result<Array2<f64>> {
+        let weights = aview1(&examples.weights).insert_axis(Axis(1));
+        let means = transposed_product(&self.fixed, &(examples.targets * &weights))?;
+        let mut deviations = examples.targets - &product(&self.fixed, &means)?;
+        // Targets that the confounders determine leave only rounding, which would still rank the examples.
+        if examples.confounders.is_some() && deviations.pow2().sum() < 1e-18 * examples.targets.pow2().sum() {
+            deviations.fill(0.0);
+        }
+        deviations *= &weights;
+        let projections = match &self.known {
+            Some(known) => transposed_product(known, &deviations)?,
+            None => transposed_product(&self.rotation, &transposed_product(&self.kernels.all, &deviations)?)?,
+        };
+        Ok(concatenate![Axis(0), means, projections].as_standard_layout().into_owned())
+    }
+}

@@ -1,0 +1,101 @@
+//! A model that is adjusted for a confounder does not follow it, and paired tests remove what a pair shares.
+
+use distkern::ndarray::Array2;
+use distkern::{Bags, ErrorKind, Labels, Options, Persist};
+
+use crate::cohort::{Lab, Warnings, auc, groups_of, odd};
+use crate::common::{Random, assert_refused};
+use crate::options;
+
+/// The odd bags are of a batch that shifts the first feature, and most of them are ill. Illness shifts the second.
+fn batched(lab: &Lab, random: &mut Random, count: usize, [shift, effect]: [f64; 2]) -> (Bags, Vec<bool>) {
+    let ill: Vec<bool> = (0..count).map(|bag| random.uniform() < [0.2, 0.8][bag % 2]).collect();
+    let change =
+        |bag: usize, column: usize| [shift * (bag % 2) as f64, effect * f64::from(ill[bag]), 0.0][column];
+    (
+        lab.bags(&random.cloud(&vec![12; count], 3).map(|bag, _, column, value| value + change(bag, column))),
+        ill,
+    )
+}
+
+fn adjusted(lab: &Lab, bags: &Bags) -> Bags {
+    let bags = lab.0.with_confounder(bags, "batch", &Labels::flags(odd(bags.len()))).unwrap();
+    Bags::from_bytes(&bags.to_bytes().unwrap()).unwrap()
+}
+
+#[test]
+fn an_adjusted_model_is_at_chance_on_a_batch_effect_of_any_size_and_keeps_a_true_one() {
+    let (lab, mut random) = (Lab::new(), Random::new(1));
+    let mut mean_auc = |effects: [f64; 2], is_adjusted: bool, is_survival: bool| {
+        let run = |_| {
+            let ((bags, ill), (new, truth)) =
+                (batched(&lab, &mut random, 60, effects), batched(&lab, &mut random, 100, effects));
+            let times: Vec<f64> = ill.iter().map(|&ill| random.uniform() + f64::from(!ill)).collect();
+            let spells = Array2::from_shape_fn((60, 2), |(bag, column)| [times[bag], 1.0][column]);
+            let labels = if is_survival { Labels::survival(spells.view()) } else { Labels::flags(ill) };
+            let model =
+                lab.fit(&if is_adjusted { adjusted(&lab, &bags) } else { bags }, &labels, Options::new());
+            auc(&lab.predict(&model, &new, "score").column(usize::from(!is_survival)).to_vec(), &truth)
+        };
+        (0..10).map(run).sum::<f64>() / 10.0
+    };
+    for is_survival in [false, true] {
+        assert!(mean_auc([1.0, 0.0], false, is_survival) > 0.7);
+        for shift in [1.0, 30.0] {
+            let [null, real] = [0.0, 1.0].map(|effect| mean_auc([shift, effect], true, is_survival));
+            assert!((null - 0.5).abs() < 0.07 && real > 0.95, "{null} and {real} at a shift of {shift}");
+        }
+    }
+}
+
+#[test]
+fn a_label_that_is_the_batch_gives_a_model_that_says_nothing() {
+    let (lab, warnings) = (Lab::new(), Warnings::default());
+    let bags = adjusted(&lab, &batched(&lab, &mut Random::new(2), 20, [3.0, 0.0]).0);
+    let model = lab.fit(&bags, &Labels::flags(odd(20)), warnings.listen(Options::new()));
+    assert!(warnings.take().contains("confounders determine the labels"));
+    let chances = lab.predict(&model, &bags, "prob");
+    assert!(
+        chances.rows().into_iter().all(|row| row == chances.row(0) && (row[0] - 0.5).abs() < 0.01),
+        "{chances}"
+    );
+    let svm = lab.try_fit(&bags, &Labels::flags(odd(20)), options!(learner = "svm"));
+    assert_refused(svm, ErrorKind::Option, &["confounders need"]);
+}
+
+#[test]
+fn a_batch_of_one_bag_or_of_one_group_can_be_held_out() {
+    let (lab, mut random) = (Lab::new(), Random::new(3));
+    let ((bags, ill), (new, truth)) =
+        (batched(&lab, &mut random, 40, [0.0, 1.5]), batched(&lab, &mut random, 40, [0.0, 1.5]));
+    let sites = Labels::texts((0..40).map(|bag| ((bag + 7) / 8).to_string()));
+    let bags = lab.0.with_confounder(&bags, "site", &sites).unwrap();
+    for labels in [Labels::flags(ill.clone()), Labels::flags(ill).with_groups(sites).unwrap()] {
+        for landmark_bags in [40, 20] {
+            let model = lab.fit(&bags, &labels, options!(landmark_bags = landmark_bags));
+            assert!(auc(&lab.predict(&model, &new, "score").column(1).to_vec(), &truth) > 0.95);
+        }
+    }
+}
+
+#[test]
+fn a_repeated_design_finds_a_small_change_among_very_different_patients() {
+    let (lab, mut random) = (Lab::new(), Random::new(4));
+    // Each patient has four visits, and starts a treatment at one of the last three.
+    let treated: Vec<bool> = (0..40).map(|bag| bag % 4 > bag / 4 % 3).collect();
+    let labels = Labels::flags(treated.clone()).with_groups(groups_of(4, 40)).unwrap();
+    let mut rejections = |effect: f64, runs: usize| {
+        let rejects = |_: &usize| {
+            let patients = random.matrix(10, 2);
+            let cloud = (random.cloud(&[20; 40], 2)).map(|bag, _, column, value| {
+                value + patients[(bag / 4, column)] + effect * f64::from(treated[bag])
+            });
+            let report =
+                lab.0.test_groups(&lab.bags(&cloud), &labels, None, &options!(permutations = 99)).unwrap();
+            report.numbers("p_value").unwrap()[0] <= 0.05
+        };
+        (0..runs).filter(rejects).count()
+    };
+    let (null, real) = (rejections(0.0, 100), rejections(0.4, 10));
+    assert!(null <= 10 && real >= 8, "{null} of 100 and {real} of 10");
+}
