@@ -28,18 +28,22 @@ from ._gram import (
     self_terms,
 )
 from ._kernel import Kernel, fit_kernel
+from ._labels import Survival
 from ._landmarks import Embeddings, Landmarks, fit_landmarks
 from ._model import Importance, Model, fit_model
 from ._native.callbacks import DistkernWarning
 from ._native.library import VERSION
 from ._native.reports import Axis, Estimate
+from ._outliers import Outliers, outliers
 from ._panels import join_panels
+from ._populations import Populations, find_populations
 from ._report import Report
 from ._settings import configure, info
-from ._validation import CrossValidation, RocCurve, cross_validate
+from ._validation import Assessment, CrossValidation, RocCurve, assess, cross_validate
 
 __version__ = VERSION
 load_model, load_encoder, load_landmarks = Model.load, Encoder.load, Landmarks.load
+load_populations = Populations.load
 
 # These import other packages, which are slow to load or may be absent, so they load on first use.
 if TYPE_CHECKING:
@@ -61,6 +65,7 @@ else:
 
 
 __all__ = [
+    "Assessment",
     "Axis",
     "BagClassifier",
     "BagEmbedding",
@@ -78,15 +83,20 @@ __all__ = [
     "Kernel",
     "Landmarks",
     "Model",
+    "Outliers",
     "PermutationTest",
+    "Populations",
     "Report",
     "RocCurve",
+    "Survival",
+    "assess",
     "configure",
     "count_bags",
     "cross_validate",
     "diagnostics",
     "distances",
     "entropy_loss",
+    "find_populations",
     "fit_comparison",
     "fit_encoder",
     "fit_kernel",
@@ -100,7 +110,9 @@ __all__ = [
     "load_encoder",
     "load_landmarks",
     "load_model",
+    "load_populations",
     "map_bags",
+    "outliers",
     "self_terms",
     "test_bags",
     "test_groups",

@@ -62,7 +62,7 @@ class Bags(Native):
     """
 
     _kind = "bags"
-    _shown = ("sizes", "names", "features", "item_names", "panels", "covariates")
+    _shown = ("sizes", "names", "features", "item_names", "panels", "covariates", "confounders")
     # The names in the caller's own types, and the column that they came from.
     _names: list[Any] | None = None
     _id_column: str | None = None
@@ -255,9 +255,26 @@ class Bags(Native):
         data, ids
             As in `fit_model`, which says how rows are matched to bags.
         """
+        return self._with("dk_bags_with_covariate", covariates, Joiner(self, data, ids))
+
+    def with_confounders(
+        self,
+        confounders: Table | Iterable[str],
+        *,
+        data: Table = None,
+        ids: str | Column | None = None,
+    ) -> Self:
+        """The same bags with nuisances such as the batch, given as for `with_covariates`.
+
+        Tests, the map and populations remove their effect, and a model is kept from relying on
+        them. New bags need not have them.
+        """
+        return self._with("dk_bags_with_confounder", confounders, Joiner(self, data, ids))
+
+    def _with(self, function: str, given: Table | Iterable[str], joiner: Joiner) -> Self:
         bags = self
-        for name, values in Joiner(self, data, ids).covariates(covariates):
-            bags = self._like(compute("dk_bags_with_covariate", {}, bags, name, values))
+        for name, values in joiner.covariates(given):
+            bags = self._like(compute(function, {}, bags, name, values))
         return bags
 
     def _title(self) -> str:

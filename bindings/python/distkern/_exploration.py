@@ -1,9 +1,10 @@
 """A first look at bags: a map, and permutation tests."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ._bags import BagsLike, as_bags, compared
-from ._columns import Column, Floats
+from ._columns import Column, Floats, Table
 from ._encoder import Encoder
 from ._native.calls import compute
 from ._problem import Problem
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 class BagMap(Report):
     """The `coordinates` of each bag, and the share of the variance that each axis `explained`."""
 
-    _shown = ("bags", "coordinates", "explained", "distances")
+    _shown = ("bags", "coordinates", "explained", "distances", "confounders")
 
     coordinates: Floats
     explained: Floats
@@ -31,7 +32,7 @@ class BagMap(Report):
 class PermutationTest(Report):
     """A test's `statistic`, its `null` values under the shuffles, and its `p_value`."""
 
-    _shown = ("p_value", "statistic", "distinct_shuffles", "covariates")
+    _shown = ("p_value", "statistic", "distinct_shuffles", "covariates", "terms")
 
     statistic: float
     p_value: float
@@ -46,10 +47,22 @@ class PermutationTest(Report):
         return plot.null_distribution(self, ax)
 
 
-def map_bags(x: BagsLike, *, encoder: Encoder | None = None, **options: Any) -> BagMap:
-    """Place the bags in a few `dimensions` by kernel PCA. `distances=True` adds their distances."""
+def map_bags(
+    x: BagsLike,
+    *,
+    adjust: Table | Iterable[str] | None = None,
+    data: Table = None,
+    ids: str | Column | None = None,
+    encoder: Encoder | None = None,
+    **options: Any,
+) -> BagMap:
+    """Place the bags in a few `dimensions` by kernel PCA. `distances=True` adds their distances.
+
+    `adjust` has confounders whose effect is removed first, as for `Bags.with_confounders`.
+    """
     x = compared(x, options.get("method"))
-    return BagMap._read(compute("dk_map_bags", options, x, encoder), bag=x.names, other_bag=x.names)
+    x = x if adjust is None else x.with_confounders(adjust, data=data, ids=ids)
+    return BagMap._read(compute("dk_map_bags", options, x, encoder), x.names)
 
 
 def test_bags(pair: BagsLike, *, encoder: Encoder | None = None, **options: Any) -> PermutationTest:
@@ -60,8 +73,8 @@ def test_bags(pair: BagsLike, *, encoder: Encoder | None = None, **options: Any)
 def test_groups(x: BagsLike, y: str | Column, **options: Any) -> PermutationTest:
     """Test whether the bags' distributions differ by their labels, which are classes or numbers.
 
-    It takes `data`, `ids`, `groups`, `covariates` and `encoder` as `fit_model` does, and adjusts
-    for the covariates. `permutations` is the number of shuffles.
+    It takes `data`, `ids`, `groups`, `covariates`, `adjust` and `encoder` as `fit_model` does, and
+    allows for covariates and confounders alike. `permutations` is the number of shuffles.
     """
     return Problem(x, y, options).report(PermutationTest, "dk_test_groups")
 

@@ -167,4 +167,4 @@ def diagnostics(
     """How distinct the bags are, with `inner` between points and `outer` between bags."""
     x = as_bags(x)
     kernels = kernel_for(inner, x, None, options), as_kernel(outer)
-    return Diagnostics._read(compute("dk_diagnostics", options, *kernels, x), bag=x.names)
+    return Diagnostics._read(compute("dk_diagnostics", options, *kernels, x), x.names)

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,10 +11,38 @@ from numpy.typing import NDArray
 from . import _columns as columns
 from ._columns import Column, Table, text
 from ._native.calls import Handle, call
-from ._points import listed
+from ._points import listed, texts
 
 if TYPE_CHECKING:
     from ._bags import Bags
+
+
+@dataclass(frozen=True)
+class Survival:
+    """Labels that are survival times with right censoring.
+
+    Each part is given as labels are, so it may also name a column of `data`. scikit-survival's
+    structured arrays serve as such labels too.
+
+    Attributes
+    ----------
+    time
+        When each bag's event was seen, or when it was censored.
+    event
+        True or 1 if the event was seen, and False or 0 if the bag was censored.
+    """
+
+    time: str | Column
+    event: str | Column
+
+
+def as_survival(y: object) -> Survival | None:
+    if not (isinstance(y, np.ndarray) and y.dtype.names):
+        return y if isinstance(y, Survival) else None
+    flags = [name for name in y.dtype.names if y.dtype[name].kind == "b"]
+    if len(y.dtype.names) != 2 or len(flags) != 1:
+        raise TypeError("structured labels need one field of flags for events, and one of times")
+    return Survival(y[next(name for name in y.dtype.names if name not in flags)], y[flags[0]])
 
 
 class Joiner:
@@ -86,6 +115,18 @@ class Joiner:
     def labels(self, given: object, what: str, categories: bool = False) -> Handle:
         return native_labels(*self.keyed(given, what), what, categories)
 
+    def spells(self, given: Survival) -> tuple[NDArray[Any], Column | None]:
+        """A row with the time and the event of each label, and their ids."""
+        (times, ids), (events, own) = (
+            self.keyed(given.time, "times"),
+            self.keyed(given.event, "events"),
+        )
+        columns.check_length(events, len(times), "events", "times")
+        if ids is not own and (ids is None or own is None or texts(ids) != texts(own)):
+            raise ValueError("the times and the events must have the same ids, in the same order")
+        parts = columns.floats(_in_days(times), "the times"), columns.floats(events, "the events")
+        return np.column_stack(parts), ids
+
     def covariates(self, given: Table | Iterable[str]) -> Iterator[tuple[str, Handle]]:
         if columns.is_frame(given) or isinstance(given, Mapping):
             table: Table = given
@@ -120,8 +161,6 @@ def _in_days(values: Column) -> Column:
 def native_labels(values: Column, ids: Column | None, what: str, categories: bool) -> Handle:
     """Flags, numbers or texts, by the values' type. With `categories`, always texts."""
     array = columns.array_of(values)
-    if array.dtype.names:
-        raise TypeError(f"the {what} cannot be a structured array")
     if array.ndim == 2 and array.shape[1] == 1:
         values = array = array[:, 0]
     flags = array.dtype.kind == "b" or (
@@ -134,9 +173,13 @@ def native_labels(values: Column, ids: Column | None, what: str, categories: boo
         labels = call("dk_labels_numbers", columns.matrix(array, f"the {what}"))
     else:
         labels = call("dk_labels_texts", columns.distinct(values, what)[1], len(array))
+    return with_ids(labels, ids, len(array), what)
+
+
+def with_ids(labels: Handle, ids: Column | None, count: int, what: str) -> Handle:
     if ids is not None:
-        columns.check_length(ids, len(array), "ids", what)
-        call("dk_labels_set_ids", labels, columns.distinct(ids, "ids")[1], len(array))
+        columns.check_length(ids, count, "ids", what)
+        call("dk_labels_set_ids", labels, columns.distinct(ids, "ids")[1], count)
     return labels
 
 

@@ -1,4 +1,4 @@
-"""Classifiers and regressions."""
+"""Models of classes, numbers and survival times."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 class Importance(Report):
     """The `importance` of the `features`, and the `covariate_importance` of the `covariates`."""
 
+    _shown = ("features", "importance", "covariates", "covariate_importance")
+
     importance: Floats
+    importance_interval: Floats
     covariate_importance: Floats
     covariates: list[str]
 
@@ -43,24 +46,18 @@ class Importance(Report):
 
 
 class Model(Saved):
-    """A classifier or a regression, from `fit_model` or `Model.load`.
+    """A model of classes, numbers or survival times, from `fit_model` or `Model.load`.
 
     A file from `save` holds no ids, labels or fitted values. A pickle holds everything.
     """
 
     _kind = "model"
     _shown = (
-        *(
-            "classes",
-            "output_names",
-            "features",
-            "panels",
-            "covariates",
-            "contributions",
-            "size_cap",
-        ),
-        *("learner", "selection_loss"),
+        *("classes", "output_names", "features", "panels", "covariates", "confounders"),
+        *("contributions", "size_cap", "learner", "selection_loss"),
     )
+    # The training bags' names in the caller's own types.
+    _names: list[Any] | None = None
 
     @cached_property
     def _classes(self) -> NDArray[Any] | None:
@@ -68,7 +65,7 @@ class Model(Saved):
 
     @property
     def classes(self) -> NDArray[Any] | None:
-        """The classes, in the order of the columns of `predict_proba`. None for a regression."""
+        """The classes, in the order of the columns of `predict_proba`, if it has any."""
         return None if self._classes is None else self._classes.copy()
 
     @property
@@ -84,19 +81,21 @@ class Model(Saved):
     @property
     def details(self) -> Report:
         """What it was fitted to, and what the fit chose."""
-        return with_classes(super().details, self._classes)
+        return with_classes(Report._read(self._description, self._names), self._classes)
 
     def _bags(self, x: BagsLike) -> Bags:
         return compared(x, self._fact("method"), self)
 
-    def _room(self, rows: int, type: str) -> Floats:
+    def _room(self, rows: int, type: str, times: object = None) -> Floats:
         width = np.zeros(1, dtype=np.uintp)
-        compute("dk_prediction_width", {"type": type}, self, width)
+        compute("dk_prediction_width", {"type": type, "times": times}, self, width)
         return np.empty((rows, width.item()))
 
     def _present(self, values: Floats, type: str) -> NDArray[Any]:
         if type == "interval" and values.shape[1] > 3:
             return values.reshape(len(values), -1, 3)
+        if type == "survival":
+            return values
         return responses(self._classes if type == "response" else None, values)
 
     def predict(self, x: BagsLike, type: str = "response", **options: Any) -> NDArray[Any]:
@@ -110,9 +109,10 @@ class Model(Saved):
             `"response"` is a class in the type of the labels, a number, or a row of outputs.
             `"prob"` and `"score"` have a column for each of `classes`. `"interval"` has a last axis
             with the value and its lower and upper end, at the option `level`. `"novelty"` is above
-            1 for a bag that is unlike those in training.
+            1 for a bag that is unlike those in training. A survival model's response is its
+            `"risk"`, and `"survival"` has the chance of outlasting each of the option `times`.
         """
-        out = self._room(len(x := self._bags(x)), type)
+        out = self._room(len(x := self._bags(x)), type, options.get("times"))
         compute("dk_predict", options | {"type": type}, self, x, out)
         return self._present(out, type)
 
@@ -125,7 +125,7 @@ class Model(Saved):
 
         With `held_out=True`, each bag is predicted by a fit that left it out.
         """
-        out = self._room(self._fact("bags"), type)
+        out = self._room(self._fact("bags"), type, options.get("times"))
         compute("dk_model_fitted", options | {"type": type}, self, out)
         return self._present(out, type)
 
@@ -156,12 +156,14 @@ def fit_model(
     ids: str | Column | None = None,
     groups: str | Column | None = None,
     covariates: Table | Iterable[str] | None = None,
+    adjust: Table | Iterable[str] | None = None,
+    order: Iterable[object] | None = None,
     bag_weights: str | Column | None = None,
     class_weights: Mapping[Any, float] | Iterable[float] | None = None,
     encoder: Encoder | None = None,
     **options: Any,
 ) -> Model:
-    """Fit a classifier or a regression, choosing its settings from these bags alone.
+    """Fit a model of classes, numbers or survival times, choosing its settings from these bags.
 
     Parameters
     ----------
@@ -169,18 +171,23 @@ def fit_model(
         The bags. With `method="precomputed"`, a kernel matrix.
     y
         The labels. Numbers regress, unless they are all 0 or 1, are a pandas categorical, or come
-        with `task="classify"`. Other values classify. A matrix has a column for each output.
+        with `task="classify"`. Other values classify. A matrix has a column for each output, or
+        for each yes/no label if it holds only 0 and 1. `Survival` gives times and events.
+        A bag whose label is missing is left out, with a warning.
         A list or an array goes by position. A dict, or a pandas series for named bags, is joined
         by id, so it may be in any order, repeat, and cover other bags too.
     data
-        A table whose columns `y`, `ids`, `groups`, `covariates` and `bag_weights` may name. Its
+        A table whose columns `y` and the other arguments about bags may name. Its
         ids are the column that made the bags, or else its index.
     ids
         The bag of each label, where the labels do not say.
     groups
         Each bag's group, such as its patient. No split inside the fit separates a group.
-    covariates
-        Facts about whole bags, as for `Bags.with_covariates`.
+    covariates, adjust
+        Facts about whole bags that the model uses, and confounders that it must not rely on, as
+        for `Bags.with_covariates` and `Bags.with_confounders`.
+    order
+        The classes from the lowest, if they have an order. An ordered categorical has its own.
     bag_weights, class_weights
         A weight in the loss for each bag, and a dict of weights by class.
     encoder
@@ -189,8 +196,8 @@ def fit_model(
         Such as `views`, `kernel`, `learner` and `seed`.
     """
     options.update(data=data, ids=ids, groups=groups, covariates=covariates, encoder=encoder)
-    options.update(bag_weights=bag_weights, class_weights=class_weights)
+    options.update(bag_weights=bag_weights, class_weights=class_weights, adjust=adjust, order=order)
     problem = Problem(x, y, options)
-    model = Model._wrap(problem.run("dk_fit_model"))
+    model = Model._wrap(problem.run("dk_fit_model"), _names=problem.bags._names)
     model._classes = own_classes(model._facts, problem.values)
     return model

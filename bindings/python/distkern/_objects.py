@@ -18,10 +18,12 @@ class Native:
     _kind: ClassVar[str]
     # The entries of `details` that `repr` shows.
     _shown: ClassVar[tuple[str, ...]] = ()
+    # The entries that are lists even with one item, though the same name is one value elsewhere.
+    _lists: ClassVar[tuple[str, ...]] = ()
     _handle: Handle
 
     def __init__(self) -> None:
-        raise TypeError(f"make a {type(self).__name__} with distkern.fit_{self._kind}")
+        raise TypeError(f"make a {type(self).__name__} with one of distkern's functions")
 
     @classmethod
     def _wrap(cls, handle: Handle, **state: object) -> Self:
@@ -38,12 +40,12 @@ class Native:
 
     @cached_property
     def _facts(self) -> Report:
-        return Report._read(self._description)
+        return Report._read(self._description, None, self._lists)
 
     @property
     def details(self) -> Report:
         """All that the library knows about this object."""
-        return Report._read(self._description)
+        return Report._read(self._description, None, self._lists)
 
     def _title(self) -> str:
         return ""

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from . import _columns as columns
 from ._bags import BagsLike, compared
 from ._columns import Column
-from ._labels import Joiner, native_labels, own_classes
+from ._labels import Joiner, as_survival, native_labels, own_classes, with_ids
 from ._native.calls import Handle, call, compute
 from ._native.reports import Axis
+from ._objects import Native
 from ._points import texts
 from ._report import Report
 
@@ -21,9 +22,14 @@ AnyReport = TypeVar("AnyReport", bound=Report)
 class Problem:
     """Bags with their labels. What belongs to the labels is taken out of the user's keywords."""
 
-    def __init__(self, x: BagsLike, y: object, keywords: Mapping[str, Any]) -> None:
+    def __init__(
+        self, x: BagsLike, y: object, keywords: Mapping[str, Any], fitted: Native | None = None
+    ) -> None:
         self.options = options = dict(keywords)
-        self.bags = compared(x, options.get("method"))
+        self.fitted = fitted
+        self.bags = compared(
+            x, (options if fitted is None else fitted._facts).get("method"), fitted
+        )
         data, ids = options.pop("data", None), options.pop("ids", None)
         joiner = Joiner(self.bags, data, ids)
         self.values, self.labels = self._outcome(joiner, y)
@@ -35,6 +41,8 @@ class Problem:
             call("dk_labels_set_folds", self.labels, joiner.labels(options.pop("folds"), "folds"))
         if (covariates := options.pop("covariates", None)) is not None:
             self.bags = self.bags.with_covariates(covariates, data=data, ids=ids)
+        if (confounders := options.pop("adjust", None)) is not None:
+            self.bags = self.bags.with_confounders(confounders, data=data, ids=ids)
         # The library gets the rows one after another, and could not tell their length.
         rows, outputs = np.shape(options.get("operator_matrix", ())), np.shape(self.values)[1:]
         if rows[1:] and rows[1:] != (outputs or (1,)):
@@ -45,15 +53,24 @@ class Problem:
     def _outcome(self, joiner: Joiner, y: object) -> tuple[Column, Handle]:
         if y is None:
             raise TypeError("the labels y are missing")
-        values, ids = joiner.keyed(y, "labels")
+        survival = as_survival(y)
+        values: Column
+        values, ids = joiner.keyed(y, "labels") if survival is None else joiner.spells(survival)
         if ids is None and self.bags._fact("grouped_by_id"):
             raise ValueError(
                 "the bags were grouped by id, so each label needs its bag's id: give a dict, a "
                 "pandas series whose named index holds the ids, a column of data=, or ids="
             )
-        labels = native_labels(values, ids, "labels", categories=False)
-        if columns.is_categorical(values) and self.options.get("task") is None:
-            self.options["task"] = "classify"
+        if survival is not None:
+            return values, with_ids(call("dk_labels_survival", values), ids, len(values), "labels")
+        labels, order = native_labels(values, ids, "labels", False), self.options.pop("order", None)
+        # A fitted model knows its task, and the order of its classes.
+        if columns.is_categorical(values) and self.options.get("task") is None and not self.fitted:
+            if order is None and values.dtype.ordered:
+                order = values.dtype.categories
+            self.options["task"] = "classify" if order is None else None
+        if (classes := texts(order)) is not None:
+            call("dk_labels_set_order", labels, classes, len(classes))
         names = texts(self.options.pop("output_names", getattr(values, "columns", None)))
         if names is not None and len(names) > 1:
             call("dk_labels_set_output_names", labels, names, len(names))
@@ -66,7 +83,7 @@ class Problem:
 
     def report(self, kind: type[AnyReport], name: str) -> AnyReport:
         """`run`, with the report's ids and classes as the caller gave them."""
-        report = kind._read(self.run(name), bag=self.bags.names)
+        report = kind._read(self.run(name), self.bags.names)
         return with_classes(report, own_classes(report, self.values))
 
 

@@ -1,11 +1,12 @@
 """Results with named entries."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from ._columns import text
 from ._native.calls import Handle
 from ._native.reports import Axes, Axis, Entries, Estimate, read
 
@@ -32,13 +33,21 @@ class Report(Mapping[str, Any]):
         self._entries, self.axes = entries, axes
 
     @classmethod
-    def _read(cls, report: Handle, **own: list[Any] | None) -> Self:
-        """`own` has the caller's own values for the labels of an axis, such as the ids of `bag`."""
-        entries, axes = read(report)
+    def _read(
+        cls, report: Handle, names: list[Any] | None = None, lists: Container[str] = ()
+    ) -> Self:
+        """`names` are the caller's own ids of the bags, of which the report may have only some."""
+        entries, axes = read(report, lists)
+        if names is not None:
+            own = dict(zip(map(text, names), names, strict=True))
+            for entry in {"names", "left_out_names"} & set(entries):
+                entries[entry] = [own[name] for name in entries[entry]]
+        bags = entries.get("names", names)
         for entry, shape in axes.items():
-            axes[entry] = tuple(Axis(name, own.get(name) or labels) for name, labels in shape)
-        if own.get("bag"):
-            entries["names"] = own["bag"]
+            axes[entry] = tuple(
+                Axis(name, bags if name in ("bag", "other_bag") else labels)
+                for name, labels in shape
+            )
         return cls(entries, axes)
 
     def __getitem__(self, name: str) -> Any:

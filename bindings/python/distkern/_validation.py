@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 from . import _columns as columns
 from ._bags import BagsLike
 from ._columns import Column, Floats
-from ._native.calls import call
+from ._model import Model
+from ._native.calls import call, compute
 from ._native.reports import Estimate
-from ._problem import Problem
+from ._problem import Problem, with_classes
 from ._report import Report
 
 if TYPE_CHECKING:
@@ -24,30 +25,61 @@ class RocCurve(Report):
     true_positive_rate: Floats
 
 
-class CrossValidation(Report):
+class _Measures(Report):
+    accuracy: Estimate
+    balanced_accuracy: Estimate
+    auc: Estimate
+    concordance: Estimate
+    rmse: Estimate | Floats
+    predictions: Floats
+    observed: NDArray[Any]
+
+    def _names_shown(self) -> tuple[str, ...]:
+        measures = [name for name, axes in self.axes.items() if axes[-1].name == "statistic"]
+        own = [name for name in measures if not name.startswith("baseline_")]
+        return (
+            "bags",
+            "left_out_names",
+            "rounds",
+            "level",
+            *own,
+            "horizon",
+            "confusion",
+            "p_value",
+        )
+
+
+class Assessment(_Measures):
+    """The result of `assess`: the measures of a `CrossValidation`, `brier` and `calibration`."""
+
+    brier: Estimate
+    calibration: Floats
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw what happened against what was predicted, in bins of the bags."""
+        from . import plot
+
+        return plot.calibration(self, ax)
+
+
+class CrossValidation(_Measures):
     """The result of `cross_validate`.
 
     Attributes
     ----------
-    accuracy, balanced_accuracy, auc, rmse
+    accuracy, balanced_accuracy, auc, concordance, rmse
         Each measure that suits the outcome, as `(estimate, lower, upper)`. With several outputs,
-        `rmse` has such a row for each.
+        a measure may have such a row for each.
     baselines, differences
         Each measure of each simpler model, and the model's own minus that.
     predictions
-        The held-out probabilities or outputs, as rounds × bags × classes or outputs.
+        The held-out probabilities, outputs or risks, as rounds × bags × classes or outputs.
     observed
         The labels, in the order of the bags.
     """
 
-    accuracy: Estimate
-    balanced_accuracy: Estimate
-    auc: Estimate
-    rmse: Estimate | Floats
     baselines: Floats
     differences: Floats
-    predictions: Floats
-    observed: NDArray[Any]
 
     def roc_curve(self, positive: object = None, round: int = 0) -> RocCurve:
         """The held-out ROC curve of one class against the rest. The default is the last class."""
@@ -64,11 +96,6 @@ class CrossValidation(Report):
         from . import plot
 
         return plot.validation(self, ax)
-
-    def _names_shown(self) -> tuple[str, ...]:
-        measures = [name for name, axes in self.axes.items() if axes[-1].name == "statistic"]
-        own = [name for name in measures if not name.startswith("baseline_")]
-        return ("bags", "rounds", "level", *own, "confusion", "p_value")
 
 
 def cross_validate(
@@ -88,3 +115,16 @@ def cross_validate(
         Those of `fit_model`, and `repeats`, `permutations`, `level`, `baselines` and `share`.
     """
     return Problem(x, y, options | {"folds": folds}).report(CrossValidation, "dk_cross_validate")
+
+
+def assess(model: Model, x: BagsLike, y: str | Column, **options: Any) -> Assessment:
+    """Score a model on a cohort that it was not fitted to.
+
+    It takes `data`, `ids`, `groups` and `covariates` as `fit_model` does. For a survival model,
+    the option `horizon` is the time by which the Brier score and the calibration count events.
+    """
+    if not isinstance(model, Model):
+        raise TypeError(f"expected distkern.Model, not {type(model).__name__}")
+    problem = Problem(x, y, options, model)
+    report = compute("dk_assess", problem.options, model, problem.bags, problem.labels)
+    return with_classes(Assessment._read(report, problem.bags.names), model.classes)

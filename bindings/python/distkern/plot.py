@@ -16,11 +16,20 @@ from ._bags import Bags, BagsLike, as_bags
 from ._columns import Column, text
 
 if TYPE_CHECKING:
-    from . import BagMap, CrossValidation, Diagnostics, Encoder, Importance, PermutationTest
+    from . import (
+        Assessment,
+        BagMap,
+        CrossValidation,
+        Diagnostics,
+        Encoder,
+        Importance,
+        PermutationTest,
+        Populations,
+    )
 
 __all__ = [
-    *("bag_map", "distances", "importance", "null_distribution", "points", "spectrum"),
-    *("training", "validation"),
+    *("bag_map", "calibration", "distances", "importance", "null_distribution", "points"),
+    *("populations", "spectrum", "training", "validation"),
 ]
 
 _MOST_TICKS = 50
@@ -102,6 +111,15 @@ def points(
 
 def validation(result: "CrossValidation", ax: Axes | None = None) -> Axes:
     """The held-out ROC curve of each class, or predicted against observed values."""
+    if result.task == "survival":
+        ax = _axes(
+            ax, xlabel="time", ylabel="risk, held out", title=f"concordance {result.concordance!r}"
+        )
+        (times, events), risks = result.observed.T, result.predictions[0, :, 0]
+        for name, chosen, marker in [("event", events > 0, "o"), ("censored", events == 0, "+")]:
+            ax.scatter(times[chosen], risks[chosen], marker=marker, label=name)
+        ax.legend()
+        return ax
     if "classes" not in result:
         ax = _axes(ax, xlabel="observed", ylabel="predicted, held out")
         observed = result.observed.reshape(result.bags, -1)
@@ -118,6 +136,32 @@ def validation(result: "CrossValidation", ax: Axes | None = None) -> Axes:
     lines = [ax.plot(each.false_positive_rate, each.true_positive_rate)[0] for each in curves]
     ax.plot([0, 1], [0, 1], **_GUIDE)
     ax.legend(lines, [_plain(text(name)) for name in classes], title=f"AUC {result.auc!r}")
+    return ax
+
+
+def calibration(result: "Assessment", ax: Axes | None = None) -> Axes:
+    """What happened against what was predicted, with a line for each class or output."""
+    ax = _axes(ax, xlabel="predicted", ylabel="observed")
+    first = int(len(result.get("classes", ())) == 2)
+    lines = []
+    for curve in result.calibration[first:]:
+        predicted, observed, lower, upper, _ = curve[curve[:, -1] > 0].T
+        lines += ax.plot(predicted, observed, marker="o")
+        ax.vlines(predicted, lower, upper, color=lines[-1].get_color())
+    ax.axline((predicted.mean(), predicted.mean()), slope=1, **_GUIDE)
+    if names := result.axes["calibration"][0].labels:
+        ax.legend(lines, map(_plain, names[first:]))
+    return ax
+
+
+def populations(found: "Populations", ax: Axes | None = None) -> Axes:
+    """The difference in each population's share, with its interval. The best is at the top."""
+    ax, details = _axes(ax, xlabel="difference in share"), found.details
+    (effect, lower, upper), rows = details.effect.T, -np.arange(len(found))
+    ax.scatter(effect, rows)
+    ax.hlines(rows, lower, upper)
+    ax.axvline(0, **_GUIDE)
+    ax.set_yticks(rows, list(map(_plain, details.population)))
     return ax
 
 

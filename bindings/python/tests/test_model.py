@@ -39,7 +39,6 @@ def test_labels_that_could_misalign_are_refused(x, cells, samples, status):
         (STATUS, {}, "grouped by id"),
         (samples["status"], {}, "grouped by id"),
         (status.drop("Zoë-3"), {}, "no label.*Zoë-3"),
-        (status.mask(status.index == "Zoë-3"), {}, "Zoë-3.* is missing"),
         ("status", {"data": varying}, "varies within bag"),
         (status, {"groups": range(16)}, "each group needs its bag's id"),
     ]:

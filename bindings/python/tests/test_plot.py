@@ -44,6 +44,17 @@ def test_explanations_are_drawn(x, model):
     assert_array_equal(marks.get_offsets()[-1], x.points[abs(scores).argmax(), [2, 0]])
 
 
+def test_survival_calibration_and_populations_are_drawn(x, samples, status, model):
+    times = dk.Survival("age", "event")
+    found = dk.cross_validate(x, times, data=samples.assign(event=True), baselines=False)
+    assert_array_equal(found.plot().collections[0].get_offsets()[:, 0], found.observed[:, 0])
+    curve = (assessed := dk.assess(model, x, status)).calibration[1]
+    assert_array_equal(assessed.plot().lines[0].get_xydata(), curve[curve[:, -1] > 0, :2])
+    populations = dk.find_populations(x, status)
+    labels = [label.get_text() for label in populations.plot().get_yticklabels()]
+    assert labels == populations.details.population != []
+
+
 def test_other_results_are_drawn(x, status):
     encoder, found, test = dk.fit_encoder(x, steps=5), dk.diagnostics(x), dk.test_groups(x, status)
     assert_array_equal(encoder.plot().lines[0].get_ydata(), encoder.details.loss)
