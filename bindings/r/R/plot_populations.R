@@ -51,9 +51,11 @@ findings_to_draw <- function(x, type, which) {
   if (!is.numeric(which) || !all(which %in% seq_len(nrow(found)))) {
     fail("`which` must be positions from 1 to ", nrow(found))
   }
-  label <- sub("^([^&]*&[^&]*) &", "\\1\n&", found[[1L]])
   # The end of a taxon's name says most.
-  label <- sub("^.{4,}(.{87})$", "...\\1", label)
+  label <- if (is.null(x$profile)) sub("^.{4,}(.{42})$", "...\\1", found[[1L]]) else found[[1L]]
+  label <- sub("^([^&]*&[^&]*) &", "\\1\n&", label)
+  long <- grepl(if (type == "shares") "[^\n]{33}" else "[^\n]{48}", label)
+  label[long] <- gsub(" & ", "\n& ", label[long], fixed = TRUE)
   cbind(found, position = seq_len(nrow(found)), label = make.unique(label))[which, ]
 }
 
@@ -70,7 +72,7 @@ margin_for <- function(labels, size) {
 
 draw_shares <- function(x, found, ...) {
   shares <- shares_table(x)
-  local_panels(nrow(found), mar = c(4, 4.5, 4.5, 1))
+  local_panels(nrow(found), mar = c(4, 4.5, 2 + max(lengths(strsplit(found$label, "\n"))) * 1.3, 1))
   for (row in seq_len(nrow(found))) {
     own <- shares[shares$population == found$population[row], ]
     by_class <- !is.numeric(own$outcome)
@@ -83,8 +85,9 @@ draw_shares <- function(x, found, ...) {
       xlab = if (by_class) "" else found$contrast[row], ylab = "Share of the bag (%)", main = found$label[row],
       cex.main = min(1, 0.95 * graphics::par("pin")[1L] / graphics::strwidth(found$label[row], "inches", font = 2L))
     ), ...)
-    ticks <- unique(signif(pretty(sqrt(own$share))^2, 1L))
-    graphics::axis(2L, sqrt(ticks), 100 * ticks, las = 1L)
+    ticks <- pretty(own$share, min.n = 2L)
+    ticks <- c(ticks, if (ticks[1L] == 0) ticks[2L] / 5)
+    graphics::axis(2L, sqrt(abs(ticks)), 100 * abs(ticks), las = 1L)
     graphics::mtext(paste0(direction_text(x, found[row, ]), ", p = ", signif(found$p_adjusted[row], 2L)), cex = 0.7)
     if (by_class) {
       places <- seq_len(nlevels(classes))
@@ -149,7 +152,7 @@ draw_profile <- function(x, found, ...) {
 axis_scale <- function(values) {
   spread <- stats::quantile(values, c(0.001, 0.25, 0.5, 0.75, 0.999), names = FALSE)
   cofactor <- stats::median(abs(values[values != 0])) / 2
-  if (is.na(cofactor) || spread[5L] - spread[3L] <= 3 * (spread[3L] - spread[1L]) || length(unique(values)) < 10L) {
+  if (is.na(cofactor) || spread[5L] - spread[3L] <= 3 * (spread[3L] - spread[1L]) || spread[5L] <= 1.25) {
     return(list(of = identity, ticks = pretty(values)))
   }
   powers <- 10^seq(floor(log10(cofactor)) + 1, max(floor(log10(cofactor)) + 1, ceiling(log10(max(abs(values))))))
@@ -167,12 +170,16 @@ draw_gate <- function(x, found, data, ..., most = 20000L) {
   points <- as.matrix(bags)[rows, , drop = FALSE]
   limits <- rbind(fact(x, "above")[found$position, ], fact(x, "up_to")[found$position, ])
   features <- colnames(x$profile)
-  column <- function(feature) points[, if (features[feature] %in% colnames(points)) features[feature] else feature]
+  column <- function(feature) {
+    values <- points[, if (is.null(fact(x, "features")) || is.null(colnames(points))) feature else features[feature]]
+    # The points of an indicator would all lie on two spots.
+    if (all(values %in% 0:1)) values + 0.5 * ((seq_along(values) * sqrt(feature + 0.5)) %% 1 - 0.5) else values
+  }
   gated <- which(colSums(is.finite(limits)) > 0L)
   # An odd one out is drawn against the first, or against the feature that next best sets the population apart.
   spare <- c(setdiff(order(-abs(x$percentiles[found$position, ] - 0.5)), gated), gated)[1L]
   pairs <- matrix(c(gated, if (length(gated) == 3L) gated[1L], if (length(gated) == 1L) spare), 2L)
-  local_panels(ncol(pairs), mar = c(4.5, 4.5, 3.5, 1))
+  local_panels(ncol(pairs), mar = c(4.5, 4.5, 4.5, 1))
   for (pair in asplit(pairs, 2L)) {
     scales <- lapply(pair, function(feature) axis_scale(column(feature)))
     plot_with(list(
