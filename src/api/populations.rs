@@ -24,8 +24,9 @@ impl Context {
                 Argument,
                 "finding populations uses no folds or bag weights"
             );
-            let problem = Problem::new(engine.job, bags, labels, &LabelOptions::new(settings))?;
-            let kept: Vec<usize> = (0..bags.len()).collect();
+            let labelled = labels.without_missing(engine.job, bags)?;
+            let problem =
+                Problem::new(engine.job, &labelled.bags, &labelled.labels, &LabelOptions::new(settings))?;
             let testing = Testing {
                 permutations: settings.count("permutations"),
                 alpha: settings.number("alpha"),
@@ -33,8 +34,10 @@ impl Context {
                 seed: settings.number("seed") as u64,
             };
             let most = settings.given_numbers("populations").map(|most| most[0] as usize);
-            let types = types.map(|names| PointTypes { names, given: bags, kept: &kept });
-            analysis::find_populations(engine.job, bags, &problem, types, testing, most)
+            let types = types
+                .map(|names| PointTypes::new(engine.job, names, bags, &labelled.left_out))
+                .transpose()?;
+            analysis::find_populations(engine.job, &labelled, &problem, types, testing, most)
         })
     }
 

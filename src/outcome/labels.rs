@@ -125,6 +125,10 @@ impl Labels {
         self
     }
 
+    pub(crate) fn output_names(&self) -> Option<&[String]> {
+        self.output_names.as_deref()
+    }
+
     pub(crate) fn has_folds(&self) -> bool {
         self.folds.is_some()
     }

@@ -103,7 +103,7 @@ fn a_batch_or_a_patient_is_no_finding() {
     let batch: Vec<bool> = (0..40).map(|bag| (bag % 2 == 1) != (bag < 8)).collect();
     let (mut donors, labels) = cohort(40, 300, |_| ());
     donors.iter_mut().zip(&batch).for_each(|(donor, &batch)| donor.shifts[5] = f64::from(batch));
-    let adjusted = |bags: &Bags| lab.0.with_covariate(bags, "batch", &Labels::flags(batch.clone())).unwrap();
+    let adjusted = |bags: &Bags| lab.0.with_confounder(bags, "batch", &Labels::flags(batch.clone())).unwrap();
     let bags = lab.bags(&cells(&mut random, &donors).0);
     assert!(find(&lab, &bags, &labels).count() > 0);
     assert_eq!(find(&lab, &adjusted(&bags), &labels).count(), 0);
@@ -138,6 +138,42 @@ fn numbers_and_several_classes_name_their_contrast() {
     let classes = Labels::texts((0..30).map(|bag| ["a", "b", "c"][bag % 3]));
     let report = find(&lab, &lab.bags(&cells(&mut Random::new(5), &donors).0), &classes).describe();
     assert_eq!(report.texts("contrast").unwrap(), ["b"]);
+}
+
+#[test]
+fn every_outcome_names_its_contrast_and_bags_without_a_label_are_left_out() {
+    let (lab, mut donors) = (Lab::new(), donors([300; 30]));
+    donors.iter_mut().enumerate().for_each(|(bag, donor)| donor.rare = 0.05 * (bag / 10) as f64);
+    let (cloud, types) = cells(&mut Random::new(11), &donors);
+    let (bags, names) = (lab.bags(&cloud), types.iter().map(|&kind| TYPES[kind].0).collect::<Vec<_>>());
+    let times =
+        Array2::from_shape_fn((30, 2), |(bag, column)| [40.0 - bag as f64, f64::from(bag % 5 > 0)][column]);
+    let answers = Array2::from_shape_fn((30, 2), |(bag, column)| f64::from([bag % 2 == 0, bag < 15][column]));
+    let grades =
+        Labels::texts((0..30).map(|bag| if bag == 3 { "" } else { ["low", "mid", "high"][bag / 10] }));
+    for (labels, contrast, direction, count) in [
+        (Labels::survival(times.view()), "risk", "higher", 30.0),
+        (
+            Labels::matrix(answers.view()).with_output_names(["even", "early"]).unwrap(),
+            "early",
+            "lower",
+            30.0,
+        ),
+        (grades.with_order(["low", "mid", "high"]).unwrap(), "rising class", "higher", 29.0),
+    ] {
+        let found =
+            lab.0.find_populations(&bags, &labels, Some(&names), &options!(permutations = 99)).unwrap();
+        let report = Populations::from_bytes(&found.to_bytes().unwrap()).unwrap().describe();
+        assert_eq!(
+            [&report.texts("contrast").unwrap()[0], &report.texts("direction").unwrap()[0]],
+            [contrast, direction]
+        );
+        assert_eq!(
+            (numbers(&report, "bags"), report.numbers("left_out").is_some()),
+            (&[count][..], count < 30.0)
+        );
+        assert!(numbers(&report, "composition")[5] > 0.9, "{report:?}");
+    }
 }
 
 #[test]

@@ -94,9 +94,9 @@ glance_outliers <- function(x, ...) {
 autoplot_outliers <- function(object, ...) {
   bags <- outlier_points(object)
   bags$side <- 1.1 * bags$side - 0.05
-  ggplot2::ggplot(bags, aes_of(x = "position", y = "score")) +
-    ggplot2::geom_point(aes_of(colour = "flagged"), show.legend = FALSE) +
-    ggplot2::geom_text(aes_of(label = "label", hjust = "side"), size = 3) +
+  ggplot2::ggplot(bags, mapping(x = "position", y = "score")) +
+    ggplot2::geom_point(mapping(colour = "flagged"), show.legend = FALSE) +
+    ggplot2::geom_text(mapping(label = "label", hjust = "side"), size = 3) +
     ggplot2::scale_colour_manual(values = c(`FALSE` = "grey50", `TRUE` = class_colours(2L)[2L])) +
     ggplot2::expand_limits(y = 0) + ggplot2::labs(x = "Bag", y = "Score (standard deviations)")
 }

@@ -196,11 +196,6 @@ draw_gate <- function(x, found, data, ..., most = 20000L) {
   }
 }
 
-# Maps aesthetics to columns by their names.
-aes_of <- function(...) {
-  do.call(ggplot2::aes, lapply(list(...), as.name))
-}
-
 #' @rawNamespace S3method(ggplot2::autoplot, distkern_populations, autoplot_populations)
 autoplot_populations <- function(object, type = c("shares", "effects", "profile", "types"), which = NULL, ...) {
   type <- match.arg(type)
@@ -211,7 +206,7 @@ autoplot_populations <- function(object, type = c("shares", "effects", "profile"
   if (type == "profile") {
     cells <- profile_table(object, found)
     return(
-      ggplot2::ggplot(cells, aes_of(x = "feature", y = "population", fill = "percentile")) +
+      ggplot2::ggplot(cells, mapping(x = "feature", y = "population", fill = "percentile")) +
         ggplot2::geom_tile(colour = "white") +
         ggplot2::geom_point(data = cells[cells$gated, ], shape = 21, fill = "white") +
         ggplot2::scale_fill_gradientn(colours = colour_key(c(-1, 1), signed = TRUE)$shades, limits = c(0, 100)) +
@@ -225,20 +220,20 @@ autoplot_populations <- function(object, type = c("shares", "effects", "profile"
     by_class <- !is.numeric(shares$outcome)
     layers <- if (by_class) {
       list(ggplot2::geom_boxplot(outlier.shape = NA), ggplot2::geom_point(
-        aes_of(colour = "outcome"), position = ggplot2::position_jitter(0.2, 0, seed = 1L), show.legend = FALSE
+        mapping(colour = "outcome"), position = ggplot2::position_jitter(0.2, 0, seed = 1L), show.legend = FALSE
       ), ggplot2::scale_colour_manual(values = class_colours(length(unique(shares$outcome)))))
     } else {
       ggplot2::geom_point()
     }
     return(
-      ggplot2::ggplot(shares, aes_of(x = "outcome", y = "share")) + layers + ggplot2::scale_y_sqrt() +
+      ggplot2::ggplot(shares, mapping(x = "outcome", y = "share")) + layers + ggplot2::scale_y_sqrt() +
         ggplot2::facet_wrap("label", scales = "free") +
         ggplot2::labs(x = if (!by_class) toString(unique(found$contrast)), y = "Share of the bag (%)")
     )
   }
   found[c("effect", "lower", "upper")] <- 100 * found[c("effect", "lower", "upper")]
   found$label <- factor(effect_rows(found), rev(effect_rows(found)))
-  ggplot2::ggplot(found, aes_of(x = "effect", y = "label", xmin = "lower", xmax = "upper")) +
+  ggplot2::ggplot(found, mapping(x = "effect", y = "label", xmin = "lower", xmax = "upper")) +
     ggplot2::geom_vline(xintercept = 0, linetype = 3L) + ggplot2::geom_pointrange() +
     ggplot2::labs(x = effect_label(object, found), y = NULL)
 }

@@ -5,8 +5,9 @@
 #' is repeated for every shuffle of the labels, so noise gives a finding in about 5% of cohorts.
 #'
 #' A point belongs to the first population whose rule it meets. A population's `effect` is its typical share in the
-#' class named by `contrast` minus that in the other bags. For a numeric outcome it is the change in the share over one
-#' standard deviation of the outcome. `lower` and `upper` are the ends of its interval.
+#' class named by `contrast` minus that in the other bags. For a number, ordered classes or survival, it is the change in
+#' the share over one standard deviation of the number, the rank or the risk.
+#' `lower` and `upper` are the ends of its interval.
 #'
 #' @inheritParams test_bags
 #' @param x Bags, count bags, or a list that [as_bags()] takes. For the methods, the result.
@@ -34,8 +35,9 @@
 #' as.data.frame(found)
 #' table(predict(found, x), rare, useNA = "ifany")
 #' @export
-find_populations <- function(x, y, groups = NULL, types = NULL, ..., covariates = NULL, bag = NULL, outcome = NULL) {
-  problem <- problem_from_bags(x, y, NULL, list(groups = groups), list(...), covariates, bag, outcome)
+find_populations <- function(x, y, groups = NULL, types = NULL, ..., adjust = NULL, covariates = NULL, bag = NULL,
+                             outcome = NULL) {
+  problem <- problem_from_bags(x, y, NULL, list(groups = groups), list(...), covariates, bag, outcome, adjust)
   if (is_plain_list(types)) {
     types <- unlist(lapply(types, as.character), use.names = FALSE)
   }
@@ -104,9 +106,15 @@ shares_table <- function(x) {
   }
   bags <- fact(x, "names") %||% as.character(seq_len(nrow(x$shares)))
   targets <- fact(x, "targets")[, match(fact(x, "contrast"), colnames(fact(x, "targets")))]
+  classes <- fact(x, "bag_classes")
+  if (!is.null(classes)) {
+    # Ordered classes keep their order.
+    rising <- if (fact(x, "has_classes") == 1) order(classes) else order(fact(x, "targets"))
+    classes <- rep(factor(classes, unique(classes[rising])), ncol(x$shares))
+  }
   data.frame(
     population = rep(fact(x, "population"), each = length(bags)), bag = rep(bags, ncol(x$shares)),
-    outcome = rep(fact(x, "bag_classes"), ncol(x$shares)) %||% as.vector(targets), share = as.vector(x$shares)
+    outcome = classes %||% as.vector(targets), share = as.vector(x$shares)
   )
 }
 
@@ -134,6 +142,7 @@ print.distkern_populations <- function(x, ...) {
     cat("Bag size goes with the outcome, so bags were compared at a size of ", with_commas(fact(x, "size_cap")), "\n",
         sep = "")
   }
+  cat_left_out(x)
   invisible(x)
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::design::{LANES, Lanes};
-use super::thresholds::{MOST_THRESHOLDS, thresholds};
+use super::thresholds::{MOST_THRESHOLDS, thresholds, valley};
 use crate::bags::Bags;
 use crate::runtime::statistics::{mean, sorted};
 use crate::runtime::{Job, Result, memory, vectorised};
@@ -36,6 +36,8 @@ pub(super) type Gate = Vec<Band>;
 pub(super) struct Marker {
     pub(super) feature: usize,
     pub(super) thresholds: Vec<f64>,
+    /// The threshold between its negative and positive points, if it has those.
+    pub(super) valley: Option<u8>,
     /// Whether it only takes the values 0 and 1.
     pub(super) is_indicator: bool,
     /// For each place, the number of thresholds below its value.
@@ -114,7 +116,8 @@ impl Grid {
         };
         let below = std::iter::once(0.0).chain(thresholds.iter().map(share)).chain([1.0]).collect();
         let is_indicator = rising.iter().all(|&value| value == 0.0 || value == 1.0);
-        Ok((key, Marker { feature, thresholds, is_indicator, levels, below, above }))
+        let valley = valley(&rising, &thresholds).map(|threshold| threshold as u8);
+        Ok((key, Marker { feature, thresholds, valley, is_indicator, levels, below, above }))
     }
 
     pub(super) fn bags(&self) -> usize {

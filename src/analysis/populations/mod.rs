@@ -6,6 +6,7 @@ mod design;
 mod distinct;
 mod gates;
 mod grid;
+mod items;
 mod kinds;
 mod null;
 mod report;
@@ -15,16 +16,18 @@ mod saving;
 mod search;
 mod seeds;
 mod thresholds;
+mod types;
 
 use ndarray::Array2;
 
 pub(crate) use null::Testing;
 use rule::Rule;
 use sample::Sample;
+pub(crate) use types::PointTypes;
 
 use super::shuffles::Shuffles;
-use crate::bags::{Bags, Row};
 use crate::model::Problem;
+use crate::outcome::{Labelled, Labels, LeftOut, Outcome};
 use crate::runtime::{Job, Result, ensure};
 
 /// With more classes, the targets are codes that stand for no one class.
@@ -101,6 +104,7 @@ struct Types {
 #[derive(Clone, Debug)]
 struct Cohort {
     names: Option<Vec<String>>,
+    left_out: LeftOut,
     classes: Option<Vec<String>>,
     targets: Array2<f64>,
     /// A list for each population, and for each type.
@@ -126,45 +130,25 @@ struct Searched {
     permutations: usize,
 }
 
-/// Each point's type, and where a point of the searched bags is in that list.
-pub(crate) struct PointTypes<'a> {
-    pub(crate) names: &'a [&'a str],
-    /// The bags as the caller gave them, and the position among those of each bag that is searched.
-    pub(crate) given: &'a Bags,
-    pub(crate) kept: &'a [usize],
-}
-
-impl<'a> PointTypes<'a> {
-    fn check(&self) -> Result<Vec<String>> {
-        let (count, points) = (self.names.len(), self.given.point_count());
-        ensure!(self.given.tally().is_none(), Argument, "count bags take no types; their items are reported");
-        ensure!(
-            count == points,
-            Data,
-            "there are {count} types for {points} points; give one for each point"
-        );
-        kinds::type_names(self.names)
-    }
-
-    fn of(&self, bags: &Bags, bag: usize, row: Row) -> &'a str {
-        let point = self.given.offsets()[self.kept[bag]] + row.point - bags.offsets()[bag];
-        self.names[self.given.caller_rows().map_or(point, |rows| rows[point])]
-    }
-}
-
-/// What each of the outcome's targets stands for.
-fn target_names(problem: &Problem) -> Vec<String> {
-    let count = problem.outcome.targets().ncols();
-    match problem.outcome.classes() {
-        Some((names, _)) => names[names.len() - count..].to_vec(),
-        None if count == 1 => vec!["outcome".into()],
-        None => (1..=count).map(|output| format!("output {output}")).collect(),
-    }
+/// What each of the outcome's targets stands for, and whether those are classes.
+fn target_names(job: &Job, outcome: &dyn Outcome, labels: &Labels) -> (Vec<String>, bool) {
+    let count = outcome.targets().ncols();
+    let names = match (outcome.classes(), labels.output_names()) {
+        (Some((names, _)), _) if names.len() <= count + 1 => {
+            return (names[names.len() - count..].to_vec(), true);
+        }
+        (Some(_), _) => vec!["rising class".into()],
+        _ if outcome.spells().is_some() => vec!["risk".into()],
+        (_, Some(names)) => names.to_vec(),
+        _ if count == 1 => vec!["outcome".into()],
+        _ => (0..count).map(|output| format!("output {}", job.position(output))).collect(),
+    };
+    (names, false)
 }
 
 pub(crate) fn find_populations(
     job: &Job,
-    bags: &Bags,
+    Labelled { bags, labels, left_out }: &Labelled,
     problem: &Problem,
     types: Option<PointTypes>,
     testing: Testing,
@@ -187,25 +171,21 @@ pub(crate) fn find_populations(
         testing.permutations,
         testing.alpha
     );
-    let type_names = types.as_ref().map(PointTypes::check).transpose()?;
     let (sample, shuffles) =
         (Sample::new(job, bags, problem, testing.seed)?, Shuffles::new(job, bags, problem, testing.seed)?);
     let mut inquiry = Inquiry { sample, problem, shuffles, testing, most };
-    let find = if bags.tally().is_some() { kinds::find_items } else { gates::find };
+    let find = if bags.tally().is_some() { items::find } else { gates::find };
     let searched = job.part(0.0, 0.95, || find(job, &mut inquiry))?;
-    let by_type = types.zip(type_names).map(|(types, names)| {
-        job.part(0.95, 1.0, || {
-            kinds::by_type(job, &mut inquiry, &searched, names, |bag, row| types.of(bags, bag, row))
-        })
-    });
+    let by_type = types.map(|types| job.part(0.95, 1.0, || types.summarise(job, &mut inquiry, &searched)));
+    let (targets, has_classes) = target_names(job, &**outcome, labels);
     let (types, type_shares) = by_type.transpose()?.unzip();
     let Searched { definition, findings, shares, p_value, permutations } = searched;
     Ok(Populations {
         definition,
         findings,
         types,
-        targets: target_names(problem),
-        has_classes: classes.is_some(),
+        targets,
+        has_classes,
         covariates: bags.covariates().iter().map(|covariate| covariate.name.clone()).collect(),
         p_value,
         permutations,
@@ -214,6 +194,7 @@ pub(crate) fn find_populations(
         size_cap: inquiry.sample.cap,
         cohort: Some(Cohort {
             names: bags.names().map(<[String]>::to_vec),
+            left_out: left_out.clone(),
             classes: classes
                 .map(|(names, observed)| observed.iter().map(|&class| names[class].clone()).collect()),
             targets: outcome.targets().clone(),

@@ -125,6 +125,7 @@ impl Populations {
         let bags = Dimension::new("bag", cohort.targets.nrows(), cohort.names.as_deref());
         report.add_count("bags", bags.len);
         report.add_names("names", cohort.names.as_deref());
+        cohort.left_out.describe(&mut report);
         report.add_names("bag_classes", cohort.classes.as_deref());
         let shape = [bags.clone(), Dimension::labelled("contrast", &self.targets)];
         report.add_array("targets", &shape, cohort.targets.iter().copied());

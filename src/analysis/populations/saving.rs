@@ -3,6 +3,7 @@
 use super::rule::{Condition, Rule};
 use super::seeds::MOST_MARKERS;
 use super::{Cohort, Definition, Finding, Gates, Items, Populations, Types};
+use crate::outcome::LeftOut;
 use crate::persist::{Part, Reader, Writer, malformed, require};
 use crate::runtime::{Result, memory};
 
@@ -110,6 +111,10 @@ impl Cohort {
         };
         Ok(Self {
             names: reader.names("cohort.names", bags)?,
+            left_out: LeftOut {
+                positions: reader.list("cohort.left_out", None)?,
+                names: reader.names("cohort.left_out_names", None)?,
+            },
             classes: reader.names("cohort.classes", bags)?,
             shares: lists("cohort.shares", populations)?,
             type_shares: lists("cohort.type_shares", types)?,
@@ -143,10 +148,12 @@ impl Part for Populations {
     }
 
     fn write_private(&self, writer: &mut Writer) -> Result<()> {
-        let Some(Cohort { names, classes, targets, shares, type_shares }) = &self.cohort else {
+        let Some(Cohort { names, left_out, classes, targets, shares, type_shares }) = &self.cohort else {
             return Ok(());
         };
         writer.names("cohort.names".into(), names.as_deref());
+        writer.list("cohort.left_out".into(), &left_out.positions)?;
+        writer.names("cohort.left_out_names".into(), left_out.names.as_deref());
         writer.names("cohort.classes".into(), classes.as_deref());
         writer.array("cohort.targets".into(), &memory::copy(targets)?)?;
         writer.matrix("cohort.shares".into(), targets.nrows(), &shares.concat())?;

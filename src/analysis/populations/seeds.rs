@@ -1,5 +1,6 @@
 //! The gates that a search starts from. They are made without the labels: points drawn at random each propose a gate
-//! around themselves, so any population is proposed about as often as it has points.
+//! around themselves, so any population is proposed about as often as it has points. Others combine the negative and
+//! positive sides of markers, as gating by hand does, and so find a rare combination of common markers.
 
 use std::collections::BTreeSet;
 
@@ -57,6 +58,8 @@ pub(super) fn seeds(grid: &Grid, seed: u64) -> [Vec<Gate>; MOST_MARKERS] {
     let (mut random, points) = (ChaCha8Rng::seed_from_u64(seed), places(&grid.used).collect::<Vec<usize>>());
     let (markers, count) =
         (&grid.markers, (SHARES / grid.bags()).clamp(FEWEST_PROPOSALS, PROPOSALS).min(points.len()));
+    let valley = |(marker, own): (usize, &Marker)| Some((Band::open(marker), own.valley?));
+    let valleys: Vec<(Band, u8)> = markers.iter().enumerate().filter_map(valley).collect();
     std::array::from_fn(|family| {
         let (size, mut gates) = (family + 1, BTreeSet::new());
         if size == 1 {
@@ -92,6 +95,16 @@ pub(super) fn seeds(grid: &Grid, seed: u64) -> [Vec<Gate>; MOST_MARKERS] {
                 }
             };
             let mut gate: Gate = chosen[..size].iter().map(band).collect();
+            gate.sort_unstable();
+            gates.insert(gate);
+        }
+        for _ in (0..count).take_while(|_| size <= valleys.len()) {
+            let chosen = index::sample(&mut random, valleys.len(), size);
+            let side = |index: usize| {
+                let (open, valley) = valleys[index];
+                if random.random() { Band { low: valley + 1, ..open } } else { Band { high: valley, ..open } }
+            };
+            let mut gate: Gate = chosen.into_iter().map(side).collect();
             gate.sort_unstable();
             gates.insert(gate);
         }

@@ -4,6 +4,8 @@
 pub(super) const MOST_THRESHOLDS: usize = 63;
 /// The outermost threshold leaves about this many points beyond it.
 const FEWEST_BEYOND: f64 = 4.0;
+/// In a valley the values lie this many times more thinly than to either side.
+const VALLEY: f64 = 1.5;
 
 /// Rising thresholds for the `sorted` values. Their ranks are evenly spaced in log odds, so the tails, where rare
 /// populations lie, are cut finely. Each moves to the thinnest stretch near its rank, and is a round number.
@@ -30,6 +32,19 @@ pub(super) fn thresholds(sorted: &[f64]) -> Vec<f64> {
     thresholds
 }
 
+/// Which of the thresholds best parts negative from positive points, if the values thin out there and thicken again.
+pub(super) fn valley(sorted: &[f64], thresholds: &[f64]) -> Option<usize> {
+    let depth = |&threshold: &f64| {
+        let rank = sorted.partition_point(|&value| value <= threshold);
+        let reach = rank.min(sorted.len() - rank) / 16;
+        let width = |middle: usize| sorted[middle + reach] - sorted[middle - reach];
+        let depth = width(rank) / width(rank - 6 * reach).max(width(rank + 6 * reach));
+        if reach < FEWEST_BEYOND as usize || depth.is_nan() { 0.0 } else { depth }
+    };
+    let deepest = thresholds.iter().map(depth).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+    deepest.filter(|(_, depth)| *depth > VALLEY).map(|(threshold, _)| threshold)
+}
+
 /// The number with the fewest digits in the middle half of the range.
 fn round_between(low: f64, high: f64) -> f64 {
     let (middle, quarter) = (low.midpoint(high), (0.25 * high - 0.25 * low));
@@ -50,6 +65,10 @@ mod tests {
         let apart: Vec<f64> =
             (0..1000).map(|row| 0.001 * f64::from(row) + 19.0 * f64::from(row > 987)).collect();
         assert!(thresholds(&apart).contains(&10.0));
+        let halves: Vec<f64> = (0..1000).map(|row| f64::from(row + 500 * (row / 700))).collect();
+        let cuts = thresholds(&halves);
+        assert!((699.0..1200.0).contains(&cuts[valley(&halves, &cuts).unwrap()]));
+        assert_eq!(valley(&halves[..700], &thresholds(&halves[..700])), None);
         assert_eq!(round_between(-f64::MAX, f64::MAX), 0.0);
         assert_eq!(round_between(1.0, 1.0_f64.next_up()), 1.0);
     }

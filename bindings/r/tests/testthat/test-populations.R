@@ -51,6 +51,21 @@ test_that("a level of a categorical column is a gate, also in bags that lack it"
   expect_false(any(as.integer(predict(found, typed[!is_rare, ])) %in% 1L))
 })
 
+test_that("survival, ordered classes, missing labels and `adjust` are taken", {
+  ill <- illness == "ill"
+  patients <- data.frame(id = names(illness), time = ifelse(ill, 1, 30) + 1:20, site = ifelse(ill != (1:20 < 3), "a", "b"),
+                         grade = ordered(ifelse(ill, "worst", c("best", "best", "middling", "middling"))))
+  times <- `rownames<-`(survival::Surv(patients$time, rep(1, 20)), patients$id)
+  expect_output(print(find_populations(tissue_bags, times, permutations = 99)), "higher with risk")
+  patients$grade[1L] <- NA
+  expect_warning(graded <- find_populations(tissue_bags, patients, outcome = "grade", permutations = 99), "p1")
+  expect_identical(levels(as.data.frame(graded, what = "shares")$outcome), levels(patients$grade))
+  moved <- as_bags(transform(tissue[!is_rare, ], CD4 = CD4 + id %in% patients$id[patients$site == "a"]), bag = "id")
+  expect_gt(nrow(as.data.frame(find_populations(moved, illness, permutations = 99))), 0L)
+  adjusted <- suppressWarnings(find_populations(moved, illness, adjust = patients[c("id", "site")], permutations = 99))
+  expect_output(print(adjusted), "No population differs with the outcome, adjusted for site")
+})
+
 test_that("count bags give named items", {
   counts <- matrix(rpois(600, rep(3 * 1:30, each = 20)), 20, dimnames = list(names(illness), paste0("taxon", 1:30)))
   counts[illness == "ill", "taxon7"] <- rpois(10, 60)
