@@ -168,10 +168,8 @@ direction_text <- function(x, found) {
 
 #' @rawNamespace S3method(generics::tidy, distkern_populations, tidy_populations)
 tidy_populations <- function(x, ...) {
-  found <- as.data.frame(x, ...)
-  broom_names <- c(effect = "estimate", lower = "conf.low", upper = "conf.high", p_adjusted = "adj.p.value")
-  renamed <- names(found) %in% names(broom_names)
-  `names<-`(found, replace(names(found), renamed, broom_names[names(found)[renamed]]))
+  found <- with_tidy_names(as.data.frame(x, ...))
+  stats::setNames(found, sub("^effect$", "estimate", sub("p_adjusted", "adj.p.value", names(found), fixed = TRUE)))
 }
 
 #' @rawNamespace S3method(generics::glance, distkern_populations, glance_populations)

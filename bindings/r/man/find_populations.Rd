@@ -11,6 +11,7 @@ find_populations(
   groups = NULL,
   types = NULL,
   ...,
+  adjust = NULL,
   covariates = NULL,
   bag = NULL,
   outcome = NULL
@@ -39,6 +40,9 @@ list, it may be a list too.}
 
 \item{...}{Settings: \code{alpha}, the highest p-value to report; the \code{level} of the intervals; the most \code{populations} to
 report; and \code{permutations}.}
+
+\item{adjust}{What to hold fixed, such as batch or age: the names of columns of \code{y}, or a data frame or vector named
+by bag.}
 
 \item{covariates}{More names of columns of \code{y} to hold fixed.}
 
@@ -69,8 +73,9 @@ is repeated for every shuffle of the labels, so noise gives a finding in about 5
 }
 \details{
 A point belongs to the first population whose rule it meets. A population's \code{effect} is its typical share in the
-class named by \code{contrast} minus that in the other bags. For a numeric outcome it is the change in the share over one
-standard deviation of the outcome. \code{lower} and \code{upper} are the ends of its interval.
+class named by \code{contrast} minus that in the other bags. For a number, ordered classes or survival, it is the change in
+the share over one standard deviation of the number, the rank or the risk.
+\code{lower} and \code{upper} are the ends of its interval.
 }
 \examples{
 cells <- data.frame(id = rep(1:20, each = 300), CD3 = rnorm(6000), CD4 = rnorm(6000), CD8 = rnorm(6000))
