@@ -1,7 +1,7 @@
 """Bags of points."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self, SupportsIndex, TypeAlias, overload
+from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -188,7 +188,7 @@ class Bags(Native):
         return Report({"bag": bag, "item": item, "weight": table[:, 1]}, {})
 
     @overload
-    def __getitem__(self, key: SupportsIndex | str) -> Floats: ...  # type: ignore[overload-overlap]
+    def __getitem__(self, key: int | np.integer[Any] | str) -> Floats: ...
     @overload
     def __getitem__(self, key: slice | Sequence[Any] | NDArray[Any]) -> Self: ...
     def __getitem__(self, key: Any) -> Floats | Self:

@@ -201,6 +201,8 @@ def own_classes(facts: Mapping[str, Any], values: Column) -> NDArray[Any] | None
     """The caller's own value for each class of a model that was fitted to `values`."""
     if "classes" not in facts:
         return None
+    # Labels may come with a row for every cell.
+    values = values.drop_duplicates() if columns.has(values, "drop_duplicates") else values
     array, key = (
         columns.array_of(values).ravel(),
         float if facts["label_type"] == "number" else text,
