@@ -1,7 +1,7 @@
 CPP_INCLUDE := bindings/cpp/include
 CPP_HEADERS := $(wildcard $(CPP_INCLUDE)/*.hpp $(CPP_INCLUDE)/distkern/*.hpp)
 EIGEN := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags eigen3 2>/dev/null))
-CPP_SUITES := $(addprefix $(BUILD)/cpp/bindings/cpp/tests/,binding analysis faults cohorts $(if $(EIGEN),eigen))
+CPP_SUITES := $(addprefix $(BUILD)/cpp/bindings/cpp/tests/,binding analysis faults cohorts study $(if $(EIGEN),eigen))
 
 # In a recipe: $(call skip,SUITE,TOOL) says that a tool is missing, and fails under REQUIRE_ALL=1.
 skip = { echo "$(1): skipped, because $(2) is missing"; test "$(REQUIRE_ALL)" != 1; }
@@ -30,4 +30,4 @@ lint-cpp:
 	    grep -qw $$name $(CPP_HEADERS) || echo $$name; done); \
 	test -z "$$missing" || { echo "$(CPP_INCLUDE) does not wrap:" $$missing >&2; exit 1; }
 	$(CXX) -std=c++20 $(WARNINGS) -Wconversion -Wold-style-cast -fsyntax-only -Iinclude -I$(CPP_INCLUDE) \
-	    bindings/cpp/tests/binding.cpp bindings/cpp/tests/analysis.cpp
+	    bindings/cpp/tests/binding.cpp bindings/cpp/tests/analysis.cpp bindings/cpp/tests/study.cpp

@@ -3,7 +3,7 @@ module DistKernChainRulesCoreExt
 
 using ChainRulesCore: ChainRulesCore, @non_differentiable, ProjectTo, unthunk
 using ChainRulesCore: AbstractZero, NoTangent, Tangent, ZeroTangent
-using DistKern: DistKern, Bags, Context, GaussianKernel, Kernel, List, OtherBags, by_rows, texts
+using DistKern: DistKern, Bags, Context, GaussianKernel, Kernel, List, OtherBags, by_rows, text, texts
 using DistKern: bag_names, bag_sizes, feature_count, feature_names, point_count, points
 using DistKern: entropy_loss, entropy_loss_pullback, gram, gram_pullback
 
@@ -47,15 +47,22 @@ function in_given_features(x::Bags, gradient::AbstractMatrix, options)
     return full
 end
 
+"Bags whose points are the given ones, which they are not once values are filled in, left out or made categories."
+function differentiable_bags(inputs...; options...)
+    get(options, :text_features, nothing) === nothing && text(get(options, :missing, nothing)) in ("", "error") ||
+        throw(ArgumentError("`Bags` has no gradient with `text_features` or with a policy for `missing` values"))
+    return Bags(inputs...; options...)
+end
+
 function ChainRulesCore.rrule(::Type{Bags}, matrix::AbstractMatrix, ids::AbstractVector...; options...)
-    x, project = Bags(matrix, ids...; options...), ProjectTo(matrix)
+    x, project = differentiable_bags(matrix, ids...; options...), ProjectTo(matrix)
     tangents(gradient) = (project(in_given_features(x, gradient, options)), map(_ -> NoTangent(), ids)...)
     return x, pullback_of(tangents, 1 + length(ids))
 end
 
 function ChainRulesCore.rrule(::Type{Bags}, matrices::Union{AbstractVector,Tuple}; options...)
     all(matrix -> matrix isa AbstractMatrix, matrices) || no_gradient()
-    x = Bags(matrices; options...)
+    x = differentiable_bags(matrices; options...)
     pullback = pullback_of(1) do gradient
         full, sizes = in_given_features(x, gradient, options), bag_sizes(x)
         parts = [

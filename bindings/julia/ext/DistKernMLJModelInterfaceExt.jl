@@ -1,7 +1,7 @@
 module DistKernMLJModelInterfaceExt
 
 using DistKern: DistKern, Bags, BagVector, bag_names, bag_vector, classes, columns_of, describe, details, embed, entry
-using DistKern: feature_names, fit_landmarks, fit_model, holds_tables, predict, texts
+using DistKern: feature_names, fit_landmarks, fit_model, holds_tables, order_among, predict, reading_keywords, texts
 using MLJModelInterface: MLJModelInterface as MMI, Continuous, Finite, Table
 
 # Values are checked by the library, at the fit.
@@ -55,14 +55,21 @@ MMI.nrows(x::Bags) = length(x)
 function training_bags(model::BagModel, X)
     model.features === nothing || X isa AbstractVector && !(eltype(X) <: Bags) && holds_tables(X) ||
         throw(ArgumentError("`features` chooses among the columns of tables, but these bags are not tables"))
-    return bags_of(X, model.features)
+    return bags_of(names -> (; model.features), X)
 end
 
-bags_of(X::BagVector, features) = X.bags
-bags_of(X::AbstractVector, features) = holds_tables(X) ? Bags(X; features) : Bags(X)
-bags_of(X::AbstractVector{Bags}, features) =
+# New tables give the columns that the fit used, whatever those look like in these few bags.
+new_bags(fitted, X) = bags_of(X) do names
+    features = feature_names(fitted)
+    features === nothing ? (;) : reading_keywords(features, names)
+end
+
+"`reading` gives the keywords with which to read tables, from the names of their columns."
+bags_of(reading, X::BagVector) = X.bags
+bags_of(reading, X::AbstractVector) = holds_tables(X) ? Bags(X; reading(first.(columns_of(first(X))))...) : Bags(X)
+bags_of(reading, X::AbstractVector{Bags}) =
     throw(ArgumentError(isempty(X) ? "there are no bags" : "give `Bags` to MLJ as `bag_vector(x, ids)`"))
-bags_of(X, features) = throw(ArgumentError(
+bags_of(reading, X) = throw(ArgumentError(
     "`X` needs an item for each bag, unlike a $(nameof(typeof(X))): give a vector of matrices or of tables, " *
     "or `bag_vector(Bags(table; bag = :id), ids)`",
 ))
@@ -89,7 +96,7 @@ function fit_predictor(model::Predictor, X, labels, bag_weights; options...)
 end
 
 function MMI.fit(model::BagClassifier, verbosity::Integer, X, y, weights = nothing)
-    fitted = fit_predictor(model, X, y, weights; task = :classify)
+    fitted = fit_predictor(model, X, y, weights; task = order_among(y) === nothing ? :classify : :ordinal)
     # MLJ's measures need every level of `y`, in its order, even one that these bags lack.
     levels = MMI.classes(MMI.categorical(y))
     support = levels[Int.(indexin(texts(classes(fitted)), texts(levels)))]
@@ -111,9 +118,8 @@ end
 
 MMI.fitted_params(::BagModel, fitresult) = fitresult
 
-# New tables give the columns that the fit used, whatever those look like in these few bags.
 predictions(model::Predictor, fitted, X; options...) =
-    predict(fitted, bags_of(X, feature_names(fitted)); shared_keywords(model)..., options...)
+    predict(fitted, new_bags(fitted, X); shared_keywords(model)..., options...)
 
 MMI.predict(model::BagClassifier, fitresult, X) =
     MMI.UnivariateFinite(fitresult.support, predictions(model, fitresult.model, X; type = :prob))
@@ -124,6 +130,6 @@ function MMI.predict(model::BagRegressor, fitresult, X)
 end
 
 MMI.transform(model::BagEmbedding, (; landmarks), X) =
-    MMI.table(embed(landmarks, bags_of(X, feature_names(landmarks)); shared_keywords(model)...))
+    MMI.table(embed(landmarks, new_bags(landmarks, X); shared_keywords(model)...))
 
 end

@@ -1,6 +1,6 @@
 module DistKernTablesExt
 
-using DistKern: DistKern, Columns, text
+using DistKern: DistKern, Columns, Outliers, Populations, findings, text
 using Tables: Tables
 
 function DistKern.source_columns(@nospecialize(table))
@@ -12,5 +12,9 @@ end
 # The interface promises only that a column can be indexed.
 as_vector(column::AbstractVector) = column
 as_vector(column) = [column[row] for row in 1:length(column)]
+
+Tables.istable(::Type{<:Union{Populations,Outliers}}) = true
+Tables.columnaccess(::Type{<:Union{Populations,Outliers}}) = true
+Tables.columns(result::Union{Populations,Outliers}) = findings(result)
 
 end

@@ -12,12 +12,12 @@ value throws a [`DistKernError`](@ref) that lists the valid ones. Every computat
 """
 module DistKern
 
-using Dates: Date, DateTime, Day, FixedPeriod
+using Dates: AbstractTime, Date, DateTime, Day, FixedPeriod
 using Libdl: dlclose, dlext, dlopen, dlsym
 using LinearAlgebra: Adjoint, Transpose
 using Serialization: Serialization, AbstractSerializer, deserialize, serialize
 
-export Bags, count_bags, with_covariates, Precomputed
+export Bags, count_bags, with_covariates, with_confounders, join_panels, panel, Precomputed
 export bag_names, bag_sizes, feature_names, feature_count, point_count, points, count_entries
 export Kernel, GaussianKernel, fit_kernel
 export gram, gram!, distances, distances!, self_terms, diagnostics
@@ -25,9 +25,10 @@ export gram_pullback, entropy_loss, entropy_loss_pullback
 export Comparison, fit_comparison, compare
 export Landmarks, fit_landmarks, embed, embed_chunks, save_landmarks, load_landmarks
 export Encoder, fit_encoder, resume_encoder, encode, item_vectors, item_kernel, save_encoder, load_encoder
-export Model, fit_model, predict, fitted, residuals, classes, save_model, load_model
-export CrossValidation, cross_validate, roc_curve, explain, feature_importance
+export Surv, Model, fit_model, predict, fitted, residuals, classes, save_model, load_model
+export CrossValidation, cross_validate, roc_curve, Assessment, assess, explain, feature_importance
 export map_bags, PermutationTest, test_bags, test_groups
+export Populations, find_populations, findings, save_populations, load_populations, Outliers, outliers
 export BagClassifier, BagRegressor, BagEmbedding, bag_vector
 export Context, DistKernError, details
 
@@ -41,20 +42,27 @@ include("native/reports.jl")
 include("context.jl")
 include("bags.jl")
 include("tables.jl")
+include("categories.jl")
 include("bags_input.jl")
 include("count_bags.jl")
+include("panels.jl")
 include("kernels.jl")
 include("gram.jl")
 include("comparison.jl")
 include("landmarks.jl")
 include("encoder.jl")
 include("precomputed.jl")
+include("outcomes.jl")
 include("labels.jl")
 include("covariates.jl")
+include("results.jl")
 include("model.jl")
 include("validation.jl")
+include("assessment.jl")
 include("explanation.jl")
 include("exploration.jl")
+include("populations.jl")
+include("outliers.jl")
 include("mlj.jl")
 include("saving.jl")
 include("show.jl")

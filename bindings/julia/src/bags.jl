@@ -18,6 +18,10 @@ Without `features` every other column is one, except row numbers and those that 
 out with a warning. So is a column named time, in any case, that never falls within a bag, also among the
 `feature_names` of matrices; `bag_level_features = :keep` keeps it.
 
+A column of text, symbols or categorical values becomes a 0/1 feature for each level, named `column=level`. So does a
+column of numbers that is named in both `features` and `text_features`. A missing value is an error, unless `missing` is
+`:drop_points`, `:impute` or `:drop_features`.
+
 Bags grouped by id come in order of first appearance, and their labels need ids too. Indexing by positions, a mask or
 names gives bags that share the points. A number is always a position.
 

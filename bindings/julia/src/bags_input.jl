@@ -74,7 +74,7 @@ function new_bags(name::Symbol, @nospecialize(inputs::Tuple), settings::Settings
     named_by = something(ids, get(settings, :bag_names, nothing), String[])
     startswith(String(name), "dk_count") || get!(settings, :bag_level_features, "drop_time")
     # Names that are numbers would otherwise travel as a numeric option.
-    for option in (:bag_names, :feature_names, :item_names)
+    for option in (:bag_names, :feature_names, :item_names, :text_features, :text_levels)
         get(settings, option, nothing) isa List && (settings[option] = texts(settings[option]))
     end
     return Bags(compute_new(:bags, name, inputs, settings), dims, nonmissingtype(eltype(named_by)))
@@ -111,39 +111,35 @@ function grouped_bags(rows::AbstractMatrix, ids::AbstractVector, weights, settin
     return new_bags(name, (rows, native_ids, point_weights(weights, [count])), settings, dims, ids)
 end
 
-"Lends `work` the matrix of a table's features, and names them in `settings`."
+"Lends `work`, which makes bags, the matrix of a table's features, and names them in `settings`."
 function with_features(work, columns::Columns, features, count::Int, settings::Settings)
     get!(settings, :bag_level_features, features === nothing ? "drop" : "keep")
-    coded = String[name for (name, column) in columns if features === nothing && !holds_numbers(column)]
-    if features === nothing
-        isempty(coded) || (settings[:text_features] = coded)
-    elseif features isa Regex
+    if features isa Regex
         columns = filter(column -> occursin(features, first(column)), columns)
-    else
+    elseif features !== nothing
         columns = columns[Int[find_column(columns, name) for name in (features isa Textual ? [features] : features)]]
     end
     isempty(columns) || get!(settings, :feature_names, first.(columns))
+    numeric, coded = with_codes(columns, settings)
     T = common_float_type([column for (name, column) in columns if !(name in coded)])
-    # Float16 could not tell many codes apart.
-    return with_scratch_matrix(isempty(coded) ? T : promote_type(T, Float32), count, length(columns)) do rows
-        for (index, (name, column)) in enumerate(columns)
+    # A narrow type could not tell many codes apart.
+    length(get(settings, :text_levels, ())) > maxintfloat(T) && (T = Float64)
+    x = with_scratch_matrix(T, count, length(columns)) do rows
+        for (index, (name, column)) in enumerate(numeric)
             length(column) == count ||
                 throw(DimensionMismatch("the column \"$name\" has $(length(column)) values for $count ids"))
-            copy_numbers!(view(rows, :, index), name in coded ? codes(column) : column, "the feature \"$name\"")
+            copy_numbers!(view(rows, :, index), column, "the feature \"$name\"")
         end
         work(rows)
     end
+    isempty(coded) || check_categories(x, columns)
+    return x
 end
-
-holds_numbers(column) = eltype(column) <: Union{Real,Missing} || all(value -> value isa Union{Real,Missing}, column)
-
-"A number for each distinct value, by which the library sees whether a column of text varies within a bag."
-codes(column) = (known = Dict{eltype(column),Int}(); Int[get!(known, value, length(known)) for value in column])
 
 "Adds to the error of a call that got raw data in place of bags."
 function hint_at_bags(io::IO, failure::MethodError, types, keywords)
     takers = (fit_model, cross_validate, predict, explain, feature_importance, fit_encoder, encode, gram, distances,
-        fit_kernel, fit_landmarks, embed, map_bags, test_groups)
+        fit_kernel, fit_landmarks, embed, map_bags, test_groups, assess, find_populations, outliers)
     failure.f in takers && !any(T -> T <: Union{Bags,Precomputed}, types) &&
         print(io, "\nThis takes bags: make them first, with `Bags` or `count_bags`.")
 end

@@ -13,23 +13,40 @@ with_covariates(x, (age = ages, site = sites))
 with_covariates(Bags(cells; bag = :patient), patients[:, [:patient, :age]]; ids = :patient)
 ```
 """
-function with_covariates(x::Bags, table; ids = nothing)
+with_covariates(x::Compared, table; ids = nothing) = attached(:dk_bags_with_covariate, "covariate", x, table, ids)
+
+"""
+    with_confounders(x::Bags, table; ids) -> Bags
+
+Like [`with_covariates`](@ref), for what a result must not rest on, such as the batch. Tests, the map and populations
+remove its effect, and a model is kept from relying on it. New bags need not have it. The keyword `adjust` of those
+calls does the same for one call.
+
+```julia
+test_groups(with_confounders(x, (batch = batches,)), y)
+test_groups(x, y; adjust = (batch = batches,))
+```
+"""
+with_confounders(x::Compared, table; ids = nothing) = attached(:dk_bags_with_confounder, "confounder", x, table, ids)
+
+attached(attach::Symbol, role::String, x::Precomputed, table, ids) =
+    Precomputed(attached(attach, role, x.rows, table, ids))
+
+function attached(attach::Symbol, role::String, x::Bags, @nospecialize(table), @nospecialize(ids))
     # Values such as dates have properties too, and must not be taken for rows.
     table isa AbstractArray && !(eltype(table) <: Union{NamedTuple,AbstractDict}) && isnothing(source_columns(table)) &&
-        throw(ArgumentError("covariates need names, as in `with_covariates(x, (age = ages,))`"))
+        throw(ArgumentError("$(role)s need names, as in `(age = ages,)`"))
     columns = named_values(table)
     ids isa Textual && (ids = take_column!(columns, ids))
     for (name, column) in columns
         column === ids && continue
-        given = companion_of(column, ids, "covariate \"$name\"")
+        given = companion_of(column, ids, "$role \"$name\"")
         values, handle = native_labels(Labels(in_days.(given.values), given.ids)), Handle(:bags)
-        call(:dk_bags_with_covariate, default_context(), x, name, values, Out(handle))
+        call(attach, default_context(), x, name, values, Out(handle))
         x = sharing_points(x, handle)
     end
     return x
 end
-
-with_covariates(x::Precomputed, table; ids = nothing) = Precomputed(with_covariates(x.rows, table; ids))
 
 # As categories, no two dates would be alike. The unit and the origin are R's.
 in_days(value) = value

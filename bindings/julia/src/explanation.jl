@@ -16,12 +16,14 @@ function explain(model::Model, x::Bags; options...)
 end
 
 """
-    feature_importance(model, x::Bags; options...) -> (; importance, features, covariate_importance, covariates)
+    feature_importance(model, x::Bags; options...) -> (; importance, features, covariate_importance, covariates, ...)
 
 How much of the spread of the model's scores for `x` is lost when each feature is shuffled among the points, and each
-covariate among the bags. `features` is `nothing` if they have no names.
+covariate among the bags. `features` is `nothing` if they have no names. `importance_interval` and
+`covariate_importance_interval` have `(; estimate, lower, upper)` for each, at `level`.
 """
 function feature_importance(model::Model, x::Bags; options...)
-    facts = named(compute_entries(:dk_feature_importance, (model, x), options))
-    return merge((importance = nothing, features = nothing), facts)
+    facts = compute_entries(:dk_feature_importance, (model, x), options)
+    intervals = Dict{Symbol,Any}(name => listed(value) for (name, value) in facts if endswith(String(name), "_interval"))
+    return merge((importance = nothing, features = nothing), named(facts, intervals))
 end

@@ -6,7 +6,8 @@
 [`fit_model`](@ref) as a probabilistic MLJ model, available once MLJ is loaded.
 
 `X` has an item for each bag: it is a vector of matrices, a vector of tables, or a [`bag_vector`](@ref). `y` is
-categorical and in the same order. A machine may also take a weight for each bag.
+categorical and in the same order; an `OrderedFactor` gets a model of ordered classes. A machine may also take a weight
+for each bag.
 
 `features` chooses the columns of tables, as in [`Bags`](@ref). The other hyperparameters are keywords of `fit_model`,
 where `nothing` is the default, and `options` holds any more. `fitted_params(mach).model` is the [`Model`](@ref), and

@@ -43,6 +43,21 @@ Loads landmarks that any language saved.
 """
 load_landmarks(path::AbstractString) = Landmarks(create(:landmarks, :dk_landmarks_load, path))
 
+"""
+    save_populations(path, found)
+
+Saves populations in the format that every language reads. After a failure, an earlier file is intact. The file holds
+no ids, labels or shares of the bags. `serialize` keeps everything.
+"""
+save_populations(path::AbstractString, found::Populations) = call(:dk_populations_save, found, path)
+
+"""
+    load_populations(path) -> Populations
+
+Loads populations that any language saved.
+"""
+load_populations(path::AbstractString) = Populations(create(:populations, :dk_populations_load, path), String)
+
 function to_bytes(handle::Handle)
     bytes = create(:bytes, Symbol(:dk_, handle.kind, :_to_bytes), handle)
     saved = GC.@preserve bytes begin

@@ -1,15 +1,17 @@
 # One line for each value, and the details below it at the prompt.
 
-Base.broadcastable(value::Union{Context,Kernel,Comparison,Landmarks,Encoder,Model}) = Ref(value)
+Base.broadcastable(value::Union{Context,Kernel,Comparison,Landmarks,Encoder,Model,Populations}) = Ref(value)
 
 counted(count, noun) = string(count, ' ', noun, count == 1 ? "" : "s")
 
 Base.summary(io::IO, value::Native) = show(io, value)
 
 function Base.show(io::IO, x::Bags)
-    items = get(facts_of(x), :items, nothing)
+    facts = facts_of(x)
+    items = get(facts, :items, nothing)
     parts = [counted(length(x), "bag"), items === nothing ? counted(point_count(x), "point") : counted(items, "item")]
     feature_count(x) > 0 && push!(parts, counted(feature_count(x), "feature"))
+    haskey(facts, :panels) && push!(parts, counted(length(facts[:panels]), "panel"))
     print(io, "Bags(", join(parts, ", "), ")")
 end
 
@@ -25,10 +27,17 @@ Base.show(io::IO, x::Precomputed) = print(io, "Precomputed(", length(x), " × ",
 Base.show(io::IO, comparison::Comparison) = print(io, "Comparison(", facts_of(comparison)[:method], ")")
 Base.show(io::IO, landmarks::Landmarks) = print(io, "Landmarks(", counted(width(landmarks), "point"), ")")
 
+"What kind of model a report describes."
+function job_of(facts)
+    haskey(facts, :classes) &&
+        return "classifier of $(length(facts[:classes])) $(haskey(facts, :ordered) ? "ordered " : "")classes"
+    facts[:task] == "multilabel" && return "classifier of " * counted(facts[:outputs], "yes/no label")
+    return facts[:task] == "survival" ? "survival model" : "regression"
+end
+
 function Base.show(io::IO, model::Model)
     facts = facts_of(model)
-    job = model.classes === nothing ? "regression" : "classifier of $(length(model.classes)) classes"
-    print(io, "Model(", job, ", fitted to ", counted(facts[:bags], "bag"), ")")
+    print(io, "Model(", job_of(facts), ", fitted to ", counted(facts[:bags], "bag"), ")")
 end
 
 function Base.show(io::IO, context::Context)
@@ -40,20 +49,32 @@ function Base.show(io::IO, validation::CrossValidation)
     print(io, "CrossValidation(", counted(validation.bags, "bag"), ", ", counted(validation.rounds, "round"), ")")
 end
 
+Base.show(io::IO, result::Assessment) =
+    print(io, "Assessment(", job_of(details(result)), ", on ", counted(result.bags, "bag"), ")")
+Base.show(io::IO, checked::Outliers) =
+    print(io, "Outliers(", count(checked.flagged), " of ", counted(checked.bags, "bag"), " flagged)")
+
+function Base.show(io::IO, found::Populations)
+    facts = facts_of(found)
+    print(io, "Populations(", facts[:populations], " found, p = ", brief(facts[:p_value]))
+    print(io, adjusted_for(facts[:covariates]), ")")
+end
+
+adjusted_for(names) = isempty(names) ? "" : ", adjusted for " * join(names, ", ")
+
 function Base.show(io::IO, test::PermutationTest)
-    shuffles = counted(length(test.null), "permutation")
-    isempty(test.covariates) || (shuffles *= ", adjusted for " * join(test.covariates, ", "))
+    shuffles = counted(length(test.null), "permutation") * adjusted_for(test.covariates)
     print(io, "PermutationTest(p = ", brief(test.p_value), ", statistic ", brief(test.statistic), ", ", shuffles, ")")
 end
 
-shown_entries(::Bags) = (:sizes, :names, :item_names, :features, :covariates, :dtype)
+shown_entries(::Bags) = (:sizes, :names, :item_names, :features, :panels, :covariates, :confounders, :dtype)
 shown_entries(::Comparison) = (:features, :directions, :components, :width)
 shown_entries(::Landmarks) = (:features, :kernel)
 shown_entries(::Encoder) = (:features, :transform, :kernel, :outer, :steps, :loss)
 shown_entries(::Model) = (
-    :classes, :output_names, :features, :covariates, :encoder, :method, :directions, :components, :width, :transform,
-    :kernel, :route, :landmarks, :size_cap, :outer, :covariate_weight, :learner, :cost, :penalty, :repaired,
-    :selection_loss,
+    :classes, :output_names, :panels, :features, :covariates, :confounders, :encoder, :method, :directions, :components,
+    :width, :transform, :kernel, :route, :landmarks, :size_cap, :outer, :covariate_weight, :learner, :cost, :penalty,
+    :repaired, :selection_loss,
 )
 
 brief(value) = string(value)
@@ -101,17 +122,51 @@ function Base.show(io::IO, ::MIME"text/plain", value::Union{Bags,Comparison,Land
     show_tables(io, facts)
 end
 
-function Base.show(io::IO, ::MIME"text/plain", validation::CrossValidation)
-    show(io, validation)
+function Base.show(io::IO, ::MIME"text/plain", result::Union{CrossValidation,Assessment})
+    show(io, result)
     get(io, :compact, false) && return
-    facts = details(validation)
+    facts = details(result)
     measures = filter(name -> facts[name] isa Union{Measure,Vector{Measure}}, keys(facts))
     foreach(name -> startswith(String(name), "baseline") || show_row(io, name, brief(facts[name])), measures)
     rivals, labels = get(facts.dimnames, :baselines, ((), ()))
     for (column, label) in enumerate(labels), (row, rival) in enumerate(rivals)
         own, difference = brief(facts.baselines[row, column]), brief(facts.differences[row, column])
-        startswith(label, r"auc|rmse") && show_row(io, "$rival only", "$label: $own; model minus it: $difference")
+        startswith(label, r"auc|rmse|concordance") && show_row(io, "$rival only", "$label: $own; model minus it: $difference")
     end
-    foreach(name -> haskey(facts, name) && show_row(io, name, brief(facts[name])), (:level, :p_value))
-    show_tables(io, facts, (:confusion, :baselines, :differences, measures...))
+    foreach(name -> haskey(facts, name) && show_row(io, name, brief(facts[name])), (:horizon, :level, :p_value, :left_out))
+    show_tables(io, facts, (:confusion, :baselines, :differences, :predictions, measures...))
+end
+
+function Base.show(io::IO, ::MIME"text/plain", test::PermutationTest)
+    show(io, test)
+    (get(io, :compact, false) || test.terms === nothing) && return
+    for (term, share, omega) in zip(test.terms[(:term, :r_squared, :omega_squared)]...)
+        isnan(omega) || show_row(io, term, "r_squared $(brief(share)), omega_squared $(brief(omega))")
+    end
+end
+
+const MOST_SHOWN_FINDINGS = 10
+
+function show_findings(io::IO, lines::Vector{String})
+    get(io, :compact, false) && return
+    foreach(line -> print(io, "\n  ", line), first(lines, MOST_SHOWN_FINDINGS))
+    more = length(lines) - MOST_SHOWN_FINDINGS
+    more > 0 && print(io, "\n  and $more more, which `findings` lists")
+end
+
+function Base.show(io::IO, ::MIME"text/plain", found::Populations)
+    show(io, found)
+    facts = details(found)
+    show_findings(io, String[
+        "$row. $(facts.population[row])\n     share $(brief(facts.share[row])); $(facts.direction[row]) " *
+        "$(facts.has_classes ? "in" : "with") $(facts.contrast[row]); effect $(brief(facts.effect[row])); " *
+        "p = $(brief(facts.p_adjusted[row]))" for row in 1:facts.populations
+    ])
+end
+
+function Base.show(io::IO, ::MIME"text/plain", checked::Outliers)
+    show(io, checked)
+    (; bag, score, flagged, reason) = findings(checked)
+    worst = filter(row -> flagged[row], sortperm(score; rev = true))
+    show_findings(io, String["bag $(bag[row]): score $(brief(score[row])); $(reason[row])" for row in worst])
 end

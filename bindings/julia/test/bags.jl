@@ -69,8 +69,7 @@ end
     sited = @test_logs (:warn, r"not numbers.*site") Bags(merge(table, (site = string.(table.id),)); bag = :id)
     @test feature_names(sited) == ["a", "b", "c"]
     noted = merge(table, (note = string.(1:31),))
-    @test_throws "are not: \"note\"" Bags(noted; bag = :id)
-    @test_throws "the feature \"note\" must hold numbers" Bags(noted; bag = :id, features = [:a, :note])
+    @test_throws "\"note\" looks like ids" Bags(noted; bag = :id)
     single = (id = table.id, a = Float32.(table.a), site = Symbol.(table.id))
     @test points(@test_logs (:warn, r"site") Bags(single; bag = :id))::Matrix{Float32} == reshape(single.a, :, 1)
     @test_throws "no column \"z\"" Bags(table; bag = :id, features = [:a, :z])

@@ -81,3 +81,7 @@ if is_installed("Zygote")
         end
     end
 end
+
+@testset "points that are not the given ones have no gradient" begin
+    @test_throws "no gradient with" rrule(Bags, [[1.0 NaN; 2 3; 4 5]]; missing = :impute)
+end

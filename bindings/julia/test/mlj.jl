@@ -55,6 +55,28 @@ end
     @test predict_mode(mach, flat) == y[1:2]
 end
 
+@testset "categorical columns are read as at the fit" begin
+    typed = [(; table.a, type = ifelse.(table.b .> 1.5, "T", "B"), var"a=b" = table.c) for table in tables]
+    mach = trained(BagClassifier(), typed, y)
+    @test MLJBase.report(mach).features == ["a", "type=B", "type=T", "a=b"]
+    @test predict_mode(mach, typed) == y
+    @test predict_mode(mach, [merge(typed[2], (type = categorical(fill("T", 15)),))]) == y[2:2]
+    embedding = trained(BagEmbedding(landmarks = 4), typed)
+    @test MLJBase.matrix(transform(embedding, typed[1:2])) == embed(fitted_params(embedding).landmarks, Bags(typed)[1:2])
+end
+
+@testset "an ordered factor has ordered classes" begin
+    stages = ["none", "mild", "bad"][mod1.(1:24, 3)]
+    graded = [bag .+ 3mod1(index, 3) for (index, bag) in enumerate(ragged(33, fill(15, 24)))]
+    ordered = categorical(stages; levels = ["none", "mild", "unseen", "bad"], ordered = true)
+    mach = trained(BagClassifier(), graded, ordered)
+    @test MLJBase.report(mach).ordered
+    @test predict_mode(mach, graded) == ordered
+    @test classes(fit_model(Bags(graded), ordered)) == ["none", "mild", "bad"]
+    @test predict_mode(trained(BagClassifier(), matrices, categorical(labels; ordered = true)), matrices) == labels
+    @test !haskey(details(fit_model(Bags(graded), categorical(stages))), :ordered)
+end
+
 @testset "a regression, with weights or several outputs" begin
     outcome, weights = Float64.(flags), collect(1.0:24)
     mach = @test_logs trained(BagRegressor(), matrices, outcome, weights)

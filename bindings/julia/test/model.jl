@@ -87,9 +87,8 @@ end
 
 @testset "bad labels" begin
     x = Bags(first(two_classes(16, 4)))
-    for labels in ([:a, missing, :b, :b], [true, missing, false, false], [1.5, NaN, 2, 3], [1, nothing, 2, 3])
-        @test_throws "label of bag 2 is missing" fit_model(x, labels)
-    end
+    @test_throws "label of bag 2 is missing or not finite" fit_model(x, [1.5, Inf, 2, 3])
+    @test_throws "every bag is missing" fit_model(x, fill(missing, 4))
     @test_throws "3 labels for 4 bags" fit_model(x, 1:3)
     @test_throws "at least two classes" fit_model(x, fill(:a, 4))
     @test_throws "these have one: \"b\"" fit_model(x, [:a, :a, :a, :b])

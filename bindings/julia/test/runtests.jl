@@ -9,8 +9,10 @@ using Test
 
 include("support.jl")
 
-const SUITES =
-    split("bags count_bags gram methods landmarks encoder model analysis faults cohorts saving runtime distributed")
+const SUITES = split("""
+    bags count_bags held_data gram methods landmarks encoder model outcomes analysis adjustment populations faults cohorts
+    saving runtime distributed
+""")
 
 # These packages are no test dependencies, since the other suites must run without a registry.
 const EXTENSION_SUITES = Dict("tables" => "Tables", "chain_rules" => "ChainRulesCore", "mlj" => "MLJBase")

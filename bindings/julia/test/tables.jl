@@ -60,3 +60,11 @@ end
     rows = [(id = 1, a = 1.0), (id = 1, a = 2.0, b = 3.0)]
     @test_throws r"row 1, .*\"b\".*missing" Bags(Tables.dictrowtable(rows); bag = :id)
 end
+
+@testset "populations and outliers are tables" begin
+    matrices, flags = two_classes(34, 16)
+    for result in (find_populations(Bags(matrices), flags), outliers(Bags(matrices)))
+        @test Tables.columntable(result) == findings(result)
+        @test length(Tables.rowtable(result)) == length(first(findings(result)))
+    end
+end

@@ -85,6 +85,17 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
                                         items.texts(), items.numbers(), detail::checked(counts, rows),
                                         given(space.coordinates), given(space.kernel));
     }
+    /// Bags that describe the same patients with different features, as in `{{"T", t_cells}, {"B", b_cells}}`.
+    Bags join_panels(const std::vector<Panel> &panels, const Options &options = {}) const {
+        std::vector<const dk_bags *> handles;
+        std::vector<std::string_view> names;
+        for (const Panel &panel : panels) {
+            handles.push_back(panel.bags.get());
+            names.push_back(panel.name);
+        }
+        return Call(options).make<Bags>(dk_bags_from_panels, get(), handles.data(), detail::CTexts(names),
+                                        panels.size());
+    }
     Bags subset(const Bags &from, const detail::List<std::size_t> &positions) const {
         return detail::make<Bags>(dk_bags_subset, get(), from.get(), positions.data(), positions.size());
     }
@@ -114,6 +125,13 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     }
     Precomputed with_covariate(const Precomputed &a, std::string_view name, const Labels &values) const {
         return {with_covariate(a.rows, name, values)};
+    }
+    /// Like `with_covariate`, for what a result must not rest on, such as the batch. New bags need not have it.
+    Bags with_confounder(const Bags &a, std::string_view name, const Labels &values) const {
+        return detail::make<Bags>(dk_bags_with_confounder, get(), a.get(), detail::to_text(name).c_str(), values.get());
+    }
+    Precomputed with_confounder(const Precomputed &a, std::string_view name, const Labels &values) const {
+        return {with_confounder(a.rows, name, values)};
     }
 
     Kernel fit_kernel(const Bags &a, const Options &options = {}) const {
@@ -221,13 +239,11 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     Model fit_model(const Bags &a, const Labels &labels, const Encoder &encoder, const Options &options = {}) const {
         return study<Model>(dk_fit_model, a, options, labels.get(), encoder.get());
     }
-    /// A row for each bag: the outputs of a regression, or an index into `model.classes()`. The option "type" gives
-    /// probabilities, scores, intervals or novelty.
+    /// A row for each bag: the outputs of a regression, an index into `model.classes()`, 0 or 1 for each yes/no label,
+    /// or the relative hazard. The option "type" gives probabilities, scores, intervals, survival curves or novelty.
     Matrix predict(const Model &model, Compared a, const Options &options = {}) const {
-        if (a.precomputed && model.describe().text("method") != "precomputed")
-            throw Error(DK_ERROR_ARGUMENT, "the model was fitted to bags, so it cannot predict from a kernel matrix");
         return Call(options).fill({a.bags.size(), model.prediction_width(options)}, dk_predict, get(), model.get(),
-                                  a.bags.get());
+                                  new_bags(model, a));
     }
     /// The name of each bag's predicted class.
     std::vector<std::string> classify(const Model &model, Compared a, const Options &options = {}) const {
@@ -247,6 +263,10 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
                           const Options &options = {}) const {
         return study<Report>(dk_cross_validate, a, options, labels.get(), encoder.get());
     }
+    /// The measures of a model on a cohort that it was not fitted to, with its "brier" score and "calibration".
+    Report assess(const Model &model, Compared a, const Labels &labels, const Options &options = {}) const {
+        return Call(options).make<Report>(dk_assess, get(), model.get(), new_bags(model, a), labels.get());
+    }
     /// Each point's pull on its bag's score: the rows of `a.points()` or `a.entries()`, and a column for each class
     /// or output.
     Matrix explain(const Model &model, const Bags &a, const Options &options = {}) const {
@@ -254,7 +274,7 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
         const auto width = facts.contains("classes") ? model.classes().size() : facts.count("outputs");
         return Call(options).fill({a.point_count(), width}, dk_explain, get(), model.get(), a.get());
     }
-    /// The "importance" of each feature, and the "covariate_importance" of each covariate.
+    /// The "importance" of each feature, and the "covariate_importance" of each covariate, with intervals.
     Report feature_importance(const Model &model, const Bags &a, const Options &options = {}) const {
         return Call(options).make<Report>(dk_feature_importance, get(), model.get(), a.get());
     }
@@ -272,7 +292,7 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     Report test_bags(const Bags &pair, const Encoder &encoder, const Options &options = {}) const {
         return study<Report>(dk_test_bags, pair, options, encoder.get());
     }
-    /// Like `test_bags`, for whether the bags differ by their labels.
+    /// Like `test_bags`, for whether the bags differ by their labels. "terms" has the effect sizes.
     Report test_groups(Compared a, const Labels &labels, const Options &options = {}) const {
         return study<Report>(dk_test_groups, a, options, labels.get(), nullptr);
     }
@@ -280,7 +300,34 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
         return study<Report>(dk_test_groups, a, options, labels.get(), encoder.get());
     }
 
+    /// The populations of points, or the items, whose shares differ with the labels. `types` is empty, or has a cell
+    /// type for each row of `a.points()`.
+    template <class Range = std::vector<std::string_view>>
+    Populations find_populations(const Bags &a, const Labels &labels, const Options &options = {},
+                                 const Range &types = {}) const {
+        return Call(options).make<Populations>(dk_find_populations, get(), a.get(), labels.get(), detail::CTexts(types),
+                                               static_cast<std::size_t>(std::size(types)));
+    }
+    /// A row for each row of `a.points()` or `a.entries()`: an index into `found.names()`, or NaN for no population.
+    Matrix predict(const Populations &found, const Bags &a, const Options &options = {}) const {
+        return Call(options).fill({a.point_count(), 1}, dk_assign_populations, get(), found.get(), a.get());
+    }
+    /// The share of each bag (rows) that is in each population (columns).
+    Matrix shares(const Populations &found, const Bags &a, const Options &options = {}) const {
+        return Call(options).fill({a.size(), found.size()}, dk_population_shares, get(), found.get(), a.get());
+    }
+    /// How unlike the others each bag is: its "score", "p_adjusted", whether it is "flagged", and the "reason".
+    Report outliers(const Bags &a, const Options &options = {}) const {
+        return Call(options).make<Report>(dk_outliers, get(), a.get());
+    }
+
   private:
+    static const dk_bags *new_bags(const Model &model, Compared a) {
+        if (a.precomputed && model.describe().text("method") != "precomputed")
+            throw Error(DK_ERROR_ARGUMENT, "the model was fitted to bags, so it cannot predict from a kernel matrix");
+        return a.bags.get();
+    }
+
     // Calls function(context, bags, inputs..., options, &handle), with the method that a kernel matrix needs.
     template <class Made, class Function, class... Inputs>
     Made study(Function function, Compared a, const Options &options, const Inputs &...inputs) const {

@@ -7,9 +7,11 @@
 #include <filesystem>
 #include <initializer_list>
 #include <iterator>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <unordered_map>
 #include <vector>
 
 #include "call.hpp"
@@ -55,6 +57,10 @@ class Bags
     Matrix points() const { return detail::copied({point_count(), dim()}, dk_bags_points, get()); }
     /// For each entry of count bags, bag after bag: the position of its item, and its weight.
     Matrix entries() const { return detail::copied({point_count(), 2}, dk_bags_entries, get()); }
+    /// One panel of bags from `Context::join_panels`, for a call that takes just one. It shares their points.
+    Bags panel(std::string_view name) const {
+        return detail::make<Bags>(dk_bags_panel, get(), detail::to_text(name).c_str());
+    }
     /// A row for each run of bags to send to one of this many processes: its first bag, and the one after its last.
     Array plan_runs(std::size_t workers) const {
         return detail::make<Report>(dk_plan_runs, get(), workers).array("runs");
@@ -63,6 +69,30 @@ class Bags
     Array plan_blocks(std::size_t workers, const Bags *other = nullptr) const {
         return detail::make<Report>(dk_plan_blocks, get(), other ? other->get() : nullptr, workers).array("blocks");
     }
+};
+
+/// Named bags for `Context::join_panels`, which it borrows for that call.
+struct Panel {
+    std::string name;
+    const Bags &bags;
+};
+
+/// Turns the texts of categorical columns into the codes that stand for them in a matrix of points.
+class TextLevels {
+  public:
+    /// Empty text is a missing value, whose code is NaN.
+    double code(std::string_view text) {
+        if (text.empty()) return std::numeric_limits<double>::quiet_NaN();
+        const auto [place, is_new] = codes_.try_emplace(std::string(text), texts_.size());
+        if (is_new) texts_.push_back(place->first);
+        return static_cast<double>(place->second);
+    }
+    /// The value for the option "text_levels".
+    const std::vector<std::string> &texts() const noexcept { return texts_; }
+
+  private:
+    std::unordered_map<std::string, std::size_t> codes_;
+    std::vector<std::string> texts_;
 };
 
 /// Your own kernel matrix, from `Context::precomputed`. It stands for the bags in a fit or a prediction.
@@ -103,13 +133,24 @@ class Kernel : public detail::Handle<dk_kernel, dk_kernel_free> {
 };
 
 /// An outcome for each bag: a range of texts, of bools or of numbers, or a matrix with a column for each output.
+/// A bag whose label is NaN or empty text is left out, with a warning.
 class Labels : public detail::Handle<dk_labels, dk_labels_free> {
   public:
     using Handle::Handle;
     template <class Values, class = detail::Table<Values>> Labels(const Values &values) : Labels(from(values)) {}
     template <class T, class = std::enable_if_t<std::is_arithmetic_v<T> || detail::has<detail::Text, T>>>
     Labels(std::initializer_list<T> values) : Labels(from(values)) {}
+    /// Survival times with right censoring. An event is true or 1 if it was seen at that time, and else false or 0.
+    static Labels survival(const detail::List<double> &times, const detail::List<double> &events) {
+        detail::check_length(events.size(), times.size(), "events, one for each time");
+        const std::vector<std::vector<double>> columns{times, events};
+        return detail::make<Labels>(dk_labels_survival, View(columns).transposed().get());
+    }
 
+    /// Says that the classes have this order, from the lowest. Some may be those of no bag.
+    template <class Range = std::vector<std::string_view>> void set_order(const Range &classes) {
+        check(dk_labels_set_order(get(), detail::CTexts(classes), std::size(classes)));
+    }
     /// Joins the labels to named bags by these ids, which are texts or numbers.
     template <class Range = std::vector<std::string_view>> void set_ids(const Range &ids) {
         check(dk_labels_set_ids(get(), detail::CTexts(ids), std::size(ids)));
@@ -195,7 +236,7 @@ class Encoder : public detail::Stored<Encoder, dk_encoder, dk_encoder_free, dk_e
     Bags items() const { return detail::make<Bags>(dk_encoder_items, get()); }
 };
 
-/// A fitted classifier or regression.
+/// A fitted model of classes, numbers or survival times.
 class Model : public detail::Stored<Model, dk_model, dk_model_free, dk_model_describe,
                                     dk_model_to_bytes, dk_model_from_bytes, dk_model_save, dk_model_load> {
   public:
@@ -213,6 +254,17 @@ class Model : public detail::Stored<Model, dk_model, dk_model_free, dk_model_des
         return detail::Call(options).fill(std::move(result), dk_model_fitted, get());
     }
     Encoder encoder() const { return detail::make<Encoder>(dk_model_encoder, get()); }
+};
+
+/// Populations of points, or items, whose shares of the bags differ with an outcome. `describe()` has their table.
+class Populations : public detail::Stored<Populations, dk_populations, dk_populations_free, dk_populations_describe,
+                                          dk_populations_to_bytes, dk_populations_from_bytes, dk_populations_save,
+                                          dk_populations_load> {
+  public:
+    using Stored::Stored;
+    /// Each one's rule, or the name of its item, best first. There may be none.
+    std::vector<std::string> names() const { return describe().texts("population"); }
+    std::size_t size() const { return describe().count("populations"); }
 };
 
 } // namespace distkern

@@ -67,11 +67,13 @@ function common_float_type(arrays)
     return length(types) == 1 ? only(types) : Float64
 end
 
-"Copies numbers to `out`. `missing` becomes NaN, whose place the library reports."
+is_absent(value) = value === missing || value === nothing
+
+"Copies numbers to `out`. An absent value becomes NaN, which the library takes as missing."
 function copy_numbers!(out::AbstractArray{T}, values, what) where {T}
     for (index, value) in enumerate(values)
-        value isa Union{Real,Missing} || throw(ArgumentError("$what must hold numbers, not $(repr(value))"))
-        out[index] = value === missing ? T(NaN) : T(value)
+        value isa Real || is_absent(value) || throw(ArgumentError("$what must hold numbers, not $(repr(value))"))
+        out[index] = is_absent(value) ? T(NaN) : T(value)
     end
     return out
 end

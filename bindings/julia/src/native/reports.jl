@@ -18,13 +18,15 @@ end
 # These say which entries without a shape are more than a Float64 or a String.
 const LIST_ENTRIES = (
     :sizes, :totals, :names, :features, :classes, :output_names, :hidden, :kernel_weight, :spectrum, :item_names,
-    :covariates, :importance, :covariate_importance, :null, :views,
+    :covariates, :importance, :covariate_importance, :null, :views, :times, :left_out, :left_out_names, :confounders,
+    :categories, :imputed, :panels, :reason, :bag_classes,
 )
 const COUNT_ENTRIES = (
     :bags, :points, :dim, :sizes, :hidden, :outputs, :threads, :items, :reference_bags, :rounds, :permutations,
     :dimensions, :directions, :components, :landmarks, :steps, :planned_steps, :diagnostic_steps, :bytes,
+    :left_out, :populations,
 )
-const FLAG_ENTRIES = (:weighted, :grouped_by_id, :encoder, :debiased, :fitted)
+const FLAG_ENTRIES = (:weighted, :grouped_by_id, :encoder, :debiased, :fitted, :ordered, :flagged, :has_classes)
 
 "An estimate with the ends of its interval."
 const Measure = @NamedTuple{estimate::Float64, lower::Float64, upper::Float64}
@@ -82,8 +84,8 @@ named(facts::Vector{Pair{Symbol,Any}}, replaced::Dict{Symbol,Any} = Dict{Symbol,
 """
     details(x) -> NamedTuple
 
-What the library knows about bags, a kernel, a comparison, landmarks, an encoder, a model or a context. `dimnames`
-has the name and the labels of each axis of the entries that are arrays.
+What the library knows about bags, a kernel, a comparison, landmarks, an encoder, a model, populations or a
+context. `dimnames` has the name and the labels of each axis of the entries that are arrays.
 
 ```julia
 details(fit_kernel(x)).bandwidth
