@@ -51,7 +51,7 @@ end
 end
 
 @testset "items" begin
-    counts = rand(Xoshiro(54), 80:120, 24, 6)
+    counts = rand(Xoshiro(54), 0:9, 24, 6) .+ [2 10 40 100 300 900]
     counts[2:2:end, 4] .*= 3
     x = count_bags(counts; item_names = 'a':'f')
     found = find_populations(x, iseven.(1:24))
