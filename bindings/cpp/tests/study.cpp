@@ -127,8 +127,8 @@ void populations(const Context &context, const std::filesystem::path &folder) {
     CHECK(none.names().empty() && context.shares(none, noise).cols() == 0);
     CHECK(std::isnan(context.predict(none, noise)(0, 0)));
 
-    const Report checked =
-        context.outliers(context.bags(drawn(8, [](auto bag, auto) { return bag == 5; }), {{"feature_names", {"a", "b"}}}));
+    const auto spoilt = drawn(8, [](auto bag, auto) { return bag == 5; });
+    const Report checked = context.outliers(context.bags(spoilt, {{"feature_names", {"a", "b"}}}));
     CHECK(checked.numbers("flagged") == each_bag([](std::size_t bag) { return bag == 5 ? 1.0 : 0.0; }));
     CHECK(checked.texts("reason")[5].find("a high") == 0);
 }

@@ -24,6 +24,6 @@ covariate among the bags. `features` is `nothing` if they have no names. `import
 """
 function feature_importance(model::Model, x::Bags; options...)
     facts = compute_entries(:dk_feature_importance, (model, x), options)
-    intervals = Dict{Symbol,Any}(name => listed(value) for (name, value) in facts if endswith(String(name), "_interval"))
-    return merge((importance = nothing, features = nothing), named(facts, intervals))
+    lists = Dict{Symbol,Any}(name => listed(value) for (name, value) in facts if endswith(String(name), "_interval"))
+    return merge((importance = nothing, features = nothing), named(facts, lists))
 end

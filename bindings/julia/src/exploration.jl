@@ -1,7 +1,7 @@
 # A first look at bags: a map, and permutation tests.
 
 """
-    map_bags(x::Bags; dimensions, distances, adjust, ids, encoder, options...) -> (; coordinates, explained, names, distances)
+    map_bags(x::Bags; distances, adjust, ids, encoder, options...) -> (; coordinates, explained, names, distances)
 
 Kernel PCA of the bags, under a model's averaged kernels. `coordinates` has a row for each bag, and `explained`
 is each axis's share of the variance. `distances` is the matrix between the bags with `distances = true`, or else
@@ -22,7 +22,8 @@ end
     PermutationTest
 
 The `statistic` of a test, which is HSIC over its sampling noise, its `p_value`, its `null` values under the
-permutations, how many `distinct_shuffles` there could be, and the `covariates` that it adjusted for, confounders included.
+permutations, how many `distinct_shuffles` there could be, and the `covariates` that it adjusted for,
+confounders included.
 
 From [`test_groups`](@ref), `terms` is a table of effect sizes. Its columns are `term`, `df`, `sum_of_squares`,
 `r_squared`, `omega_squared` and `pseudo_f`. `left_out` has the positions of the bags whose label was missing.

@@ -67,9 +67,8 @@ the native labels, and the caller's values.
 function labelled!(settings::Settings, x::Bags, @nospecialize(labels))
     haskey(settings, :weights) &&
         throw(ArgumentError("the weights of bags are `bag_weights`; those of points go to `Bags`"))
-    ids, groups, weights, names, order, covariates, adjust = (
-        pop!(settings, key, nothing) for key in (:ids, :groups, :bag_weights, :output_names, :order, :covariates, :adjust)
-    )
+    keywords = (:ids, :groups, :bag_weights, :output_names, :order, :covariates, :adjust)
+    ids, groups, weights, names, order, covariates, adjust = (pop!(settings, key, nothing) for key in keywords)
     given = labels_of(labels, ids, "labels")
     given.ids === nothing && entry(describe(x.handle), :grouped_by_id) && throw(DistKernError(
         :data,

@@ -69,7 +69,8 @@ function findings(found::Populations; of::Textual = :populations)
     by_type || text(of) == "populations" || throw(ArgumentError("`of` is :populations or :types, not $(repr(of))"))
     by_type && !haskey(facts, :type) && throw(ArgumentError("these populations were found without `types`"))
     key, prefix = by_type ? (:type, "type_") : (:population, "")
-    direction, contrast, share, effects, statistic, p_adjusted = (facts[Symbol(prefix, name)] for name in FINDING_COLUMNS)
+    direction, contrast, share, effects, statistic, p_adjusted =
+        (facts[Symbol(prefix, name)] for name in FINDING_COLUMNS)
     effect, lower, upper = (Float64[each[part] for each in effects] for part in 1:3)
     table = (; key => facts[key], direction, contrast, share, effect, lower, upper, statistic, p_adjusted)
     return by_type ? map(column -> column[sortperm(statistic; rev = true)], table) : table

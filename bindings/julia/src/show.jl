@@ -131,9 +131,12 @@ function Base.show(io::IO, ::MIME"text/plain", result::Union{CrossValidation,Ass
     rivals, labels = get(facts.dimnames, :baselines, ((), ()))
     for (column, label) in enumerate(labels), (row, rival) in enumerate(rivals)
         own, difference = brief(facts.baselines[row, column]), brief(facts.differences[row, column])
-        startswith(label, r"auc|rmse|concordance") && show_row(io, "$rival only", "$label: $own; model minus it: $difference")
+        startswith(label, r"auc|rmse|concordance") || continue
+        show_row(io, "$rival only", "$label: $own; model minus it: $difference")
     end
-    foreach(name -> haskey(facts, name) && show_row(io, name, brief(facts[name])), (:horizon, :level, :p_value, :left_out))
+    for name in (:horizon, :level, :p_value, :left_out)
+        haskey(facts, name) && show_row(io, name, brief(facts[name]))
+    end
     show_tables(io, facts, (:confusion, :baselines, :differences, :predictions, measures...))
 end
 

@@ -49,7 +49,8 @@ try
         # These blocks would take hours, so the call ends only if it gives up when the first worker is lost.
         endless = Bags([randn(Xoshiro(30), Float32, 3_000_000, 1) for _ in 1:3])
         Timer(_ -> kill_worker(1), 1)
-        @test_throws ProcessExitedException gram(pool, endless; kernel = KERNEL, context)
+        # On a busy machine the worker may die while its bags are still being sent.
+        @test_throws Union{ProcessExitedException,Base.IOError} gram(pool, endless; kernel = KERNEL, context)
         @test !hung[]
         kill_worker(2)
         timedwait(() -> isdisjoint(started, procs()), 60)

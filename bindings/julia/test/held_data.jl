@@ -26,7 +26,8 @@ end
 
     model, second = fit_model(x, y), tables[2]
     @test predict(model, Bags([merge(second, (type = fill("T cell", 15),))]; features = [:a, :type])) == [true]
-    @test_logs (:warn, r"type=NK") match_mode = :any predict(model, Bags([merge(second, (type = ["NK"; second.type[2:end]],))]))
+    strange = Bags([merge(second, (type = ["NK"; second.type[2:end]],))])
+    @test_logs (:warn, r"type=NK") match_mode = :any predict(model, strange)
 
     @test_throws "numbers as text, beside \"n/a\"" Bags(merge(cells, (a = ["n/a"; cells.a[2:end]],)); bag = :id)
     dated = merge(cells, (day = Date(2020) .+ Day.(mod1.(1:180, 5)),))
@@ -41,7 +42,9 @@ end
     @test feature_count(x) == 2101 && all(==(2), sum(points(x)[:, 2:end]; dims = 1))
 end
 
-@testset "missing values, as $(repr(gap))" for (name, gap) in (:a => missing, :a => nothing, :type => missing, :type => "")
+@testset "missing values, as $(repr(gap))" for (name, gap) in (
+    :a => missing, :a => nothing, :type => missing, :type => "",
+)
     cells, _ = typed_cells()
     whole = Bags(cells; bag = :id)
     gapped = merge(cells, [name => [cells[name][1:end-1]; gap]])

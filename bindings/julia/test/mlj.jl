@@ -62,7 +62,8 @@ end
     @test predict_mode(mach, typed) == y
     @test predict_mode(mach, [merge(typed[2], (type = categorical(fill("T", 15)),))]) == y[2:2]
     embedding = trained(BagEmbedding(landmarks = 4), typed)
-    @test MLJBase.matrix(transform(embedding, typed[1:2])) == embed(fitted_params(embedding).landmarks, Bags(typed)[1:2])
+    expected = embed(fitted_params(embedding).landmarks, Bags(typed)[1:2])
+    @test MLJBase.matrix(transform(embedding, typed[1:2])) == expected
 end
 
 @testset "an ordered factor has ordered classes" begin

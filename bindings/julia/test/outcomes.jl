@@ -82,6 +82,7 @@ end
     validation = @test_logs warning match_mode = :any cross_validate(x, gapped; folds = 2, baselines = false)
     @test (validation.names, validation.left_out_names, validation.observed) == (100 .+ kept, [102], y[kept])
     @test (@test_logs warning test_groups(x, gapped)).left_out == [2]
+    @test details(@test_logs warning find_populations(x, gapped)).left_out_names == [102]
     @test (@test_logs warning assess(model, x, gapped)).names == 100 .+ kept
 end
 

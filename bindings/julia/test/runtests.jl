@@ -10,8 +10,8 @@ using Test
 include("support.jl")
 
 const SUITES = split("""
-    bags count_bags held_data gram methods landmarks encoder model outcomes analysis adjustment populations faults cohorts
-    saving runtime distributed
+    bags count_bags held_data gram methods landmarks encoder model outcomes analysis adjustment populations faults
+    cohorts saving runtime distributed
 """)
 
 # These packages are no test dependencies, since the other suites must run without a registry.
