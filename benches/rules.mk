@@ -23,6 +23,18 @@ bench-tolerance: library
 bench-large-fit: library
 	$(PYTHON) benches/large_fit.py $(ARGS)
 
+# RELEASE is the folder of another built copy of the project, whose fit is then timed too.
+.PHONY: bench-wide bench-reader
+bench-wide: $(BUILD)/c/benches/large_data
+	$< wide $(or $(SHAPE),100 10000 1024)
+	$(if $(RELEASE),$(CC) -std=c11 $(CFLAGS) -I$(RELEASE)/include benches/large_data.c -o $<_release $(call link_to,$(RELEASE)/$(BUILD)))
+	$(if $(RELEASE),$<_release wide $(or $(SHAPE),100 10000 1024))
+
+# The second run holds all the points in memory.
+bench-reader: $(BUILD)/c/benches/large_data
+	$< reader $(or $(SHAPE),500 100000 32) $(or $(CAP_MB),1500)
+	$< memory $(or $(SHAPE),500 100000 32)
+
 # A language that is not installed is left out.
 WITH_R := $(shell command -v Rscript)
 WITH_JULIA := $(shell command -v $(or $(JULIA),julia))

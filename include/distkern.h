@@ -3,8 +3,9 @@
  * Failure   A function that returns dk_status leaves its inputs usable and its output matrices unchanged when
  *           it fails, and sets a new handle to NULL. dk_last_error() then names the cause.
  * Pointers  Each is NULL, or is valid for the extent that its function states until the call returns; the
- *           library keeps none. An output overlaps no other argument. Text is UTF-8 and ends in NUL.
+ *           library keeps none but loans. An output overlaps no other argument. Text is UTF-8 and ends in NUL.
  *           NULL for dk_options means the defaults.
+ * Loans     What a function takes on loan must stay valid and unchanged until its release callback is called.
  * Handles   Each has a _free function, which accepts NULL. Handles may be freed in any order.
  * Threads   Any handle may be used by many threads at once, except while a _set_ or _add function changes it.
  * Callbacks They run on the calling thread only, must stay valid as long as the options that hold them,
@@ -118,6 +119,11 @@ typedef struct dk_options dk_options;
 typedef struct dk_populations dk_populations;
 
 /**
+ * Takes the points of one bag from a reader.
+ */
+typedef struct dk_slot dk_slot;
+
+/**
  * The saved form of a model, an encoder, landmarks or bags.
  */
 typedef struct dk_bytes dk_bytes;
@@ -158,6 +164,12 @@ typedef struct {
 } dk_matrix;
 
 /**
+ * Told, exactly once, that the library has no more use for what bags borrowed, or for their reader. That happens in
+ * the `dk_bags_free` of the last bags that share it, or already in the call that makes them if that fails or copies.
+ */
+typedef void (*dk_release_callback)(void *user_data);
+
+/**
  * Told what a call is doing and what share of it is done, at its start and then about 20 times a second.
  * Returning anything but 0 cancels the call.
  */
@@ -167,6 +179,12 @@ typedef int32_t (*dk_progress_callback)(void *user_data, const char *stage, doub
  * Told of something that did not stop the call, but that its user should know.
  */
 typedef void (*dk_warning_callback)(void *user_data, const char *message);
+
+/**
+ * Asked for the bag at a zero-based position. It answers with `dk_slot_fill` or `dk_slot_fail`, and must give the same
+ * points each time. The slot is valid until it returns, and on its thread.
+ */
+typedef void (*dk_read_callback)(void *user_data, size_t bag, dk_slot *slot);
 
 /**
  * One entry of a report: `count` numbers, or `count` texts. The other pointer is NULL.
@@ -463,6 +481,57 @@ dk_status dk_bags_points(const dk_bags *bags,
  * Frees bags.
  */
 void dk_bags_free(dk_bags *bags);
+
+/**
+ * Like `dk_bags_new`, but the points are not copied. The elements of `points` are on loan until `release` is called,
+ * which may be NULL. All other arguments are copied. So are points that have missing values or "text_features", after
+ * which the loan ends at once.
+ */
+dk_status dk_bags_borrow(dk_context *context,
+                         const dk_matrix *points,
+                         const uint64_t *offsets,
+                         size_t n_bags,
+                         const double *weights,
+                         dk_release_callback release,
+                         void *user_data,
+                         const dk_options *options,
+                         dk_bags **out);
+
+/**
+ * `dk_bags_from_text_ids`, with the points on loan as in `dk_bags_borrow`.
+ */
+dk_status dk_bags_borrow_text_ids(dk_context *context,
+                                  const dk_matrix *points,
+                                  const char *const *ids,
+                                  const double *weights,
+                                  dk_release_callback release,
+                                  void *user_data,
+                                  const dk_options *options,
+                                  dk_bags **out);
+
+/**
+ * `dk_bags_from_number_ids`, with the points on loan as in `dk_bags_borrow`.
+ */
+dk_status dk_bags_borrow_number_ids(dk_context *context,
+                                    const dk_matrix *points,
+                                    const double *ids,
+                                    const double *weights,
+                                    dk_release_callback release,
+                                    void *user_data,
+                                    const dk_options *options,
+                                    dk_bags **out);
+
+/**
+ * `dk_bags_from_matrices`, with the elements of every matrix on loan as in `dk_bags_borrow`.
+ */
+dk_status dk_bags_borrow_matrices(dk_context *context,
+                                  const dk_matrix *matrices,
+                                  size_t n_bags,
+                                  const double *weights,
+                                  dk_release_callback release,
+                                  void *user_data,
+                                  const dk_options *options,
+                                  dk_bags **out);
 
 /**
  * Starts to merge the embeddings of a cohort that is read one chunk at a time.
@@ -1090,6 +1159,33 @@ dk_status dk_outliers(dk_context *context,
                       const dk_bags *bags,
                       const dk_options *options,
                       dk_report **out);
+
+/**
+ * Makes `n_bags` bags that need not fit in memory. `read` is called once for each bag here, and again by calls that take
+ * the bags; `docs/large-data.md` says how often. It and `user_data` are on loan until `release` is called, which may be
+ * NULL. Takes the options of `bags`, except those for text and for missing values.
+ */
+dk_status dk_bags_from_reader(dk_context *context,
+                              size_t n_bags,
+                              dk_read_callback read,
+                              dk_release_callback release,
+                              void *user_data,
+                              const dk_options *options,
+                              dk_bags **out);
+
+/**
+ * Copies a bag's points, one in each row, in the element type of the first bag. `feature_names` is NULL, or has a name for
+ * each column, by which it is matched to those of the first bag. Any fault is reported by the call that is reading.
+ */
+void dk_slot_fill(dk_slot *slot,
+                  const dk_matrix *points,
+                  const char *const *feature_names);
+
+/**
+ * Says why a bag cannot be read. The call that is reading fails with `DK_ERROR_IO`, and names the bag before `message`.
+ */
+void dk_slot_fail(dk_slot *slot,
+                  const char *message);
 
 /**
  * The number of entries; 0 for NULL.

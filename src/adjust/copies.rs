@@ -19,7 +19,11 @@ pub(crate) fn find(job: &Job, bags: &Bags, groups: &[Vec<usize>]) -> Result<Vec<
         let identical = part.identical_sets(job)?.into_iter().filter(|set| {
             set.len() as f64 <= most && set.iter().any(|&bag| group_of[bag] != group_of[set[0]])
         });
-        sets.extend(identical.filter(|set| !recurs_by_chance(&part.multiplicities(set[0]))));
+        for set in identical {
+            if !recurs_by_chance(&part.subset(job, &set[..1])?.loaded(job)?.multiplicities(0)) {
+                sets.push(set);
+            }
+        }
     }
     sets.sort_unstable();
     sets.dedup();

@@ -75,7 +75,7 @@ impl Context {
                 seed: settings.number("seed") as u64,
                 level: settings.number("level"),
             };
-            analysis::importance(engine, model, bags, &options)
+            analysis::importance(engine, model, &bags.held(engine.job)?, &options)
         })
     }
 
@@ -99,7 +99,13 @@ impl Context {
         self.run(Call::TestBags, options, |engine, settings| {
             ensure!(!settings.is_set("landmark_bags"), Option, "a test does not use \"landmark_bags\"");
             let specify = |bags: &Bags| Specification::new(settings, bags, encoder.is_some());
-            analysis::test_bags(engine, pair, encoder, specify, settings.count("permutations"))
+            analysis::test_bags(
+                engine,
+                &pair.held(engine.job)?,
+                encoder,
+                specify,
+                settings.count("permutations"),
+            )
         })
     }
 

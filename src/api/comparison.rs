@@ -1,6 +1,6 @@
 use ndarray::Array2;
 
-use super::Context;
+use super::{Context, held_pair};
 use crate::bags::Bags;
 use crate::gram::comparison::{Comparison, ComparisonOptions};
 use crate::gram::{PairSums, diagnostics};
@@ -11,7 +11,12 @@ impl Context {
     /// Fits a distance between bags: `sliced_wasserstein1`, `sliced_wasserstein2`, `fisher`, `density` or `hausdorff`.
     pub fn fit_comparison(&self, bags: &Bags, method: &str, options: &Options) -> Result<Comparison> {
         self.run(Call::FitComparison, options, |engine, settings| {
-            Comparison::fit(engine, bags, method, &ComparisonOptions::for_method(method, settings)?)
+            Comparison::fit(
+                engine,
+                &bags.held(engine.job)?,
+                method,
+                &ComparisonOptions::for_method(method, settings)?,
+            )
         })
     }
 
@@ -25,7 +30,8 @@ impl Context {
         options: &Options,
     ) -> Result<Array2<f64>> {
         self.run(Call::Compare, options, |engine, settings| {
-            let squared = comparison.squared_distances(engine, a, b)?;
+            let (a, b) = held_pair(engine.job, a, b)?;
+            let squared = comparison.squared_distances(engine, &a, b.as_ref())?;
             Ok(if settings.flag("squared") { squared } else { comparison.roots(squared) })
         })
     }
@@ -42,6 +48,7 @@ impl Context {
     ) -> Result<Report> {
         outer.check_outer()?;
         let done = self.run_reported(Call::Diagnostics, options, |engine, settings, report| {
+            let bags = &bags.held(engine.job)?;
             let gram = PairSums::new(engine, std::slice::from_ref(inner), bags, None)?.gram()?;
             let orders = settings.numbers("orders").expect("the option has a numeric default");
             diagnostics::diagnose(engine.job, bags, &gram, [inner, outer], &orders, report)

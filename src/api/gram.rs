@@ -1,6 +1,6 @@
 use ndarray::{Array2, ArrayView2};
 
-use super::Context;
+use super::{Context, held_pair};
 use crate::bags::Bags;
 use crate::encoder::Objective;
 use crate::engine::{Losses, for_backend};
@@ -45,7 +45,8 @@ impl Context {
     /// the median distance between the distinct points of `bags`.
     pub fn fit_kernel(&self, bags: &Bags, options: &Options) -> Result<Kernel> {
         self.run(Call::FitKernel, options, |engine, settings| {
-            Ok(kernels_at(engine.job, &settings.choice("kernel").parse()?, bags, &[0.5])?.remove(0))
+            Ok(kernels_at(engine.job, &settings.choice("kernel").parse()?, &bags.held(engine.job)?, &[0.5])?
+                .remove(0))
         })
     }
 
@@ -54,7 +55,8 @@ impl Context {
     /// report has the `route`, the number of `landmarks` and the `estimated_error`.
     pub fn gram(&self, kernel: &Kernel, a: &Bags, b: Option<&Bags>, options: &Options) -> Result<Reported> {
         self.run_reported(Call::Gram, options, |engine, settings, report| {
-            let a = &aligned(a, b)?;
+            let (a, b) = held_pair(engine.job, a, b)?;
+            let (a, b) = (&aligned(&a, b.as_ref())?, b.as_ref());
             let exact = || PairSums::new(engine, std::slice::from_ref(kernel), a, b)?.gram();
             Plan { engine, kernel, a, b, wanted: Wanted::Gram }.run(settings, report, exact)
         })
@@ -75,14 +77,17 @@ impl Context {
             kernels.len()
         );
         self.run_reported(Call::Grams, options, |engine, _, _| {
-            PairSums::new(engine, kernels, &aligned(a, b)?, b)?.grams()
+            let (a, b) = held_pair(engine.job, a, b)?;
+            PairSums::new(engine, kernels, &aligned(&a, b.as_ref())?, b.as_ref())?.grams()
         })
     }
 
     /// G_ii for each bag, without the rest of the matrix.
     pub fn self_terms(&self, kernel: &Kernel, bags: &Bags, options: &Options) -> Result<Reported<Vec<f64>>> {
         self.run_reported(Call::SelfTerms, options, |engine, _, _| {
-            Ok(PairSums::new(engine, std::slice::from_ref(kernel), bags, None)?.self_terms()?.remove(0))
+            Ok(PairSums::new(engine, std::slice::from_ref(kernel), &bags.held(engine.job)?, None)?
+                .self_terms()?
+                .remove(0))
         })
     }
 
@@ -95,7 +100,8 @@ impl Context {
         options: &Options,
     ) -> Result<Reported> {
         self.run_reported(Call::Distances, options, |engine, settings, report| {
-            let (a, debiased) = (&aligned(a, b)?, settings.flag("debiased"));
+            let (a, b) = held_pair(engine.job, a, b)?;
+            let (a, b, debiased) = (&aligned(&a, b.as_ref())?, b.as_ref(), settings.flag("debiased"));
             let plan = Plan { engine, kernel, a, b, wanted: Wanted::SquaredDistances { debiased } };
             let squared = plan.run(settings, report, || squared_distances(engine, kernel, a, b, debiased))?;
             Ok(if settings.flag("squared") {
@@ -132,6 +138,8 @@ impl Context {
                     "the upstream gradient at row {row}, column {column} is not finite"
                 ));
             }
+            let (a, b) = held_pair(engine.job, a, b)?;
+            let (a, b) = (&a, b.as_ref());
             let used = shared_columns(a, b)?;
             let mut gradients =
                 PairSums::new(engine, std::slice::from_ref(kernel), &a.select_features(&used)?, b)?
@@ -155,7 +163,7 @@ impl Context {
     ) -> Result<Reported<EntropyLoss>> {
         self.run_reported(Call::EntropyLoss, options, |engine, settings, report| {
             let objective = Objective::new(outer.clone(), settings)?;
-            let kernels = [inner.clone()];
+            let (kernels, bags) = ([inner.clone()], &bags.held(engine.job)?);
             let operands = PairSums::new(engine, &kernels, bags, None)?;
             let forward_share = if with_gradient { 0.3 } else { 1.0 };
             let gram = engine.job.part(0.0, forward_share, || operands.gram())?;

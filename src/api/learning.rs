@@ -10,20 +10,22 @@ use crate::runtime::{Call, Options, Result, ensure};
 impl Context {
     /// Learns, without labels, a map of the points under which the bags are as distinct as they can be.
     pub fn fit_encoder(&self, bags: &Bags, options: &Options) -> Result<Encoder> {
-        self.run(Call::FitEncoder, options, |engine, settings| encoder::fit(engine, bags, settings))
+        self.run(Call::FitEncoder, options, |engine, settings| {
+            encoder::fit(engine, &bags.held(engine.job)?, settings)
+        })
     }
 
     /// A copy of `encoder`, trained further with its own settings. On the same bags, the result has the same
     /// bits as one run that was never stopped.
     pub fn resume_encoder(&self, encoder: &Encoder, bags: &Bags, options: &Options) -> Result<Encoder> {
         self.run(Call::ResumeEncoder, options, |engine, settings| {
-            encoder::resume(engine, encoder, bags, settings)
+            encoder::resume(engine, encoder, &bags.held(engine.job)?, settings)
         })
     }
 
     /// The same bags, with their points mapped to the unit sphere. A table leaves out items unseen in training.
     pub fn encode(&self, encoder: &Encoder, bags: &Bags, options: &Options) -> Result<Bags> {
-        self.run(Call::Encode, options, |engine, _| encoder.encode(engine, bags))
+        self.run(Call::Encode, options, |engine, _| encoder.encode(engine, &bags.held(engine.job)?))
     }
 
     /// Fits a model of classes, numbers or survival times, choosing its settings from these bags alone.

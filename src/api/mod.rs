@@ -10,8 +10,14 @@ mod populations;
 
 pub use gram::{EntropyLoss, Gradients};
 
+use crate::bags::Bags;
 use crate::engine::{Backend, Engine, Precision};
 use crate::runtime::{Call, Job, Options, Report, Reported, Result, Settings, Workers};
+
+/// Both sides of a comparison, with all their points at hand.
+fn held_pair(job: &Job, a: &Bags, b: Option<&Bags>) -> Result<(Bags, Option<Bags>)> {
+    Ok((a.held(job)?, b.map(|b| b.held(job)).transpose()?))
+}
 
 /// Threads and a device. Calls from several threads may share one context, and it survives a fork.
 pub struct Context {

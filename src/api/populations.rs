@@ -24,6 +24,7 @@ impl Context {
                 Argument,
                 "finding populations uses no folds or bag weights"
             );
+            let bags = &bags.held(engine.job)?;
             let labelled = labels.without_missing(engine.job, bags)?;
             let problem =
                 Problem::new(engine.job, &labelled.bags, &labelled.labels, &LabelOptions::new(settings))?;
@@ -49,7 +50,9 @@ impl Context {
         bags: &Bags,
         options: &Options,
     ) -> Result<Array2<f64>> {
-        self.run(Call::AssignPopulations, options, |engine, _| populations.assign(engine.job, bags))
+        self.run(Call::AssignPopulations, options, |engine, _| {
+            populations.assign(engine.job, &bags.held(engine.job)?)
+        })
     }
 
     /// The share of each bag that is in each population.
@@ -59,13 +62,15 @@ impl Context {
         bags: &Bags,
         options: &Options,
     ) -> Result<Array2<f64>> {
-        self.run(Call::AssignPopulations, options, |engine, _| populations.shares(engine.job, bags))
+        self.run(Call::AssignPopulations, options, |engine, _| {
+            populations.shares(engine.job, &bags.held(engine.job)?)
+        })
     }
 
     /// A `score` for each bag, whether it is `flagged` as unlike the others, and the `reason`.
     pub fn outliers(&self, bags: &Bags, options: &Options) -> Result<Report> {
         self.run(Call::Outliers, options, |engine, settings| {
-            analysis::outliers(engine.job, bags, settings.number("alpha"))
+            analysis::outliers(engine.job, &bags.held(engine.job)?, settings.number("alpha"))
         })
     }
 }

@@ -2,16 +2,12 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use half::{bf16, f16};
-use ndarray::{ArrayView2, Axis, Slice};
+use ndarray::ArrayView2;
 
-use super::{Bags, Element, Grouping, Naming, Points, Values, features, for_values, mention};
+use super::copying::{all_finite, copy_stacked, gather, rows_per_block};
+use super::{Bags, Element, Grouping, Naming, Points, Values, features, for_points, for_values, mention};
 use crate::runtime::{Job, Result, Settings, ensure, error, memory, vectorised};
 
-/// About this many values are copied at a time, so that they are checked in the nearest cache.
-const VALUES_PER_BLOCK: usize = 4096;
-/// Fewer rows would leave part of each cache line of a column unread.
-const FEWEST_ROWS_PER_BLOCK: usize = 16;
 const FEWEST_TURNED_BYTES: usize = 32 << 20;
 
 /// Bags from the rows of `blocks`, taken as one stacked matrix.
@@ -22,36 +18,34 @@ pub(crate) fn build(
     weights: Option<&[f64]>,
     settings: Settings,
 ) -> Result<Bags> {
-    let rows = blocks
-        .iter()
-        .try_fold(0_usize, |rows, block| rows.checked_add(block.shape().0))
-        .ok_or_else(|| error!(Memory, "the number of points overflows"))?;
-    let (offsets, mut naming) = grouping.resolve(job, rows, settings.texts("bag_names"))?;
-    let dim = blocks[0].shape().1;
-    ensure!(dim > 0, Data, "the points have no features");
-    naming.features =
-        settings.texts("feature_names").map(|names| features::check_names(names, dim)).transpose()?;
+    let layout = Layout::new(job, blocks, grouping, settings)?;
+    let (values, is_finite) = for_points!(blocks[0], first => layout.copy(first))?;
+    let all = Bags { values: values.into(), ..layout.into_outline(weights)? };
+    cleaned(job, all, is_finite, blocks.len() > 1, settings)
+}
 
-    let source = Source { job, blocks, dim, offsets: &offsets, naming: &naming };
-    let (values, is_finite) = match blocks[0] {
-        Points::F64(_) => source.copy::<f64>(),
-        Points::F32(_) => source.copy::<f32>(),
-        Points::F16(_) => source.copy::<f16>(),
-        Points::BF16(_) => source.copy::<bf16>(),
-    }?;
-    let weights = weights.map(|weights| source.normalise(weights)).transpose()?;
-    let all = Bags::assemble(values, dim, &offsets, weights, naming);
-
+/// The bags without unwanted columns and missing values, and with indicators for their text. With `by_block`, each
+/// bag came as a matrix of its own.
+pub(super) fn cleaned(
+    job: &Job,
+    all: Bags,
+    is_finite: bool,
+    by_block: bool,
+    settings: Settings,
+) -> Result<Bags> {
     let names = settings.texts("text_features").unwrap_or_default();
     ensure!(names.is_empty() || all.features.is_some(), Option, "\"text_features\" needs \"feature_names\"");
-    let text =
-        if names.is_empty() { Vec::new() } else { all.find_features(Some(names), dim, "\"text_features\"")? };
+    let text = if names.is_empty() {
+        Vec::new()
+    } else {
+        all.find_features(Some(names), all.dim, "\"text_features\"")?
+    };
     let kept = all.wanted_features(job, &text, settings)?;
     let text: Vec<usize> = (0..kept.len()).filter(|&column| text.contains(&kept[column])).collect();
     let (mut bags, policy) = (all.select_features(&kept)?, settings.choice("missing"));
     drop(all);
     bags.check_categories(job, &text, settings)?;
-    if !is_finite && has_missing_values(job, &bags, &kept, policy, blocks.len() > 1)? {
+    if !is_finite && has_missing_values(job, &bags, &kept, policy, by_block)? {
         bags = bags.without_missing_values(job, policy, &text)?;
     }
     bags.with_indicators(names, settings.texts("text_levels").unwrap_or_default())
@@ -95,15 +89,43 @@ fn place(
     format!("bag {}, row {}", mention(job, names, bag), job.position(row))
 }
 
-struct Source<'a, 'p> {
+/// The caller's matrices, and how their rows make bags.
+pub(super) struct Layout<'a, 'p> {
     job: &'a Job<'a>,
     blocks: &'a [Points<'p>],
     dim: usize,
-    offsets: &'a [usize],
-    naming: &'a Naming,
+    offsets: Vec<usize>,
+    naming: Naming,
 }
 
-impl<'p> Source<'_, 'p> {
+impl<'a, 'p> Layout<'a, 'p> {
+    pub(super) fn new(
+        job: &'a Job<'a>,
+        blocks: &'a [Points<'p>],
+        grouping: Grouping,
+        settings: Settings,
+    ) -> Result<Self> {
+        let rows = blocks
+            .iter()
+            .try_fold(0_usize, |rows, block| rows.checked_add(block.shape().0))
+            .ok_or_else(|| error!(Memory, "the number of points overflows"))?;
+        let (offsets, mut naming) = grouping.resolve(job, rows, settings.texts("bag_names"))?;
+        let dim = blocks[0].shape().1;
+        ensure!(dim > 0, Data, "the points have no features");
+        naming.features =
+            settings.texts("feature_names").map(|names| features::check_names(names, dim)).transpose()?;
+        let layout = Self { job, blocks, dim, offsets, naming };
+        for_points!(blocks[0], first => layout.views(first).map(drop))?;
+        Ok(layout)
+    }
+
+    /// The bags, with none of their points.
+    pub(super) fn into_outline(self, weights: Option<&[f64]>) -> Result<Bags> {
+        let weights = weights.map(|weights| self.normalise(weights)).transpose()?;
+        let none = for_points!(self.blocks[0], first => Element::into_values(first.iter().take(0).copied().collect()));
+        Ok(Bags::assemble(none, self.dim, &self.offsets, weights, self.naming))
+    }
+
     fn rows(&self) -> usize {
         self.offsets[self.offsets.len() - 1]
     }
@@ -117,16 +139,17 @@ impl<'p> Source<'_, 'p> {
     }
 
     fn place(&self, point: usize) -> String {
-        let Naming { names, caller_rows, .. } = self.naming;
+        let Naming { names, caller_rows, .. } = &self.naming;
         place(
             self.job,
-            (self.offsets, names.as_deref(), caller_rows.as_deref()),
+            (&self.offsets, names.as_deref(), caller_rows.as_deref()),
             self.blocks.len() > 1,
             point,
         )
     }
 
-    fn views<T: Element>(&self) -> Result<Vec<ArrayView2<'p, T>>> {
+    /// All the blocks, in the type of the first.
+    fn views<T: Element>(&self, _first: ArrayView2<T>) -> Result<Vec<ArrayView2<'p, T>>> {
         let view = |(bag, block)| {
             let view = T::view_of(block).ok_or_else(|| {
                 error!(Argument, "{} has another element type than the first bag", self.bag(bag))
@@ -144,12 +167,12 @@ impl<'p> Source<'_, 'p> {
     }
 
     /// The values, and whether all are finite.
-    fn copy<T: Element>(&self) -> Result<(Values, bool)> {
-        let (views, dim) = (self.views::<T>()?, self.dim);
-        let block_starts: &[usize] = if views.len() > 1 { self.offsets } else { &[0] };
+    fn copy<T: Element>(&self, first: ArrayView2<T>) -> Result<(Values, bool)> {
+        let (views, dim) = (self.views(first)?, self.dim);
+        let block_starts: &[usize] = if views.len() > 1 { &self.offsets } else { &[0] };
         let caller_rows = self.naming.caller_rows.as_deref();
         let is_finite = AtomicBool::new(true);
-        let step = (VALUES_PER_BLOCK / dim).max(FEWEST_ROWS_PER_BLOCK);
+        let step = rows_per_block(dim);
         // Gathering from long columns would miss the cache for every value, so they are turned into rows first.
         let turned = caller_rows.is_some()
             && !views[0].is_standard_layout()
@@ -204,65 +227,5 @@ impl<'p> Source<'_, 'p> {
             weights.iter_mut().for_each(|weight| *weight = *weight / largest / total);
         }
         Ok(weights)
-    }
-}
-
-/// With no early exit, so that the usual case vectorises.
-#[inline(always)]
-fn all_finite<T: Element>(values: &[T]) -> bool {
-    let mut finite = true;
-    for value in values {
-        finite &= value.is_finite();
-    }
-    finite
-}
-
-fn gather<T: Copy>(from: ArrayView2<T>, rows: &[usize], out: &mut [T]) {
-    let dim = from.ncols();
-    if let Some(values) = from.as_slice() {
-        return out
-            .chunks_mut(dim)
-            .zip(rows)
-            .for_each(|(out, row)| out.copy_from_slice(&values[row * dim..][..dim]));
-    }
-    for (feature, column) in from.columns().into_iter().enumerate() {
-        out[feature..].iter_mut().step_by(dim).zip(rows).for_each(|(out, &row)| *out = column[row]);
-    }
-}
-
-/// Fills `out` with the stacked views' rows from `first` on.
-fn copy_stacked<T: Copy>(views: &[ArrayView2<T>], starts: &[usize], mut first: usize, mut out: &mut [T]) {
-    let block = starts.partition_point(|&start| start <= first) - 1;
-    for (view, start) in views[block..].iter().zip(&starts[block..]) {
-        let (skipped, dim) = (first - start, view.ncols());
-        let count = (view.nrows() - skipped).min(out.len() / dim);
-        let part;
-        (part, out) = out.split_at_mut(count * dim);
-        copy_rows(view.slice_axis(Axis(0), Slice::from(skipped..skipped + count)), part);
-        first += count;
-        if out.is_empty() {
-            return;
-        }
-    }
-}
-
-fn copy_rows<T: Copy>(from: ArrayView2<T>, out: &mut [T]) {
-    if let Some(values) = from.as_slice() {
-        return out.copy_from_slice(values);
-    }
-    let (dim, mut feature) = (from.ncols(), 0);
-    let column = |feature| from.index_axis_move(Axis(1), feature).to_slice();
-    // Four columns at a time are written as whole vectors.
-    while feature + 4 <= dim {
-        let [Some(a), Some(b), Some(c), Some(d)] = [0, 1, 2, 3].map(|step| column(feature + step)) else {
-            break;
-        };
-        for (out, (((&a, &b), &c), &d)) in out.chunks_exact_mut(dim).zip(a.iter().zip(b).zip(c).zip(d)) {
-            out[feature..feature + 4].copy_from_slice(&[a, b, c, d]);
-        }
-        feature += 4;
-    }
-    for (feature, column) in from.columns().into_iter().enumerate().skip(feature) {
-        out[feature..].iter_mut().step_by(dim).enumerate().for_each(|(row, out)| *out = column[row]);
     }
 }

@@ -81,6 +81,10 @@ impl Bags {
         }
         let names =
             self.feature_names().map(|names| columns.iter().map(|&column| names[column].clone()).collect());
+        if let Some(external) = &self.external {
+            let external = Some(external.select(columns));
+            return Ok(Self { external, dim: columns.len(), features: names, ..self.clone() });
+        }
         self.map_coordinates(|points| points.with_values(points.copy_values(columns)?, columns.len(), names))
     }
 
@@ -100,16 +104,5 @@ impl Bags {
     /// A bag's values of a feature. Some can be missing only while the bags are being made.
     pub(super) fn known_values(&self, bag: usize, feature: usize) -> impl Iterator<Item = f64> {
         self.rows_of(bag).map(move |row| self.value(row.stored, feature)).filter(|value| !value.is_nan())
-    }
-
-    /// Each bag's value of a feature, if that never varies within a bag.
-    pub(crate) fn bag_level_values(&self, feature: usize) -> Option<Vec<f64>> {
-        (0..self.len())
-            .map(|bag| {
-                let mut values = self.known_values(bag, feature);
-                let first = values.next().unwrap_or(f64::NAN);
-                values.all(|value| value == first).then_some(first)
-            })
-            .collect()
     }
 }

@@ -89,12 +89,16 @@ impl Grouping<'_> {
     }
 }
 
+pub(super) fn check_name_count(names: Option<&[String]>, bags: usize) -> Result<()> {
+    let count = names.map_or(bags, <[String]>::len);
+    ensure!(count == bags, Argument, "there are {count} bag names for {bags} bags");
+    Ok(())
+}
+
 fn check_offsets(job: &Job, offsets: &[usize], rows: usize, names: Option<&[String]>) -> Result<()> {
     ensure!(offsets.len() > 1, Argument, "there are no bags");
     let bags = offsets.len() - 1;
-    if let Some(names) = names {
-        ensure!(names.len() == bags, Argument, "there are {} bag names for {bags} bags", names.len());
-    }
+    check_name_count(names, bags)?;
     ensure!(offsets[0] == 0, Argument, "offsets must start at 0, not {}", offsets[0]);
     for (bag, ends) in offsets.windows(2).enumerate() {
         let (start, end) = (ends[0], ends[1]);

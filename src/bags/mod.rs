@@ -1,9 +1,12 @@
 //! Ragged, weighted sets of points, and the transforms fitted to them.
 
+mod batches;
 mod build;
 mod categories;
+mod copying;
 mod counts;
 mod covariates;
+mod external;
 mod features;
 mod grouping;
 mod imputation;
@@ -20,8 +23,10 @@ mod ranks;
 mod regrouping;
 mod sampling;
 mod saving;
+mod source;
 mod summaries;
 mod transform;
+mod trend;
 mod unwanted;
 
 use std::ops::Range;
@@ -29,10 +34,14 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
+pub(crate) use batches::BAGS_PER_BATCH;
+use batches::Stack;
 pub(crate) use build::build;
 pub(crate) use counts::build_counts;
 pub use counts::{Counts, Ids, ItemSpace};
 pub(crate) use covariates::{Column, Covariate};
+use external::External;
+pub(crate) use external::{borrow, from_reader};
 pub use grouping::Grouping;
 pub(crate) use grouping::number_text;
 pub(crate) use items::{Items, Tally, Usage};
@@ -40,7 +49,9 @@ pub(crate) use median::{median, median_distance, pooled_sample};
 pub(crate) use order::BagMoments;
 pub(crate) use panels::join_panels;
 pub use points::Points;
+use points::for_points;
 pub(crate) use points::{Element, Values, for_values};
+pub use source::{Lender, Slot};
 pub(crate) use transform::Transform;
 
 use crate::runtime::{Job, Report, Result, ensure, memory};
@@ -56,6 +67,8 @@ const VALUES_PER_BLOCK: usize = 256;
 #[derive(Clone, Debug)]
 pub struct Bags {
     values: Arc<Values>,
+    /// Where the points are, if `values` has only their type. Such bags must be [loaded](Self::loaded) to be read.
+    external: Option<External>,
     /// For count bags, which stored row each entry is. Otherwise entries and stored rows are the same.
     tally: Option<Tally>,
     /// By entry. They sum to 1 within each bag; `None` means equal weights.
@@ -101,6 +114,7 @@ impl Bags {
     ) -> Self {
         Self {
             values: Arc::new(values),
+            external: None,
             tally: None,
             weights: weights.map(Arc::new),
             dim,
@@ -160,6 +174,7 @@ impl Bags {
             report.add_numbers("totals", self.sizes().map(|size| size as f64));
         }
         report.add_texts("dtype", [self.values.type_name()]);
+        report.add_texts("storage", [self.storage()]);
         report.add_count("weighted", self.is_weighted().into());
         report.add_count("grouped_by_id", self.grouped_by_id.into());
         report.add_names("names", self.names());
@@ -180,7 +195,8 @@ impl Bags {
             size_of::<T>()
         }
         let points = self.point_count();
-        let row = self.dim * for_values!(&*self.values, values => width(values));
+        let row =
+            self.dim * for_values!(&*self.values, values => width(values)) * usize::from(!self.has_reader());
         let stored = self.tally().map_or(points * row, |Tally { items, .. }| {
             let kernel = items.kernel.as_ref().map_or(0, |kernel| kernel.len() * size_of::<f64>());
             points * size_of::<u32>() + items.count * row + kernel
@@ -192,9 +208,10 @@ impl Bags {
     /// A copy of the points: in the caller's row order, or bag after bag for a subset.
     pub fn to_points(&self) -> Result<Array2<f64>> {
         self.require_coordinates("a copy of the points")?;
+        let held = self.held_alone("a copy of the points")?;
         let mut points = memory::matrix(self.point_count(), self.dim, "the points")?;
-        for (point, row) in memory::flat_mut(&mut points).chunks_mut(self.dim).zip(self.rows()) {
-            self.read(row.stored, point);
+        for (point, row) in memory::flat_mut(&mut points).chunks_mut(self.dim).zip(held.rows()) {
+            held.read(row.stored, point);
         }
         self.in_caller_order(points)
     }

@@ -75,11 +75,14 @@ impl Bags {
         }
         let blank = || memory::matrix(self.len(), self.dim, "the bags' means");
         let (mut means, mut deviations, step) = (blank()?, blank()?, self.bags_per_task());
+        let digests = self.digests(job)?;
         let tasks =
             means.axis_chunks_iter_mut(Axis(0), step).zip(deviations.axis_chunks_iter_mut(Axis(0), step));
         job.for_each(tasks.enumerate(), |(task, (mut means, mut deviations))| {
             for row in 0..means.nrows() {
-                let [mean, deviation] = self.moments_of(task * step + row);
+                let bag = task * step + row;
+                let [mean, deviation] =
+                    digests.as_ref().map_or_else(|| self.moments_of(bag), |all| all[bag].moments.clone());
                 means.row_mut(row).assign(&ndarray::aview1(&mean));
                 deviations.row_mut(row).assign(&ndarray::aview1(&deviation));
             }
@@ -87,30 +90,35 @@ impl Bags {
         Ok(BagMoments { means, deviations })
     }
 
-    /// A number for each bag that identical bags share, whatever the order of their points.
     fn fingerprints(&self, job: &Job) -> Result<Vec<u64>> {
+        match self.digests(job)? {
+            Some(digests) => Ok(digests.iter().map(|digest| digest.fingerprint).collect()),
+            None => self.map_bags(job, |bag| self.fingerprint_of(bag)),
+        }
+    }
+
+    /// A number that identical bags share, whatever the order of their points.
+    pub(super) fn fingerprint_of(&self, bag: usize) -> u64 {
         let names = self.item_names();
-        self.map_bags(job, |bag| {
-            let mut point = vec![0.0; self.dim];
-            let print = |row: Row| {
-                let own = match (self.tally(), names) {
-                    (_, Some(names)) => {
-                        names[row.stored].bytes().fold(0, |print, byte| scramble(print ^ u64::from(byte)))
-                    }
-                    (Some(_), None) => row.stored as u64,
-                    (None, None) => {
-                        self.read(row.stored, &mut point);
-                        // Multiplying and rotating is enough to tell columns apart, and far quicker than scrambling.
-                        let bits = point.iter().map(|&value| u64::from((value as f32 + 0.0).to_bits()));
-                        bits.fold(0, |print: u64, bits| {
-                            (print.rotate_left(23) ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-                        })
-                    }
-                };
-                scramble(own ^ fingerprint(&[row.weight], ROUNDED_BITS))
+        let mut point = vec![0.0; self.dim];
+        let print = |row: Row| {
+            let own = match (self.tally(), names) {
+                (_, Some(names)) => {
+                    names[row.stored].bytes().fold(0, |print, byte| scramble(print ^ u64::from(byte)))
+                }
+                (Some(_), None) => row.stored as u64,
+                (None, None) => {
+                    self.read(row.stored, &mut point);
+                    // Multiplying and rotating is enough to tell columns apart, and far quicker than scrambling.
+                    let bits = point.iter().map(|&value| u64::from((value as f32 + 0.0).to_bits()));
+                    bits.fold(0, |print: u64, bits| {
+                        (print.rotate_left(23) ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                    })
+                }
             };
-            self.rows_of(bag).filter(|row| row.weight > 0.0).map(print).fold(0, u64::wrapping_add)
-        })
+            scramble(own ^ fingerprint(&[row.weight], ROUNDED_BITS))
+        };
+        self.rows_of(bag).filter(|row| row.weight > 0.0).map(print).fold(0, u64::wrapping_add)
     }
 
     /// The sets of two or more bags that are identical in single precision, each in rising order.

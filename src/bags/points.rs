@@ -30,6 +30,8 @@ pub(crate) trait Element: bytemuck::Pod + Send + Sync {
     fn narrow(value: f64) -> Self;
     fn is_finite(self) -> bool;
     fn into_values(values: Vec<Self>) -> Values;
+    /// The values, if they have this type.
+    fn slice_of(values: &Values) -> Option<&[Self]>;
     /// The view, if the points have this type.
     fn view_of<'a>(points: &Points<'a>) -> Option<ArrayView2<'a, Self>>;
 }
@@ -54,6 +56,10 @@ macro_rules! elements {
 
             fn into_values(values: Vec<Self>) -> Values {
                 Values::$variant(values)
+            }
+
+            fn slice_of(values: &Values) -> Option<&[Self]> {
+                if let Values::$variant(values) = values { Some(values) } else { None }
             }
 
             fn view_of<'a>(points: &Points<'a>) -> Option<ArrayView2<'a, Self>> {
@@ -94,9 +100,26 @@ macro_rules! for_values {
     };
 }
 
-pub(crate) use for_values;
+/// Evaluates `$body` with `$inner` bound to the typed view.
+macro_rules! for_points {
+    ($points:expr, $inner:ident => $body:expr) => {
+        match $points {
+            $crate::bags::Points::F64($inner) => $body,
+            $crate::bags::Points::F32($inner) => $body,
+            $crate::bags::Points::F16($inner) => $body,
+            $crate::bags::Points::BF16($inner) => $body,
+        }
+    };
+}
+
+pub(crate) use {for_points, for_values};
 
 impl Values {
+    /// None, of this type.
+    pub(super) fn emptied(&self) -> Self {
+        for_values!(self, values => Element::into_values(values[..0].to_vec()))
+    }
+
     pub(crate) fn type_name(&self) -> &'static str {
         match self {
             Self::F64(_) => "f64",
@@ -108,14 +131,14 @@ impl Values {
 }
 
 impl Points<'_> {
+    /// The same matrix, borrowed for as long as this is.
+    pub fn view(&self) -> Points<'_> {
+        for_points!(self, view => view.view().into())
+    }
+
     /// The numbers of rows and columns.
     pub fn shape(&self) -> (usize, usize) {
-        match self {
-            Self::F64(view) => view.dim(),
-            Self::F32(view) => view.dim(),
-            Self::F16(view) => view.dim(),
-            Self::BF16(view) => view.dim(),
-        }
+        for_points!(self, view => view.dim())
     }
 
     /// Visits each value but zeros with its row and column, in the order that they lie in memory.
@@ -144,12 +167,7 @@ impl Points<'_> {
             }
             Ok(())
         }
-        match self {
-            Self::F64(view) => each(view, visit),
-            Self::F32(view) => each(view, visit),
-            Self::F16(view) => each(view, visit),
-            Self::BF16(view) => each(view, visit),
-        }
+        for_points!(self, view => each(view, visit))
     }
 
     pub(crate) fn to_f64(self, what: &str) -> crate::Result<Array2<f64>> {
@@ -157,12 +175,7 @@ impl Points<'_> {
             to.zip_mut_with(&from, |wide, value| *wide = value.widen());
         }
         let mut wide = crate::runtime::memory::matrix(self.shape().0, self.shape().1, what)?;
-        match self {
-            Self::F64(view) => widen(view, &mut wide),
-            Self::F32(view) => widen(view, &mut wide),
-            Self::F16(view) => widen(view, &mut wide),
-            Self::BF16(view) => widen(view, &mut wide),
-        }
+        for_points!(self, view => widen(view, &mut wide));
         Ok(wide)
     }
 }

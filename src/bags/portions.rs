@@ -102,29 +102,38 @@ impl Bags {
         }
         let mut values = memory::zeros::<f64>(offsets[self.len()], self.dim, "a sample of the points")?;
         let mut rest = &mut values[..];
-        let outs = offsets.windows(2).filter_map(|ends| rest.split_off_mut(..(ends[1] - ends[0]) * self.dim));
-        job.for_each(outs.enumerate(), |(bag, out)| {
-            let count = out.len() / self.dim;
-            // With one stream for all, bags that give few points would all give those at the same positions.
-            let mut random = ChaCha8Rng::seed_from_u64(seed);
-            random.set_stream(bag as u64);
-            let mut cumulative = Vec::new();
-            if self.is_weighted() {
-                cumulative.extend(self.rows_of(bag).scan(0.0, |sum, row| {
-                    *sum += row.weight.powi(power);
-                    Some(*sum)
-                }));
-            }
-            for (stratum, point) in out.chunks_mut(self.dim).enumerate() {
-                let quantile = ((stratum + 1) as f64 - random.random::<f64>()) / count as f64;
-                let row = match cumulative.last() {
-                    Some(total) => cumulative.partition_point(|&sum| sum < quantile * total),
-                    None => (quantile * self.size(bag) as f64).ceil() as usize - 1,
-                };
-                self.read(self.row(bag, self.offsets[bag] + row).stored, point);
-            }
-        })?;
+        let draw = |first: usize, batch: &Self| {
+            let ends = offsets[first..=first + batch.len()].windows(2);
+            let outs = ends.filter_map(|ends| rest.split_off_mut(..(ends[1] - ends[0]) * self.dim));
+            job.for_each(outs.enumerate(), |(bag, out)| {
+                // With one stream for all, bags that give few points would all give those at the same positions.
+                let mut random = ChaCha8Rng::seed_from_u64(seed);
+                random.set_stream((first + bag) as u64);
+                batch.draw(bag, power, random, out);
+            })
+        };
+        job.part(0.0, 0.0, || self.for_each_batch(job, usize::MAX, draw))?;
         let naming = Naming { features: self.feature_names().map(<[String]>::to_vec), ..Naming::default() };
         Ok(Self::assemble(Values::F64(values), self.dim, &offsets, None, naming))
+    }
+
+    /// Fills `out` with points of one bag.
+    fn draw(&self, bag: usize, power: i32, mut random: ChaCha8Rng, out: &mut [f64]) {
+        let count = out.len() / self.dim;
+        let mut cumulative = Vec::new();
+        if self.is_weighted() {
+            cumulative.extend(self.rows_of(bag).scan(0.0, |sum, row| {
+                *sum += row.weight.powi(power);
+                Some(*sum)
+            }));
+        }
+        for (stratum, point) in out.chunks_mut(self.dim).enumerate() {
+            let quantile = ((stratum + 1) as f64 - random.random::<f64>()) / count as f64;
+            let row = match cumulative.last() {
+                Some(total) => cumulative.partition_point(|&sum| sum < quantile * total),
+                None => (quantile * self.size(bag) as f64).ceil() as usize - 1,
+            };
+            self.read(self.row(bag, self.offsets[bag] + row).stored, point);
+        }
     }
 }

@@ -23,7 +23,7 @@ impl Part for Bags {
             write_tally(writer, at, self, tally)?;
         }
         if self.has_coordinates() {
-            let stored = if self.tally().is_some() { &self.item_points() } else { self };
+            let stored = if self.tally().is_some() { self.item_points() } else { self.held_alone("saving")? };
             let values = stored.copy_values(&(0..self.dim()).collect::<Vec<usize>>())?;
             for_values!(&values, values => writer.matrix(format!("{at}points"), self.dim(), values))?;
         }

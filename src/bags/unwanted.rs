@@ -1,5 +1,6 @@
 //! Columns that give away the bag: those that look like the outcome or a batch, row numbers, and a clock.
 
+use super::trend::Trend;
 use super::{Bags, mention};
 use crate::runtime::{Job, Result, Settings, ensure, listing};
 
@@ -8,15 +9,16 @@ impl Bags {
     /// may do that by chance.
     fn numbers_the_rows(&self, feature: usize) -> bool {
         let mut last = f64::NEG_INFINITY;
-        let mut values = self.rows().map(|row| self.value(row.stored, feature));
+        let mut goes_on =
+            |trend: Trend| trend.counts && trend.first > std::mem::replace(&mut last, trend.last);
         self.len() > 1
             && self.point_count() >= 100
-            && values.all(|value| value.fract() == 0.0 && value > std::mem::replace(&mut last, value))
+            && (0..self.len()).all(|bag| self.trend(bag, feature).is_some_and(&mut goes_on))
     }
 
     /// Whether a feature is named time and never falls within a bag, like the clock that a cytometer records.
     fn is_clock(&self, feature: usize) -> bool {
-        let rises = |bag| self.known_values(bag, feature).is_sorted();
+        let rises = |bag| self.trend(bag, feature).is_some();
         self.feature_names().is_some_and(|names| names[feature].eq_ignore_ascii_case("time"))
             && (0..self.len()).all(rises)
     }

@@ -6,6 +6,7 @@
 
 mod analysis;
 mod bags;
+mod borrowing;
 mod chunks;
 mod comparison;
 mod context;
@@ -22,6 +23,7 @@ mod options;
 mod planning;
 mod pointers;
 mod populations;
+mod reader;
 mod report;
 mod residence;
 mod roc;

@@ -60,6 +60,12 @@ pub(super) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a 
     text.to_str().map_err(|_| error!(Argument, "{name} must be UTF-8, but {text:?} is not"))
 }
 
+/// A message from elsewhere, which need not be UTF-8.
+pub(super) unsafe fn lossy_text(pointer: *const c_char) -> Option<String> {
+    // SAFETY: passed on from the caller.
+    unsafe { c_string(pointer, "text") }.ok().map(|text| text.to_string_lossy().into_owned())
+}
+
 /// A NULL among the texts becomes empty text, which means a missing value.
 pub(super) unsafe fn texts<'a>(
     pointers: *const *const c_char,

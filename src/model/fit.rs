@@ -41,6 +41,7 @@ impl Study {
             "some labels are missing; name the kernel matrix's rows and columns, or leave those bags out of it"
         );
         let bags = encoder.map_or_else(|| Ok(bags.clone()), |encoder| inputs_of_encoder(encoder, &bags))?;
+        let bags = super::draft::within_reach(job, &bags, &specification)?;
         let mut options = LabelOptions::new(settings);
         if labels.is_ordered() && specification.learner.only_classifies() {
             // The SVM has no use for an order.

@@ -3,7 +3,9 @@
 //! bags → thinning → views → kernel between bags → learner → calibration
 
 mod cohort;
+mod draft;
 mod fit;
+mod forms;
 mod kernel;
 mod migration;
 mod novelty;
@@ -21,8 +23,9 @@ use std::sync::{Arc, OnceLock};
 
 use ndarray::Array2;
 
-pub(crate) use cohort::Cohort;
+pub(crate) use cohort::{Cohort, Training};
 pub(crate) use fit::{Study, fit};
+pub(crate) use forms::Samples;
 pub(crate) use kernel::Rows;
 pub(crate) use prediction::Request;
 pub(crate) use problem::Problem;

@@ -4,7 +4,7 @@
 //! that changes from bag to bag, and can turn round once a bag is clearly of one class. So its points are scored by the
 //! linear model that best follows its scores over the reference bags, and shifted in each bag to the bag's own score.
 
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array1, Array2, ArrayViewMut2, s};
 
 use super::kernel::Term;
 use super::representation::{Source, Summaries};
@@ -91,10 +91,25 @@ impl Model {
             Some(known) => known,
             None => self.fit_point_model(engine).map(|fitted| self.point_model.get_or_init(|| fitted))?,
         };
+        let mut scores = memory::matrix(bags.point_count(), self.predictor.width(), "the point scores")?;
+        bags.for_each_batch(job, usize::MAX, |first, batch| {
+            let points = bags.offsets()[first]..bags.offsets()[first + batch.len()];
+            self.score_points(engine, batch, point_model, scores.slice_mut(s![points, ..]))
+        })?;
+        bags.in_caller_order(self.response.expanded(scores))
+    }
+
+    fn score_points(
+        &self,
+        engine: Engine,
+        bags: &Bags,
+        point_model: &PointModel,
+        mut scores: ArrayViewMut2<f64>,
+    ) -> Result<()> {
+        let job = engine.job;
         // Coded covariates of zero are the average ones, so the scores hold only the points' part.
         let average = Array2::zeros((bags.len(), self.predictor.columns.covariates.ncols()));
         let bag_scores = job.part(0.0, 0.4, || self.scores_with(engine, bags, average.view(), |_| Ok(())))?;
-        let mut scores = memory::matrix(bags.point_count(), bag_scores.ncols(), "the point scores")?;
         for (ends, own) in bags.offsets().windows(2).zip(bag_scores.rows()) {
             scores.slice_mut(s![ends[0]..ends[1], ..]).assign(&own);
         }
@@ -103,7 +118,7 @@ impl Model {
                 [index, index + 1].map(|done| 0.4 + 0.6 * done as f64 / point_model.0.len() as f64);
             job.part(from, to, || self.add_deviations(engine, bags, term, coefficients, &mut scores))?;
         }
-        bags.in_caller_order(self.response.expanded(scores))
+        Ok(())
     }
 
     /// Adds by how much each point's score under one term exceeds the mean in its bag.
@@ -113,7 +128,7 @@ impl Model {
         bags: &Bags,
         term: &Term,
         coefficients: &Array2<f64>,
-        scores: &mut Array2<f64>,
+        scores: &mut ArrayViewMut2<f64>,
     ) -> Result<()> {
         let Source { choice, view, .. } = &self.representation.sources[term.source];
         // An item has the same score wherever it occurs.

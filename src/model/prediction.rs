@@ -5,17 +5,16 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use super::novelty::Strangeness;
 use super::representation::Summaries;
 use super::{Model, Rows};
-use crate::bags::Bags;
+use crate::bags::{BAGS_PER_BATCH, Bags};
 use crate::engine::Engine;
 use crate::outcome::Prediction;
 use crate::runtime::{Result, Settings, ensure, error, memory};
 
 /// New bags are taken as many at a time as keep a kernel matrix at about this many entries.
 const ENTRIES_PER_PASS: usize = 1 << 21;
-const MOST_BAGS_PER_PASS: usize = 4096;
 
-pub(super) fn bags_per_pass(references: usize) -> usize {
-    ENTRIES_PER_PASS.div_ceil(references).min(MOST_BAGS_PER_PASS)
+fn bags_per_pass(references: usize) -> usize {
+    ENTRIES_PER_PASS.div_ceil(references).min(BAGS_PER_BATCH)
 }
 
 /// The options `type`, `level` and `times`.
@@ -106,22 +105,18 @@ impl Model {
     ) -> Result<Array2<f64>> {
         let (job, all) = (engine.job, (0..bags.len()).collect::<Vec<usize>>());
         let mut scores = memory::matrix(bags.len(), self.predictor.width(), "the predictions")?;
-        let passes: Vec<&[usize]> =
-            all.chunks(bags_per_pass(self.predictor.columns.positions.len())).collect();
-        for (index, pass) in passes.iter().enumerate() {
-            let place = s![pass[0]..pass[0] + pass.len(), ..];
-            let by_source = job.nth_part(index, passes.len(), || {
-                self.representation.view(engine, &bags.subset(job, pass)?)
-            })?;
+        bags.for_each_batch(job, bags_per_pass(self.predictor.columns.positions.len()), |first, batch| {
+            let (place, own) = (s![first..first + batch.len(), ..], &all[..batch.len()]);
+            let by_source = self.representation.view(engine, batch)?;
             let summaries = Summaries { by_source, covariates: memory::copy(&covariates.slice(place))? };
-            let rows = Rows { summaries: &summaries, bags: &all[..pass.len()], donors: &all[..pass.len()] };
+            let rows = Rows { summaries: &summaries, bags: own, donors: own };
             scores.slice_mut(place).assign(&self.predictor.scores(
                 job,
                 &self.representation.sources,
                 rows,
             )?);
-            visit(&summaries)?;
-        }
+            visit(&summaries)
+        })?;
         ensure!(
             scores.iter().all(|score: &f64| score.is_finite()),
             Data,

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
+use super::forms::Forms;
 use super::specification::Choice;
 use crate::adjust::covariates::{self, Coding};
-use crate::adjust::size;
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
 use crate::runtime::{Job, Report, Result, ensure, error, listing};
-use crate::view::{Input, View};
+use crate::view::View;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Representation {
@@ -56,37 +56,6 @@ pub(crate) struct Summaries {
     pub(crate) by_source: Vec<Array2<f64>>,
     /// It may have no columns.
     pub(crate) covariates: Array2<f64>,
-}
-
-/// Some bags in each of the forms that views see, made on first use.
-pub(super) struct Forms<'a> {
-    inputs: &'a Inputs,
-    bags: &'a Bags,
-    /// By whether they are thinned, and whether they are encoded.
-    made: [[Option<Input>; 2]; 2],
-}
-
-impl<'a> Forms<'a> {
-    pub(super) fn new(inputs: &'a Inputs, bags: &'a Bags) -> Self {
-        Self { inputs, bags, made: Default::default() }
-    }
-
-    pub(super) fn get(&mut self, engine: Engine, thinned: bool, encoded: bool) -> Result<&Input> {
-        let (Inputs { encoder, size_cap, seed, .. }, place) =
-            (self.inputs, [thinned, encoded].map(usize::from));
-        if self.made[place[0]][place[1]].is_none() {
-            let bags = match (encoder, size_cap) {
-                (Some(encoder), _) if encoded => {
-                    let plain = &self.get(engine, thinned, false)?.bags;
-                    engine.job.part(0.0, 0.0, || encoder.encode(engine, plain))?
-                }
-                (_, Some(cap)) if thinned => size::thin(engine.job, self.bags, *cap, *seed)?,
-                _ => self.bags.clone(),
-            };
-            self.made[place[0]][place[1]] = Some(Input::new(bags, *seed));
-        }
-        Ok(self.made[place[0]][place[1]].as_ref().expect("it was just made"))
-    }
 }
 
 /// The bags with just the features that an encoder takes. A table takes the items, without their coordinates.
@@ -188,13 +157,24 @@ impl Representation {
         }
     }
 
-    /// Under each source, of bags that are matched.
+    /// Under each source, of bags that are matched and loaded.
     pub(super) fn view(&self, engine: Engine, bags: &Bags) -> Result<Vec<Array2<f64>>> {
+        self.view_under(engine, bags, &(0..self.sources.len()).collect::<Vec<usize>>())
+    }
+
+    /// [`Self::view`] under the sources at these rising positions.
+    pub(super) fn view_under(
+        &self,
+        engine: Engine,
+        bags: &Bags,
+        chosen: &[usize],
+    ) -> Result<Vec<Array2<f64>>> {
         let (parts, mut summaries) = (bags.parts().collect::<Vec<Bags>>(), Vec::new());
-        for sources in self.sources.chunk_by(|first, second| first.panel == second.panel) {
-            let mut forms = Forms::new(self.inputs_of(&sources[0]), &parts[sources[0].panel]);
+        let chosen: Vec<&Source> = chosen.iter().map(|&source| &self.sources[source]).collect();
+        for sources in chosen.chunk_by(|first, second| first.panel == second.panel) {
+            let mut forms = Forms::new(self.inputs_of(sources[0]), &parts[sources[0].panel]);
             for Source { choice, thinned, view, .. } in sources {
-                summaries.push(engine.job.nth_part(summaries.len(), self.sources.len(), || {
+                summaries.push(engine.job.nth_part(summaries.len(), chosen.len(), || {
                     view.summarise(engine, forms.get(engine, *thinned, choice.encoded)?)
                 })?);
             }

@@ -22,7 +22,7 @@ use crate::engine::Engine;
 use crate::gram::comparison::ComparisonOptions;
 use crate::kernel::Kernel;
 use crate::persist::{Reader, Writer};
-use crate::runtime::{Report, Result};
+use crate::runtime::{Job, Report, Result};
 
 /// Every kind of view.
 pub(crate) const KINDS: &[Kind] = &[
@@ -42,7 +42,8 @@ pub(crate) fn named(name: &str) -> Option<&'static Kind> {
     KINDS.iter().find(|kind| kind.name == name)
 }
 
-/// A fitted view, and the summaries of its reference bags.
+/// A fitted view, and the summaries of its reference bags. A view that needs more of them than an outline has gives
+/// no rows, and waits for [`View::adopt`].
 pub(crate) type Fitted = (Arc<dyn View>, Array2<f64>);
 type Fit = fn(Engine, &References) -> Result<Fitted>;
 type Read = fn(&Reader, &str, Shape) -> Result<Arc<dyn View>>;
@@ -61,6 +62,8 @@ pub(crate) struct Kind {
     /// Whether a default model of such bags has it, and whether cross-validation then shows it alone as a baseline.
     pub(crate) is_default: fn(&Bags) -> bool,
     pub(crate) is_baseline: bool,
+    /// Whether it can be fitted to an [outline](Input::outline), so that no more than a batch of bags is needed at once.
+    pub(crate) streams: fn(&ViewOptions) -> bool,
     /// Its weight beside the other views until the outcome says otherwise.
     pub(crate) prior: f64,
     /// Whether a model tries the linear kernel between its bags.
@@ -98,6 +101,7 @@ impl Kind {
             options: &[],
             is_default: |_| false,
             is_baseline: false,
+            streams: |_| false,
             prior: 1.0,
             tries_linear: true,
             bandwidths: &[2.0, 1.0, 0.5],
@@ -125,6 +129,12 @@ pub(crate) trait View: Debug + Send + Sync {
 
     /// Writes its entries, with names that begin with `at`.
     fn write(&self, writer: &mut Writer, at: &str) -> Result<()>;
+
+    /// Completes a view that was waiting. `summaries` are those that it has since given, of bags among which the
+    /// references are at these positions. They become those that the complete view gives.
+    fn adopt(&mut self, _: &Job, _summaries: &mut Array2<f64>, _references: &[usize]) -> Result<()> {
+        Ok(())
+    }
 
     /// The ways to weigh its parts that a model should try for this outcome.
     fn weightings(&self, _: &Supervision) -> Result<Vec<Weighting>> {

@@ -8,3 +8,4 @@ mod cohort;
 mod common;
 mod missing;
 mod panels;
+mod storage;

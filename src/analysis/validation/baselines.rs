@@ -36,7 +36,10 @@ pub(super) fn all(job: &Job, study: &Study) -> Result<Vec<(&'static str, Study)>
             let options = &specification.view_options;
             let cap = size::choose_cap(&size::sizes(job, bags)?, problem.outcome.targets())?
                 .filter(|_| options.debiased);
-            cap.map_or_else(|| Ok(bags.clone()), |cap| size::thin(job, bags, cap, options.seed))?.means(job)
+            bags.map_batches(job, bags.len(), |batch| {
+                cap.map_or_else(|| Ok(batch.clone()), |cap| size::thin(job, batch, cap, options.seed))?
+                    .means(job)
+            })
         }
     };
     let mut means = of_vectors(bags.map_parts(mean)?);

@@ -8,7 +8,7 @@ use ndarray::Array2;
 
 use super::shuffles::Shuffles;
 use crate::engine::Engine;
-use crate::model::{Problem, Study};
+use crate::model::{Problem, Samples, Study};
 use crate::outcome::{self, Forecast, Measure, Outcome, Validated, likeliest};
 use crate::runtime::{Dimension, Job, Report, Result, memory};
 
@@ -45,7 +45,8 @@ pub(crate) fn cross_validate(engine: Engine, study: &Study, options: &Validation
     );
     let baselines = if options.baselines { baselines::all(job, study)? } else { Vec::new() };
     let end = if baselines.is_empty() { 1.0 } else { 0.8 };
-    let found = job.part(0.0, end, || rounds::run(engine, study, &rounds, &problems, options.share))?;
+    let plan = &rounds::Plan { rounds: &rounds, share: options.share, samples: Samples::default() };
+    let found = job.part(0.0, end, || rounds::run(engine, study, plan, &problems))?;
 
     let mut report = Report::default();
     outcome::describe(&mut report, &*found.response, bags.names(), Some(&problem.outcome.observed()));
@@ -67,9 +68,7 @@ pub(crate) fn cross_validate(engine: Engine, study: &Study, options: &Validation
     for (index, (_, baseline)) in baselines.iter().enumerate() {
         let [from, to] =
             [index, index + 1].map(|done| end + (1.0 - end) * done as f64 / baselines.len() as f64);
-        let forecasts = &job
-            .part(from, to, || rounds::run(engine, baseline, &rounds, &problems[..1], options.share))?
-            .by_round;
+        let forecasts = &job.part(from, to, || rounds::run(engine, baseline, plan, &problems[..1]))?.by_round;
         rivals.push(problem.outcome.measures(&Validated { forecasts, ..validated }));
         rival_ranks.extend(forecasts.iter().flat_map(|forecast| &forecast.ranks));
     }

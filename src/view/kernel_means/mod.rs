@@ -29,6 +29,7 @@ use crate::runtime::{Job, Report, Result, ensure, memory};
 pub(super) const KIND: Kind = Kind {
     options: &["transform", "cofactors", "kernel", "bandwidth", "landmarks", "select"],
     is_default: |_| true,
+    streams: |options| options.landmarks > 0,
     is_unbiased: true,
     by_distance: false,
     ..Kind::new("kernel", KernelMeans::fit, KernelMeans::read)
@@ -162,6 +163,9 @@ impl KernelMeans {
             self_terms: Array2::zeros((0, 0)),
             debiased: references.options.debiased,
         };
+        if references.input.is_outline {
+            return Ok((Arc::new(view), Array2::zeros((0, 0))));
+        }
         let mut summaries = engine.job.announced("comparing the bags", || {
             if exact {
                 view.route.references(engine, &view)
@@ -169,25 +173,31 @@ impl KernelMeans {
                 view.summarise(engine, references.input)
             }
         })?;
-        let (count, blocks) = (view.channel_count(), view.channel_count() * view.route.width());
+        view.settle(engine.job, &mut summaries)?;
+        Ok((Arc::new(view), summaries))
+    }
+
+    /// Takes the channels' scales from the references' `summaries`, which it scales and keeps.
+    fn settle(&mut self, job: &Job, summaries: &mut Array2<f64>) -> Result<()> {
+        let (count, blocks) = (self.channel_count(), self.channel_count() * self.route.width());
         if count > 1 {
-            view.route.keep(summaries.slice(s![.., ..blocks]))?;
+            self.route.keep(summaries.slice(s![.., ..blocks]))?;
             let some = spaced_sample(&summaries.column(blocks).to_vec(), &[], BAGS_FOR_A_SCALE);
-            let rows = memory::rows_of(&summaries, &some)?;
-            let scales = engine.job.map(count, |channel, _| {
-                let products = view.route.products(&rows, &some, &[(view.block(channel), 1.0)])?;
+            let rows = memory::rows_of(summaries, &some)?;
+            let scales = job.map(count, |channel, _| {
+                let products = self.route.products(&rows, &some, &[(self.block(channel), 1.0)])?;
                 Ok((count as f64 * typical_distance(&products)?).recip())
             })?;
-            view.scalings
+            self.scalings
                 .iter_mut()
                 .flat_map(|scaling| &mut scaling.scales)
                 .zip(scales)
                 .for_each(|(old, new)| *old = new);
-            view.scale(summaries.view_mut());
+            self.scale(summaries.view_mut());
         }
-        view.route.keep(summaries.slice(s![.., ..blocks]))?;
-        view.self_terms = summaries.slice(s![.., blocks..]).to_owned();
-        Ok((Arc::new(view), summaries))
+        self.route.keep(summaries.slice(s![.., ..blocks]))?;
+        self.self_terms = summaries.slice(s![.., blocks..]).to_owned();
+        Ok(())
     }
 
     fn read(reader: &Reader, at: &str, shape: Shape) -> Result<Arc<dyn View>> {
@@ -297,6 +307,12 @@ impl View for KernelMeans {
         writer.text(format!("{at}estimator"), if self.debiased { "debiased" } else { "plain" });
         writer.array(format!("{at}self_terms"), &self.self_terms)?;
         self.route.write(writer, at)
+    }
+
+    fn adopt(&mut self, job: &Job, summaries: &mut Array2<f64>, references: &[usize]) -> Result<()> {
+        self.settle(job, &mut memory::rows_of(summaries, references)?)?;
+        self.scale(summaries.view_mut());
+        Ok(())
     }
 
     fn weightings(&self, supervision: &Supervision) -> Result<Vec<Weighting>> {

@@ -36,6 +36,7 @@ const fn kind<S: Statistics>(name: &'static str) -> Kind {
     Kind {
         is_default: |bags| bags.tally().is_none(),
         is_baseline: true,
+        streams: |_| true,
         tries_linear: false,
         // The kernel is then exp(−D / the typical D).
         bandwidths: &[std::f64::consts::FRAC_1_SQRT_2],
