@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use distkern::{
-    Bags, Context, Counts, Encoder, ErrorKind, ItemSpace, Kernel, Labels, Landmarks, Model, Options, Result,
-    Value, options_manual,
+    Bags, Context, Counts, Encoder, ErrorKind, ItemSpace, Kernel, Labels, Landmarks, Model, Options, Persist,
+    Populations, Result, Value, options_manual,
 };
 
 use crate::capped::with_memory_cap;
@@ -218,6 +218,13 @@ impl Stage {
             "fitted" => return model.training_predictions(options).map(drop),
             "explain" => return context.explain(model, bags, options).map(drop),
             "feature_importance" => return context.feature_importance(model, bags, options).map(drop),
+            "find_populations" => {
+                let bytes = context.find_populations(bags, labels, None, options)?.to_bytes()?;
+                let loaded = Populations::from_bytes(&bytes).unwrap();
+                loaded.describe();
+                return context.assign_populations(&loaded, bags, &Options::new()).map(drop);
+            }
+            "outliers" => return context.outliers(bags, options).map(drop),
             "map_bags" => return context.map_bags(bags, given, options).map(drop),
             "test_bags" => {
                 return context.test_bags(&context.subset(bags, &[2, 3])?, given, options).map(drop);

@@ -49,7 +49,8 @@ as.data.frame.distkern_outliers <- function(x, ...) {
 #' @export
 print.distkern_outliers <- function(x, ...) {
   flagged <- x[x$flagged, ]
-  cat(nrow(flagged), " of ", counted(nrow(x), "bag"), if (nrow(flagged) == 1L) " is" else " are", " flagged\n", sep = "")
+  cat(nrow(flagged), " of ", counted(nrow(x), "bag"), if (nrow(flagged) == 1L) " is" else " are", " flagged\n",
+      sep = "")
   flagged <- flagged[order(-flagged$score), ]
   cat(sprintf("%s: score %.1f; %s\n", flagged$bag, flagged$score, short_reasons(flagged$reason, 5L)), sep = "")
   invisible(x)

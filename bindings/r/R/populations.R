@@ -5,8 +5,8 @@
 #' is repeated for every shuffle of the labels, so noise gives a finding in about 5% of cohorts.
 #'
 #' A point belongs to the first population whose rule it meets. A population's `effect` is its typical share in the
-#' class named by `contrast` minus that in the other bags. For a number, ordered classes or survival, it is the change in
-#' the share over one standard deviation of the number, the rank or the risk.
+#' class named by `contrast` minus that in the other bags. For a number, ordered classes or survival, it is the change
+#' in the share over one standard deviation of the number, the rank or the risk.
 #' `lower` and `upper` are the ends of its interval.
 #'
 #' @inheritParams test_bags

@@ -73,8 +73,8 @@ is repeated for every shuffle of the labels, so noise gives a finding in about 5
 }
 \details{
 A point belongs to the first population whose rule it meets. A population's \code{effect} is its typical share in the
-class named by \code{contrast} minus that in the other bags. For a number, ordered classes or survival, it is the change in
-the share over one standard deviation of the number, the rank or the risk.
+class named by \code{contrast} minus that in the other bags. For a number, ordered classes or survival, it is the change
+in the share over one standard deviation of the number, the rank or the risk.
 \code{lower} and \code{upper} are the ends of its interval.
 }
 \examples{

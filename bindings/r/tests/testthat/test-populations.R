@@ -9,7 +9,8 @@ nothing <- find_populations(as_bags(tissue[!is_rare, ], bag = "id"), illness, pe
 
 test_that("a planted population is gated by a rule that R can evaluate", {
   found <- as.data.frame(gated)
-  expect_equal(found[c("direction", "contrast", "type")], data.frame(direction = "higher", contrast = "ill", type = "rare"))
+  expect_equal(found[c("direction", "contrast", "type")],
+               data.frame(direction = "higher", contrast = "ill", type = "rare"))
   expect_true(found$lower < 0.05 && found$upper > 0.05 && found$p_adjusted <= 0.02)
   assigned <- predict(gated, tissue_bags)
   expect_identical(levels(assigned), found$population)
@@ -53,7 +54,8 @@ test_that("a level of a categorical column is a gate, also in bags that lack it"
 
 test_that("survival, ordered classes, missing labels and `adjust` are taken", {
   ill <- illness == "ill"
-  patients <- data.frame(id = names(illness), time = ifelse(ill, 1, 30) + 1:20, site = ifelse(ill != (1:20 < 3), "a", "b"),
+  patients <- data.frame(id = names(illness), time = ifelse(ill, 1, 30) + 1:20,
+                         site = ifelse(ill != (1:20 < 3), "a", "b"),
                          grade = ordered(ifelse(ill, "worst", c("best", "best", "middling", "middling"))))
   times <- `rownames<-`(survival::Surv(patients$time, rep(1, 20)), patients$id)
   expect_output(print(find_populations(tissue_bags, times, permutations = 99)), "higher with risk")
@@ -79,7 +81,8 @@ spoiled <- transform(tissue[!is_rare, ], CD4 = CD4 - (id == "p7"))
 checked <- outliers(as_bags(spoiled, bag = "id"))
 
 test_that("a bad bag is flagged with its reason", {
-  expect_identical(checked[checked$flagged, c("bag", "reason")], data.frame(bag = "p7", reason = "CD4 low", row.names = 7L))
+  expect_identical(checked[checked$flagged, c("bag", "reason")],
+                   data.frame(bag = "p7", reason = "CD4 low", row.names = 7L))
   expect_lt(attr(checked, "shifts")["p7", "CD4"], -5)
   expect_output(print(checked), "1 of 20 bags is flagged\np7: .*CD4 low")
 })
