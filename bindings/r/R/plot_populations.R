@@ -173,7 +173,7 @@ draw_gate <- function(x, found, data, ..., most = 20000L) {
   column <- function(feature) {
     values <- points[, if (is.null(fact(x, "features")) || is.null(colnames(points))) feature else features[feature]]
     # The points of an indicator would all lie on two spots.
-    if (all(values %in% 0:1)) values + 0.5 * ((seq_along(values) * sqrt(feature + 0.5)) %% 1 - 0.5) else values
+    if (all(values %in% 0:1)) values + 0.5 * ((seq_along(values)^2 * sqrt(feature + 0.5)) %% 1 - 0.5) else values
   }
   gated <- which(colSums(is.finite(limits)) > 0L)
   # An odd one out is drawn against the first, or against the feature that next best sets the population apart.
