@@ -25,6 +25,7 @@ mod sampling;
 mod saving;
 mod source;
 mod summaries;
+mod tiles;
 mod transform;
 mod trend;
 mod unwanted;

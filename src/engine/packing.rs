@@ -63,11 +63,12 @@ impl Survey {
             weighty |= u64::from(row.weight > 0.0) << len;
             len += 1;
         }
-        let (mut values, mut radii) = ([0.0; PANEL], [0.0; PANEL]);
-        for feature in 0..bags.dim() {
-            bags.read_feature(&stored[..len], feature, &mut values);
-            frame.add_squares(feature, &values, &mut radii);
-        }
+        let mut radii = [0.0; PANEL];
+        bags.for_each_feature::<PANEL>(
+            &stored[..len],
+            #[inline(always)]
+            |feature, values| frame.add_squares(feature, values, &mut radii),
+        );
         let mut survey = Self::zeroed();
         for (members, form) in survey.members.iter_mut().zip(FORMS) {
             for (lane, &radius) in radii.iter().enumerate() {
@@ -192,7 +193,7 @@ impl Packed {
     ) -> Result<Panels<T>> {
         let (dim, weights) = (bags.dim(), bags.dim() + 1);
         Panels::filled(job, panels.len(), dim + PointPanel::<T>::EXTRA_LINES, |index, lines| {
-            let (panel, mut stored, mut values) = (panels.start + index, [0; PANEL], [0.0; PANEL]);
+            let (panel, mut stored) = (panels.start + index, [0; PANEL]);
             let len = self.layout[panel].len;
             let points = &self.points[panel * PANEL..][..PANEL];
             for run in self.runs(panel) {
@@ -203,13 +204,12 @@ impl Packed {
                 }
             }
             vectorised!(_simd => {
-                for (feature, line) in lines[..dim].iter_mut().enumerate() {
-                    bags.read_feature(&stored[..len], feature, &mut values);
+                bags.for_each_feature::<PANEL>(&stored[..len], #[inline(always)] |feature, values| {
                     let place = place(feature);
-                    for (out, &value) in line.0.iter_mut().zip(&values[..len]) {
+                    for (out, &value) in lines[feature].0.iter_mut().zip(&values[..len]) {
                         *out = T::round_from(place(value));
                     }
-                }
+                });
                 if self.frame.radial {
                     lines[dim] = half_norms(&lines[..dim]);
                 }

@@ -53,7 +53,10 @@ pub(super) fn peaks(engine: Engine, pool: &Bags, landmarks: &Bags, count: usize)
             let pulls = affinities(centre.view());
             // Rounding can leave a centre of huge coordinates out of reach even of its own point.
             if pulls.sum() > 0.0 {
-                centre.assign(&(&pulls / pulls.sum()).dot(&points));
+                centre.fill(0.0);
+                for (point, share) in points.rows().into_iter().zip(&pulls / pulls.sum()) {
+                    centre.scaled_add(share, &point);
+                }
             }
         }
         for (&point, reached) in shortlist.iter().zip(affinities(centre.view())) {

@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use ndarray::{Array1, Array2, ArrayView1, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, Axis};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -95,14 +95,22 @@ impl Candidates {
     pub(crate) fn disguise(&self, job: &Job, landmarks: &Bags) -> Result<Bags> {
         /// The share of the way to each neighbour.
         const STEP: f64 = 0.1;
-        let (candidates, mut points) = (self.points.to_points()?, landmarks.to_points()?);
+        let (mut points, mut candidate) = (landmarks.to_points()?, Array1::zeros(landmarks.dim()));
         let bits =
             |point: ArrayView1<f64>| point.iter().map(|&value| (value as f32).to_bits()).collect::<Vec<_>>();
-        let known: HashSet<Vec<u32>> = candidates.rows().into_iter().map(bits).collect();
+        let mut unlike_any: HashSet<Vec<u32>> = points.rows().into_iter().map(bits).collect();
+        for row in self.points.rows() {
+            self.points.read(row.stored, candidate.as_slice_mut().expect("it is contiguous"));
+            unlike_any.remove(&bits(candidate.view()));
+        }
         // Near neighbours among these serve as well as the very nearest.
-        let pool = candidates.slice(s![..;candidates.nrows().div_ceil(SMALLEST_POOL), ..]);
+        let count = self.points.len();
+        let pool = self
+            .points
+            .subset(job, &(0..count).step_by(count.div_ceil(SMALLEST_POOL)).collect::<Vec<_>>())?;
+        let pool = pool.to_points()?;
         job.for_each(points.axis_iter_mut(Axis(0)), |mut point| {
-            if !known.contains(&bits(point.view())) {
+            if unlike_any.contains(&bits(point.view())) {
                 return;
             }
             let distance =
