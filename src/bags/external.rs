@@ -58,12 +58,20 @@ pub(crate) fn borrow(
     let outline = Layout::new(job, &blocks(&*lender), grouping, settings)?.into_outline(weights)?;
     let origin = Origin::Lender(lender, outline.caller_rows.clone());
     let (bags, mut is_finite) = (Bags::with_source(job, outline, origin), true);
-    bags.for_each_batch(job, usize::MAX, |_, batch| {
-        is_finite &= !batch.map_bags(job, |bag| batch.is_finite(bag))?.contains(&false);
+    let external = bags.external.as_ref().expect("it was just given");
+    bags.for_each_batch(job, usize::MAX, |first, batch| {
+        let check = |bag: usize| {
+            // Small bags are loaded whole by each call, which then has no use for digests.
+            if bags.is_large() {
+                external.digests[first + bag].get_or_init(|| batch.digest(bag));
+            }
+            batch.is_finite(bag)
+        };
+        is_finite &= !batch.map_bags(job, check)?.contains(&false);
         Ok(())
     })?;
-    match bags.external.as_ref().map(|external| &external.source.origin) {
-        Some(Origin::Lender(lender, _)) if !is_finite || settings.is_set("text_features") => {
+    match &external.source.origin {
+        Origin::Lender(lender, _) if !is_finite || settings.is_set("text_features") => {
             build(job, &blocks(&**lender), grouping, weights, settings)
         }
         _ => cleaned(job, bags, true, false, settings),

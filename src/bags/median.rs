@@ -108,6 +108,7 @@ pub(super) fn fingerprint(point: &[f64], rounded_bits: u32) -> u64 {
 }
 
 /// One step of the SplitMix64 generator.
+#[inline(always)]
 pub(super) fn scramble(bits: u64) -> u64 {
     let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);

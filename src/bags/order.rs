@@ -7,10 +7,12 @@ use ndarray::{Array2, Axis};
 
 use super::median::{ROUNDED_BITS, fingerprint, scramble};
 use super::{Bags, ROWS_PER_TASK, Row};
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::{Job, Result, memory, vectorised};
 
 /// Values count as at most this large, so that their squares do not overflow.
 const LARGEST: f64 = 1e150;
+/// A sum over the features is kept in so many parts, so that no term waits for the one before.
+const LANES: usize = 16;
 
 /// The weighted mean and standard deviation of each feature, with a row for each bag.
 pub(crate) struct BagMoments {
@@ -35,14 +37,11 @@ impl Bags {
     /// One bag's mean and standard deviation of each feature. That of a constant is exactly 0.
     pub(crate) fn moments_of(&self, bag: usize) -> [Vec<f64>; 2] {
         let [mut origin, mut point, mut sums, mut squares] = std::array::from_fn(|_| vec![0.0; self.dim]);
-        for (index, row) in self.rows_of(bag).filter(|row| row.weight > 0.0).enumerate() {
+        let rows = || self.rows_of(bag).filter(|row| row.weight > 0.0);
+        self.read(rows().next().expect("each bag has weight").stored, &mut origin);
+        origin.iter_mut().for_each(|origin| *origin = origin.clamp(-LARGEST, LARGEST));
+        vectorised!(_simd => for row in rows() {
             self.read(row.stored, &mut point);
-            if index == 0 {
-                origin
-                    .iter_mut()
-                    .zip(&point)
-                    .for_each(|(origin, value)| *origin = value.clamp(-LARGEST, LARGEST));
-            }
             for ((sum, square), (value, origin)) in
                 sums.iter_mut().zip(&mut squares).zip(point.iter().zip(&origin))
             {
@@ -50,7 +49,7 @@ impl Bags {
                 *sum += row.weight * offset;
                 *square += row.weight * offset * offset;
             }
-        }
+        });
         squares
             .iter_mut()
             .zip(&sums)
@@ -99,9 +98,8 @@ impl Bags {
 
     /// A number that identical bags share, whatever the order of their points.
     pub(super) fn fingerprint_of(&self, bag: usize) -> u64 {
-        let names = self.item_names();
-        let mut point = vec![0.0; self.dim];
-        let print = |row: Row| {
+        let (names, mut point, mut sum) = (self.item_names(), vec![0.0; self.dim], 0_u64);
+        vectorised!(_simd => for row in self.rows_of(bag).filter(|row| row.weight > 0.0) {
             let own = match (self.tally(), names) {
                 (_, Some(names)) => {
                     names[row.stored].bytes().fold(0, |print, byte| scramble(print ^ u64::from(byte)))
@@ -109,16 +107,12 @@ impl Bags {
                 (Some(_), None) => row.stored as u64,
                 (None, None) => {
                     self.read(row.stored, &mut point);
-                    // Multiplying and rotating is enough to tell columns apart, and far quicker than scrambling.
-                    let bits = point.iter().map(|&value| u64::from((value as f32 + 0.0).to_bits()));
-                    bits.fold(0, |print: u64, bits| {
-                        (print.rotate_left(23) ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-                    })
+                    print_of_point(&point)
                 }
             };
-            scramble(own ^ fingerprint(&[row.weight], ROUNDED_BITS))
-        };
-        self.rows_of(bag).filter(|row| row.weight > 0.0).map(print).fold(0, u64::wrapping_add)
+            sum = sum.wrapping_add(scramble(own ^ fingerprint(&[row.weight], ROUNDED_BITS)));
+        });
+        sum
     }
 
     /// The sets of two or more bags that are identical in single precision, each in rising order.
@@ -186,17 +180,19 @@ impl Bags {
         let scales: Vec<f64> =
             deviations.iter().map(|&spread| if spread > 1e-300 { spread.recip() } else { 0.0 }).collect();
         let (mut point, mut size) = (vec![0.0; self.dim], 0.0);
-        let mut key = |row: &Row| {
+        let mut keys: Vec<(u64, usize)> = Vec::with_capacity(rows.len());
+        vectorised!(_simd => for row in &rows {
             self.read(row.stored, &mut point);
-            let offsets =
-                point.iter().zip(&means).zip(&scales).map(|((value, mean), scale)| (value - mean) * scale);
-            let key: f64 = offsets.map(|offset| offset + 0.3 * offset.abs()).sum();
+            for ((value, mean), scale) in point.iter_mut().zip(&means).zip(&scales) {
+                let offset = (*value - mean) * scale;
+                *value = offset + 0.3 * offset.abs();
+            }
+            let key = sum_in_lanes(&point);
             size += row.weight * key * key;
             // These bits sort as the number does.
             let bits = (key as f32).to_bits();
-            u64::from(if bits >> 31 == 1 { !bits } else { bits | 1 << 31 })
-        };
-        let mut keys: Vec<(u64, usize)> = rows.iter().map(&mut key).zip(0..).collect();
+            keys.push((u64::from(if bits >> 31 == 1 { !bits } else { bits | 1 << 31 }), keys.len()));
+        });
         keys.sort_unstable_by_key(|&(key, _)| key);
         for ties in keys.chunk_by_mut(|first, second| first.0 == second.0).filter(|ties| ties.len() > 1) {
             for (key, index) in ties.iter_mut() {
@@ -207,4 +203,30 @@ impl Bags {
         }
         (keys.into_iter().map(|(_, index)| rows[index]).collect(), (1e4 * size / self.dim as f64) as u64)
     }
+}
+
+/// It tells apart points that differ in single precision, or in the order of their columns.
+#[inline(always)]
+fn print_of_point(point: &[f64]) -> u64 {
+    let mut print = 0_u64;
+    for (column, &value) in point.iter().enumerate() {
+        print =
+            print.wrapping_add(scramble((column as u64) << 32 | u64::from((value as f32 + 0.0).to_bits())));
+    }
+    print
+}
+
+#[inline(always)]
+fn sum_in_lanes(values: &[f64]) -> f64 {
+    let (chunks, rest) = values.as_chunks::<LANES>();
+    let (mut lanes, sum) = ([0.0; LANES], rest.iter().sum());
+    if chunks.is_empty() {
+        return sum;
+    }
+    for chunk in chunks {
+        for (lane, value) in lanes.iter_mut().zip(chunk) {
+            *lane += value;
+        }
+    }
+    sum + lanes.iter().sum::<f64>()
 }

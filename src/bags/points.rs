@@ -37,11 +37,11 @@ pub(crate) trait Element: bytemuck::Pod + Send + Sync {
 }
 
 macro_rules! elements {
-    ($($type:ty => $variant:ident, $narrow:expr);+) => {$(
+    ($($type:ty => $variant:ident, $widen:expr, $narrow:expr);+) => {$(
         impl Element for $type {
-            #[inline]
+            #[inline(always)]
             fn widen(self) -> f64 {
-                self.into()
+                $widen(self)
             }
 
             #[inline]
@@ -82,11 +82,22 @@ macro_rules! elements {
 }
 
 elements!(
-    f64 => F64, std::convert::identity;
-    f32 => F32, |value| value as f32;
-    f16 => F16, f16::from_f64;
-    bf16 => BF16, bf16::from_f64
+    f64 => F64, std::convert::identity, std::convert::identity;
+    f32 => F32, f64::from, |value| value as f32;
+    f16 => F16, widen_half, f16::from_f64;
+    bf16 => BF16, |value: bf16| f64::from(f32::from_bits(u32::from(value.to_bits()) << 16)), bf16::from_f64
 );
+
+/// The crate's own conversion asks for the CPU's features at every value, so no loop over it vectorises.
+#[inline(always)]
+fn widen_half(value: f16) -> f64 {
+    const SMALLEST: f32 = 1.0 / (1 << 24) as f32;
+    let (sign, bits) = (u32::from(value.to_bits() & 0x8000) << 16, i32::from(value.to_bits() & 0x7fff));
+    let exponent_shift = if bits >= 0x7c00 { 255 - 31 } else { 127 - 15 };
+    let normal = f32::from_bits(((bits << 13) + (exponent_shift << 23)) as u32);
+    let size = if bits < 0x400 { bits as f32 * SMALLEST } else { normal };
+    f32::from_bits(size.to_bits() | sign).into()
+}
 
 /// Evaluates `$body` with `$inner` bound to the typed vector.
 macro_rules! for_values {
@@ -188,4 +199,22 @@ fn nonzero_bits<T: Element>(values: &[T]) -> u64 {
         bits |= u64::from(value.widen() != 0.0) << place;
     }
     bits
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_16_bit_value_widens_as_its_crate_says() {
+        for bits in 0..=u16::MAX {
+            let (half, brain) = (f16::from_bits(bits), bf16::from_bits(bits));
+            for (found, expected) in [(half.widen(), half.to_f64()), (brain.widen(), brain.to_f64())] {
+                assert!(
+                    found.to_bits() == expected.to_bits() || (found.is_nan() && expected.is_nan()),
+                    "{bits:x}"
+                );
+            }
+        }
+    }
 }

@@ -2,11 +2,14 @@
 
 use super::moments::moments;
 use super::ranks::{KNOTS, Lines, knots, score_by_share};
-use super::{Bags, Element, VALUES_PER_BLOCK, Values};
+use super::tiles::FEATURES_PER_TILE;
+use super::{Bags, Element, VALUES_PER_BLOCK, Values, for_values};
 use crate::runtime::{Job, Result, ensure, memory, vectorised};
 
 /// Standardised values are clamped here, so that none overflows, even in f32.
 const LARGEST_STANDARD_VALUE: f64 = 1e30;
+/// From this many features on, points that did not come in f64 are transformed into f32, since even a sample is large.
+const FEWEST_WIDE_FEATURES: usize = 128;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Transform {
@@ -102,7 +105,12 @@ impl Transform {
             return Ok(bags.clone());
         }
         bags.map_coordinates(|points| {
-            points.with_values(Values::F64(self.map(job, points, |value| value)?), points.dim(), None)
+            let values = if points.dim() < FEWEST_WIDE_FEATURES || matches!(points.values(), Values::F64(_)) {
+                Values::F64(self.map(job, points, |value| value)?)
+            } else {
+                Values::F32(self.map(job, points, |value| value as f32)?)
+            };
+            points.with_values(values, points.dim(), None)
         })
     }
 
@@ -120,26 +128,30 @@ impl Transform {
             lines = memory::reserved(dim, "the rank transform")?;
             lines.extend(features.iter().map(|knots| Lines::new(knots)));
         }
-        let scratch = || (Vec::with_capacity(VALUES_PER_BLOCK), [0.0; VALUES_PER_BLOCK]);
-        job.filled(
-            (count, dim),
-            VALUES_PER_BLOCK,
-            "the points",
-            scratch,
-            |(stored, values), first, out: &mut [T]| {
-                stored.clear();
-                stored.extend(bags.rows_in(first..count.min(first + VALUES_PER_BLOCK)).map(|row| row.stored));
-                for feature in 0..dim {
-                    bags.read_feature(stored, feature, values);
+        let scratch = || (Vec::with_capacity(VALUES_PER_BLOCK), [[0.0; VALUES_PER_BLOCK]; FEATURES_PER_TILE]);
+        job.filled((count, dim), VALUES_PER_BLOCK, "the points", scratch, |(stored, tile), first, out: &mut [T]| {
+            stored.clear();
+            stored.extend(bags.rows_in(first..count.min(first + VALUES_PER_BLOCK)).map(|row| row.stored));
+            if let (Self::Standardise(moments), FEATURES_PER_TILE..) = (self, dim) {
+                // Long rows fill the vectors as they lie.
+                return for_values!(bags.values(), values => vectorised!(_simd => {
+                    for (out, row) in out.chunks_mut(dim).zip(&*stored) {
+                        for ((out, value), &moments) in out.iter_mut().zip(&values[row * dim..][..dim]).zip(moments) {
+                            *out = convert(standardise(value.widen(), moments));
+                        }
+                    }
+                }));
+            }
+            for first in (0..dim).step_by(FEATURES_PER_TILE) {
+                vectorised!(_simd => bags.read_tile(stored, first, tile));
+                for (values, feature) in tile.iter_mut().zip(first..dim) {
                     self.in_place(&lines, feature, &mut values[..stored.len()]);
-                    out[feature..]
-                        .iter_mut()
-                        .step_by(dim)
-                        .zip(&*values)
-                        .for_each(|(out, &value)| *out = convert(value));
                 }
-            },
-        )
+                for (out, lane) in out.chunks_mut(dim).zip(0..VALUES_PER_BLOCK) {
+                    out[first..].iter_mut().zip(&*tile).for_each(|(out, values)| *out = convert(values[lane]));
+                }
+            }
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use distkern::ndarray::{Array2, Axis, ShapeBuilder, s};
 use distkern::{Bags, ErrorKind, Grouping, Kernel, Labels, Lender, Options, Persist, Points, Report, Slot};
 
 use crate::cohort::{Lab, odd};
-use crate::common::{Random, assert_refused, names};
+use crate::common::{Random, assert_refused, gap, names};
 use crate::options;
 
 struct Matrices<T>(Arc<Vec<Array2<T>>>);
@@ -75,6 +75,8 @@ fn a_reader_gives_the_model_of_bags_in_memory_in_few_reads() {
     assert_eq!(model.to_bytes().unwrap(), expected.to_bytes().unwrap());
     let scores = lab.predict(&model, &read, "score");
     assert_eq!((&scores, reads()), (&lab.predict(&model, &held, "score"), 1));
+    let fitted = model.training_predictions(&options!(type = "score")).unwrap();
+    assert!(gap(&fitted, &scores) < 1e-6);
     assert!(odd(BAGS).iter().zip(scores.column(1)).all(|(&is_odd, &score)| is_odd == (score > 0.0)));
 
     let [expected, found] = [&held, &read].map(|bags| {

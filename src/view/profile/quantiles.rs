@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis, aview1};
 
 use super::Statistics;
-use crate::bags::Bags;
+use crate::bags::{Bags, Row};
 use crate::engine::Engine;
 use crate::persist::{Reader, Writer, require};
 use crate::runtime::{Job, Result, memory};
@@ -17,12 +17,15 @@ pub(super) struct Quantiles {
     dim: usize,
 }
 
+/// A whole number that sorts as the value does. Taking it twice gives the bits back.
+fn sort_key(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
 /// The quantiles of values with weights that sum to 1. Each value stands at the middle of its weight, and straight
 /// lines run from the first to the last. With equal weights this is the default rule of R and NumPy.
-fn quantiles(values: &mut [[f64; 2]]) -> [f64; SHARES.len()] {
-    values.sort_unstable_by(|first, second| {
-        first[0].total_cmp(&second[0]).then_with(|| first[1].total_cmp(&second[1]))
-    });
+/// The values are in rising order.
+fn quantiles(values: &[[f64; 2]]) -> [f64; SHARES.len()] {
     let (mut index, mut middle) = (0, 0.5 * values[0][1]);
     let (first, last) = (middle, 1.0 - 0.5 * values[values.len() - 1][1]);
     SHARES.map(|share| {
@@ -63,15 +66,29 @@ impl Statistics for Quantiles {
         let (mut profiles, step) =
             (memory::matrix(bags.len(), self.widths()[1], "the profiles")?, bags.bags_per_task());
         job.for_each(profiles.axis_chunks_iter_mut(Axis(0), step).enumerate(), |(task, mut profiles)| {
-            let (mut rows, mut values) = (Vec::new(), Vec::new());
+            let (mut rows, mut values, mut keys) = (Vec::new(), Vec::new(), Vec::new());
             for (mut profile, bag) in profiles.rows_mut().into_iter().zip(task * step..) {
                 profile.iter_mut().zip(bags.moments_of(bag).concat()).for_each(|(out, moment)| *out = moment);
                 rows.clear();
                 rows.extend(bags.rows_of(bag).filter(|row| row.weight > 0.0));
                 for feature in 0..self.dim {
                     values.clear();
-                    values.extend(rows.iter().map(|row| [bags.value(row.stored, feature), row.weight]));
-                    quantiles(&mut values)
+                    let value = |row: &Row| bags.value(row.stored, feature);
+                    if bags.is_weighted() {
+                        values.extend(rows.iter().map(|row| [value(row), row.weight]));
+                        values.sort_unstable_by(|a, b| {
+                            a[0].total_cmp(&b[0]).then_with(|| a[1].total_cmp(&b[1]))
+                        });
+                    } else {
+                        // Whole numbers sort several times as fast as pairs.
+                        keys.clear();
+                        keys.extend(rows.iter().map(|row| sort_key(value(row).to_bits() as i64)));
+                        keys.sort_unstable();
+                        values.extend(
+                            keys.iter().map(|&key| [f64::from_bits(sort_key(key) as u64), rows[0].weight]),
+                        );
+                    }
+                    quantiles(&values)
                         .into_iter()
                         .zip(2..)
                         .for_each(|(value, place)| profile[place * self.dim + feature] = value);
@@ -93,7 +110,7 @@ impl Statistics for Quantiles {
 mod tests {
     #[test]
     fn quantiles_match_numpy() {
-        let found = super::quantiles(&mut [9.0, 1.0, 4.0, 2.0, 7.0].map(|value| [value, 0.2]));
+        let found = super::quantiles(&[1.0, 2.0, 4.0, 7.0, 9.0].map(|value| [value, 0.2]));
         let expected = [1.04, 1.2, 2.0, 4.0, 7.0, 8.6, 8.92];
         assert!(
             found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-8),
