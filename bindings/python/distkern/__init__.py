@@ -37,6 +37,7 @@ from ._native.reports import Axis, Estimate
 from ._outliers import Outliers, outliers
 from ._panels import join_panels
 from ._populations import Populations, find_populations
+from ._reader import stream_bags
 from ._report import Report
 from ._settings import configure, info
 from ._validation import Assessment, CrossValidation, RocCurve, assess, cross_validate
@@ -114,6 +115,7 @@ __all__ = [
     "map_bags",
     "outliers",
     "self_terms",
+    "stream_bags",
     "test_bags",
     "test_groups",
 ]

@@ -20,9 +20,8 @@ from ._tables import columns_behind, from_tables, with_columns
 class Bags(Native):
     """Examples that are each a set of points, such as each patient's cells.
 
-    The library reads arrays of floats where they are, and keeps one copy of the points. Subsets
-    share that copy. `x[i]` is the points of one bag, and a slice, a mask, a list of positions or a
-    list of names in text gives bags again.
+    `x[i]` is the points of one bag. A slice, a mask, a list of positions or a list of names in
+    text gives bags again, which share the points.
 
     Parameters
     ----------
@@ -48,6 +47,10 @@ class Bags(Native):
         The matrix of an AnnData to use in place of `X`.
     obs
         The columns of an AnnData's `obs` to use as features too, such as the cell type.
+    copy
+        Whether the bags keep a copy of the points. By default they borrow a list or a dict of
+        arrays, and copy all else. Borrowed arrays are kept alive, and a call that finds one changed
+        raises a ValueError.
     **options
         Such as `missing`, which says what to do about NaN, `text_features`, which names columns
         of numbers that are categories, and `feature_names`, which names the columns of arrays.
@@ -79,6 +82,7 @@ class Bags(Native):
         layer: str | None = None,
         obsm: str | None = None,
         obs: Iterable[str] | None = None,
+        copy: bool | None = None,
         **options: Any,
     ) -> None:
         if isinstance(data, Bags):
@@ -92,6 +96,7 @@ class Bags(Native):
         if bag is None and sizes is None:
             keys, bags = _each_bag(data)
             options = self._named(keys if names is None else names, options)
+            options["copy"] = any(map(columns.is_frame, bags)) if copy is None else copy
             if isinstance(weights, str):
                 weights = [columns.resolved(weights, table) for table in bags]
             elif isinstance(weights, Mapping):
@@ -101,6 +106,7 @@ class Bags(Native):
             )
             return
 
+        options["copy"] = copy is None or copy
         table: Table = None
         if points.is_anndata(data):
             table = data.obs

@@ -8,8 +8,17 @@ import numpy as np
 
 from . import _columns as columns
 from ._columns import Column, Floats, text
+from ._native import loans
 from ._native.calls import Handle, call, compute
+from ._native.library import ffi
 from ._native.reports import read, read_one
+
+_BORROWING = {
+    "dk_bags_new": "dk_bags_borrow",
+    "dk_bags_from_text_ids": "dk_bags_borrow_text_ids",
+    "dk_bags_from_number_ids": "dk_bags_borrow_number_ids",
+    "dk_bags_from_matrices": "dk_bags_borrow_matrices",
+}
 
 
 @dataclass
@@ -30,7 +39,12 @@ class Points:
         options["feature_names"] = texts(given.get("feature_names", self.features))
         if self.text_features:
             options.update(text_features=self.text_features, text_levels=self.text_levels)
-        handle = compute(name, options, *arguments)
+        if options.pop("copy", True):
+            handle = compute(name, options, *arguments)
+        else:
+            handle = compute(_BORROWING[name], options, *arguments, ffi.NULL, ffi.NULL)
+            if read_one(call("dk_bags_describe", handle), "storage") == "borrowed":
+                loans.lend(handle, self.matrices)
         # A date that describes whole bags has been left out, but one for each point is no category.
         if self.times:
             categories = read(call("dk_bags_describe", handle))[0].get("categories", ())

@@ -75,7 +75,7 @@ def lower(value: Any, ctype: Any, kept: list[object]) -> object:
         # An output that has this type already is not copied, so the library fills the caller's.
         return ffi.from_buffer(f"{target}[]", np.require(value, _ARRAYS[target], ["C", "A"]))
     if target == "void":
-        return ffi.from_buffer(value)
+        return value if isinstance(value, ffi.CData) else ffi.from_buffer(value)
     if isinstance(value, list):
         return [_handle(each, ctype.item) for each in value]
     return _handle(value, ctype)

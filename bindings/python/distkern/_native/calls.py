@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from . import loans
 from .arguments import lower
 from .callbacks import ON_PROGRESS, ON_WARNING, Listener
 from .library import decoded, ffi, lib
@@ -50,7 +51,9 @@ def call(name: str, *arguments: object) -> Handle:
         return check(function(*lowered))
     out = ffi.new(made)
     check(function(*lowered, out))
-    return ffi.gc(out[0], getattr(lib, f"{made.item.item.cname}_free"))
+    handle = ffi.gc(out[0], getattr(lib, f"{made.item.item.cname}_free"))
+    loans.pass_on(name, lowered, handle)
+    return handle
 
 
 def check(status: int) -> None:
@@ -60,7 +63,7 @@ def check(status: int) -> None:
     if status == lib.DK_ERROR_IO and (code := re.search(r" \(os error (\d+)\)$", message)):
         # The system's number picks a subclass, such as FileNotFoundError. Windows reads the last.
         raise OSError(int(code[1]), message[: code.start()], None, int(code[1]))
-    raise _ERRORS.get(status, RuntimeError)(message)
+    raise loans.with_cause(_ERRORS.get(status, RuntimeError)(message))
 
 
 def compute(name: str, options: Mapping[str, Any], *arguments: object) -> Handle:
