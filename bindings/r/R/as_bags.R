@@ -1,6 +1,6 @@
 #' Make bags
 #'
-#' Copies points into bags, from a long data frame, a matrix with an id for each row, or a list with one
+#' Makes bags from a long data frame, a matrix with an id for each row, or a list with one
 #' matrix or data frame for each bag.
 #'
 #' Rows may be interleaved: bags come in order of first appearance, and are named by their ids. Since you did
@@ -18,6 +18,10 @@
 #'
 #' A missing value is an error, unless `missing` is `"drop_points"`, `"impute"` or `"drop_features"`. `predict()`
 #' treats new data in the same way. For Bioconductor and Seurat objects, see [containers].
+#'
+#' Large matrices of doubles are shared with the bags and not copied. As always in R, a later change to your matrix
+#' makes a copy of it, so the bags stay as they were. `copy = TRUE` or `FALSE` decides this for any size. For a cohort
+#' that does not fit in memory, see [stream_bags()].
 #'
 #' @param x A data frame or matrix with a row for each point, a vector of points with one feature, or a list
 #'   of these.
@@ -122,7 +126,7 @@ new_bags <- function(constructor, settings, ..., source = NULL) {
   if (any(lasting_settings %in% names(settings))) {
     source$settings <- settings[names(settings) %in% lasting_settings]
   }
-  new_object("bags", native(constructor, ..., .settings = settings)$value, source = source)
+  new_object("bags", bags_handle_from(constructor, settings, ...), source = source)
 }
 
 with_source <- function(x, source) {

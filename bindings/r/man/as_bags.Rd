@@ -34,7 +34,7 @@ vector. For a list, the name of a column or a list of vectors.}
 Bags, of class \code{distkern_bags}. See \link{bags-methods} for what they do.
 }
 \description{
-Copies points into bags, from a long data frame, a matrix with an id for each row, or a list with one
+Makes bags from a long data frame, a matrix with an id for each row, or a list with one
 matrix or data frame for each bag.
 }
 \details{
@@ -53,6 +53,10 @@ name it in both \code{features} and \code{text_features}.
 
 A missing value is an error, unless \code{missing} is \code{"drop_points"}, \code{"impute"} or \code{"drop_features"}. \code{predict()}
 treats new data in the same way. For Bioconductor and Seurat objects, see \link{containers}.
+
+Large matrices of doubles are shared with the bags and not copied. As always in R, a later change to your matrix
+makes a copy of it, so the bags stay as they were. \code{copy = TRUE} or \code{FALSE} decides this for any size. For a cohort
+that does not fit in memory, see \code{\link[=stream_bags]{stream_bags()}}.
 }
 \examples{
 as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))

@@ -38,14 +38,16 @@ static void hold_jump(void *landing, Rboolean jumping) {
     if (jumping) longjmp(*(jmp_buf *)landing, 1);
 }
 
+bool held_jump(SEXP (*work)(void *), void *data, SEXP jump) {
+    jmp_buf landing;
+    if (setjmp(landing)) return true;
+    R_UnwindProtect(work, data, hold_jump, &landing, jump);
+    return false;
+}
+
 /* An interrupt, a time limit, an error or an exiting handler all stop here, and cancel the call. */
 static void notify(call *self, notice news) {
-    jmp_buf landing;
-    if (self->jump_pending) return;
-    if (setjmp(landing))
-        self->jump_pending = true;
-    else
-        R_UnwindProtect(deliver, &news, hold_jump, &landing, self->jump);
+    if (!self->jump_pending) self->jump_pending = held_jump(deliver, &news, self->jump);
 }
 
 static int32_t on_progress(void *data, const char *stage, double fraction) {
@@ -61,6 +63,7 @@ static void on_warning(void *data, const char *message) {
 
 /* R's `fail_with_status` raises the condition, and so does not return. */
 static void check(call *self, dk_status status) {
+    resume_readers_jump(!self->jump_pending);
     if (self->jump_pending) R_ContinueUnwind(self->jump);
     if (status == DK_OK) return;
     SEXP message = PROTECT(Rf_ScalarString(Rf_mkCharCE(dk_last_error(), CE_UTF8)));
@@ -89,6 +92,7 @@ const dk_options *call_options(call *self) {
 static SEXP perform(void *data) {
     call *self = data;
     dk_status status = self->function(self);
+    self->loan = NULL;
     if (status != DK_OK) check(self, status);
     if (self->count_name) call_return(self, self->count_name, Rf_ScalarReal((double)self->count));
     for (owned *slot = self->objects; slot < self->objects + self->object_count; slot++) {
@@ -105,6 +109,7 @@ static void free_objects(void *data, Rboolean jumping) {
     call *self = data;
     for (int i = 0; i < self->object_count; i++) native_free(self->objects[i].of, self->objects[i].object);
     free(self->columns);
+    if (self->loan) end_loan(self->loan);
 }
 
 SEXP call_run(call *self) {

@@ -27,6 +27,8 @@ typedef struct call {
     int object_count;
     /* A data frame's columns side by side. Unlike R's memory, it is free again as soon as the call ends. */
     double *columns;
+    /* What is to be lent. Once the library has been called, it ends the loan itself. */
+    SEXP loan;
     /* A size_t result, which R takes as a number once the call has written it. */
     const char *count_name;
     size_t count;
@@ -37,6 +39,17 @@ SEXP call_run(call *);
 native *call_own(call *, kind of, const char *name);
 void call_return(call *, const char *name, SEXP value);
 const dk_options *call_options(call *);
+/* Runs `work`. If R jumps out of it, returns true instead, and leaves the jump in `jump`. */
+bool held_jump(SEXP (*work)(void *), void *data, SEXP jump);
+
+/* loans.c */
+void loans_init(void);
+SEXP backings(SEXP matrices);
+void *lend(call *, SEXP value);
+void end_loan(void *value);
+void read_bag(void *function, size_t bag, dk_slot *);
+/* Forgets any jump that a reader began, and goes on with it if `resumes`. */
+void resume_readers_jump(bool resumes);
 
 /* convert.c. Memory comes from R_alloc, and lasts until the call ends. */
 SEXP argument(const call *, const char *name);
@@ -44,6 +57,7 @@ size_t row_count(SEXP points);
 native optional_handle(SEXP value, kind of);
 const dk_kernel *const *kernel_array(SEXP handles);
 const dk_bags *const *bags_array(SEXP handles);
+dk_matrix plain_view(SEXP matrix);
 const dk_matrix *matrix_view(call *, SEXP matrix_or_frame);
 const dk_matrix *matrix_views(SEXP list);
 const double *number_array(SEXP value, size_t count);

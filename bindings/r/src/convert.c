@@ -59,7 +59,7 @@ const dk_bags *const *bags_array(SEXP handles) {
     return bags;
 }
 
-static dk_matrix view(SEXP matrix) {
+dk_matrix plain_view(SEXP matrix) {
     size_t rows = (size_t)Rf_nrows(matrix), cols = (size_t)Rf_ncols(matrix);
     check_length(matrix, REALSXP, rows * cols);
     return (dk_matrix){rows && cols ? REAL_RO(matrix) : ALLOCATE(double, 0), DK_F64, rows, cols, 1, (ptrdiff_t)rows};
@@ -80,14 +80,14 @@ static dk_matrix frame_view(call *self, SEXP frame) {
 const dk_matrix *matrix_view(call *self, SEXP value) {
     if (value == R_NilValue) return NULL;
     dk_matrix *out = ALLOCATE(dk_matrix, 1);
-    *out = is_frame(value) ? frame_view(self, value) : view(value);
+    *out = is_frame(value) ? frame_view(self, value) : plain_view(value);
     return out;
 }
 
 const dk_matrix *matrix_views(SEXP list) {
     size_t count = checked_length(list, VECSXP);
     dk_matrix *views = ALLOCATE(dk_matrix, count);
-    for (size_t i = 0; i < count; i++) views[i] = view(VECTOR_ELT(list, (R_xlen_t)i));
+    for (size_t i = 0; i < count; i++) views[i] = plain_view(VECTOR_ELT(list, (R_xlen_t)i));
     return views;
 }
 

@@ -12,6 +12,15 @@ BIND(bags_from_number_ids, CONTEXT, MATRIX(points), NUMBERS(ids, ROWS(points)), 
      OPTIONS, NEW(bags, value))
 BIND(bags_from_matrices, CONTEXT, MATRICES(points), COUNT(points), NUMBERS(weights, ROWS(points)), OPTIONS,
      NEW(bags, value))
+BIND(bags_borrow, CONTEXT, MATRIX(points), OFFSETS(sizes), COUNT(sizes), NUMBERS(weights, ROWS(points)), LOAN(loan),
+     OPTIONS, NEW(bags, value))
+BIND(bags_borrow_text_ids, CONTEXT, MATRIX(points), TEXTS(ids, ROWS(points)), NUMBERS(weights, ROWS(points)),
+     LOAN(loan), OPTIONS, NEW(bags, value))
+BIND(bags_borrow_number_ids, CONTEXT, MATRIX(points), NUMBERS(ids, ROWS(points)), NUMBERS(weights, ROWS(points)),
+     LOAN(loan), OPTIONS, NEW(bags, value))
+BIND(bags_borrow_matrices, CONTEXT, MATRICES(points), COUNT(points), NUMBERS(weights, ROWS(points)), LOAN(loan),
+     OPTIONS, NEW(bags, value))
+BIND(bags_from_reader, CONTEXT, (size_t)NUMBER(count), read_bag, LOAN(read), OPTIONS, NEW(bags, value))
 BIND(bags_from_panels, CONTEXT, ALL_BAGS(panels), TEXTS(names, COUNT(panels)), COUNT(panels), OPTIONS, NEW(bags, value))
 BIND(bags_panel, IN(bags, x), TEXT(name), NEW(bags, value))
 BIND(bags_subset, CONTEXT, IN(bags, x), POSITIONS(positions), COUNT(positions), NEW(bags, value))

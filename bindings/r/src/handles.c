@@ -6,6 +6,8 @@
 #include <R_ext/Altrep.h>
 #include <string.h>
 
+#include "call.h"
+
 #define KIND_NAME(name) #name,
 static const char *const kind_names[] = {KINDS(KIND_NAME)};
 
@@ -85,6 +87,7 @@ static SEXP saved_form(SEXP lazy) {
     dk_bytes *bytes = NULL;
 #define SAVE(name) if (of == KIND_##name) dk_##name##_to_bytes(object.name, &bytes);
     SAVED_KINDS(SAVE)
+    resume_readers_jump(true);
     if (!bytes) Rf_errorcall(R_NilValue, "cannot serialise the %s: %s", kind_names[of], dk_last_error());
     R_SetExternalPtrAddr(owner, bytes);
     SEXP raw = Rf_allocVector(RAWSXP, (R_xlen_t)dk_bytes_size(bytes));

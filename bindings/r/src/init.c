@@ -14,6 +14,7 @@
 #define ROWS(name) row_count(ARGUMENT(name))
 #define MATRIX(name) matrix_view(self, ARGUMENT(name))
 #define MATRICES(name) matrix_views(ARGUMENT(name))
+#define LOAN(name) end_loan, lend(self, ARGUMENT(name))
 #define NUMBER(name) Rf_asReal(ARGUMENT(name))
 #define NUMBERS(name, count) number_array(ARGUMENT(name), count)
 #define FLAGS(name) flag_array(ARGUMENT(name))
@@ -83,9 +84,11 @@ static SEXP are_points(SEXP list) {
 
 void R_init_distkern(DllInfo *dll) {
     static const R_CallMethodDef routines[] = {
-        ROUTINE(invoke, 7), ROUTINE(handle_release, 1), ROUTINE(versions, 0), ROUTINE(are_points, 1), {NULL, NULL, 0}};
+        ROUTINE(invoke, 7), ROUTINE(handle_release, 1), ROUTINE(versions, 0), ROUTINE(are_points, 1),
+        ROUTINE(backings, 1), {NULL, NULL, 0}};
     R_registerRoutines(dll, NULL, routines, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     R_forceSymbols(dll, TRUE);
     handles_init(dll);
+    loans_init();
 }
