@@ -1,7 +1,7 @@
 CPP_INCLUDE := bindings/cpp/include
 CPP_HEADERS := $(wildcard $(CPP_INCLUDE)/*.hpp $(CPP_INCLUDE)/distkern/*.hpp)
 EIGEN := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags eigen3 2>/dev/null))
-CPP_SUITES := $(addprefix $(BUILD)/cpp/bindings/cpp/tests/,binding analysis faults cohorts study $(if $(EIGEN),eigen))
+CPP_SUITES := $(addprefix $(BUILD)/cpp/bindings/cpp/tests/,binding analysis faults cohorts storage study $(if $(EIGEN),eigen))
 
 # In a recipe: $(call skip,SUITE,TOOL) says that a tool is missing, and fails under REQUIRE_ALL=1.
 skip = { echo "$(1): skipped, because $(2) is missing"; test "$(REQUIRE_ALL)" != 1; }

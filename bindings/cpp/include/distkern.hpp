@@ -6,6 +6,7 @@
 #include "distkern/base.hpp"
 #include "distkern/matrix.hpp"
 #include "distkern/call.hpp"
+#include "distkern/loans.hpp"
 #include "distkern/objects.hpp"
 #include "distkern/context.hpp"
 

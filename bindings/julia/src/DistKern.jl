@@ -17,7 +17,7 @@ using Libdl: dlclose, dlext, dlopen, dlsym
 using LinearAlgebra: Adjoint, Transpose
 using Serialization: Serialization, AbstractSerializer, deserialize, serialize
 
-export Bags, count_bags, with_covariates, with_confounders, join_panels, panel, Precomputed
+export Bags, stream_bags, count_bags, with_covariates, with_confounders, join_panels, panel, Precomputed
 export bag_names, bag_sizes, feature_names, feature_count, point_count, points, count_entries
 export Kernel, GaussianKernel, fit_kernel
 export gram, gram!, distances, distances!, self_terms, diagnostics
@@ -35,6 +35,7 @@ export Context, DistKernError, details
 include("native/locate.jl")
 include("native/handles.jl")
 include("native/arguments.jl")
+include("native/loans.jl")
 include("native/interrupts.jl")
 include("native/calls.jl")
 include("native/options.jl")
@@ -44,6 +45,7 @@ include("bags.jl")
 include("tables.jl")
 include("categories.jl")
 include("bags_input.jl")
+include("stream_bags.jl")
 include("count_bags.jl")
 include("panels.jl")
 include("kernels.jl")

@@ -12,6 +12,9 @@ consecutive bags, from a long table, or from a table for each bag.
 The points of a matrix are its rows, or its columns if `dims = 2`. `Float64`, `Float32` and `Float16` keep their type.
 `weights` has a number for each point, in one vector or in one for each matrix; those of a bag are scaled to sum to 1.
 
+With `copy = false` the bags borrow the matrices and keep them alive. You must not change them then: a call that finds one
+changed throws. For a cohort that does not fit in memory, see [`stream_bags`](@ref).
+
 A table is any Tables.jl source, a named tuple or a dictionary of columns, anything whose properties are columns, or an
 iterator of rows. `bag`, `features` and `weights` name its columns; `features` may be a `Regex`.
 Without `features` every other column is one, except row numbers and those that never vary within a bag, which are left

@@ -77,6 +77,9 @@ function new_bags(name::Symbol, @nospecialize(inputs::Tuple), settings::Settings
     for option in (:bag_names, :feature_names, :item_names, :text_features, :text_levels)
         get(settings, option, nothing) isa List && (settings[option] = texts(settings[option]))
     end
+    if haskey(BORROWING, name) && !pop!(settings, :copy, true)
+        name, inputs = BORROWING[name], (inputs..., nothing, Loan(first(inputs)))
+    end
     return Bags(compute_new(:bags, name, inputs, settings), dims, nonmissingtype(eltype(named_by)))
 end
 
@@ -111,14 +114,16 @@ function grouped_bags(rows::AbstractMatrix, ids::AbstractVector, weights, settin
     return new_bags(name, (rows, native_ids, point_weights(weights, [count])), settings, dims, ids)
 end
 
+chosen_columns(columns::Columns, ::Nothing) = columns
+chosen_columns(columns::Columns, features::Regex) = filter(column -> occursin(features, first(column)), columns)
+chosen_columns(columns::Columns, features) =
+    columns[Int[find_column(columns, name) for name in (features isa Textual ? [features] : features)]]
+
 "Lends `work`, which makes bags, the matrix of a table's features, and names them in `settings`."
 function with_features(work, columns::Columns, features, count::Int, settings::Settings)
     get!(settings, :bag_level_features, features === nothing ? "drop" : "keep")
-    if features isa Regex
-        columns = filter(column -> occursin(features, first(column)), columns)
-    elseif features !== nothing
-        columns = columns[Int[find_column(columns, name) for name in (features isa Textual ? [features] : features)]]
-    end
+    get(settings, :copy, true) || throw(ArgumentError("a table is always copied; `copy = false` is for matrices"))
+    columns = chosen_columns(columns, features)
     isempty(columns) || get!(settings, :feature_names, first.(columns))
     numeric, coded = with_codes(columns, settings)
     T = common_float_type([column for (name, column) in columns if !(name in coded)])

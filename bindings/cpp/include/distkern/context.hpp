@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "loans.hpp"
 #include "objects.hpp"
 
 namespace distkern {
@@ -32,15 +34,9 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
     /// A bag for each matrix of a range. Each is anything that makes a View, with a row for each point.
     template <class Range = std::vector<View>>
     Bags bags(const Range &matrices, const Options &options = {}, const Weights &weights = {}) const {
-        std::vector<View> views;
-        std::vector<dk_matrix> layouts;
-        std::size_t rows = 0;
-        for (auto &&matrix : matrices) {
-            layouts.push_back(*views.emplace_back(std::forward<decltype(matrix)>(matrix)).get());
-            rows += layouts.back().rows;
-        }
-        return Call(options).make<Bags>(dk_bags_from_matrices, get(), layouts.data(), layouts.size(),
-                                        detail::checked(weights, rows));
+        const detail::Views all(matrices);
+        return Call(options).make<Bags>(dk_bags_from_matrices, get(), all.layouts.data(), all.layouts.size(),
+                                        detail::checked(weights, all.rows));
     }
     /// Bag i is the rows from offsets[i] up to offsets[i + 1].
     Bags bags_by_offsets(const View &points, const detail::List<std::uint64_t> &offsets, const Options &options = {},
@@ -58,6 +54,39 @@ class Context : public detail::Handle<dk_context, dk_context_free> {
         return keys.texts()
                    ? Call(options).make<Bags>(dk_bags_from_text_ids, get(), points.get(), keys.texts(), each)
                    : Call(options).make<Bags>(dk_bags_from_number_ids, get(), points.get(), keys.numbers(), each);
+    }
+    /// These three do not copy the points. The bags own a temporary; named storage must outlive them and their subsets,
+    /// and must not change.
+    template <class Range = std::vector<View>>
+    Bags borrow_bags(Range &&matrices, const Options &options = {}, const Weights &weights = {}) const {
+        auto loan = std::make_unique<detail::LentRange<Range>>(std::forward<Range>(matrices));
+        const detail::Views &all = loan->views;
+        return detail::lend<Bags>(loan, options, dk_bags_borrow_matrices, get(), all.layouts.data(), all.layouts.size(),
+                                  detail::checked(weights, all.rows));
+    }
+    Bags borrow_bags_by_offsets(const View &points, const detail::List<std::uint64_t> &offsets,
+                                const Options &options = {}, const Weights &weights = {}) const {
+        if (offsets.empty()) throw Error(DK_ERROR_ARGUMENT, "there are no offsets");
+        auto loan = std::make_unique<View>(points);
+        return detail::lend<Bags>(loan, options, dk_bags_borrow, get(), points.get(), offsets.data(), offsets.size() - 1,
+                                  detail::checked(weights, points.get()->rows));
+    }
+    template <class Range = std::vector<std::string_view>>
+    Bags borrow_bags_by_id(const View &points, const Range &ids, const Options &options = {},
+                           const Weights &weights = {}) const {
+        const detail::Ids keys(ids, points.get()->rows);
+        const double *each = detail::checked(weights, points.get()->rows);
+        auto loan = std::make_unique<View>(points);
+        return keys.texts() ? detail::lend<Bags>(loan, options, dk_bags_borrow_text_ids, get(), points.get(),
+                                                 keys.texts(), each)
+                            : detail::lend<Bags>(loan, options, dk_bags_borrow_number_ids, get(), points.get(),
+                                                 keys.numbers(), each);
+    }
+    /// Bags that need not fit in memory. `read(position)` gives anything that makes a View, the same each time. It runs
+    /// on the thread of each call that takes the bags. If it throws, that call throws an Error that names the bag.
+    template <class Reader> Bags stream_bags(std::size_t count, Reader read, const Options &options = {}) const {
+        auto loan = std::make_unique<Reader>(std::move(read));
+        return detail::lend<Bags>(loan, options, dk_bags_from_reader, get(), count, &detail::read_bag<Reader>);
     }
     /// Count bags from a bags x items matrix.
     Bags count_bags(const View &counts, const Options &options = {}, const ItemSpace &space = {}) const {

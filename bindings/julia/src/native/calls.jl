@@ -66,6 +66,7 @@ is NULL, a matrix is a `dk_matrix *`, a vector is an array, and a `Ref` or an `O
 """
 function call(name::Symbol, @nospecialize(arguments...))
     owners = Any[lower(arguments[index]) for index in 1:length(arguments)]
+    pass_on_loans(name, owners)
     failure = GC.@preserve owners failure_of(c_function(name), (Any[word(owner) for owner in owners]...,))
     failure === nothing || throw(failure)
     return

@@ -15,8 +15,11 @@ mutable struct Handle
     bytes::Int
     "The handle whose memory this one shares, and which must therefore stay counted."
     parent::Union{Nothing,Handle}
+    "The [`Loan`](@ref)s that the native object uses."
+    const loans::Vector{Any}
 
-    Handle(kind::Symbol) = finalizer(release, new(C_NULL, kind, c_function(Symbol(:dk_, kind, :_free)), 0, nothing))
+    Handle(kind::Symbol) =
+        finalizer(release, new(C_NULL, kind, c_function(Symbol(:dk_, kind, :_free)), 0, nothing, Any[]))
 end
 
 # Julia runs every finaliser at exit, even when a signal ends it while worker threads still read the bags.
