@@ -109,7 +109,7 @@ pub(crate) fn from_reader(
     }
     let pattern = reader.pattern.as_ref().expect("a bag was read");
     let outline = Bags { names: reader.names.clone(), ..pattern.outline(&offsets) };
-    let bags = Bags::with_source(job, outline, Origin::Reader(reader, trends));
+    let bags = Bags::with_source(job, outline, Origin::Reader(Box::new(reader), trends));
     let external = bags.external.as_ref().expect("it was just given");
     for (bag, (checksum, digest)) in notes.into_iter().enumerate() {
         external.source.checksums[bag].get_or_init(|| checksum);

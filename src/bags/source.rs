@@ -91,7 +91,7 @@ pub(super) enum Origin {
     /// With the caller's row of each point, if the rows of one matrix were grouped by id.
     Lender(Box<dyn Lender>, Option<Arc<Vec<usize>>>),
     /// With each bag's features that have a trend, by rising feature.
-    Reader(Reader, Vec<Vec<(usize, Trend)>>),
+    Reader(Box<Reader>, Vec<Vec<(usize, Trend)>>),
 }
 
 pub(super) struct Source {
