@@ -12,7 +12,7 @@ constexpr int MOST_TERMS = 4;
 struct Gram {
     Pairs pairs;
     // By kernel, row piece and column piece. Zero beforehand.
-    double *pieces;
+    Global<double> pieces;
     int row_pieces, column_pieces;
     // Both sides are one block: later panels are left out, and a panel with itself counts half.
     int triangle;
@@ -94,12 +94,16 @@ template <class Tile, bool ONE_GAUSSIAN> __device__ inline void gram(const Gram 
     if (span.begin >= span.end) return;
     const int own_panel = p.triangle ? first_row / PANEL * PANEL : span.end;
 
-    const Tile tile(p.pairs, first_row);
+    Tile tile(p.pairs, first_row);
     RowPooling<Real> pooling[HALVES];
-    UNROLL for (int half = 0; half < HALVES; half++) {
-        pooling[half].locate(rows, first_row + half * WARP + lane());
-        pooling[half].weight = tile.row_weight(first_row + half * WARP + lane());
-    }
+    const auto locate_rows = [&] {
+        UNROLL for (int half = 0; half < HALVES; half++) {
+            pooling[half].locate(rows, first_row + half * WARP + lane());
+            pooling[half].weight = tile.row_weight(first_row + half * WARP + lane());
+        }
+    };
+    // The other kernels have no registers to keep this in.
+    if (ONE_GAUSSIAN) locate_rows();
     RowSums<Real, ROWS, ONE_GAUSSIAN> sums;
     UNROLL_BY(1) for (int term = 0; term < terms; term++) {
         UNROLL for (int i = 0; i < ROWS; i++) sums.recent(term, i) = sums.total(term, i) = 0;
@@ -151,6 +155,7 @@ template <class Tile, bool ONE_GAUSSIAN> __device__ inline void gram(const Gram 
                 }
             }
         }
+        if (!ONE_GAUSSIAN) locate_rows();
         UNROLL_BY(1) for (int term = 0; term < terms; term++) {
             UNROLL for (int half = 0; half < HALVES; half++) {
                 Real shares[4];
@@ -180,7 +185,7 @@ struct SumPieces {
 };
 
 // Adds up each segment's pieces, along one axis.
-extern "C" __global__ void sum_pieces(const SumPieces p) {
+__device__ inline void sum_pieces(const SumPieces &p) {
     const long long index = thread_index(), outer = index / p.inner / p.segments;
     if (outer >= p.outer) return;
     const int segment = index / p.inner % p.segments;
@@ -189,4 +194,26 @@ extern "C" __global__ void sum_pieces(const SumPieces p) {
     double sum = 0;
     UNROLL_BY(16) for (long long piece = first; piece <= last; piece++) sum += pieces[piece * p.inner];
     p.output[index] = sum;
+}
+
+struct AddSums {
+    // By kernel, row segment and column segment.
+    const double *sums;
+    const int *row_bags, *column_bags;
+    // For each kernel, a matrix by bag and bag, which several may share.
+    double *totals[MOST_TERMS];
+    double weights[MOST_TERMS];
+    long long strides[2];
+    int terms, rows, columns;
+};
+
+// No two segments of a block have the same bag, so each total has one writer.
+__device__ inline void add_sums(const AddSums &p) {
+    const long long index = thread_index(), count = static_cast<long long>(p.rows) * p.columns;
+    if (index >= count) return;
+    const long long entry =
+        p.row_bags[index / p.columns] * p.strides[0] + p.column_bags[index % p.columns] * p.strides[1];
+    UNROLL for (int term = 0; term < MOST_TERMS; term++) {
+        if (term < p.terms) p.totals[term][entry] += p.weights[term] * p.sums[term * count + index];
+    }
 }

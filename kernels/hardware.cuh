@@ -36,6 +36,13 @@ __device__ inline unsigned short to_half(float x) {
     return bits;
 }
 
+// The nearest two f16, with `first` in the low bits.
+__device__ inline unsigned to_halves(float first, float second) {
+    unsigned bits;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+    return bits;
+}
+
 __device__ inline float from_half(unsigned short bits) {
     float x;
     asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
@@ -83,6 +90,23 @@ template <class Real, class Combine> __device__ inline Real across_warp(Real val
 
 template <class Real> __device__ inline Real warp_sum(Real value) {
     return across_warp(value, [](Real a, Real b) { return a + b; });
+}
+
+// A pointer to device memory. Of a plain one that it reads from memory, the compiler cannot always tell that it
+// is not to shared memory, and then uses slower loads.
+template <class T> struct Global {
+    T *address;
+
+    __device__ operator T *() const {
+        T *pointer = address;
+        __builtin_assume(__isGlobal(pointer));
+        return pointer;
+    }
+};
+
+// A NaN stays one.
+template <class Real> __device__ inline Real clamped(Real x, Real limit) {
+    return x < -limit ? -limit : x > limit ? limit : x;
 }
 
 // Four neighbours that move as one vector.

@@ -3,6 +3,21 @@
 
 #include "hardware.cuh"
 
+struct CopyBytes {
+    // Absent for zeros.
+    const Four<unsigned> *from;
+    Four<unsigned> *to;
+    long long count;
+};
+
+__device__ inline void copy_bytes(const CopyBytes &p) {
+    constexpr int UNITS_PER_THREAD = 4;
+    UNROLL for (int turn = 0; turn < UNITS_PER_THREAD; turn++) {
+        const long long index = (static_cast<long long>(blockIdx.x) * UNITS_PER_THREAD + turn) * THREADS + threadIdx.x;
+        if (index < p.count) p.to[index] = p.from ? p.from[index] : Four<unsigned>{};
+    }
+}
+
 struct GatherRows {
     const float *source;
     const unsigned long long *rows;
@@ -10,7 +25,7 @@ struct GatherRows {
     long long count, columns;
 };
 
-extern "C" __global__ void gather_rows(const GatherRows p) {
+__device__ inline void gather_rows(const GatherRows &p) {
     const long long index = thread_index(), row = index / p.columns;
     if (row < p.count) p.output[index] = p.source[p.rows[row] * p.columns + index % p.columns];
 }
@@ -23,7 +38,7 @@ struct ScatterRows {
     long long count, columns;
 };
 
-extern "C" __global__ void scatter_rows(const ScatterRows p) {
+__device__ inline void scatter_rows(const ScatterRows &p) {
     const long long index = thread_index(), row = index / p.columns;
     if (row >= p.count) return;
     float sum = 0;
@@ -69,7 +84,7 @@ template <int WIDTH> __device__ inline void stage(const Factor &factor, int firs
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) product(const Product p) {
+__device__ inline void product(const Product &p) {
     alignas(16) __shared__ float left[PRODUCT_DEPTH][PRODUCT_ROWS + 4];
     alignas(16) __shared__ float right[PRODUCT_DEPTH][PRODUCT_COLUMNS + 4];
     const int first_row = blockIdx.x * PRODUCT_ROWS, first_column = blockIdx.y * PRODUCT_COLUMNS;
@@ -132,7 +147,7 @@ __device__ inline double dot(const float *first, const float *second, int count)
     return sum;
 }
 
-extern "C" __global__ void normalise(const Normalise p) {
+__device__ inline void normalise(const Normalise &p) {
     if (thread_index() >= p.rows) return;
     const float *row = p.input + thread_index() * p.columns;
     float *other = p.other + thread_index() * p.columns;
@@ -154,7 +169,7 @@ __device__ inline void update(const Adam &p, long long i, float gradient) {
     p.weights[i] -= p.rate * mean / (sqrtf(square) + p.epsilon);
 }
 
-extern "C" __global__ void adam(const Adam p) {
+__device__ inline void adam(const Adam &p) {
     if (thread_index() < p.count) update(p, thread_index(), p.gradient[thread_index()]);
 }
 
@@ -167,7 +182,7 @@ struct SphereAdam {
 };
 
 // A warp takes a row, and each lane keeps to its own columns.
-extern "C" __global__ void sphere_adam(const SphereAdam p) {
+__device__ inline void sphere_adam(const SphereAdam &p) {
     if (warp_index() >= p.adam.count) return;
     const long long first = p.rows[warp_index()] * p.columns;
     const float *gradient = p.adam.gradient + warp_index() * p.columns;

@@ -44,7 +44,7 @@ struct Density {
     double *shares;
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) loss_density(const Density p) {
+__device__ inline void loss_density(const Density &p) {
     const long long row = warp_index(), size = p.outer.size;
     if (row >= size) return;
     double trace = 0, purity = 0, distances = 0, overflows = 0;
@@ -75,7 +75,7 @@ struct LossGradient {
     double per_distance, per_density, trace, through_trace, resolution;
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) loss_gradient(const LossGradient p) {
+__device__ inline void loss_gradient(const LossGradient &p) {
     const long long row = warp_index(), size = p.outer.size;
     if (row >= size) return;
     double through_self_term = 0;
@@ -106,7 +106,7 @@ struct ReduceRows {
     int largest;
 };
 
-extern "C" __global__ void reduce_rows(const ReduceRows p) {
+__device__ inline void reduce_rows(const ReduceRows &p) {
     const long long row = warp_index();
     if (row >= p.rows) return;
     const auto combine = [&](double a, double b) { return p.largest ? fmax(a, fabs(b)) : a + b; };
@@ -118,40 +118,34 @@ extern "C" __global__ void reduce_rows(const ReduceRows p) {
     if (lane() == 0) p.results[row] = result;
 }
 
-// Some rows and columns of a square matrix.
-struct Window {
+struct AddTranspose {
     double *matrix;
-    long long size, first_row, first_column, rows, columns;
+    long long size;
 };
 
-struct AddToWindow {
-    Window window;
-    const double *values;
-    double weight;
-};
-
-extern "C" __global__ void add_to_window(const AddToWindow p) {
-    const Window &w = p.window;
-    const long long index = thread_index(), row = w.first_row + index / w.columns;
-    if (index >= w.rows * w.columns) return;
-    w.matrix[row * w.size + w.first_column + index % w.columns] += p.weight * p.values[index];
+__device__ inline void add_transpose(const AddTranspose &p) {
+    const long long index = thread_index(), row = index / p.size, column = index % p.size;
+    if (row >= p.size || column > row) return;
+    double &lower = p.matrix[index], &upper = p.matrix[column * p.size + row];
+    const double sum = lower + upper;
+    lower = sum, upper = sum;
 }
 
 struct SymmetricWindow {
-    Window window;
+    const double *matrix;
     double *output;
-    // If present, the largest magnitude in the matrix, and the output is in units of twice that.
+    // The largest magnitude in the matrix. The output is in units of twice that.
     const double *largest;
+    long long size, first_row, first_column, rows, columns;
 };
 
-// The window of the matrix plus its transpose.
-extern "C" __global__ void symmetric_window(const SymmetricWindow p) {
-    const Window &w = p.window;
+// Some rows and columns of a square matrix plus its transpose.
+__device__ inline void symmetric_window(const SymmetricWindow &p) {
     const long long index = thread_index();
-    if (index >= w.rows * w.columns) return;
-    const long long row = w.first_row + index / w.columns, column = w.first_column + index % w.columns;
-    const double a = w.matrix[row * w.size + column], b = w.matrix[column * w.size + row];
-    p.output[index] = !p.largest ? a + b : *p.largest > 0 ? 0.5 * (a / *p.largest + b / *p.largest) : 0;
+    if (index >= p.rows * p.columns) return;
+    const long long row = p.first_row + index / p.columns, column = p.first_column + index % p.columns;
+    const double a = p.matrix[row * p.size + column], b = p.matrix[column * p.size + row];
+    p.output[index] = *p.largest > 0 ? 0.5 * (a / *p.largest + b / *p.largest) : 0;
 }
 
 struct WideProduct {
@@ -164,7 +158,7 @@ struct WideProduct {
     int symmetric;
 };
 
-extern "C" __global__ void wide_product(const WideProduct p) {
+__device__ inline void wide_product(const WideProduct &p) {
     const long long index = thread_index(), row = index / p.columns, column = index % p.columns;
     if (row >= p.rows || (p.symmetric && column > row)) return;
     const double *left = p.left + row * p.left_strides[0], *right = p.right + column * p.right_strides[0];

@@ -52,6 +52,7 @@ pub(crate) use panels::join_panels;
 pub use points::Points;
 use points::for_points;
 pub(crate) use points::{Element, Values, for_values};
+pub(crate) use portions::Slice;
 pub use source::{Lender, Slot};
 pub(crate) use transform::Transform;
 

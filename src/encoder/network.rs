@@ -94,6 +94,8 @@ fn train_on<L: Layers>(
             device.gather_rows(all_inputs, &points, network.input_mut())?;
         } else {
             let rows = points.iter().map(|&point| bags.row(bags.bag_of(point), point)).collect();
+            // The last batch goes first, so that this one can have its memory.
+            *network.input_mut() = L::Buffer::default();
             *network.input_mut() = device.upload(inputs(&bags.regrouped(&[rows])?)?)?;
         }
         network.differentiate(trainer, &batch, upstream)?;

@@ -56,7 +56,8 @@ impl Objective {
         device: &L,
         gram: &L::Wide,
     ) -> Result<Evaluation<L::Wide>> {
-        let density = device.density(job, &self.outer, gram)?;
+        let for_host = matches!(self.loss, Loss::Entropy { logdet } if logdet > 0.0);
+        let density = device.density(job, &self.outer, gram, for_host)?;
         ensure!(
             density.trace > 0.0 && density.trace.is_finite(),
             Data,

@@ -64,7 +64,11 @@ fn objective(name: &str, logdet: f64) -> Objective {
 #[test]
 fn weight_gradients_match_finite_differences() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
-    let inputs = Array2::from_shape_simple_fn((300, 3), || 4.0 * random.random::<f32>() - 2.0);
+    // Bags that were alike would leave the log-determinant to the last bits of G.
+    let inputs = Array2::from_shape_fn((300, 3), |(row, column)| {
+        let own_feature = (OFFSETS[column]..OFFSETS[column + 1]).contains(&row);
+        4.0 * random.random::<f32>() - 2.0 + if own_feature { 6.0 } else { 0.0 }
+    });
     for (widths, objective) in [
         (&[3, 6, 4][..], objective("mdke", 0.0)),
         (&[3, 5, 4, 3], objective("mdke", 0.05)),

@@ -131,15 +131,21 @@ impl<'a> Trainer<'a> {
         for index in first..steps {
             let (mut record, mut snapshot) = ([0.0; 2], None);
             let mut upstream = |gram: &L::Wide| {
+                let diagnosed = every > 0 && index % every == 0;
+                if diagnosed {
+                    device.announce_download(gram);
+                }
                 let evaluation = self.objective.evaluate(job, device, gram)?;
                 record = [evaluation.loss, evaluation.entropy];
-                snapshot = (every > 0 && index % every == 0)
+                snapshot = diagnosed
                     .then(|| Snapshot::new(job, index, &*device.download_wide(gram)?, &self.outer))
                     .transpose()?;
                 Ok(evaluation.upstream)
             };
             job.nth_part(index - first, steps - first, || {
-                step(&mut stream(self.settings, index + 1), adam_step(rate, index), &mut upstream)
+                device.step(|| {
+                    step(&mut stream(self.settings, index + 1), adam_step(rate, index), &mut upstream)
+                })
             })?;
             history.steps.push(record);
             history.snapshots.extend(snapshot);

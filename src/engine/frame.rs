@@ -10,8 +10,6 @@ use crate::runtime::{Job, Result, ensure};
 
 /// Sums over features restart after this many, which keeps their rounding error from growing with dim.
 pub(super) const FEATURES_PER_SUM: usize = 32;
-/// Beyond this many features even restarted f32 sums could break the contract.
-const MOST_NARROW_FEATURES: usize = 2048;
 /// The largest |x|² at which rounding x itself to f32 moves a kernel value by under 1e-6.
 const DIFFERENCE_REACH: f64 = 800.0;
 /// In f32, remote points are clamped here. They only meet near points there, at a kernel value of 0.
@@ -74,7 +72,7 @@ impl Frame {
         // The worst error of the dot form is about this many roundings at the size of |x|².
         let roundings =
             1.0 + dim.min(FEATURES_PER_SUM) as f64 / 4.0 + ((dim - 1) / FEATURES_PER_SUM) as f64 / 2.0;
-        let narrow = precision != Precision::Double && dim <= MOST_NARROW_FEATURES;
+        let narrow = precision != Precision::Double;
         let condition_limit = if precision == Precision::Fast { DIFFERENCE_REACH } else { 48.0 / roundings };
         if !terms[0].family.is_radial() {
             return Self::for_products(
@@ -143,6 +141,10 @@ impl Frame {
     /// With nothing computed in f32.
     pub(super) fn widened(self) -> Self {
         Self { dot_reach: None, ..self }
+    }
+
+    pub(super) fn centre(&self) -> &[f64] {
+        &self.centre
     }
 
     pub(super) fn dim(&self) -> usize {

@@ -40,14 +40,16 @@ impl Operands<'_> {
 
         let factor = unit * frame.scale * largest_slope;
         let (mut gradients, mut resolved) = (Vec::new(), true);
-        for (Side { bags, packed }, panels) in self.sides().zip(&pulls.sides) {
+        for ((Side { bags, packed }, panels), least) in
+            self.sides().zip(&pulls.sides).zip(pulls.least_resolved)
+        {
             let mut gradient = memory::matrix(bags.point_count(), bags.dim(), "the gradient")?;
             let largest = unpack(packed, panels, factor, &mut gradient);
             // A point's pulls cancel, but their errors only average out, the more so in larger bags.
             let points = bags.point_count() as f64;
             let relative_noise = (3e-2 * (bags.len() as f64 / points).sqrt()).max(1e-3);
             let typical_magnitude = pulls.mass / points * packed.typical_radius.min(1.0);
-            resolved &= largest > SMALLEST_NARROW_PULL.max(relative_noise * typical_magnitude);
+            resolved &= largest > SMALLEST_NARROW_PULL.max(relative_noise * typical_magnitude).max(least);
             gradients.push(gradient);
         }
         Ok((gradients, resolved || unit == 0.0))

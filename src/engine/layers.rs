@@ -42,6 +42,11 @@ pub(crate) trait Layers: Losses {
     /// The default is an empty matrix.
     type Buffer: Default;
 
+    /// Runs one step of training, whose operations every other step repeats.
+    fn step(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        work()
+    }
+
     fn upload(&self, values: Array2<f32>) -> Result<Self::Buffer>;
 
     fn download(&self, buffer: &Self::Buffer) -> Result<Array2<f32>>;

@@ -44,8 +44,17 @@ pub(crate) trait Losses {
 
     fn download_wide<'a>(&self, matrix: &'a Self::Wide) -> Result<Cow<'a, Array2<f64>>>;
 
-    /// The caller checks that the trace is positive and finite.
-    fn density(&self, job: &Job, outer: &Kernel, gram: &Self::Wide) -> Result<Density<Self::Wide>>;
+    /// Says that this G will be downloaded after [`Self::density`], which may then bring it along.
+    fn announce_download(&self, _gram: &Self::Wide) {}
+
+    /// The caller checks that the trace is positive and finite. `for_host` says that it will download the matrix.
+    fn density(
+        &self,
+        job: &Job,
+        outer: &Kernel,
+        gram: &Self::Wide,
+        for_host: bool,
+    ) -> Result<Density<Self::Wide>>;
 
     /// Ḡ, the loss's gradient in G.
     fn loss_gradient(

@@ -19,6 +19,7 @@ use ndarray::{Array2, ArrayView2};
 
 pub(crate) use cpu::{Cpu, make_unit};
 use cuda::Cuda;
+pub(crate) use cuda::Target;
 use frame::Frame;
 pub(crate) use layers::{AdamStep, Batch, Layers};
 pub(crate) use lines::{Line, Real};
@@ -72,7 +73,7 @@ impl Backend {
     pub(crate) fn new(settings: Settings) -> Result<Self> {
         let cpu = Cpu::new(settings.choice("instruction_set"))?;
         match settings.choice("device") {
-            "cuda" => Cuda::new().map(Self::Cuda),
+            "cuda" => Cuda::new(cpu).map(Self::Cuda),
             _ => Ok(Self::Cpu(cpu)),
         }
     }
@@ -82,6 +83,14 @@ impl Backend {
         match self {
             Self::Cpu(cpu) => Some(cpu),
             Self::Cuda(_) => None,
+        }
+    }
+
+    /// The GPU, if that is where the work runs.
+    pub(crate) fn cuda(&self) -> Option<&Cuda> {
+        match self {
+            Self::Cpu(_) => None,
+            Self::Cuda(cuda) => Some(cuda),
         }
     }
 
@@ -95,14 +104,13 @@ impl Backend {
     }
 }
 
-/// Pair sums over packed points. The caller completes the symmetry and undoes the packing.
+/// Pair sums over packed points. The caller undoes the packing.
 trait PairLoops {
     /// The frame, with the dot form limited to where this back end's meets the contract.
-    fn adapt(&self, frame: Frame) -> Frame {
-        frame
-    }
+    fn adapt(&self, frame: Frame) -> Frame;
 
     /// For each term, without its weight, Σ w w k by bag of `rows` and bag of `columns`, over the pairs that `shape` covers.
+    /// That of a triangle has its transpose added.
     fn gram(&self, job: &Job, pairs: Pairs, terms: &[Term]) -> Result<Vec<Array2<f64>>>;
 
     /// The pulls under the slope Σ weight · `Formula::slope` of the terms, with weights and upstream in [−1, 1].
@@ -125,6 +133,8 @@ struct Pulls {
     sides: Vec<Panels<f64>>,
     /// Σ |upstream · w_x w_y · slope| over the pairs, which sets the size of the rounding errors.
     mass: f64,
+    /// For each side, a bound on those errors in a pull that do not average out, over the relative error allowed.
+    least_resolved: [f64; 2],
 }
 
 /// A back end, within one call.
@@ -152,6 +162,12 @@ struct Side {
 }
 
 impl<'a> Engine<'a> {
+    /// For Grams between single points whose every entry the host needs. A GPU would take about as long to send
+    /// them as the host takes to compute them.
+    pub(crate) fn on_host(self) -> Self {
+        Self { backend: self.backend.cuda().map_or(self.backend, Cuda::host), ..self }
+    }
+
     /// `a` against `b`, or against itself. Both have the same features. All terms are radial, or none is.
     pub(crate) fn pack(self, terms: &[Term], a: &Bags, b: Option<&Bags>) -> Result<Operands<'a>> {
         let frame = Frame::new(self.job, a, b, terms, self.precision)?;
@@ -197,11 +213,7 @@ impl Operands<'_> {
 
     /// G for each term, without its weight, from one pass over the pairs.
     pub(crate) fn grams(&self) -> Result<Vec<Array2<f64>>> {
-        let mut grams = self.sums(self.pairs())?;
-        if self.b.is_none() {
-            grams.iter_mut().try_for_each(|half| add_transpose(self.engine.job, half))?;
-        }
-        Ok(grams)
+        self.sums(self.pairs())
     }
 
     /// The same for count bags, on the CPU, where the packed points are the items that they use.

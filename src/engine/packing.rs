@@ -37,6 +37,8 @@ pub(super) struct Packed {
     pub(super) points: Vec<usize>,
     /// The root mean square of the points' distances from the centre, each capped at 1.
     pub(super) typical_radius: f64,
+    /// No point is farther from the centre than this, if it is below 1.
+    pub(super) radius_bound: f64,
     runs: Vec<Run>,
     /// Every panel, unless nothing is computed in f32.
     narrow: Panels<f32>,
@@ -119,8 +121,9 @@ impl Packed {
             },
         )?;
         let mut packed = Self::empty(frame, bags.len(), points)?;
-        packed.typical_radius =
-            (surveys.iter().map(|survey| survey.capped_squares).sum::<f64>() / points as f64).sqrt();
+        let capped_squares: f64 = surveys.iter().map(|survey| survey.capped_squares).sum();
+        (packed.typical_radius, packed.radius_bound) =
+            ((capped_squares / points as f64).sqrt(), capped_squares.sqrt());
         for (index, form) in FORMS.into_iter().enumerate() {
             if surveys.iter().any(|survey| survey.members[index] != 0) {
                 job.poll()?;
@@ -137,10 +140,11 @@ impl Packed {
         Ok(packed)
     }
 
-    /// The layout alone, for points of one form that a back end holds and packs itself, in their own order.
-    pub(super) fn without_values(frame: &Frame, form: Form, offsets: &[usize]) -> Result<Self> {
+    /// The layout alone, for points within `radius` that a back end holds and packs itself, in their own order.
+    pub(super) fn without_values(frame: &Frame, radius: f64, offsets: &[usize]) -> Result<Self> {
         let mut packed = Self::empty(frame, offsets.len() - 1, offsets[offsets.len() - 1])?;
-        packed.lay_out(form, |bag| std::iter::once(offsets[bag]..offsets[bag + 1]));
+        packed.radius_bound = radius;
+        packed.lay_out(frame.form(radius * radius), |bag| std::iter::once(offsets[bag]..offsets[bag + 1]));
         Ok(packed)
     }
 
@@ -153,6 +157,7 @@ impl Packed {
             segments: Vec::new(),
             points: memory::reserved(most_panels * PANEL, "the packed points")?,
             typical_radius: 1.0,
+            radius_bound: 1.0,
             runs: memory::reserved(most_panels + bag_count, "the packed points")?,
             narrow: Panels::zeros(0, 1)?,
             wide: Panels::zeros(0, 1)?,

@@ -121,7 +121,7 @@ fn bag_span(packed: &Packed, segments: Range<usize>) -> Range<usize> {
     packed.segments[segments.start]..packed.segments[segments.end - 1] + 1
 }
 
-fn blocks(packed: &Packed, size: BlockSize) -> Vec<Block> {
+pub(super) fn blocks(packed: &Packed, size: BlockSize) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
     for (panel, layout) in packed.layout.iter().enumerate() {
         let segments = packed.segments_of(panel..panel + 1);

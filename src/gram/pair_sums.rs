@@ -5,8 +5,8 @@ use ndarray::{Array2, ArrayView2};
 use super::items;
 use super::routes::{Group, Pass, Route, mean_norms};
 use crate::bags::{Bags, Usage};
-use crate::engine::{Engine, Mixture, WIDEST_BANDWIDTH_RATIO};
-use crate::kernel::{Bandwidths, Kernel};
+use crate::engine::{Engine, Mixture};
+use crate::kernel::Kernel;
 use crate::runtime::{Result, ensure, memory};
 
 /// Going through the items costs about this many times as much for each pair as visiting pairs of points.
@@ -60,11 +60,7 @@ impl<'a> PairSums<'a> {
 
     /// Whether the engine alone sums the kernel's terms, in one pass over the points as they are.
     pub(crate) fn is_one_plain_pass(kernel: &Kernel) -> bool {
-        let narrowest = kernel.terms().map(|term| term.bandwidth).fold(f64::INFINITY, f64::min);
-        kernel.parts().iter().all(|part| {
-            Route::of(part) == Route::Distances(Bandwidths::Shared)
-                && part.term.bandwidth <= WIDEST_BANDWIDTH_RATIO * narrowest
-        })
+        matches!(Group::plain(std::slice::from_ref(kernel)), Ok(Some(_)))
     }
 
     /// G for each kernel.

@@ -31,8 +31,8 @@ impl Route {
 /// Terms that see the points in the same way, and so share one visit to each pair.
 pub(super) struct Group {
     pub(super) route: Route,
-    terms: Vec<Term>,
-    owners: Vec<usize>,
+    pub(super) terms: Vec<Term>,
+    pub(super) owners: Vec<usize>,
 }
 
 impl Group {
@@ -56,6 +56,14 @@ impl Group {
             }
         }
         Ok(groups)
+    }
+
+    /// The kernels' only group, if there is one and the engine alone sums it, over the points as they are.
+    pub(super) fn plain(kernels: &[Kernel]) -> Result<Option<Self>> {
+        let mut groups = Self::all(kernels)?;
+        Ok(groups
+            .pop()
+            .filter(|last| groups.is_empty() && last.route == Route::Distances(Bandwidths::Shared)))
     }
 
     fn admits(&self, part: &Part) -> bool {

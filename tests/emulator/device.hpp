@@ -15,6 +15,7 @@
 #define __global__
 #define __shared__ static
 #define __launch_bounds__(...)
+#define __builtin_assume(condition)
 #define UNROLL
 #define UNROLL_BY(count)
 
@@ -47,11 +48,6 @@ template <class T> T __shfl_up_sync(unsigned, T value, unsigned distance) {
     return exchange(value)[own >= distance ? own - distance : own];
 }
 
-inline bool __all_sync(unsigned, bool value) {
-    const bool *values = exchange(value);
-    return std::count(values, values + 32, true) == 32;
-}
-
 template <class To, class From> To bits_as(From from) {
     To to;
     std::memcpy(&to, &from, sizeof to);
@@ -79,9 +75,15 @@ inline float from_half(unsigned short bits) {
 inline unsigned short to_half(float x) {
     const unsigned sign = std::signbit(x) ? 0x8000 : 0;
     if (!(std::fabs(x) < 65520)) return sign | (std::isnan(x) ? 0x7e00 : 0x7c00);
-    const int exponent = std::fabs(x) < 0x1p-14f ? -14 : std::ilogb(x);
-    return sign | (((exponent + 14) << 10) + static_cast<int>(std::rint(std::ldexp(std::fabs(x), 10 - exponent))));
+    if (std::fabs(x) < 0x1p-14f) return sign | static_cast<unsigned>(std::rint(std::fabs(x) * 0x1p24f));
+    // To the nearest, and a tie to the even one.
+    const uint32_t bits = bits_as<uint32_t>(std::fabs(x)) - (112u << 23);
+    return sign | (bits + 0xfff + (bits >> 13 & 1)) >> 13;
 }
+
+inline unsigned to_halves(float first, float second) { return to_half(first) | unsigned{to_half(second)} << 16; }
+
+inline float __uint_as_float(unsigned bits) { return bits_as<float>(bits); }
 
 // The largest power of two that is no more than |x|.
 inline float leading_bit(float x) { return bits_as<float>(bits_as<uint32_t>(x) & 0x7f800000u); }

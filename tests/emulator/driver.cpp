@@ -1,12 +1,17 @@
 // A stand-in libcuda for tests: the driver calls that distkern makes, with the kernels of kernels/distkern.cu
 // compiled for the CPU. It shows that the source and the host code are right, and nothing about the PTX.
+//
+// Work on a stream is put off until the host waits for it, so a missing wait gives a wrong result every time.
 
+#include <deque>
 #include <dlfcn.h>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <utility>
 #include <vector>
 
 #include "device.hpp"
@@ -17,7 +22,12 @@
 static_assert(THREADS == fibers::THREADS);
 
 // The oldest machine that the library accepts. One multiprocessor makes small inputs span several blocks.
-Machine emulated_machine = {12000, 1, 8, 1, size_t{1} << 30, -1, 0, 0, 0, 0};
+Machine emulated_machine = [] {
+    Machine oldest = {};
+    oldest.driver_version = 12000, oldest.devices = 1, oldest.capability_major = 8, oldest.multiprocessors = 1;
+    oldest.memory = size_t{1} << 30, oldest.launches_until_fault = -1;
+    return oldest;
+}();
 
 namespace {
 
@@ -32,78 +42,157 @@ enum Status {
     LAUNCH_FAILED = 719,
 };
 
-// An allocation ends at a page that faults when touched.
-struct Allocation {
-    size_t bytes, mapped;
-    void *mapping;
-};
-
 Machine &machine = emulated_machine;
 std::mutex lock;
-std::map<char *, Allocation> allocations;
 pid_t owner = 0;
 char primary_context;
 thread_local std::vector<void *> context_stack;
 
 // Runs a call that needs the primary context to be current.
-template <class Call> Status in_context(Call call) {
+template <class Work> Status in_context(Work work) {
     if (owner != getpid()) return NOT_INITIALIZED;
     if (context_stack.empty() || context_stack.back() != &primary_context) return INVALID_CONTEXT;
     const std::lock_guard<std::mutex> guard(lock);
-    return call();
+    return machine.calls++, work();
 }
 
-Status open_handle(void **handle, void *value) {
-    return in_context([&] { return *handle = value, machine.handles++, SUCCESS; });
+Status count_context_call() {
+    if (owner != getpid()) return NOT_INITIALIZED;
+    const std::lock_guard<std::mutex> guard(lock);
+    return machine.calls++, machine.context_calls++, SUCCESS;
 }
 
-Status close_handle() {
-    return in_context([] { return machine.handles--, SUCCESS; });
+template <class Handle> Status open_handle(Handle **handle, Handle value = {}) {
+    return in_context([&] { return *handle = new Handle(value), machine.handles++, SUCCESS; });
 }
 
-// Runs `access` if the range lies within one allocation.
-template <class Access> Status in_bounds(char *first, size_t bytes, Access access) {
-    return in_context([&] {
+template <class Handle> Status close_handle(Handle *handle) {
+    return in_context([&] { return delete handle, machine.handles--, SUCCESS; });
+}
+
+// Each allocation ends at a page that faults when touched.
+class Heap {
+    struct Allocation {
+        size_t bytes, mapped;
+        void *mapping;
+    };
+    std::map<const char *, Allocation> allocations;
+
+  public:
+    Status allocate(char **address, size_t bytes) {
+        const size_t page = getpagesize(), aligned = (bytes + 15) / 16 * 16, usable = (bytes + page - 1) / page * page;
+        void *mapping = mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (mapping == MAP_FAILED) return OUT_OF_MEMORY;
+        char *const end = static_cast<char *>(mapping) + usable;
+        mprotect(end, page, PROT_NONE);
+        // These bits are NaN, so reading what nothing wrote spoils the result.
+        if (!machine.only_counts) std::memset(mapping, 0xff, usable);
+        allocations[*address = end - aligned] = {bytes, usable + page, mapping};
+        return machine.allocations++, SUCCESS;
+    }
+
+    // The size that it had.
+    size_t free(char *address) {
+        const Allocation allocation = allocations.at(address);
+        munmap(allocation.mapping, allocation.mapped);
+        return allocations.erase(address), allocation.bytes;
+    }
+
+    // Whether the range lies within one allocation.
+    bool holds(const char *first, size_t bytes) const {
         auto after = allocations.upper_bound(first);
-        if (after == allocations.begin()) return INVALID_VALUE;
+        if (after == allocations.begin()) return false;
         const auto &[start, allocation] = *--after;
-        if (first + bytes > start + allocation.bytes) return INVALID_VALUE;
-        return access(), SUCCESS;
-    });
-}
+        return first + bytes <= start + allocation.bytes;
+    }
+} device_heap, pinned_heap;
 
-// Every kernel takes one struct by value, in memory or in registers as its size dictates.
-template <class Arguments> std::function<void()> bind(void *kernel, void *arguments) {
-    return [=] { reinterpret_cast<void (*)(Arguments)>(kernel)(*static_cast<Arguments *>(arguments)); };
-}
+struct Stream {
+    std::deque<std::function<Status()>> pending;
+    size_t finished = 0;
+    Status failure = SUCCESS;
 
-struct Binder {
-    const char *prefix;
-    std::function<void()> (*bind)(void *kernel, void *arguments);
+    size_t added() const { return finished + pending.size(); }
+
+    Status add(std::function<Status()> work) { return pending.push_back(std::move(work)), SUCCESS; }
+
+    void run_until(size_t count) {
+        for (; finished < count; finished++) {
+            if (failure == SUCCESS) failure = pending.front()();
+            pending.pop_front();
+        }
+    }
 };
+using StreamHandle = std::shared_ptr<Stream>;
 
-const Binder BINDERS[] = {
-    {"gaussian_", bind<Gram>},          {"gram_", bind<Gram>},
-    {"gradient_", bind<Gradient>},      {"add_chunks_", bind<AddChunks>},
-    {"split_points", bind<SplitPoints>}, {"pack_rows", bind<PackRows>},
-    {"sum_pieces", bind<SumPieces>},    {"unpack_pulls", bind<UnpackPulls>},
-    {"gather_rows", bind<GatherRows>},  {"product", bind<Product>},
-    {"normalise", bind<Normalise>},     {"adam", bind<Adam>},
-    {"scatter_rows", bind<ScatterRows>}, {"sphere_adam", bind<SphereAdam>},
-    {"loss_density", bind<Density>},    {"loss_gradient", bind<LossGradient>},
-    {"reduce_rows", bind<ReduceRows>},  {"wide_product", bind<WideProduct>},
-    {"add_to_window", bind<AddToWindow>}, {"symmetric_window", bind<SymmetricWindow>},
+// A point in a stream.
+struct Event {
+    StreamHandle stream;
+    size_t count;
 };
 
 struct Function {
-    void *kernel;
-    const Binder *binder;
+    void (*kernel)(const void *);
+    bool sums_pairs, uses_tensor_cores;
 };
+
+// CUDA_KERNEL_NODE_PARAMS
+struct NodeParameters {
+    const Function *function;
+    Index grid, block;
+    unsigned shared_bytes;
+    void **parameters;
+};
+
+struct Launch {
+    const Function *function;
+    Index grid;
+    const void *call;
+
+    explicit Launch(const NodeParameters &node)
+        : function(node.function), grid(node.grid), call(*static_cast<void **>(node.parameters[0])) {}
+
+    Status operator()() const {
+        if (machine.launches_until_fault == 0) return LAUNCH_FAILED;
+        machine.launches_until_fault--, machine.launches++;
+        if (function->sums_pairs) {
+            const Pairs &pairs = static_cast<const Call<Gram> *>(call)->arguments.pairs;
+            const double count = 1.0 * pairs.rows.panels * pairs.columns.panels * PANEL * PANEL;
+            machine.pairs += count, machine.tensor_pairs += function->uses_tensor_cores ? count : 0;
+        }
+        if (machine.only_counts) return SUCCESS;
+        fibers::body = [this] { function->kernel(call); };
+        for (blockIdx.z = 0; blockIdx.z < grid.z; blockIdx.z++) {
+            for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++) {
+                for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++) fibers::run_block();
+            }
+        }
+        return SUCCESS;
+    }
+};
+
+// Only chains, in which a node's handle is the number of nodes up to it.
+using Graph = std::vector<Launch>;
+
+bool is_valid(const NodeParameters &node) {
+    const auto [x, y, z] = node.grid;
+    return x && y && z && y < 65536 && z < 65536 && node.block.x == THREADS && node.block.y == 1 && node.block.z == 1;
+}
 
 void *own_symbol(const char *name) {
     Dl_info self;
     dladdr(&primary_context, &self);
     return dlsym(dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD), name);
+}
+
+// They are finite as f32 too.
+void make_up_numbers(char *to, size_t bytes) {
+    static uint64_t state = 1;
+    for (size_t done = 0; done + sizeof(double) <= bytes; done += sizeof(double)) {
+        state = state * 6364136223846793005u + 1442695040888963407u;
+        const double number = (state >> 44) * 0x1p-20;
+        std::memcpy(to + done, &number, sizeof number);
+    }
 }
 
 } // namespace
@@ -140,12 +229,7 @@ Status cuDevicePrimaryCtxRetain(void **context, int) {
     return *context = &primary_context, machine.handles++, SUCCESS;
 }
 
-Status cuDevicePrimaryCtxRelease_v2(int) {
-    const std::lock_guard<std::mutex> guard(lock);
-    return machine.handles--, SUCCESS;
-}
-
-Status cuCtxPushCurrent_v2(void *context) { return context_stack.push_back(context), SUCCESS; }
+Status cuCtxPushCurrent_v2(void *context) { return context_stack.push_back(context), count_context_call(); }
 
 Status cuCtxCreate_v2(void **context, unsigned, int) { return cuCtxPushCurrent_v2(*context = &machine); }
 
@@ -157,88 +241,112 @@ Status cuCtxGetCurrent(void **context) {
 
 Status cuCtxPopCurrent_v2(void **context) {
     if (context_stack.empty()) return INVALID_CONTEXT;
-    return *context = context_stack.back(), context_stack.pop_back(), SUCCESS;
+    return *context = context_stack.back(), context_stack.pop_back(), count_context_call();
 }
 
-Status cuStreamCreate(void **stream, unsigned) { return open_handle(stream, &machine); }
-Status cuStreamDestroy_v2(void *) { return close_handle(); }
-Status cuMemPoolCreate(void **pool, const void *) { return open_handle(pool, &machine); }
-Status cuMemPoolDestroy(void *) { return close_handle(); }
-Status cuMemPoolSetAttribute(void *, int, void *) { return SUCCESS; }
-Status cuModuleLoadData(void **module, void *ptx) { return open_handle(module, ptx); }
-Status cuModuleUnload(void *) { return close_handle(); }
-
-Status cuStreamSynchronize(void *) {
-    return in_context([] { return SUCCESS; });
-}
+Status cuModuleLoadData(const char ***module, const char *ptx) { return open_handle(module, ptx); }
 
 // A kernel must be in the library's PTX too, though it is the C++ that runs.
-Status cuModuleGetFunction(Function **function, const char *ptx, const char *name) {
+Status cuModuleGetFunction(Function **function, const char **ptx, const char *name) {
     static std::map<std::string, Function> functions;
     return in_context([&] {
-        if (!std::strstr(ptx, (".entry " + std::string(name) + "(").c_str())) return NOT_FOUND;
-        for (const Binder &binder : BINDERS) {
-            if (std::string(name).rfind(binder.prefix, 0) == 0 && own_symbol(name)) {
-                return *function = &(functions[name] = {own_symbol(name), &binder}), SUCCESS;
-            }
-        }
-        return NOT_FOUND;
+        const auto kernel = reinterpret_cast<void (*)(const void *)>(own_symbol(name));
+        if (!kernel || !std::strstr(*ptx, (".entry " + std::string(name) + "(").c_str())) return NOT_FOUND;
+        const auto has = [&](const char *part) { return std::strstr(name, part) != nullptr; };
+        functions[name] = {kernel, has("gram_") || has("gaussian_"), has("_split") || has("_plain")};
+        return *function = &functions[name], SUCCESS;
     });
+}
+
+Status cuStreamCreate(StreamHandle **stream, unsigned) { return open_handle(stream, std::make_shared<Stream>()); }
+Status cuStreamDestroy_v2(StreamHandle *stream) { return close_handle(stream); }
+
+Status cuStreamSynchronize(StreamHandle *stream) {
+    return in_context([&] {
+        machine.waits++, (*stream)->run_until((*stream)->added());
+        return std::exchange((*stream)->failure, SUCCESS);
+    });
+}
+
+Status cuEventCreate(Event **event, unsigned) { return open_handle(event); }
+Status cuEventDestroy_v2(Event *event) { return close_handle(event); }
+
+Status cuEventRecord(Event *event, StreamHandle *stream) {
+    return in_context([&] { return *event = {*stream, (*stream)->added()}, SUCCESS; });
+}
+
+Status cuStreamWaitEvent(StreamHandle *stream, const Event *event, unsigned) {
+    const auto wait = [at = *event] { return at.stream->run_until(at.count), SUCCESS; };
+    return in_context([&] { return (*stream)->add(wait); });
 }
 
 Status cuMemGetInfo_v2(size_t *free, size_t *total) {
     return in_context([&] { return *free = machine.memory - machine.allocated, *total = machine.memory, SUCCESS; });
 }
 
-Status cuMemAllocFromPoolAsync(char **address, size_t bytes, void *, void *) {
+Status cuMemAlloc_v2(char **address, size_t bytes) {
     return in_context([&] {
-        if (bytes > machine.memory - machine.allocated) return OUT_OF_MEMORY;
-        const size_t page = getpagesize(), aligned = (bytes + 15) / 16 * 16, usable = (bytes + page - 1) / page * page;
-        void *mapping = mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (mapping == MAP_FAILED) return OUT_OF_MEMORY;
-        char *const end = static_cast<char *>(mapping) + usable;
-        mprotect(end, page, PROT_NONE);
-        // These bits are NaN, so reading what nothing wrote spoils the result.
-        std::memset(mapping, 0xff, usable);
-        allocations[*address = end - aligned] = {bytes, usable + page, mapping};
+        if (bytes > machine.memory - machine.allocated || device_heap.allocate(address, bytes)) return OUT_OF_MEMORY;
         return machine.allocated += bytes, SUCCESS;
     });
 }
 
-Status cuMemFreeAsync(char *address, void *) {
+Status cuMemFree_v2(char *address) {
+    return in_context([&] { return machine.allocated -= device_heap.free(address), SUCCESS; });
+}
+
+Status cuMemHostAlloc(char **address, size_t bytes, unsigned) {
+    return in_context([&] { return machine.handles++, pinned_heap.allocate(address, bytes); });
+}
+
+Status cuMemFreeHost(char *address) {
+    return in_context([&] { return machine.handles--, pinned_heap.free(address), SUCCESS; });
+}
+
+// The driver's manual does not say when an asynchronous copy is done with pageable memory, so that is refused.
+Status cuMemcpyHtoDAsync_v2(char *to, const char *from, size_t bytes, StreamHandle *stream) {
     return in_context([&] {
-        const auto found = allocations.find(address);
-        if (found == allocations.end()) return INVALID_VALUE;
-        munmap(found->second.mapping, found->second.mapped);
-        machine.allocated -= found->second.bytes;
-        return allocations.erase(found), SUCCESS;
+        if (!device_heap.holds(to, bytes) || !pinned_heap.holds(from, bytes)) return INVALID_VALUE;
+        machine.uploaded += bytes;
+        return (*stream)->add([=] { return std::memcpy(to, from, bytes), SUCCESS; });
     });
 }
 
-Status cuMemsetD8Async(char *to, unsigned char value, size_t bytes, void *) {
-    return in_bounds(to, bytes, [&] { std::memset(to, value, bytes); });
-}
-
-Status cuMemcpyHtoDAsync_v2(char *to, const void *from, size_t bytes, void *) {
-    return in_bounds(to, bytes, [&] { std::memcpy(to, from, bytes); });
-}
-
-Status cuMemcpyDtoHAsync_v2(void *to, char *from, size_t bytes, void *) {
-    return in_bounds(from, bytes, [&] { std::memcpy(to, from, bytes), machine.downloaded += bytes; });
+Status cuMemcpyDtoHAsync_v2(char *to, const char *from, size_t bytes, StreamHandle *stream) {
+    return in_context([&] {
+        if (!pinned_heap.holds(to, bytes) || !device_heap.holds(from, bytes)) return INVALID_VALUE;
+        machine.downloads++, machine.downloaded += bytes;
+        if (machine.only_counts) return (*stream)->add([=] { return make_up_numbers(to, bytes), SUCCESS; });
+        return (*stream)->add([=] { return std::memcpy(to, from, bytes), SUCCESS; });
+    });
 }
 
 Status cuLaunchKernel(const Function *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                      unsigned block_y, unsigned block_z, unsigned, void *, void **parameters, void **) {
+                      unsigned block_y, unsigned block_z, unsigned, StreamHandle *stream, void **parameters, void **) {
+    const NodeParameters node = {function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, 0, parameters};
+    return in_context([&] { return is_valid(node) ? (*stream)->add(Launch(node)) : INVALID_VALUE; });
+}
+
+Status cuGraphCreate(Graph **graph, unsigned) { return open_handle(graph); }
+Status cuGraphDestroy(Graph *graph) { return close_handle(graph); }
+Status cuGraphExecDestroy(Graph *graph) { return close_handle(graph); }
+
+Status cuGraphAddKernelNode_v2(size_t *added, Graph *graph, const size_t *before, size_t count,
+                               const NodeParameters *node) {
     return in_context([&] {
-        if (!grid_x || !grid_y || !grid_z || block_x != THREADS || block_y != 1 || block_z != 1) return INVALID_VALUE;
-        if (machine.launches_until_fault == 0) return LAUNCH_FAILED;
-        machine.launches_until_fault--, machine.launches++;
-        fibers::body = function->binder->bind(function->kernel, parameters[0]);
-        for (blockIdx.z = 0; blockIdx.z < grid_z; blockIdx.z++) {
-            for (blockIdx.y = 0; blockIdx.y < grid_y; blockIdx.y++) {
-                for (blockIdx.x = 0; blockIdx.x < grid_x; blockIdx.x++) fibers::run_block();
-            }
-        }
+        const bool follows_last = graph->empty() ? count == 0 : count == 1 && *before == graph->size();
+        if (!follows_last || !is_valid(*node)) return INVALID_VALUE;
+        return graph->emplace_back(*node), *added = graph->size(), SUCCESS;
+    });
+}
+
+Status cuGraphInstantiateWithFlags(Graph **copy, const Graph *graph, unsigned long long) {
+    return in_context([&] { return *copy = new Graph(*graph), machine.handles++, machine.allocations++, SUCCESS; });
+}
+
+Status cuGraphLaunch(const Graph *graph, StreamHandle *stream) {
+    return in_context([&] {
+        for (const Launch &launch : *graph) (*stream)->add(launch);
         return SUCCESS;
     });
 }

@@ -157,6 +157,15 @@ static double last_loss_of_training(dk_context *context, const dk_bags *bags) {
     return loss;
 }
 
+/* A context that has kept nothing yet, on a device with this much free. */
+static dk_context *context_with_room(size_t bytes) {
+    dk_context *context;
+    machine->memory = SIZE_MAX;
+    MUST(open_cuda(&context));
+    machine->memory = machine->allocated + bytes;
+    return context;
+}
+
 static void input_larger_than_memory_streams_through(dk_context *context) {
     double roomy[ENTRIES], tight[ENTRIES];
     const size_t memory = machine->memory, size = 30000, dim = 4;
@@ -164,17 +173,32 @@ static void input_larger_than_memory_streams_through(dk_context *context) {
     dk_matrix_mut outs[] = {rows_out(roomy, BAGS, BAGS), rows_out(tight, BAGS, BAGS)};
     MUST(dk_gram(context, kernel, large, small, NULL, &outs[0], NULL));
     const double loss = last_loss_of_training(context, large);
-    machine->memory = BAGS * size * dim * sizeof(float) / 4;
+    context = context_with_room(BAGS * size * dim * sizeof(float) / 4);
     MUST(dk_gram(context, kernel, large, small, NULL, &outs[1], NULL));
     CHECK(memcmp(roomy, tight, sizeof roomy) == 0);
     CHECK(last_loss_of_training(context, large) == loss);
 
     dk_encoder *encoder;
-    machine->memory = 10000;
+    dk_context_free(context), context = context_with_room(10000);
     MAKES_NOTHING(encoder, dk_fit_encoder(context, large, NULL, &encoder), DK_ERROR_MEMORY, "not enough GPU memory");
     FAILS(dk_gram(context, kernel, large, small, NULL, &outs[1], NULL), DK_ERROR_MEMORY, "not enough GPU memory");
     machine->memory = memory;
-    dk_bags_free(large), dk_bags_free(small);
+    dk_bags_free(large), dk_bags_free(small), dk_context_free(context);
+}
+
+/* G is also too large for one of the library's pinned buffers. */
+static void a_gram_larger_than_memory_is_added_up_on_the_host(dk_context *context) {
+    enum { MANY = 800 };
+    static double roomy[MANY * MANY], tight[MANY * MANY];
+    const size_t memory = machine->memory;
+    dk_bags *bags = cohort(context, MANY, 1, 2);
+    dk_matrix_mut outs[] = {rows_out(roomy, MANY, MANY), rows_out(tight, MANY, MANY)};
+    MUST(dk_gram(context, kernel, bags, NULL, NULL, &outs[0], NULL));
+    context = context_with_room(sizeof tight / 2);
+    MUST(dk_gram(context, kernel, bags, NULL, NULL, &outs[1], NULL));
+    CHECK(memcmp(roomy, tight, sizeof roomy) == 0);
+    machine->memory = memory;
+    dk_bags_free(bags), dk_context_free(context);
 }
 
 static void a_fault_in_any_launch_is_reported(dk_context *context, const dk_bags *bags) {
@@ -251,10 +275,12 @@ int main(void) {
     a_long_call_can_be_cancelled(context, bags);
     if (machine) {
         input_larger_than_memory_streams_through(context);
+        a_gram_larger_than_memory_is_added_up_on_the_host(context);
         a_fault_in_any_launch_is_reported(context, bags);
         training_stays_on_the_device(context, bags);
     }
     dk_bags_free(bags), dk_kernel_free(kernel), dk_context_free(context);
-    CHECK(!machine || (machine->allocated == 0 && machine->handles == 0));
+    /* The primary context and the module stay. */
+    CHECK(!machine || (machine->allocated == 0 && machine->handles == 2));
     return finish("gpu host");
 }

@@ -52,12 +52,17 @@ fn check_grams(gpu: &Context, bandwidths: &[f64], a: &Cloud, b: Option<&Cloud>) 
 
 #[track_caller]
 fn check_gradients(gpu: &Context, bandwidth: f64, a: &Cloud, b: Option<&Cloud>) {
-    let (cpu, kernel) = (open("cpu"), Kernel::gaussian(bandwidth).unwrap());
+    check_gradients_of(gpu, &Kernel::gaussian(bandwidth).unwrap(), a, b);
+}
+
+#[track_caller]
+fn check_gradients_of(gpu: &Context, kernel: &Kernel, a: &Cloud, b: Option<&Cloud>) {
+    let cpu = open("cpu");
     let upstream = Random::new(1).matrix(a.len(), b.unwrap_or(a).len());
     let (a, b) = (a.bags(&cpu), b.map(|b| b.bags(&cpu)));
     let gradients = |context: &Context, precision: &str| -> Vec<Array2<f64>> {
         let options = options!(precision = precision);
-        let found = context.gram_backward(&kernel, &a, b.as_ref(), upstream.view(), &options).unwrap().value;
+        let found = context.gram_backward(kernel, &a, b.as_ref(), upstream.view(), &options).unwrap().value;
         std::iter::once(found.a).chain(found.b).collect()
     };
     let exact = gradients(&cpu, "double");
@@ -86,10 +91,10 @@ fn cuda_is_used_or_refused_and_never_chosen_unasked() {
 #[ignore = "needs a GPU or the emulator"]
 fn close_pairs_at_the_edges_of_each_reach() {
     let (gpu, mut random) = (open("cuda"), Random::new(41));
-    for dim in [1, 2, 16, 17, 32, 33, 64, 65, 128, 129] {
+    for dim in [1, 2, 3, 16, 17, 32, 33, 64, 65, 128, 129, 1024, 2100] {
         let mut centres = Array2::zeros((64, dim));
         for (index, mut centre) in centres.rows_mut().into_iter().enumerate() {
-            let squared_radius = [3.9, 10.0, 40.0, 800.0][index / 2 % 4] * (1.0 - 0.3 * random.uniform());
+            let squared_radius = [3.9, 160.0, 160.0, 800.0][index / 2 % 4] * (1.0 - 0.3 * random.uniform());
             centre.fill((squared_radius / dim as f64).sqrt() / SCALE * [1.0, -1.0][index % 2]);
         }
         let neighbours = centres.mapv(|value: f64| value - value.signum() / (dim as f64).sqrt());
@@ -98,7 +103,49 @@ fn close_pairs_at_the_edges_of_each_reach() {
             Cloud::new(concatenate![Axis(0), centres, neighbours, Array2::zeros((32, dim))], &[1; 160]);
         check_grams(&gpu, &[1.0], &cloud, None);
         check_grams(&gpu, &[1.0, 4.0], &cloud, None);
-        check_gradients(&gpu, 1.0, &cloud, None);
+        if dim < 1000 {
+            check_gradients(&gpu, 1.0, &cloud, None);
+        }
+    }
+}
+
+/// Bags that begin anywhere within a tile, under sums of kernels, with weights of all sizes.
+#[test]
+#[ignore = "needs a GPU or the emulator"]
+fn ragged_bags_at_every_width() {
+    let (gpu, mut random) = (open("cuda"), Random::new(47));
+    for dim in [10, 32, 50, 100, 150] {
+        let weights = (0..200).map(|row| 10.0_f64.powi(-(row % 9)) * f64::from(row % 31 != 30)).collect();
+        let cloud = Cloud { weights: Some(weights), ..random.cloud(&[3, 61, 1, 75, 7, 53], dim) };
+        let bandwidth = 0.4 * (dim as f64).sqrt();
+        check_grams(&gpu, &[bandwidth, 3.0 * bandwidth], &cloud, None);
+        let sum = format!("gaussian({bandwidth}) + 3*cauchy({bandwidth}) + 0.2*matern32(9)");
+        check_gradients_of(&gpu, &sum.parse().unwrap(), &cloud, None);
+        check_gradients(&gpu, bandwidth, &cloud, Some(&random.cloud(&[20, 9], dim)));
+    }
+}
+
+/// The tensor cores sum t y and t x apart, which cancel in a tight cluster far from the centre. And f16 holds
+/// neither tiny kernel values nor tiny coordinates unless they are scaled.
+#[test]
+#[ignore = "needs a GPU or the emulator"]
+fn gradients_that_the_tensor_cores_could_lose() {
+    let (gpu, mut random) = (open("cuda"), Random::new(48));
+    for spread in [0.3, 0.1, 0.03, 0.01, 0.003, 1e-4] {
+        for (size, radius) in [(1, 10.0), (20, 3.0), (90, 10.0)] {
+            let place = |bag: usize, _, column, value| {
+                spread * value + radius * f64::from(column == 0) * (bag % 3) as f64 - radius
+            };
+            check_gradients(&gpu, 1.0, &random.cloud(&[size; 3], 4).map(place), None);
+        }
+    }
+    let cloud = random.cloud(&[30, 9], 2).map(|_, _, _, value| 0.1 * value);
+    for apart in [3.0, 4.0, 5.0, 6.0, 7.0, 8.0] {
+        let moved = random.cloud(&[5, 20], 2).map(|_, _, column, value| 0.1 * value + apart * column as f64);
+        check_gradients(&gpu, 1.0, &moved, Some(&cloud));
+    }
+    for bandwidth in [10.0, 1e3, 1e5, 1e8] {
+        check_gradients(&gpu, bandwidth, &cloud, None);
     }
 }
 
@@ -172,4 +219,23 @@ fn training_that_overflows_says_so() {
     let bags = Random::new(46).cloud(&[20, 20], 8).map(|_, _, _, value| 3e38 * value.signum()).bags(&gpu);
     let fit = gpu.fit_encoder(&bags, &options!(transform = "none", steps = 2));
     common::assert_refused(fit, ErrorKind::Numerical, &["not finite"]);
+}
+
+/// A context keeps landmarks on the device, and must not take one set for another.
+#[test]
+#[ignore = "needs a GPU or the emulator"]
+fn kept_landmarks_serve_only_their_own_calls() {
+    let (gpu, cpu, mut random) = (open("cuda"), open("cpu"), Random::new(49));
+    let (kernel, bags) = (Kernel::gaussian(1.0).unwrap(), random.cloud(&[40, 3, 70], 2).bags(&cpu));
+    let mut fit =
+        || cpu.fit_landmarks(&kernel, &random.cloud(&[99], 2).bags(&cpu), &options!(landmarks = 8)).unwrap();
+    let lasting = fit();
+    for (precision, bound) in [("auto", 1e-4), ("auto", 1e-4), ("double", 1e-10)] {
+        for landmarks in [&lasting, &fit()] {
+            let options = options!(precision = precision);
+            let [found, expected] =
+                [&gpu, &cpu].map(|context| context.embed(landmarks, &bags, &options).unwrap().value);
+            assert!(gap(&found, &expected) < bound, "{precision}: {:e}", gap(&found, &expected));
+        }
+    }
 }

@@ -31,7 +31,11 @@ pub(super) fn gradient(
     upstream: ArrayView2<f64>,
 ) -> Result<Pulls> {
     let dim = pairs.rows.frame.dim();
-    let mut pulls = Pulls { sides: vec![Panels::zeros(pairs.rows.layout.len(), dim)?], mass: 0.0 };
+    let mut pulls = Pulls {
+        sides: vec![Panels::zeros(pairs.rows.layout.len(), dim)?],
+        mass: 0.0,
+        least_resolved: [0.0; 2],
+    };
     if pairs.shape == Shape::Rectangle {
         pulls.sides.push(Panels::zeros(pairs.columns.layout.len(), dim)?);
     }

@@ -48,7 +48,7 @@ impl Losses for Cpu {
         Ok(Cow::Borrowed(matrix))
     }
 
-    fn density(&self, job: &Job, outer: &Kernel, gram: &Wide) -> Result<Density<Wide>> {
+    fn density(&self, job: &Job, outer: &Kernel, gram: &Wide, _: bool) -> Result<Density<Wide>> {
         let (size, own, mut distances) = (gram.nrows(), gram.diag().to_vec(), 0.0);
         let mut matrix = memory::matrix(size, size, "the loss")?;
         let rows = flat_mut(&mut matrix).chunks_mut(size).zip(flat(gram).chunks(size));

@@ -24,10 +24,12 @@ use ndarray::{Array2, ArrayView2};
 pub(crate) use sphere::make_unit;
 
 use super::frame::Form;
+use super::frame::Frame;
 use super::lines::Real;
 use super::packing::Packed;
 use super::panels::PointPanel;
-use super::{PairLoops, Pairs, Pulls};
+use super::tiling::Shape;
+use super::{PairLoops, Pairs, Pulls, add_transpose};
 use crate::kernel::Term;
 use crate::runtime::{Job, Report, Result, error};
 use integers::IntegerKernel;
@@ -120,8 +122,18 @@ impl<T: Real> Path<'_, T> {
 }
 
 impl PairLoops for Cpu {
+    fn adapt(&self, frame: Frame) -> Frame {
+        /// Beyond this many features even restarted f32 sums could break the contract.
+        const MOST_NARROW_FEATURES: usize = 2048;
+        if frame.dim() > MOST_NARROW_FEATURES { frame.widened() } else { frame }
+    }
+
     fn gram(&self, job: &Job, pairs: Pairs, terms: &[Term]) -> Result<Vec<Array2<f64>>> {
-        gram::gram(self, job, pairs, terms)
+        let mut grams = gram::gram(self, job, pairs, terms)?;
+        if pairs.shape == Shape::Triangle {
+            grams.iter_mut().try_for_each(|half| add_transpose(job, half))?;
+        }
+        Ok(grams)
     }
 
     fn gradient(&self, job: &Job, pairs: Pairs, terms: &[Term], upstream: ArrayView2<f64>) -> Result<Pulls> {

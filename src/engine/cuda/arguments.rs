@@ -1,6 +1,9 @@
 //! What the kernels take: field for field the structs of the same names in `kernels/`, which explain them.
 
-use super::memory::Address;
+use super::handles::Address;
+
+/// Kernels in one launch.
+pub(super) const MOST_TERMS: usize = 4;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
@@ -32,6 +35,7 @@ pub(super) struct Block {
     pub(super) panels: i32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct SplitPoints {
     pub(super) narrow: Address,
@@ -41,19 +45,51 @@ pub(super) struct SplitPoints {
     pub(super) dim: i32,
     pub(super) steps: i32,
     pub(super) grid: f32,
+    pub(super) dither: f32,
 }
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct SplitSources {
+    pub(super) narrow: Address,
+    pub(super) sources: Address,
+    pub(super) panels: i32,
+    pub(super) dim: i32,
+    pub(super) octets: i32,
+    pub(super) scale: f32,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Transform {
+    pub(super) cofactors: Address,
+    pub(super) moments: Address,
+    pub(super) knots: Address,
+    pub(super) knot_count: i32,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Rows {
+    pub(super) values: Address,
+    pub(super) weights: Address,
+    pub(super) transform: Transform,
+    pub(super) centre: Address,
+    pub(super) element: i32,
+}
+
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct PackRows {
-    pub(super) rows: Address,
-    pub(super) weights: Address,
+    pub(super) rows: Rows,
+    pub(super) bounds: Address,
     pub(super) bag_sizes: Address,
     pub(super) segment_at: Address,
     pub(super) narrow: Address,
     pub(super) wide: Address,
     pub(super) scale: f64,
-    pub(super) count: i32,
     pub(super) panels: i32,
+    pub(super) segments: i32,
     pub(super) dim: i32,
 }
 
@@ -69,6 +105,7 @@ pub(super) struct Pairs {
     pub(super) chunk: i32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Gram {
     pub(super) pairs: Pairs,
@@ -79,6 +116,7 @@ pub(super) struct Gram {
     pub(super) diagonal: i32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct SumPieces {
     pub(super) input: Address,
@@ -91,13 +129,31 @@ pub(super) struct SumPieces {
     pub(super) inner: i32,
 }
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct AddSums {
+    pub(super) sums: Address,
+    pub(super) row_bags: Address,
+    pub(super) column_bags: Address,
+    pub(super) totals: [Address; MOST_TERMS],
+    pub(super) weights: [f64; MOST_TERMS],
+    pub(super) strides: [i64; 2],
+    pub(super) terms: i32,
+    pub(super) rows: i32,
+    pub(super) columns: i32,
+}
+
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Gradient {
     pub(super) pairs: Pairs,
     pub(super) upstream: Address,
     pub(super) pulls: Address,
+    pub(super) sources: Address,
+    pub(super) source_scale: f32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct UnpackPulls {
     pub(super) pulls: Address,
@@ -108,6 +164,15 @@ pub(super) struct UnpackPulls {
     pub(super) dim: i32,
 }
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct CopyBytes {
+    pub(super) from: Address,
+    pub(super) to: Address,
+    pub(super) count: i64,
+}
+
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct GatherRows {
     pub(super) source: Address,
@@ -117,6 +182,7 @@ pub(super) struct GatherRows {
     pub(super) columns: i64,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct ScatterRows {
     pub(super) source: Address,
@@ -127,6 +193,7 @@ pub(super) struct ScatterRows {
     pub(super) columns: i64,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Factor {
     pub(super) values: Address,
@@ -137,6 +204,7 @@ pub(super) struct Factor {
     pub(super) ones_at_inner: i32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Product {
     pub(super) left: Factor,
@@ -148,6 +216,7 @@ pub(super) struct Product {
     pub(super) rectify: i32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct AddChunks {
     pub(super) chunks: Address,
@@ -157,6 +226,7 @@ pub(super) struct AddChunks {
     pub(super) fresh: i32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Normalise {
     pub(super) input: Address,
@@ -167,6 +237,7 @@ pub(super) struct Normalise {
     pub(super) backward: i32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Adam {
     pub(super) gradient: Address,
@@ -180,6 +251,7 @@ pub(super) struct Adam {
     pub(super) epsilon: f32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct SphereAdam {
     pub(super) adam: Adam,
@@ -187,7 +259,7 @@ pub(super) struct SphereAdam {
     pub(super) columns: i64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(super) struct Outer {
     pub(super) gram: Address,
@@ -197,6 +269,7 @@ pub(super) struct Outer {
     pub(super) size: i64,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Density {
     pub(super) outer: Outer,
@@ -204,7 +277,7 @@ pub(super) struct Density {
     pub(super) shares: Address,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(super) struct LossGradient {
     pub(super) outer: Outer,
@@ -218,6 +291,7 @@ pub(super) struct LossGradient {
     pub(super) resolution: f64,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct ReduceRows {
     pub(super) values: Address,
@@ -227,9 +301,19 @@ pub(super) struct ReduceRows {
     pub(super) largest: i32,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Window {
+pub(super) struct AddTranspose {
     pub(super) matrix: Address,
+    pub(super) size: i64,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct SymmetricWindow {
+    pub(super) matrix: Address,
+    pub(super) output: Address,
+    pub(super) largest: Address,
     pub(super) size: i64,
     pub(super) first_row: i64,
     pub(super) first_column: i64,
@@ -237,20 +321,7 @@ pub(super) struct Window {
     pub(super) columns: i64,
 }
 
-#[repr(C)]
-pub(super) struct AddToWindow {
-    pub(super) window: Window,
-    pub(super) values: Address,
-    pub(super) weight: f64,
-}
-
-#[repr(C)]
-pub(super) struct SymmetricWindow {
-    pub(super) window: Window,
-    pub(super) output: Address,
-    pub(super) largest: Address,
-}
-
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct WideProduct {
     pub(super) left: Address,

@@ -1,84 +1,151 @@
-//! The pooled pair sum on the GPU. Each task is summed there by pair of segments, and added to G here,
-//! or there if G is a training batch's.
+//! The pooled pair sum on the GPU. Each task is summed by pair of segments, and added to G there, or on the
+//! host if G is only a diagonal or would not fit.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::arguments::{Gram, SumPieces};
+use super::arguments::{AddSums, Gram, MOST_TERMS, SumPieces};
 use super::arithmetic::Arithmetic;
+use super::driver::Driver;
+use super::handles::Address;
 use super::matrix::{BAGS_BY_BAGS, Wide};
 use super::memory::Memory;
-use super::pass::{Pass, WARP};
-use crate::engine::Pairs;
+use super::pass::{Blocks, Launch, Pass, WARP};
 use crate::engine::packing::Packed;
 use crate::engine::panels::PANEL;
-use crate::engine::tiling::{Block, Shape, Task, Tiling};
-use crate::kernel::{Family, Term};
+use crate::engine::tiling::{Shape, Task, Tiling};
+use crate::engine::{Pairs, add_transpose};
+use crate::kernel::Term;
 use crate::runtime::{Result, memory};
 
-/// Kernels in one launch, as in `kernels/gram.cuh`.
-const MOST_TERMS: usize = 4;
-const PANELS_PER_MULTIPROCESSOR: usize = 16;
+pub(super) const PANELS_PER_MULTIPROCESSOR: usize = 16;
 /// A task's result is square even where only its diagonal is wanted.
 const MOST_DIAGONAL_SEGMENTS: usize = 256;
 const SUMS: &str = "the partial sums";
+const GRAM: &str = "the Gram matrix";
+
+/// A task's sums under some of the pass's terms, by term, row segment and column segment.
+pub(super) struct Sums {
+    launch: Launch,
+    terms: Range<usize>,
+    values: Memory<f64>,
+}
+
+impl Sums {
+    /// Adds them to matrices with these `strides` for a row bag and a column bag. `total` gives a term's matrix and weight.
+    ///
+    /// # Safety
+    /// Each matrix must have an entry for every pair of bags.
+    pub(super) unsafe fn add_to(
+        &self,
+        driver: &Driver,
+        strides: [usize; 2],
+        total: impl Fn(usize) -> (Address, f64),
+    ) -> Result<()> {
+        let pairs = &self.launch.arguments;
+        let totals: [_; MOST_TERMS] =
+            std::array::from_fn(|index| self.terms.clone().nth(index).map(&total).unwrap_or_default());
+        let arguments = AddSums {
+            sums: self.values.at(0),
+            row_bags: pairs.rows.bags,
+            column_bags: pairs.columns.bags,
+            totals: totals.map(|(matrix, _)| matrix),
+            weights: totals.map(|(_, weight)| weight),
+            strides: strides.map(|stride| stride as i64),
+            terms: self.terms.len() as i32,
+            rows: pairs.rows.segments,
+            columns: pairs.columns.segments,
+        };
+        // SAFETY: the launch keeps its blocks, and the caller vouches for the matrices.
+        unsafe { driver.launch_each("add_sums", self.values.len() / self.terms.len(), arguments) }
+    }
+}
 
 impl Pass<'_> {
+    /// G for each term. That of a triangle is whole.
     pub(super) fn gram(&mut self, pairs: Pairs) -> Result<Vec<Array2<f64>>> {
-        let width = if pairs.shape == Shape::Diagonal { 1 } else { pairs.columns.bag_count };
-        let mut grams = (self.terms.iter())
-            .map(|_| memory::matrix(pairs.rows.bag_count, width, "the Gram matrix"))
-            .collect::<Result<Vec<_>>>()?;
-        let swapped = pairs.shape == Shape::Rectangle && has_smaller_bags(pairs.columns, pairs.rows);
+        let (driver, job, shape) = (self.driver, self.job, pairs.shape);
+        let (height, width) =
+            (pairs.rows.bag_count, if shape == Shape::Diagonal { 1 } else { pairs.columns.bag_count });
+        let mut grams =
+            self.terms.iter().map(|_| memory::matrix(height, width, GRAM)).collect::<Result<Vec<_>>>()?;
+        let swapped = shape == Shape::Rectangle && has_smaller_bags(pairs.columns, pairs.rows);
         let pairs = if swapped { Pairs { rows: pairs.columns, columns: pairs.rows, ..pairs } } else { pairs };
-        self.for_each_sum(pairs, |task, terms, sums| {
-            (grams[terms].iter_mut().enumerate())
-                .try_for_each(|(term, gram)| add_sums(pairs, task, swapped, sums, term, gram))
+        if shape == Shape::Diagonal
+            || !driver.has_room_for(grams.len() * height * width * size_of::<f64>())?
+        {
+            self.for_each_sum(pairs, |task, sums| {
+                let values = sums.values.download(job)?;
+                let by_term =
+                    grams[sums.terms.clone()].iter_mut().zip(values.chunks(values.len() / sums.terms.len()));
+                by_term.for_each(|(gram, values)| add_on_host(pairs, task, swapped, values, gram));
+                Ok(())
+            })?;
+            if shape == Shape::Triangle {
+                grams.iter_mut().try_for_each(|half| add_transpose(job, half))?;
+            }
+            return Ok(grams);
+        }
+        let zeros = |_| Ok(Wide::of(Memory::zeros(driver, height * width, GRAM)?, height, width));
+        let mut totals = grams.iter().map(zeros).collect::<Result<Vec<_>>>()?;
+        let strides = if swapped { [1, width] } else { [width, 1] };
+        // SAFETY: each total has the shape of G.
+        self.for_each_sum(pairs, |_, sums| unsafe {
+            sums.add_to(driver, strides, |term| (totals[term].values.at(0), 1.0))
         })?;
+        for (total, gram) in totals.iter_mut().zip(&mut grams) {
+            if shape == Shape::Triangle {
+                total.add_transpose(driver)?;
+            }
+            total.values.read(Some(job), 0, memory::flat_mut(gram))?;
+        }
         Ok(grams)
     }
 
-    /// The symmetric G under the weights of `terms`, left on the device. Each bag is one segment.
+    /// The symmetric G under the weights of `terms`, left on the device.
     pub(super) fn resident_gram(&mut self, packed: &Packed, terms: &[Term]) -> Result<Wide> {
         let (driver, size) = (self.driver, packed.bag_count);
-        assert_eq!(packed.segments.len(), size);
-        let mut half =
-            Wide { values: Memory::zeros(driver, size * size, BAGS_BY_BAGS)?, rows: size, cols: size };
-        self.for_each_sum(
-            Pairs { rows: packed, columns: packed, shape: Shape::Triangle },
-            |task, group, sums| {
-                (terms[group].iter().enumerate()).try_for_each(|(index, term)| {
-                    half.add_to_window(driver, task.segments(), (sums, index), term.weight)
-                })
-            },
-        )?;
-        half.symmetric_window(driver, [0..size, 0..size], None)
+        let mut gram = Wide::of(Memory::zeros(driver, size * size, BAGS_BY_BAGS)?, size, size);
+        let (pairs, total) =
+            (Pairs { rows: packed, columns: packed, shape: Shape::Triangle }, gram.values.at(0));
+        // SAFETY: the total has the shape of G.
+        self.for_each_sum(pairs, |_, sums| unsafe {
+            sums.add_to(driver, [size, 1], |term| (total, terms[term].weight))
+        })?;
+        gram.add_transpose(driver)?;
+        Ok(gram)
+    }
+
+    /// The terms, in groups that one launch takes.
+    pub(super) fn term_groups(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let count = self.terms.len();
+        (0..count).step_by(MOST_TERMS).map(move |first| first..count.min(first + MOST_TERMS))
     }
 
     /// Hands `add` the sums of each task and group of terms.
-    fn for_each_sum(
-        &mut self,
-        pairs: Pairs,
-        mut add: impl FnMut(Task, Range<usize>, &Memory<f64>) -> Result<()>,
-    ) -> Result<()> {
+    fn for_each_sum(&mut self, pairs: Pairs, mut add: impl FnMut(Task, &Sums) -> Result<()>) -> Result<()> {
         let mut size = self.block_size(pairs, PANELS_PER_MULTIPROCESSOR);
         if pairs.shape == Shape::Diagonal {
             size.segments = size.segments.min(MOST_DIAGONAL_SEGMENTS);
         }
         let tiling = Tiling::new(pairs, size);
-        let count = self.terms.len();
-        let total = tiling.tasks().map(|task| task.tile_count()).sum::<usize>() * count;
-        let mut done = 0;
+        let total = tiling.tasks().map(|task| task.tile_count()).sum::<usize>() * self.terms.len();
+        let (mut done, mut awaited) = (0, 0);
         for task in tiling.tasks() {
-            for first in (0..count).step_by(MOST_TERMS) {
-                let terms = first..count.min(first + MOST_TERMS);
-                let sums = self.with_room(|pass| pass.segment_sums(pairs, task, terms.clone()))?;
+            let arithmetic = Arithmetic::of(self.frame, task);
+            for terms in self.term_groups() {
+                let sums = self.with_room(|pass| {
+                    let blocks = pass.blocks(pairs, task)?;
+                    pass.segment_sums(blocks, arithmetic, pairs.shape, terms.clone())
+                })?;
                 done += task.tile_count() * terms.len();
-                add(task, terms, &sums)?;
-                if done < total {
-                    // Work that is queued cannot be cancelled.
+                add(task, &sums)?;
+                // Work that has started cannot be cancelled, so only a little may be under way.
+                if done < total && done - awaited >= size.panels.pow(2) / 16 {
                     self.driver.synchronize()?;
+                    awaited = done;
                 }
                 self.job.advance(done as f64 / total as f64)?;
             }
@@ -86,24 +153,29 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// A task's sums, by kernel, row segment and column segment.
-    fn segment_sums(&mut self, pairs: Pairs, task: Task, terms: Range<usize>) -> Result<Memory<f64>> {
-        let one_gaussian = matches!(self.terms, [term] if term.family == Family::Gaussian);
-        let (name, warp_rows) = Arithmetic::of(self.frame, task).gram_kernel(self.frame, one_gaussian);
-        let launch = self.prepare(pairs, task, terms.clone(), warp_rows)?;
+    /// `blocks` hold what `arithmetic` reads.
+    pub(super) fn segment_sums(
+        &self,
+        blocks: Blocks,
+        arithmetic: Arithmetic,
+        shape: Shape,
+        terms: Range<usize>,
+    ) -> Result<Sums> {
+        let (name, warp_rows) = arithmetic.gram_kernel(self.frame, self.is_one_gaussian());
+        let launch = self.prepare(blocks, arithmetic, terms.clone(), warp_rows);
         let (rows, columns) = (launch.rows.segments, launch.columns.segments);
         let row_pieces = rows + launch.rows.panels * PANEL / WARP;
         let column_pieces = columns + launch.grid[1];
         let pieces = Memory::<f64>::zeros(self.driver, terms.len() * row_pieces * column_pieces, SUMS)?;
         let by_column = Memory::<f64>::new(self.driver, terms.len() * row_pieces * columns, SUMS)?;
-        let sums = Memory::new(self.driver, terms.len() * rows * columns, SUMS)?;
+        let values = Memory::new(self.driver, terms.len() * rows * columns, SUMS)?;
         let gram = Gram {
             pairs: launch.arguments,
             pieces: pieces.at(0),
             row_pieces: row_pieces as i32,
             column_pieces: column_pieces as i32,
-            triangle: (pairs.shape != Shape::Rectangle && task.rows.panels == task.columns.panels).into(),
-            diagonal: (pairs.shape == Shape::Diagonal).into(),
+            triangle: (shape != Shape::Rectangle && Arc::ptr_eq(&launch.rows, &launch.columns)).into(),
+            diagonal: (shape == Shape::Diagonal).into(),
         };
         let along_columns = SumPieces {
             input: pieces.at(0),
@@ -117,7 +189,7 @@ impl Pass<'_> {
         };
         let along_rows = SumPieces {
             input: by_column.at(0),
-            output: sums.at(0),
+            output: values.at(0),
             bounds: launch.arguments.rows.bounds,
             unit: WARP as i32,
             outer: terms.len() as i32,
@@ -125,13 +197,13 @@ impl Pass<'_> {
             segments: rows as i32,
             inner: columns as i32,
         };
-        // SAFETY: the blocks hold what their forms' arithmetic reads, and each array has the stated shape.
+        // SAFETY: the blocks hold what the arithmetic reads, and each array has the stated shape.
         unsafe {
             self.driver.launch(&name, launch.grid, gram)?;
             self.driver.launch_each("sum_pieces", by_column.len(), along_columns)?;
-            self.driver.launch_each("sum_pieces", sums.len(), along_rows)?;
+            self.driver.launch_each("sum_pieces", values.len(), along_rows)?;
         }
-        Ok(sums)
+        Ok(Sums { launch, terms, values })
     }
 }
 
@@ -141,28 +213,9 @@ fn has_smaller_bags(first: &Packed, second: &Packed) -> bool {
     per_panel(first) > 2 * per_panel(second).max(1)
 }
 
-fn add_sums(
-    pairs: Pairs,
-    task: Task,
-    swapped: bool,
-    sums: &Memory<f64>,
-    term: usize,
-    gram: &mut Array2<f64>,
-) -> Result<()> {
+fn add_on_host(pairs: Pairs, task: Task, swapped: bool, values: &[f64], gram: &mut Array2<f64>) {
     let rows = &pairs.rows.segments[task.rows.segments.clone()];
     let columns = &pairs.columns.segments[task.columns.segments.clone()];
-    let first = term * rows.len() * columns.len();
-    let whole = |packed: &Packed, block: &Block| block.panels.len() == packed.layout.len();
-    // The sums of a pass's only task are G itself.
-    if whole(pairs.rows, task.rows)
-        && whole(pairs.columns, task.columns)
-        && !swapped
-        && pairs.shape != Shape::Diagonal
-    {
-        return sums.read(first, memory::flat_mut(gram));
-    }
-    let mut values = memory::zeros(rows.len(), columns.len(), SUMS)?;
-    sums.read(first, &mut values)?;
     let mut gram = if swapped { gram.view_mut().reversed_axes() } else { gram.view_mut() };
     for (&row, values) in rows.iter().zip(values.chunks(columns.len())) {
         let mut out = gram.row_mut(row);
@@ -172,5 +225,4 @@ fn add_sums(
             out[0] += values[column];
         }
     }
-    Ok(())
 }

@@ -8,10 +8,11 @@ use super::Cuda;
 use super::arguments::{
     Adam, AddChunks, Factor, GatherRows, Normalise, Product, ScatterRows, SphereAdam, UnpackPulls,
 };
-use super::blocks::{DeviceRows, rows_of};
+use super::handles::Address;
 use super::matrix::{LAYER, Matrix};
-use super::memory::{Address, Memory};
+use super::memory::{Memory, address_of};
 use super::pass::{Pass, WARP};
+use super::rows::{DeviceRows, Element};
 use crate::engine::frame::Frame;
 use crate::engine::gradient::scaled_terms;
 use crate::engine::layers::SHORTEST_ROW;
@@ -111,13 +112,17 @@ impl Cuda {
 impl Layers for Cuda {
     type Buffer = Matrix;
 
+    fn step(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.driver.repeatedly(work)
+    }
+
     fn upload(&self, values: Array2<f32>) -> Result<Matrix> {
         Matrix::new(&self.driver, values)
     }
 
     fn download(&self, buffer: &Matrix) -> Result<Array2<f32>> {
         let mut values = memory::matrix(buffer.rows, buffer.cols, LAYER)?;
-        buffer.memory()?.read(0, memory::flat_mut(&mut values))?;
+        buffer.memory()?.read(None, 0, memory::flat_mut(&mut values))?;
         Ok(values)
     }
 
@@ -248,18 +253,29 @@ impl Layers for Cuda {
         gradient.reshape(&self.driver, points.rows, points.cols)?;
         // The points lie within the unit sphere, so they need no centring and one form serves them all.
         let frame = self.adapt(Frame::for_sphere(points.cols, terms, engine.precision)?);
-        let packed = Packed::without_values(&frame, frame.form(frame.scale.powi(2)), &batch.offsets)?;
-        let rows = DeviceRows { values: points.memory()?, batch };
+        let packed = Packed::without_values(&frame, frame.scale, &batch.offsets)?;
+        let weights = batch
+            .weights
+            .as_ref()
+            .map(|weights| Memory::upload(&self.driver, weights, "a batch"))
+            .transpose()?;
+        let rows = DeviceRows {
+            values: points.row(0)?,
+            weights: address_of(weights.as_ref()),
+            element: Element::F32,
+            offsets: &batch.offsets,
+            map: None,
+        };
         let (slopes, largest_slope) = scaled_terms(&frame, terms);
         let mut pass = Pass::new(&self.driver, job, &frame, &slopes, Some(rows))?;
 
         let upstream = upstream(&job.part(0.0, 0.3, || pass.resident_gram(&packed, terms))?)?;
         let largest = self.largest_magnitude(&upstream)?;
         let scaled =
-            |task: Task| Ok(upstream.symmetric_window(&self.driver, task.segments(), Some(&largest))?.values);
+            |task: Task| Ok(upstream.symmetric_window(&self.driver, task.segments(), &largest)?.values);
         job.part(0.3, 1.0, || {
             pass.pull(&packed, &packed, scaled, |block, pulls| {
-                let rows = rows_of(block, batch);
+                let rows = rows.in_panels(block.panels.clone());
                 let arguments = UnpackPulls {
                     pulls: pulls.at(0),
                     rows: gradient.row(rows.start)?,

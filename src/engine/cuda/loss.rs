@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 
 use super::Cuda;
 use super::arguments::{self, LossGradient, Outer, ReduceRows, WideProduct};
 use super::matrix::{BAGS_BY_BAGS, Wide};
 use super::memory::{Memory, address_of};
 use super::pass::{WARP, describe};
+use super::queue::ALIGNMENT;
 use crate::engine::layers::ensure_finite_output;
 use crate::engine::{Density, Losses, Slopes};
 use crate::kernel::{Kernel, Term};
@@ -55,24 +56,27 @@ impl Cuda {
         Ok((terms, outer))
     }
 
-    /// The sum or the largest magnitude of each of `rows` equal parts of `values`.
-    fn reduce(&self, values: &Memory<f64>, rows: usize, largest: bool) -> Result<Memory<f64>> {
-        let results = Memory::new(&self.driver, rows, "the loss")?;
+    /// Writes the sum or the largest magnitude of each row to `results`, from `first` on.
+    fn reduce(&self, matrix: &Wide, largest: bool, (results, first): (&Memory<f64>, usize)) -> Result<()> {
+        assert!(first + matrix.rows <= results.len());
         let arguments = ReduceRows {
-            values: values.at(0),
-            results: results.at(0),
-            rows: rows as i64,
-            columns: (values.len() / rows) as i64,
+            values: matrix.values.at(0),
+            results: results.at(first),
+            rows: matrix.rows as i64,
+            columns: matrix.cols as i64,
             largest: largest.into(),
         };
-        // SAFETY: the rows lie within the values, and each has a result.
-        unsafe { self.driver.launch_each("reduce_rows", rows * WARP, arguments) }?;
-        Ok(results)
+        // SAFETY: each row has a result.
+        unsafe { self.driver.launch_each("reduce_rows", matrix.rows * WARP, arguments) }
     }
 
     /// One number, which stays on the device.
     pub(super) fn largest_magnitude(&self, matrix: &Wide) -> Result<Memory<f64>> {
-        self.reduce(&self.reduce(&matrix.values, matrix.rows, true)?, 1, true)
+        let (by_row, largest) =
+            (Wide::new(&self.driver, 1, matrix.rows)?, Memory::new(&self.driver, 1, "the loss")?);
+        self.reduce(matrix, true, (&by_row.values, 0))?;
+        self.reduce(&by_row, true, (&largest, 0))?;
+        Ok(largest)
     }
 
     /// left · rightᵀ.
@@ -103,27 +107,56 @@ impl Losses for Cuda {
 
     fn upload_wide(&self, values: Array2<f64>) -> Result<Wide> {
         let (rows, cols) = values.dim();
-        Ok(Wide { values: Memory::upload(&self.driver, memory::flat(&values), BAGS_BY_BAGS)?, rows, cols })
+        Ok(Wide::of(Memory::upload(&self.driver, memory::flat(&values), BAGS_BY_BAGS)?, rows, cols))
     }
 
     fn download_wide<'a>(&self, matrix: &'a Wide) -> Result<Cow<'a, Array2<f64>>> {
+        if let Some(copy) = matrix.copy.get() {
+            return Ok(Cow::Borrowed(copy));
+        }
         let mut values = memory::matrix(matrix.rows, matrix.cols, BAGS_BY_BAGS)?;
-        matrix.values.read(0, memory::flat_mut(&mut values))?;
+        matrix.values.read(None, 0, memory::flat_mut(&mut values))?;
         Ok(Cow::Owned(values))
     }
 
-    fn density(&self, _: &Job, outer: &Kernel, gram: &Wide) -> Result<Density<Wide>> {
-        let (size, mut sums) = (gram.rows, [0.0; 4]);
+    fn announce_download(&self, gram: &Wide) {
+        gram.announced.set(true);
+    }
+
+    fn density(&self, job: &Job, outer: &Kernel, gram: &Wide, for_host: bool) -> Result<Density<Wide>> {
+        const SUMS: usize = 4;
+        let (size, len) = (gram.rows, gram.rows * gram.rows);
         let (_terms, outer) = self.outer(outer, gram, |term| term.weight)?;
-        let matrix = Wide::new(&self.driver, size, size)?;
-        let shares = Memory::new(&self.driver, sums.len() * size, "the loss")?;
-        let arguments = arguments::Density { outer, density: matrix.values.at(0), shares: shares.at(0) };
+        // The matrix, the sums and a copy of G lie together, so that one download brings whichever are wanted.
+        let sums = len.next_multiple_of(ALIGNMENT / size_of::<f64>());
+        let matrix = Wide::of(Memory::new(&self.driver, sums + SUMS + len, BAGS_BY_BAGS)?, size, size);
+        let shares = Wide::new(&self.driver, SUMS, size)?;
+        let arguments =
+            arguments::Density { outer, density: matrix.values.at(0), shares: shares.values.at(0) };
         // SAFETY: G is square, and the outputs have just been allocated for its size.
         unsafe { self.driver.launch_each("loss_density", size * WARP, arguments) }?;
-        self.reduce(&shares, sums.len(), false)?.read(0, &mut sums)?;
-        let [trace, purity, distances, overflows] = sums;
+        self.reduce(&shares, false, (&matrix.values, sums))?;
+        // SAFETY: G starts its memory, and its copy is aligned and ends the other.
+        unsafe {
+            self.driver.queue()?.copy(
+                gram.values.at(0),
+                matrix.values.at(sums + SUMS),
+                len * size_of::<f64>(),
+            )
+        }?;
+        let (first, end) =
+            (if for_host { 0 } else { sums }, sums + SUMS + if gram.announced.get() { len } else { 0 });
+        let mut values = memory::zeros(end - first, 1, BAGS_BY_BAGS)?;
+        matrix.values.read(Some(job), first, &mut values)?;
+        let (before, rest) = values.split_at(sums - first);
+        let [trace, purity, distances, overflows] = std::array::from_fn(|sum| rest[sum]);
+        for (wide, values) in [(&matrix, before), (gram, &rest[SUMS..])] {
+            if let Ok(values) = ArrayView2::from_shape((size, size), values) {
+                let _ = wide.copy.set(memory::copy(&values)?);
+            }
+        }
         // This is the first that the host hears of a batch's G.
-        ensure_finite_output(overflows == 0.0)?;
+        ensure_finite_output(overflows < 1.0)?;
         Ok(Density { matrix, bags: size, trace, purity, distances })
     }
 
@@ -136,7 +169,7 @@ impl Losses for Cuda {
             Slopes::Distances(per_distance) => LossGradient { per_distance, ..common },
             Slopes::Density { density, per_density, barrier, through_trace, resolution } => {
                 let mut matrices = barrier.into_iter().chain([&density.matrix]);
-                assert!(matrices.all(|matrix| matrix.values.len() == gram.values.len()));
+                assert!(matrices.all(|matrix| (matrix.rows, matrix.cols) == (gram.rows, gram.cols)));
                 LossGradient {
                     density: density.matrix.values.at(0),
                     barrier: address_of(barrier.map(|barrier| &barrier.values)),

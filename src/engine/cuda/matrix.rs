@@ -1,13 +1,15 @@
 //! The buffers of the encoder's layers and of its loss.
 
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::arguments::{AddToWindow, Factor, SymmetricWindow, Window};
+use super::arguments::{AddTranspose, Factor, SymmetricWindow};
 use super::driver::Driver;
-use super::memory::{Address, Memory, address_of};
+use super::handles::Address;
+use super::memory::Memory;
 use crate::runtime::{Result, error, memory};
 
 pub(super) const LAYER: &str = "a layer of the encoder";
@@ -33,10 +35,8 @@ enum Place {
 
 impl Matrix {
     pub(super) fn new(driver: &Arc<Driver>, values: Array2<f32>) -> Result<Self> {
-        /// Asking how much memory is free takes longer than uploading this much.
-        const SMALL: usize = 1 << 20;
         let ((rows, cols), bytes) = (values.dim(), values.len() * size_of::<f32>());
-        let place = if bytes > SMALL && bytes > driver.free_bytes()? / 2 {
+        let place = if !driver.has_room_for(bytes)? {
             Place::Host(values)
         } else {
             Place::Device(Memory::upload(driver, memory::flat(&values), LAYER)?)
@@ -95,58 +95,53 @@ impl Matrix {
     }
 }
 
-/// A row-major f64 matrix, which fills its memory.
+/// A row-major f64 matrix, at the start of its memory.
 pub(crate) struct Wide {
     pub(super) values: Memory<f64>,
     pub(super) rows: usize,
     pub(super) cols: usize,
+    /// The same on the host, if it came there along with something else.
+    pub(super) copy: OnceCell<Array2<f64>>,
+    pub(super) announced: Cell<bool>,
 }
 
 impl Wide {
-    /// With any contents.
-    pub(super) fn new(driver: &Arc<Driver>, rows: usize, cols: usize) -> Result<Self> {
-        Ok(Self { values: Memory::new(driver, rows.saturating_mul(cols), BAGS_BY_BAGS)?, rows, cols })
+    pub(super) fn of(values: Memory<f64>, rows: usize, cols: usize) -> Self {
+        assert!(rows * cols <= values.len());
+        Self { values, rows, cols, copy: OnceCell::new(), announced: Cell::new(false) }
     }
 
-    fn window(&self, [rows, columns]: [Range<usize>; 2]) -> Window {
+    /// With any contents.
+    pub(super) fn new(driver: &Arc<Driver>, rows: usize, cols: usize) -> Result<Self> {
+        Ok(Self::of(Memory::new(driver, rows.saturating_mul(cols), BAGS_BY_BAGS)?, rows, cols))
+    }
+
+    /// M ← M + Mᵀ.
+    pub(super) fn add_transpose(&mut self, driver: &Driver) -> Result<()> {
+        assert_eq!(self.rows, self.cols);
+        let arguments = AddTranspose { matrix: self.values.at(0), size: self.rows as i64 };
+        // SAFETY: the matrix is square.
+        unsafe { driver.launch_each("add_transpose", self.rows * self.cols, arguments) }
+    }
+
+    /// These rows and columns of M + Mᵀ, in units of twice M's `largest` magnitude.
+    pub(super) fn symmetric_window(
+        &self,
+        driver: &Arc<Driver>,
+        [rows, columns]: [Range<usize>; 2],
+        largest: &Memory<f64>,
+    ) -> Result<Self> {
         assert!(self.rows == self.cols && rows.end.max(columns.end) <= self.rows);
-        Window {
+        let output = Self::new(driver, rows.len(), columns.len())?;
+        let arguments = SymmetricWindow {
             matrix: self.values.at(0),
+            output: output.values.at(0),
+            largest: largest.at(0),
             size: self.rows as i64,
             first_row: rows.start as i64,
             first_column: columns.start as i64,
             rows: rows.len() as i64,
             columns: columns.len() as i64,
-        }
-    }
-
-    /// Adds `weight` times matrix number `index` of `parts` to these rows and columns.
-    pub(super) fn add_to_window(
-        &mut self,
-        driver: &Driver,
-        ranges: [Range<usize>; 2],
-        (parts, index): (&Memory<f64>, usize),
-        weight: f64,
-    ) -> Result<()> {
-        let len = ranges[0].len() * ranges[1].len();
-        assert!((index + 1) * len <= parts.len());
-        let arguments = AddToWindow { window: self.window(ranges), values: parts.at(index * len), weight };
-        // SAFETY: the window and the part were checked.
-        unsafe { driver.launch_each("add_to_window", len, arguments) }
-    }
-
-    /// These rows and columns of M + Mᵀ. Given M's `largest` magnitude, the entries are in units of twice that.
-    pub(super) fn symmetric_window(
-        &self,
-        driver: &Arc<Driver>,
-        ranges: [Range<usize>; 2],
-        largest: Option<&Memory<f64>>,
-    ) -> Result<Self> {
-        let output = Self::new(driver, ranges[0].len(), ranges[1].len())?;
-        let arguments = SymmetricWindow {
-            window: self.window(ranges),
-            output: output.values.at(0),
-            largest: address_of(largest),
         };
         // SAFETY: the window was checked, and the output has its shape.
         unsafe { driver.launch_each("symmetric_window", output.values.len(), arguments) }?;

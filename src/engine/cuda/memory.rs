@@ -1,20 +1,22 @@
-//! Device memory, allocated and freed in the stream's order.
+//! Arrays on the device.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cudarc::driver::result;
 
-use super::driver::Driver;
-use crate::runtime::{Result, memory};
+use super::driver::{Allocation, Driver};
+use super::handles::{Address, bytes_of};
+use super::queue::{ALIGNMENT, PARCEL_LOAD};
+use crate::runtime::{Job, Result, memory};
 
-/// A device pointer. Zero is null.
-pub(super) type Address = u64;
+/// Arrays of many cache lines start on one.
+const CACHE_LINE: usize = 128;
 
-/// An array on the device.
 pub(super) struct Memory<T> {
     driver: Arc<Driver>,
+    /// Absent only once it is dropped.
+    allocation: Option<Allocation>,
     address: Address,
     len: usize,
     item: PhantomData<T>,
@@ -22,27 +24,43 @@ pub(super) struct Memory<T> {
 
 impl<T: Copy> Memory<T> {
     /// Room for `len` items, with any contents. `what` names them in the error.
-    pub(super) fn new(driver: &Arc<Driver>, len: usize, what: &str) -> Result<Self> {
-        let bytes = len.saturating_mul(size_of::<T>()).max(1);
-        // SAFETY: the pool and the stream live as long as the driver.
-        let allocate = || unsafe { result::mem_pool::alloc_async(driver.pool, bytes, driver.stream) };
-        let address = driver.call(format_args!("{what} ({:.3} GB)", bytes as f64 / 1e9), allocate)?;
-        Ok(Self { driver: Arc::clone(driver), address, len, item: PhantomData })
+    pub(super) fn new(driver: &Arc<Driver>, len: usize, what: &'static str) -> Result<Self> {
+        let bytes = len.saturating_mul(size_of::<T>()).min(isize::MAX as usize);
+        let alignment = if bytes < 32 * CACHE_LINE { ALIGNMENT } else { CACHE_LINE };
+        let bytes = bytes.next_multiple_of(alignment);
+        let allocation = driver.lend(bytes, what)?;
+        // At the end of its allocation, an array that is overrun is noticed by a memory checker.
+        let address = allocation.memory.raw + ((allocation.bytes - bytes) / alignment * alignment) as Address;
+        Ok(Self { driver: Arc::clone(driver), allocation: Some(allocation), address, len, item: PhantomData })
     }
 
-    pub(super) fn zeros(driver: &Arc<Driver>, len: usize, what: &str) -> Result<Self> {
+    pub(super) fn zeros(driver: &Arc<Driver>, len: usize, what: &'static str) -> Result<Self> {
         let zeros = Self::new(driver, len, what)?;
-        // SAFETY: the allocation has this many bytes.
-        let clear =
-            || unsafe { result::memset_d8_async(zeros.address, 0, len * size_of::<T>(), driver.stream) };
-        driver.call(what, clear)?;
+        // SAFETY: the array has this many bytes.
+        unsafe { driver.queue()?.copy(0, zeros.address, len * size_of::<T>()) }?;
         Ok(zeros)
     }
 
-    pub(super) fn upload(driver: &Arc<Driver>, values: &[T], what: &str) -> Result<Self> {
-        let copy = Self::new(driver, values.len(), what)?;
-        // SAFETY: the lengths are equal, and the driver has read pageable memory when the copy returns.
-        driver.call(what, || unsafe { result::memcpy_htod_async(copy.address, values, driver.stream) })?;
+    pub(super) fn upload(driver: &Arc<Driver>, values: &[T], what: &'static str) -> Result<Self> {
+        Self::upload_with(None, driver, values, what)
+    }
+
+    /// The threads of `job` help with a large array.
+    pub(super) fn upload_with(
+        job: Option<&Job>,
+        driver: &Arc<Driver>,
+        values: &[T],
+        what: &'static str,
+    ) -> Result<Self> {
+        let (copy, bytes) = (Self::new(driver, values.len(), what)?, bytes_of(values));
+        // SAFETY: the lengths are equal.
+        unsafe {
+            if bytes.len() <= PARCEL_LOAD {
+                driver.queue()?.upload(bytes, copy.address)?;
+            } else {
+                driver.upload(job, bytes, copy.address)?;
+            }
+        }
         Ok(copy)
     }
 
@@ -59,17 +77,23 @@ impl<T: Copy> Memory<T> {
 
 impl<T: Pod> Memory<T> {
     /// Waits for the work so far, and fills `values` with the items from `first` on.
-    pub(super) fn read(&self, first: usize, values: &mut [T]) -> Result<()> {
+    /// The threads of `job` help with a large array.
+    pub(super) fn read(&self, job: Option<&Job>, first: usize, values: &mut [T]) -> Result<()> {
         assert!(first + values.len() <= self.len);
-        // SAFETY: the range was checked, any bits are a `T`, and the copy ends before the borrow does.
-        let copy = || unsafe { result::memcpy_dtoh_async(values, self.at(first), self.driver.stream) };
-        self.driver.call("a kernel, or reading its result", copy).and(self.driver.synchronize())
+        // SAFETY: the range was checked, and any bits that the device holds are a `T`.
+        unsafe {
+            let bytes = std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values));
+            if bytes.len() <= PARCEL_LOAD {
+                self.driver.queue()?.read(self.at(first), bytes)
+            } else {
+                self.driver.download(job, self.at(first), bytes)
+            }
+        }
     }
 
-    /// The first `len` items.
-    pub(super) fn download(&self, len: usize) -> Result<Vec<T>> {
-        let mut values = memory::zeros(len, 1, "a result from the GPU")?;
-        self.read(0, &mut values)?;
+    pub(super) fn download(&self, job: &Job) -> Result<Vec<T>> {
+        let mut values = memory::zeros(self.len, 1, "a result from the GPU")?;
+        self.read(Some(job), 0, &mut values)?;
         Ok(values)
     }
 }
@@ -81,8 +105,8 @@ pub(super) fn address_of<T: Copy>(memory: Option<&Memory<T>>) -> Address {
 
 impl<T> Drop for Memory<T> {
     fn drop(&mut self) {
-        // SAFETY: the allocation is live, and is freed in the stream's order, after its last use.
-        let _ =
-            self.driver.call("freeing", || unsafe { result::free_async(self.address, self.driver.stream) });
+        if let Some(allocation) = self.allocation.take() {
+            self.driver.take_back(allocation);
+        }
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::arguments::{self, Constants};
 use super::arithmetic::{Arithmetic, STEP};
-use super::blocks::{DeviceBlock, DeviceRows};
-use super::driver::{Driver, THREADS};
+use super::blocks::{DeviceBlock, POINTS};
+use super::driver::Driver;
+use super::graphs::THREADS;
 use super::memory::Memory;
+use super::rows::DeviceRows;
 use crate::engine::Pairs;
 use crate::engine::frame::{Form, Frame};
 use crate::engine::packing::Packed;
@@ -32,14 +33,18 @@ pub(super) struct Pass<'a> {
     pub(super) frame: &'a Frame,
     pub(super) terms: &'a [Term],
     described: Memory<arguments::Term>,
+    /// The points, if they are on the device already. Each bag is then one segment.
     device_rows: Option<DeviceRows<'a>>,
-    resident: HashMap<(*const Packed, Range<usize>), Rc<DeviceBlock>>,
+    resident: HashMap<(*const Packed, Range<usize>), Arc<DeviceBlock>>,
 }
+
+/// The rows and the columns of a task.
+pub(super) type Blocks = [Arc<DeviceBlock>; 2];
 
 /// A task whose blocks are on the device.
 pub(super) struct Launch {
-    pub(super) rows: Rc<DeviceBlock>,
-    pub(super) columns: Rc<DeviceBlock>,
+    pub(super) rows: Arc<DeviceBlock>,
+    pub(super) columns: Arc<DeviceBlock>,
     pub(super) arguments: arguments::Pairs,
     /// Blocks of threads along the rows, and chunks of the columns.
     pub(super) grid: [usize; 3],
@@ -96,7 +101,10 @@ impl<'a> Pass<'a> {
         if wide(pairs.rows) * wide(pairs.columns) > (panels / WIDE_SHRINKAGE).pow(2) {
             panels /= WIDE_SHRINKAGE;
         }
-        BlockSize { panels, segments: (16 * multiprocessors).max(2 * PANEL) }
+        // Against few segments, a block may have more of its own.
+        let (most, fewer) =
+            (self.driver.most_segments(), pairs.rows.segments.len().min(pairs.columns.segments.len()));
+        BlockSize { panels, segments: most * (most / fewer).clamp(1, 8) }
     }
 
     /// Blocks stay on the device while there is room. If `step` finds none, the blocks are freed and `step` is retried.
@@ -104,34 +112,46 @@ impl<'a> Pass<'a> {
         match step(self) {
             Err(error) if error.kind() == ErrorKind::Memory && !self.resident.is_empty() => {
                 self.resident.clear();
-                self.driver.synchronize()?;
                 step(self)
             }
             outcome => outcome,
         }
     }
 
-    fn block(&mut self, packed: &Packed, block: &Block) -> Result<Rc<DeviceBlock>> {
+    fn block(&mut self, packed: &Packed, block: &Block) -> Result<Arc<DeviceBlock>> {
         let key = (std::ptr::from_ref(packed), block.panels.clone());
         if let Some(block) = self.resident.get(&key) {
-            return Ok(Rc::clone(block));
+            return Ok(Arc::clone(block));
         }
         ensure!(packed.bag_count <= i32::MAX as usize, Memory, "the GPU takes at most {} bags", i32::MAX);
-        let block = Rc::new(DeviceBlock::new(self.driver, packed, block, self.device_rows)?);
-        self.resident.insert(key, Rc::clone(&block));
+        let block = Arc::new(match self.device_rows {
+            Some(rows) => {
+                let ranges = [rows.in_panels(block.panels.clone()), block.segments.clone()];
+                let arithmetic = Arithmetic::between(self.frame, block.form, block.form);
+                DeviceBlock::pack(self.driver, self.frame, rows, ranges, &[arithmetic])?
+            }
+            None => DeviceBlock::upload(self.driver, self.job, packed, block, POINTS)?,
+        });
+        self.resident.insert(key, Arc::clone(&block));
         Ok(block)
+    }
+
+    pub(super) fn blocks(&mut self, pairs: Pairs, task: Task) -> Result<Blocks> {
+        Ok([self.block(pairs.rows, task.rows)?, self.block(pairs.columns, task.columns)?])
+    }
+
+    pub(super) fn is_one_gaussian(&self) -> bool {
+        matches!(self.terms, [term] if term.family == Family::Gaussian)
     }
 
     /// Prepares a task for a kernel whose warps take `warp_rows` rows each, on these of the pass's terms.
     pub(super) fn prepare(
-        &mut self,
-        pairs: Pairs,
-        task: Task,
+        &self,
+        [rows, columns]: Blocks,
+        arithmetic: Arithmetic,
         terms: Range<usize>,
         warp_rows: usize,
-    ) -> Result<Launch> {
-        let rows = self.block(pairs.rows, task.rows)?;
-        let columns = self.block(pairs.columns, task.columns)?;
+    ) -> Launch {
         let warps = rows.panels * PANEL / warp_rows;
         let wanted = WARPS_PER_MULTIPROCESSOR * self.driver.card.multiprocessors;
         let chunk = (warps * columns.panels / wanted).clamp(1, LONGEST_CHUNK);
@@ -139,12 +159,12 @@ impl<'a> Pass<'a> {
             rows: rows.arguments(),
             columns: columns.arguments(),
             terms: self.described.at(terms.start),
-            unit: Arithmetic::of(self.frame, task).unit(self.frame),
+            unit: arithmetic.unit(self.frame),
             term_count: terms.len() as i32,
             dim: self.frame.dim() as i32,
             chunk: (chunk * PANEL) as i32,
         };
         let grid = [warps.div_ceil(THREADS / WARP), columns.panels.div_ceil(chunk), 1];
-        Ok(Launch { rows, columns, arguments, grid })
+        Launch { rows, columns, arguments, grid }
     }
 }

@@ -7,6 +7,9 @@ mod peaks;
 mod points;
 mod saving;
 mod selection;
+mod sums;
+#[cfg(test)]
+mod tests;
 mod tolerance;
 
 use std::sync::{Arc, OnceLock};
@@ -17,7 +20,7 @@ pub(crate) use selection::{Candidates, candidate_counts};
 pub(crate) use tolerance::{Plan, Wanted};
 
 use super::PairSums;
-use crate::bags::Bags;
+use crate::bags::{Bags, Transform};
 use crate::engine::{Engine, Precision};
 use crate::kernel::Kernel;
 use crate::runtime::linear_algebra::{inverse_root, product, product_with_transpose};
@@ -77,7 +80,7 @@ impl Landmarks {
             return Ok(known);
         }
         let job = engine.job;
-        let engine = Engine { precision: Precision::Double, ..engine };
+        let engine = Engine { precision: Precision::Double, ..engine.on_host() };
         let mut grams =
             job.part(0.0, 0.0, || PairSums::new(engine, &self.kernels, &self.points, None)?.grams())?;
         for gram in &mut grams {
@@ -93,34 +96,22 @@ impl Landmarks {
     pub(crate) fn embed(&self, engine: Engine, bags: &Bags) -> Result<Array2<f64>> {
         let bags = &bags.with_absent_levels(self.points.feature_names(), "the landmarks")?;
         let columns = bags.find_features(self.points.feature_names(), self.points.dim(), "the landmarks")?;
-        self.embed_prepared(engine, bags, &|slice| slice.select_features(&columns))
+        self.whiten(engine, self.sums(engine, bags, &|slice| slice.select_features(&columns))?)
     }
 
-    pub(crate) fn embed_prepared(
-        &self,
+    /// The bags' embeddings under several sets of landmarks, each of which lies among the points of its transform.
+    pub(crate) fn embed_all(
         engine: Engine,
         bags: &Bags,
-        prepare: Prepare,
-    ) -> Result<Array2<f64>> {
-        self.whiten(engine, self.sums(engine, bags, prepare)?)
+        sets: &[(&Self, &Transform)],
+    ) -> Result<Vec<Array2<f64>>> {
+        let sums = sums::all(engine, bags, &unchanged, sets)?;
+        sets.iter().zip(sums).map(|((landmarks, _), sums)| landmarks.whiten(engine, sums)).collect()
     }
 
-    /// B, one slice of the bags at a time.
-    fn sums(&self, engine: Engine, bags: &Bags, prepare: Prepare) -> Result<Array2<f64>> {
-        let engine = summing(engine);
-        let mut sums = memory::matrix::<f64>(bags.len(), self.width(), "the embeddings")?;
-        let fraction = |point: usize| point as f64 / bags.point_count() as f64;
-        for slice in bags.slices(points_per_slice(bags), BAGS_PER_SLICE) {
-            let slice = slice?;
-            let parts = engine.job.part(fraction(slice.points.start), fraction(slice.points.end), || {
-                PairSums::new(engine, &self.kernels, &prepare(&slice.bags)?, Some(&self.points))?.grams()
-            })?;
-            let mut rows = sums.slice_mut(s![slice.first_bag..slice.first_bag + slice.bags.len(), ..]);
-            for (mut columns, part) in rows.axis_chunks_iter_mut(Axis(1), self.count()).zip(&parts) {
-                columns.scaled_add(slice.share, part);
-            }
-        }
-        Ok(sums)
+    /// B. `select` picks the landmarks' features from a slice of the bags.
+    fn sums(&self, engine: Engine, bags: &Bags, select: Prepare) -> Result<Array2<f64>> {
+        Ok(sums::all(engine, bags, select, &[(self, &Transform::None)])?.swap_remove(0))
     }
 
     /// Turns B into embeddings.

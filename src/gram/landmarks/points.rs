@@ -12,11 +12,13 @@ impl Landmarks {
     /// For each point and each run of `run` columns, the squared length of that part of the point's embedding.
     /// Over one kernel's columns, this is the landmarks' own k(x, x).
     pub(super) fn squared_lengths(&self, engine: Engine, points: &Bags, run: usize) -> Result<Array2<f64>> {
+        let engine = engine.on_host();
         let mut lengths = memory::matrix(points.point_count(), self.width().div_ceil(run), "the points")?;
         for slice in points.single_points(0..points.point_count()).slices(BAGS_PER_SLICE, BAGS_PER_SLICE) {
             let slice = slice?;
-            let embedded =
-                engine.job.part(0.0, 0.0, || self.embed_prepared(engine, &slice.bags, &unchanged))?;
+            let embedded = engine
+                .job
+                .part(0.0, 0.0, || self.whiten(engine, self.sums(engine, &slice.bags, &unchanged)?))?;
             for (point, row) in slice.points.zip(embedded.rows()) {
                 for (index, part) in row.axis_chunks_iter(Axis(0), run).enumerate() {
                     lengths[(point, index)] = part.dot(&part);

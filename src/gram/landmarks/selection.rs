@@ -250,6 +250,7 @@ pub(super) fn nearest(
     points: &Bags,
     seeds: &Bags,
 ) -> Result<Vec<(usize, f64)>> {
+    let engine = engine.on_host();
     let own = diagonal(engine.job, kernel, seeds)?;
     let mut cells = Vec::new();
     // Measuring from the least keeps a narrow kernel's tiny values from being rounded away.

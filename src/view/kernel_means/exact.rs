@@ -115,25 +115,21 @@ impl Route for Exact {
         1.0
     }
 
-    fn channels(
-        &self,
-        engine: Engine,
-        index: usize,
-        scaling: &Scaling,
-        input: &Input,
-    ) -> Result<Vec<Channel>> {
-        let (job, kernels) = (engine.job, &scaling.kernels);
-        let (points, references) =
-            (scaling.transform.apply(job, &input.bags)?, self.transformed(job, index, scaling)?);
-        let blocks =
-            job.part(0.0, 0.9, || PairSums::new(engine, kernels, &points, Some(references))?.grams())?;
-        let most = references.sizes().fold(LARGEST_BLOCK, usize::max);
-        let self_terms = job.part(0.9, 1.0, || self_terms(engine, kernels, &points, most, input.seed))?;
-        Ok(blocks
-            .into_iter()
-            .zip(self_terms)
-            .map(|(block, self_terms)| Channel { block, self_terms })
-            .collect())
+    fn summarise(&self, engine: Engine, view: &KernelMeans, input: &Input) -> Result<Array2<f64>> {
+        view.stack(engine.job, input.bags.len(), |index| {
+            let (job, scaling @ Scaling { kernels, .. }) = (engine.job, &view.scalings[index]);
+            let (points, references) =
+                (scaling.transform.apply(job, &input.bags)?, self.transformed(job, index, scaling)?);
+            let blocks =
+                job.part(0.0, 0.9, || PairSums::new(engine, kernels, &points, Some(references))?.grams())?;
+            let most = references.sizes().fold(LARGEST_BLOCK, usize::max);
+            let self_terms = job.part(0.9, 1.0, || self_terms(engine, kernels, &points, most, input.seed))?;
+            Ok(blocks
+                .into_iter()
+                .zip(self_terms)
+                .map(|(block, self_terms)| Channel { block, self_terms })
+                .collect())
+        })
     }
 
     fn references(&self, engine: Engine, view: &KernelMeans) -> Result<Array2<f64>> {

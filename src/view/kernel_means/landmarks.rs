@@ -106,16 +106,16 @@ impl Route for Embedded {
         0.5
     }
 
-    fn channels(
+    fn summarise(
         &self,
         engine: Engine,
-        index: usize,
-        scaling: &Scaling,
+        view: &KernelMeans,
         Input { bags, .. }: &Input,
-    ) -> Result<Vec<Channel>> {
-        let (landmarks, own_values) = &self.landmarks[index];
-        let embeddings =
-            landmarks.embed_prepared(engine, bags, &|slice| scaling.transform.apply(engine.job, slice))?;
+    ) -> Result<Array2<f64>> {
+        let sets: Vec<_> = (self.landmarks.iter().zip(&view.scalings))
+            .map(|((landmarks, _), scaling)| (landmarks, &scaling.transform))
+            .collect();
+        let mut embeddings = Landmarks::embed_all(engine, bags, &sets)?;
         let concentrations: Vec<f64> = (0..bags.len()).map(|bag| bags.concentration(bag)).collect();
         // The landmarks' own k(x, x) is taken at its training mean. Where a bag's differs from that, its distribution
         // does too, and by far more than the error in its bias.
@@ -128,7 +128,14 @@ impl Route for Embedded {
                 .collect();
             Ok(Channel { block: memory::copy(&block)?, self_terms: SelfTerms { squares, biases } })
         };
-        embeddings.axis_chunks_iter(Axis(1), self.width()).zip(own_values).map(channel).collect()
+        // The work is done, so these parts of it count for nothing.
+        engine.job.part(1.0, 1.0, || {
+            view.stack(engine.job, bags.len(), |index| {
+                let (embeddings, (_, own_values)) =
+                    (std::mem::take(&mut embeddings[index]), &self.landmarks[index]);
+                embeddings.axis_chunks_iter(Axis(1), self.width()).zip(own_values).map(channel).collect()
+            })
+        })
     }
 
     fn references(&self, _: Engine, view: &KernelMeans) -> Result<Array2<f64>> {

@@ -75,14 +75,8 @@ trait Route: Debug + Send + Sync {
     /// The power of a channel's scale that its block is multiplied by.
     fn power(&self) -> f64;
 
-    /// The channels of the scaling number `index`.
-    fn channels(
-        &self,
-        engine: Engine,
-        index: usize,
-        scaling: &Scaling,
-        input: &Input,
-    ) -> Result<Vec<Channel>>;
+    /// The summaries of the input's bags.
+    fn summarise(&self, engine: Engine, view: &KernelMeans, input: &Input) -> Result<Array2<f64>>;
 
     /// The summaries of the reference bags.
     fn references(&self, engine: Engine, view: &KernelMeans) -> Result<Array2<f64>>;
@@ -248,7 +242,7 @@ impl KernelMeans {
         &self,
         job: &Job,
         count: usize,
-        channels: impl Fn(usize) -> Result<Vec<Channel>>,
+        mut channels: impl FnMut(usize) -> Result<Vec<Channel>>,
     ) -> Result<Array2<f64>> {
         let (total, mut next) = (self.channel_count(), 0);
         let blocks = total * self.route.width();
@@ -272,9 +266,7 @@ impl KernelMeans {
 
 impl View for KernelMeans {
     fn summarise(&self, engine: Engine, input: &Input) -> Result<Array2<f64>> {
-        self.stack(engine.job, input.bags.len(), |index| {
-            self.route.channels(engine, index, &self.scalings[index], input)
-        })
+        self.route.summarise(engine, self, input)
     }
 
     fn references(&self, engine: Engine) -> Result<Array2<f64>> {
