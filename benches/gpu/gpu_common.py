@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -95,15 +94,3 @@ def prepare(problem: Problem, gram: Gram, graph: bool = False) -> Run:
     if problem.work is Work.STEP:
         return fit_run(problem, gram, graph)
     return lambda: Answer(gram=gram(upload(problem) * scale(problem.bandwidth)).cpu().numpy())
-
-
-def exact_corner(problem: Problem, most_points: int) -> Answer:
-    """G between the first bags, in f64."""
-    bags = upload(problem)[: max(2, most_points // int(problem.sizes[0]))]
-    points = bags.double().flatten(0, 1) / problem.bandwidth
-    norms, (count, size) = -0.5 * points.square().sum(1), bags.shape[:2]
-    sums = []
-    for rows in torch.split(torch.arange(len(points), device=DEVICE), 2**27 // len(points)):
-        block = torch.addmm(norms, points[rows], points.T).add_(norms[rows, None]).exp_()
-        sums.append(block.view(len(rows), count, size).mean(2))
-    return Answer(gram=np.asarray(torch.cat(sums).view(count, size, count).mean(1).cpu()))

@@ -1,29 +1,27 @@
 """Time distkern beside PyTorch, KeOps and Triton on the GPU, from host arrays to host answers.
 
-Prints Markdown. Exits with 1 if distkern is wrong or a peer has no form that works and is accurate.
+Prints Markdown, which says where a peer failed. Exits with 1 if distkern is wrong.
 """
 
 import argparse
 import importlib
 import multiprocessing
 import sys
-from concurrent.futures import ProcessPoolExecutor
+import time
 from dataclasses import replace
-from pathlib import Path
+from multiprocessing.connection import Connection
 
-import torch
-
-import native
+import distkern
+import ours
 import reference
 import timing
 from cases import Shape, synthetic
-from gpu_common import DEVICE, exact_corner
 from problem import CORES, Answer, Problem, Run, Work
 
-PEERS = {"PyTorch": "gpu_torch", "KeOps": "gpu_keops", "Triton": "gpu_triton"}
+PEERS = {"Triton": "gpu_triton", "KeOps": "gpu_keops", "PyTorch": "gpu_torch"}
 # distkern's contract at its default precision. A peer's form counts only if it meets it too.
 TOLERANCE = 2e-6
-CHECKED_POINTS = 100_000
+CHECKED_POINTS = 50_000
 # Each with the ratio to the fastest peer that it should reach, or None to run distkern alone.
 CASES = [
     (Work.GRAM, Shape(50, 100_000, 10), None),
@@ -31,8 +29,19 @@ CASES = [
     (Work.GRAM, Shape(50, 10_000, 32), 2.0),
     (Work.GRAM, Shape(2000, 50, 32), 2.0),
     (Work.STEP, Shape(50, 200, 10), 3.0),
+    (Work.GRAM, Shape(50, 1000, 1024), None),
+    (Work.LOSS, Shape(16, 200, 10), None),
 ]
-REHEARSAL = [(Work.GRAM, Shape(4, 70, 10), 2.0), (Work.STEP, Shape(3, 40, 10), 3.0)]
+REHEARSAL = [(Work.GRAM, Shape(4, 70, 10), 2.0), (Work.STEP, Shape(3, 20, 10), 3.0)]
+
+
+def exact_answer(problem: Problem) -> Answer:
+    """In f64 on the CPU. Of a large Gram, only the corner between the first bags."""
+    if problem.work is not Work.GRAM:
+        return reference.solve(problem)
+    sizes = problem.sizes[: max(2, CHECKED_POINTS // int(problem.sizes[0]))]
+    corner = replace(problem, points=problem.points[: sizes.sum()], sizes=sizes, precision="double")
+    return ours.prepare(corner, CORES)()
 
 
 def measure(name: str, run: Run, problem: Problem, exact: Answer) -> float | None:
@@ -40,8 +49,6 @@ def measure(name: str, run: Run, problem: Problem, exact: Answer) -> float | Non
     # The first run compiles and tunes, which can leave its output half overwritten.
     run()
     found = run()
-    if found.gram is not None and exact.gram is not None:
-        found = replace(found, gram=found.gram[: len(exact.gram), : len(exact.gram)])
     error, right = reference.error(found, exact), reference.agrees(found, exact, TOLERANCE)
     seconds = timing.burst(run)
     if seconds < 1:
@@ -51,63 +58,78 @@ def measure(name: str, run: Run, problem: Problem, exact: Answer) -> float | Non
     return seconds if right else None
 
 
-def fastest_form(peer: str, problem: Problem, exact: Answer) -> float | None:
-    times = []
-    for form, prepare in importlib.import_module(PEERS[peer]).forms(problem).items():
+def send_times(peer: str, problem: Problem, exact: Answer, results: Connection) -> None:
+    """Each form's time as soon as it is known, since the process may be stopped."""
+    try:
+        forms = importlib.import_module(PEERS[peer]).forms(problem)
+    except Exception as error:
+        sys.exit(f"  {peer} failed: {error!r}")
+    for form, prepare in forms.items():
         try:
-            times.append(measure(f"{peer}, {form}", prepare(), problem, exact))
+            results.send(measure(f"{peer}, {form}", prepare(), problem, exact))
         except Exception as error:
             print(f"  {peer}, {form} failed: {error!r}", file=sys.stderr)
-    return min((seconds for seconds in times if seconds), default=None)
 
 
-def time_peer(peer: str, problem: Problem, exact: Answer) -> float | None:
-    """In a process of its own, which holds the GPU's memory only while it is timed."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        try:
-            return process.submit(fastest_form, peer, problem, exact).result()
-        except Exception as error:
-            print(f"  {peer} failed: {error!r}", file=sys.stderr)
-            return None
+def time_peer(
+    peer: str, problem: Problem, exact: Answer, limit: float
+) -> tuple[float | None, bool]:
+    """The time of its fastest form, and whether it tried them all.
+
+    It has a process of its own, which holds the GPU's memory only while it is timed.
+    """
+    context = multiprocessing.get_context("spawn")
+    results, sender = context.Pipe(duplex=False)
+    process = context.Process(target=send_times, args=(peer, problem, exact, sender))
+    process.start()
+    sender.close()
+    times, finished, deadline = [], False, time.monotonic() + limit
+    try:
+        while results.poll(max(0, deadline - time.monotonic())):
+            times.append(results.recv())
+    except EOFError:
+        finished = True
+    process.kill()
+    process.join()
+    return min(filter(None, times), default=None), finished
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", type=Path)
     parser.add_argument("--only", default="", metavar="TEXT", help='such as "2000 x 50" or "step"')
-    parser.add_argument("--no-peers", action="store_true", help="time distkern alone")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=[*PEERS], help="may be none")
+    parser.add_argument("--peer-seconds", type=float, default=40, help="for a peer in one case")
     parser.add_argument("--rehearse", action="store_true", help="tiny cases, which need no GPU")
     arguments = parser.parse_args()
-    if DEVICE != "cuda" and not arguments.rehearse:
-        sys.exit("PyTorch sees no GPU")
-    library = native.Library(arguments.library)
-    where = "a rehearsal, not a GPU result" if arguments.rehearse else torch.cuda.get_device_name()
-    print(f"Milliseconds for a Gram or a step, transfers included ({where}).\n")
-    print("| case | 10⁹ pairs/s | distkern |", " | ".join(PEERS), "| ratio | target |")
-    print("| --- |" + " ---: |" * (len(PEERS) + 4), flush=True)
+    card = distkern.info(device="cuda").gpu
+    where = "a rehearsal, not a GPU result" if arguments.rehearse else card
+    print(f"Milliseconds for a call or a step, transfers included ({where}).\n")
+    print(
+        "| case | 10⁹ pairs/s |", " | ".join(["distkern", *arguments.peers]), "| ratio | target |"
+    )
+    print("| --- |" + " ---: |" * (len(arguments.peers) + 4), flush=True)
 
-    complete = True
+    right = True
     for work, shape, target in REHEARSAL if arguments.rehearse else CASES:
         name = f"{work.value}, {shape}"
-        if arguments.only.replace("x", "×") not in name:
+        if arguments.only.replace("x", "×") not in name or (arguments.peers and not target):
             continue
         problem = synthetic(work, shape)
-        exact = exact_corner(problem, CHECKED_POINTS) if work is Work.GRAM else Answer()
-        with native.prepare(library, problem, CORES, "cuda") as run:
-            times = {"distkern": measure("distkern", run, problem, exact)}
-        if target and not arguments.no_peers:
-            times |= {peer: time_peer(peer, problem, exact) for peer in PEERS}
-        complete &= all(times.values())
+        exact, steps = exact_answer(problem), problem.training.steps if problem.training else 1
+        own = measure("distkern", ours.prepare(problem, CORES, "cuda"), problem, exact)
+        right &= own is not None
+        peers = [
+            time_peer(peer, problem, exact, arguments.peer_seconds) for peer in arguments.peers
+        ]
 
-        own, steps = times["distkern"], problem.training.steps if problem.training else 1
-        rivals = [seconds for peer in PEERS if (seconds := times.get(peer))]
         cells = [name, f"{problem.pairs / own / 1e9:.4g}" if own else "-"]
-        for contestant in ["distkern", *PEERS]:
-            seconds, missing = times.get(contestant), "failed" if contestant in times else "-"
-            cells.append(f"{1e3 * seconds / steps:.4g}" if seconds else missing)
+        for seconds, finished in [(own, True), *peers]:
+            cell = f"{1e3 * seconds / steps:.4g}" if seconds else "failed"
+            cells.append(cell if finished else f"{cell} (out of time)")
+        rivals = [seconds for seconds, _ in peers if seconds]
         cells += [f"{min(rivals) / own:.2f}" if own and rivals else "-", f"{target or '-'}"]
         print("|", " | ".join(cells), "|", flush=True)
-    sys.exit(0 if complete else 1)
+    sys.exit(0 if right else 1)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Gather the tests and the GPU benchmark into a folder that needs neither Rust nor a network."""
+"""Pack the tests and the GPU benchmarks into an archive that needs neither Rust nor a network."""
 
 import argparse
 import json
@@ -9,9 +9,11 @@ import tarfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-SHARED_MODULES = ["batches", "cases", "native", "problem", "reference", "timing"]
-# The GPU machine needs PyTorch and Triton of its own. These are small, and pure Python.
-KEOPS = ["pykeops==2.3", "keopscore==2.3", "pybind11==3.1.0"]
+ROOT = HERE.parents[1]
+# The GPU machine needs NumPy, PyTorch and Triton of its own. These are small, and pure Python.
+PACKAGES = ["pykeops==2.3", "keopscore==2.3", "pybind11==3.1.0", "pycparser==2.23"]
+# This is compiled, so the bundle has one for each version of Python.
+CFFI, PYTHONS = "cffi==2.1.1", ["3.11", "3.12", "3.13"]
 SUITES = ["conformance", "gpu", "counts", "comparisons", "landmarks", "model"]
 MOST_BYTES = 50_000_000
 
@@ -25,31 +27,53 @@ def rust_tests(cargo: str) -> dict[str, Path]:
     return {message["target"]["name"]: Path(message["executable"]) for message in built}
 
 
+def install_packages(folder: Path) -> None:
+    """`folder` is kept from one bundle to the next."""
+    wanted, stamp = " ".join([*PACKAGES, CFFI, *PYTHONS]), folder / "contents.txt"
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    shutil.rmtree(folder, ignore_errors=True)
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+    subprocess.run([*install, "--target", folder / "any", *PACKAGES], check=True)
+    for version in PYTHONS:
+        wheel = ["--only-binary=:all:", "--python-version", version, CFFI]
+        subprocess.run([*install, "--target", folder / version, *wheel], check=True)
+    stamp.write_text(wanted)
+
+
+def without_caches(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    return None if member.name.endswith("__pycache__") else member
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder of the release build")
-    parser.add_argument("bundle", type=Path, help="the folder to make, which must not exist")
+    parser.add_argument("archive", type=Path, help="the .tar.gz file to write")
     parser.add_argument("--cargo", default="cargo")
     arguments = parser.parse_args()
-    build, bundle = arguments.build, arguments.bundle
+    build, archive = arguments.build, arguments.archive
 
-    tests = rust_tests(arguments.cargo) | {"host": build / "c/tests/gpu/host"}
-    files = {"run.sh": HERE / "run.sh", "lib/libdistkern.so": build / "libdistkern.so"}
-    files |= {f"python/{name}.py": HERE.parent / f"{name}.py" for name in SHARED_MODULES}
-    files |= {f"python/{path.name}": path for path in HERE.glob("gpu_*.py")}
-    bundle.mkdir(parents=True)
-    for name, source in files.items():
-        (bundle / name).parent.mkdir(exist_ok=True)
-        shutil.copy(source, bundle / name)
+    install_packages(packages := build / "gpu-packages")
+    programs = rust_tests(arguments.cargo) | {"host": build / "c/tests/gpu/host"}
+    scripts = [*HERE.parent.glob("*.py"), *HERE.glob("gpu_*.py")]
+    files = {
+        "run.sh": HERE / "run.sh",
+        "packages": packages,
+        "python/distkern": ROOT / "bindings/python/distkern",
+        "python/distkern/_native/distkern.h": ROOT / "include/distkern.h",
+        "python/distkern/_native/libdistkern.so": build / "libdistkern.so",
+        **{f"python/{path.name}": path for path in scripts},
+        **{f"tests/{name}": path for name, path in programs.items()},
+    }
     # Each program holds a copy of the library, so together they fit only when compressed.
-    with tarfile.open(bundle / "tests.tar.gz", "w:gz", compresslevel=1) as archive:
-        for name, source in tests.items():
-            archive.add(source, name)
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
-    subprocess.run([*install, "--target", bundle / "keops", *KEOPS], check=True)
+    with tarfile.open(archive, "w:gz", compresslevel=1, dereference=True) as bundle:
+        for name, source in files.items():
+            bundle.add(source, f"gpu-bundle/{name}", filter=without_caches)
 
-    size = sum(path.stat().st_size for path in bundle.rglob("*") if path.is_file())
-    print(f"{bundle}: {size / 1e6:.1f} MB. Copy it to the GPU machine and run its run.sh.")
+    size = archive.stat().st_size
+    print(
+        f"{archive}: {size / 1e6:.1f} MB. Unpack it on the GPU machine, and run gpu-bundle/run.sh."
+    )
     if size > MOST_BYTES:
         sys.exit(f"the bundle is over {MOST_BYTES / 1e6:.0f} MB")
 
