@@ -18,15 +18,22 @@ impl Bags {
             }
             return;
         }
-        for_values!(self.values(), values => for (lane, row) in (0..ROWS).zip(stored) {
-            let mut wide = [0.0; FEATURES_PER_TILE];
-            for (wide, value) in wide.iter_mut().zip(&values[row * self.dim + first..][..FEATURES_PER_TILE]) {
-                *wide = value.widen();
+        for_values!(self.values(), values => fill((&values[first..], self.dim), stored, tile));
+    }
+
+    /// |scale · (x − centre)|² of one stored row, summed along the row. That suits rows of several tiles.
+    #[inline(always)]
+    pub(crate) fn squared_radius(&self, stored: usize, centre: &[f64], scale: f64) -> f64 {
+        let mut sums = [0.0; FEATURES_PER_TILE];
+        let (centres, last_centres) = centre.as_chunks::<FEATURES_PER_TILE>();
+        for_values!(self.values(), values => {
+            let (chunks, rest) = values[stored * self.dim..][..self.dim].as_chunks::<FEATURES_PER_TILE>();
+            for (chunk, centres) in chunks.iter().zip(centres) {
+                add_squares(chunk, centres, scale, &mut sums);
             }
-            for (line, value) in tile.iter_mut().zip(wide) {
-                line[lane] = value;
-            }
+            add_squares(rest, last_centres, scale, &mut sums);
         });
+        sums.iter().sum()
     }
 
     /// Visits each feature in turn, with its values in the `stored` rows. Any further lanes are 0.
@@ -51,5 +58,39 @@ impl Bags {
             self.read_feature(stored, feature, &mut values);
             visit(feature, &values);
         }
+    }
+}
+
+#[inline(always)]
+fn turn<T: Copy, U, const ROWS: usize>(
+    (values, dim): (&[T], usize),
+    stored: &[usize],
+    convert: impl Fn(T) -> U,
+    tile: &mut [[U; ROWS]; FEATURES_PER_TILE],
+) {
+    for (lane, row) in (0..ROWS).zip(stored) {
+        for (line, &value) in tile.iter_mut().zip(&values[row * dim..][..FEATURES_PER_TILE]) {
+            line[lane] = convert(value);
+        }
+    }
+}
+
+#[inline(always)]
+fn fill<T: Element, const ROWS: usize>(rows: (&[T], usize), stored: &[usize], tile: &mut Tile<ROWS>) {
+    if size_of::<T>() > 2 {
+        return turn(rows, stored, T::widen, tile);
+    }
+    // Half floats are slow to widen one by one, so they are turned first.
+    let mut turned = [[T::zeroed(); ROWS]; FEATURES_PER_TILE];
+    turn(rows, stored, std::convert::identity, &mut turned);
+    for (wide, value) in tile.as_flattened_mut().iter_mut().zip(turned.as_flattened()) {
+        *wide = value.widen();
+    }
+}
+
+#[inline(always)]
+fn add_squares<T: Element>(values: &[T], centres: &[f64], scale: f64, sums: &mut [f64]) {
+    for ((sum, value), centre) in sums.iter_mut().zip(values).zip(centres) {
+        *sum += ((value.widen() - centre) * scale).powi(2);
     }
 }

@@ -4,6 +4,7 @@
 //! only matters when its points are close to each other, so the nearer of the two decides the form.
 
 use super::Precision;
+use super::panels::PANEL;
 use crate::bags::Bags;
 use crate::kernel::{Family, Term};
 use crate::runtime::{Job, Result, ensure};
@@ -175,13 +176,27 @@ impl Frame {
         move |value| ((value - centre) * scale).clamp(-LARGEST_NARROW_COORDINATE, LARGEST_NARROW_COORDINATE)
     }
 
-    /// Adds one feature's share to the squared radii of some points.
+    /// Of up to a panel of stored rows.
     #[inline(always)]
-    pub(super) fn add_squares(&self, feature: usize, values: &[f64], squared_radii: &mut [f64]) {
-        let (centre, scale) = (self.centre[feature], self.scale);
-        for (sum, value) in squared_radii.iter_mut().zip(values) {
-            *sum += ((value - centre) * scale).powi(2);
+    pub(super) fn squared_radii(&self, bags: &Bags, stored: &[usize]) -> [f64; PANEL] {
+        let mut radii = [0.0; PANEL];
+        if bags.dim() >= PANEL {
+            for (radius, &row) in radii.iter_mut().zip(stored) {
+                *radius = bags.squared_radius(row, &self.centre, self.scale);
+            }
+            return radii;
         }
+        bags.for_each_feature::<PANEL>(
+            stored,
+            #[inline(always)]
+            |feature, values| {
+                let (centre, scale) = (self.centre[feature], self.scale);
+                for (sum, value) in radii.iter_mut().zip(values) {
+                    *sum += ((value - centre) * scale).powi(2);
+                }
+            },
+        );
+        radii
     }
 
     #[inline(always)]

@@ -65,12 +65,7 @@ impl Survey {
             weighty |= u64::from(row.weight > 0.0) << len;
             len += 1;
         }
-        let mut radii = [0.0; PANEL];
-        bags.for_each_feature::<PANEL>(
-            &stored[..len],
-            #[inline(always)]
-            |feature, values| frame.add_squares(feature, values, &mut radii),
-        );
+        let radii = frame.squared_radii(bags, &stored[..len]);
         let mut survey = Self::zeroed();
         for (members, form) in survey.members.iter_mut().zip(FORMS) {
             for (lane, &radius) in radii.iter().enumerate() {

@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::peaks::peaks;
-use super::{BAGS_PER_SLICE, Landmarks, Prepare, diagonal};
+use super::{BAGS_PER_SLICE, Landmarks, Prepare, diagonal, points_per_slice};
 use crate::bags::{Bags, Naming, Values};
 use crate::engine::Engine;
 use crate::gram::PairSums;
@@ -202,18 +202,22 @@ pub(super) fn densities(
     references: usize,
     bandwidth: f64,
 ) -> Result<Array1<f64>> {
-    let rows = points.spaced_rows(references);
-    let values =
-        rows.iter().flat_map(|&row| (0..points.dim()).map(move |feature| points.value(row, feature)));
-    let reference = Bags::assemble(
-        Values::F64(values.collect()),
-        points.dim(),
-        &[0, rows.len()],
-        None,
-        Naming::default(),
-    );
-    let gram = PairSums::new(engine, &[Kernel::gaussian(bandwidth)?], &reference, Some(points))?.gram()?;
-    Ok(gram.remove_axis(Axis(0)))
+    let (rows, kernel) = (points.spaced_rows(references), [Kernel::gaussian(bandwidth)?]);
+    let mut means = Array1::zeros(points.len());
+    for some in rows.chunks(points_per_slice(points)) {
+        let values =
+            some.iter().flat_map(|&row| (0..points.dim()).map(move |feature| points.value(row, feature)));
+        let reference = Bags::assemble(
+            Values::F64(values.collect()),
+            points.dim(),
+            &[0, some.len()],
+            None,
+            Naming::default(),
+        );
+        let gram = PairSums::new(engine, &kernel, &reference, Some(points))?.gram()?;
+        means.scaled_add(some.len() as f64 / rows.len() as f64, &gram.row(0));
+    }
+    Ok(means)
 }
 
 /// Half the chance is shared equally. The other half goes equally to each tenfold step in rarity.
