@@ -30,7 +30,7 @@ struct Exact {
 
 pub(super) fn fit(engine: Engine, references: &References) -> Result<(Vec<Scaling>, Box<dyn Route>)> {
     let bags = references.input.bags.anonymous();
-    let fitted = Scaling::fit_all(engine.job, &bags, references)?;
+    let fitted = Scaling::fit_all(engine.job, &bags, references)?.collect::<Result<Vec<_>>>()?;
     let (scalings, transformed) =
         fitted.into_iter().map(|(scaling, points)| (scaling, OnceLock::from(points))).unzip();
     Ok((scalings, Box::new(Exact { references: bags, transformed })))

@@ -23,6 +23,8 @@ const USUAL_LANDMARKS: usize = 512;
 const POINTS_PER_LANDMARK: usize = 16;
 /// Whitening a bag costs the square of the number of landmarks, so many small bags get only this many between them.
 const LANDMARKS_TIMES_BAGS: usize = 1 << 20;
+/// A point costs landmarks × features, so wide points get fewer landmarks.
+const LANDMARKS_TIMES_FEATURES: usize = 1 << 17;
 /// Points on which the landmarks' own k(x, x) is measured.
 const PROBES: usize = 512;
 
@@ -36,8 +38,10 @@ pub(crate) fn landmark_count(bags: &Bags, given: Option<usize>) -> Result<usize>
     if bags.tally().is_some() || (points <= MOST_EXACT_POINTS && mean_size <= LARGEST_EXACT_MEAN_SIZE) {
         return Ok(0);
     }
-    let affordable =
-        (LANDMARKS_TIMES_BAGS / bags.len()).max(2 * mean_size).clamp(FEWEST_LANDMARKS, USUAL_LANDMARKS);
+    let affordable = (LANDMARKS_TIMES_BAGS / bags.len())
+        .max(2 * mean_size)
+        .min(LANDMARKS_TIMES_FEATURES / bags.dim())
+        .clamp(FEWEST_LANDMARKS, USUAL_LANDMARKS);
     Ok(affordable.min(points / POINTS_PER_LANDMARK))
 }
 
@@ -56,7 +60,8 @@ pub(super) fn fit(engine: Engine, references: &References) -> Result<(Vec<Scalin
     let drawn =
         sample.subset(job, &order)?.systematic_sample(job, |bag| counts(bags.size(order[bag])), *seed)?;
     let (mut scalings, mut landmarks) = (Vec::new(), Vec::new());
-    for (scaling, points) in Scaling::fit_all(job, &drawn, references)? {
+    for fitted in Scaling::fit_all(job, &drawn, references)? {
+        let (scaling, points) = fitted?;
         let points = points.single_points(0..points.point_count());
         let probes = points
             .subset(job, &(0..points.len()).step_by(points.len().div_ceil(PROBES)).collect::<Vec<usize>>())?;

@@ -108,12 +108,12 @@ trait Route: Debug + Send + Sync {
 }
 
 impl Scaling {
-    /// Those that the options ask for, fitted to `bags`, each with the transformed bags.
+    /// Those that the options ask for, fitted to `bags`, each with the transformed bags. They are made one by one.
     fn fit_all(
         job: &Job,
         bags: &Bags,
         &References { encoded, options, .. }: &References,
-    ) -> Result<Vec<(Self, Bags)>> {
+    ) -> Result<impl Iterator<Item = Result<(Self, Bags)>>> {
         let (kernel, bandwidths) = (&options.kernel, options.bandwidths.as_deref());
         ensure!(
             bandwidths.is_none() || !kernel.is_fitted(),
@@ -131,7 +131,7 @@ impl Scaling {
             _ if options.cofactors.is_some() => vec!["asinh"],
             _ => vec!["standardise", "rank"],
         };
-        let fit = |kind| {
+        let fit = move |kind| {
             let transform = Transform::fit_with(job, kind, options.cofactors.clone(), bags)?;
             let points = transform.apply(job, bags)?;
             let kernels = match bandwidths {
@@ -142,7 +142,7 @@ impl Scaling {
             }?;
             Ok((Self { transform, scales: vec![1.0; kernels.len()], kernels }, points))
         };
-        transforms.into_iter().map(fit).collect()
+        Ok(transforms.into_iter().map(fit))
     }
 }
 
