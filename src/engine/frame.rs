@@ -39,6 +39,8 @@ pub(super) struct Frame {
     pub(super) precision: Precision,
     /// The largest |x|² for the dot form, or `None` if nothing is computed in f32.
     dot_reach: Option<f64>,
+    /// The largest coordinate for the dot form, if that is limited too.
+    pub(super) dot_extent: Option<f64>,
 }
 
 impl Frame {
@@ -94,6 +96,7 @@ impl Frame {
             radial: true,
             precision,
             dot_reach: (narrow && !too_steep).then_some(if cusp { -1.0 } else { condition_limit }),
+            dot_extent: None,
         })
     }
 
@@ -131,6 +134,7 @@ impl Frame {
             radial: false,
             precision,
             dot_reach: narrow.then_some(f64::MAX),
+            dot_extent: None,
         })
     }
 
@@ -197,6 +201,12 @@ impl Frame {
             },
         );
         radii
+    }
+
+    /// A squared radius that gives the form of a point with a coordinate of this size in the frame.
+    pub(super) fn radius_for_form(&self, squared_radius: f64, size: f64) -> f64 {
+        let too_large = self.dot_extent.is_some_and(|extent| size > extent);
+        if too_large { squared_radius.max(DIFFERENCE_REACH) } else { squared_radius }
     }
 
     #[inline(always)]

@@ -65,7 +65,15 @@ impl Survey {
             weighty |= u64::from(row.weight > 0.0) << len;
             len += 1;
         }
-        let radii = frame.squared_radii(bags, &stored[..len]);
+        let mut radii = frame.squared_radii(bags, &stored[..len]);
+        if frame.dot_extent.is_some() {
+            bags.for_each_feature::<PANEL>(&stored[..len], |feature, values| {
+                let place = frame.coordinate_map(feature);
+                for (radius, &value) in radii.iter_mut().zip(values) {
+                    *radius = frame.radius_for_form(*radius, place(value).abs());
+                }
+            });
+        }
         let mut survey = Self::zeroed();
         for (members, form) in survey.members.iter_mut().zip(FORMS) {
             for (lane, &radius) in radii.iter().enumerate() {
@@ -139,7 +147,9 @@ impl Packed {
     pub(super) fn without_values(frame: &Frame, radius: f64, offsets: &[usize]) -> Result<Self> {
         let mut packed = Self::empty(frame, offsets.len() - 1, offsets[offsets.len() - 1])?;
         packed.radius_bound = radius;
-        packed.lay_out(frame.form(radius * radius), |bag| std::iter::once(offsets[bag]..offsets[bag + 1]));
+        packed.lay_out(frame.form(frame.radius_for_form(radius * radius, radius)), |bag| {
+            std::iter::once(offsets[bag]..offsets[bag + 1])
+        });
         Ok(packed)
     }
 

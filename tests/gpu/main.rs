@@ -6,7 +6,7 @@ mod common;
 mod loss;
 
 use common::{Cloud, Random, gap, largest};
-use distkern::ndarray::{Array2, Axis, concatenate};
+use distkern::ndarray::{Array2, Axis, concatenate, s};
 use distkern::{Context, ErrorKind, Kernel, Options};
 
 const BOUNDS: [(&str, f64); 3] = [("auto", 2e-6), ("double", 1e-12), ("fast", 1e-3)];
@@ -237,5 +237,33 @@ fn kept_landmarks_serve_only_their_own_calls() {
                 [&gpu, &cpu].map(|context| context.embed(landmarks, &bags, &options).unwrap().value);
             assert!(gap(&found, &expected) < bound, "{precision}: {:e}", gap(&found, &expected));
         }
+    }
+}
+
+/// The largest coordinates round the most, and have the fewest others to average with.
+#[test]
+#[ignore = "needs a GPU or the emulator"]
+fn close_pairs_that_are_far_out_in_few_features() {
+    let (gpu, mut random) = (open("cuda"), Random::new(50));
+    for (dim, used, size) in
+        [(1, 1, 12.6), (2, 2, 8.9), (128, 2, 8.9), (128, 2, 7.99), (128, 3, 7.3), (10, 10, 4.0)]
+    {
+        let mut points = Array2::zeros((400, dim));
+        for pair in 0..150 {
+            let (place, apart) = (
+                size * (1.0 - 0.02 * random.uniform()) * [1.0, -1.0][pair % 2],
+                1.2 / f64::sqrt(used as f64),
+            );
+            points.slice_mut(s![2 * pair, ..used]).fill(place / SCALE);
+            points
+                .slice_mut(s![2 * pair + 1, ..used])
+                .fill((place - apart * place.signum() * (0.8 + 0.2 * random.uniform())) / SCALE);
+        }
+        let kernel: Kernel =
+            ["gaussian(1)", "0.99*gaussian(1) + 0.01*gaussian(4)"][used % 2].parse().unwrap();
+        let (cpu, bags) = (open("cpu"), Cloud::new(points, &[1; 400]).bags(&gpu));
+        let exact = cpu.gram(&kernel, &bags, None, &options!(precision = "double")).unwrap().value;
+        let error = gap(&gpu.gram(&kernel, &bags, None, &options!()).unwrap().value, &exact);
+        assert!(error <= 2e-6, "{error:e} with {used} of {dim} features at {size}");
     }
 }

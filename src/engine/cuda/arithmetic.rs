@@ -23,6 +23,8 @@ const MOST_REGISTER_FEATURES: usize = 128;
 /// With more, the products of low halves would add up to too much for f32.
 const MOST_NARROW_FEATURES: usize = 1 << 16;
 const GRID: f32 = 256.0;
+/// From 8 on, f16 is coarser than the grid, and the low halves round twice as much.
+const EXTENT: f64 = 7.99;
 /// The range of the dither.
 pub(super) const DITHER: f32 = 1.0 / GRID;
 /// Within this |x|², rounding x to f16 moves a Gaussian by less than 1e-3.
@@ -67,7 +69,9 @@ pub(super) fn adapt(frame: Frame) -> Frame {
     }
     let reach =
         if is_plain(&frame) { PLAIN_REACH } else { 0.625 * f64::from(1 << 24) / f64::from(GRID).powi(2) };
-    frame.with_dot_reach(reach)
+    let mut frame = frame.with_dot_reach(reach);
+    frame.dot_extent = (frame.precision != Precision::Fast).then_some(EXTENT);
+    frame
 }
 
 pub(super) fn steps(frame: &Frame) -> usize {
