@@ -9,6 +9,7 @@ mod cohort;
 #[path = "../../tests/common/mod.rs"]
 mod common;
 mod intervals;
+mod outcomes;
 mod outliers;
 mod plan;
 mod populations;
@@ -22,12 +23,13 @@ mod thresholds;
 #[allow(dead_code, reason = "the study needs no names")]
 mod tissue;
 
-const PARTS: [(&str, fn()); 13] = [
+const PARTS: [(&str, fn()); 14] = [
     ("tests", significance::run),
     ("chance", chance::run),
     ("size", size::run),
     ("calibration", calibration::run),
     ("intervals", intervals::run),
+    ("outcomes", outcomes::run),
     ("thresholds", thresholds::run),
     ("populations", populations::run),
     ("many-cells", populations::large),

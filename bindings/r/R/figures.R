@@ -77,6 +77,7 @@ ggplot_figure <- function(figure) {
     if (nlevels(data$panel) > 1L) ggplot2::facet_wrap("panel", scales = if (is.null(figure$xlim)) "free" else "fixed"),
     if (!is.null(figure$ticks)) ggplot2::scale_x_continuous(breaks = seq_along(figure$ticks), labels = figure$ticks),
     ggplot2::scale_colour_manual(values = class_colours(nlevels(data$colour)), guide = if (has_key) "legend" else "none"),
+    if (figure$geom == "line") ggplot2::theme(legend.position = "bottom", legend.direction = "vertical"),
     ggplot2::coord_cartesian(figure$xlim, figure$ylim),
     ggplot2::labs(x = figure$xlab, y = figure$ylab, colour = NULL)
   )
