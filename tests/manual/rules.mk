@@ -47,7 +47,7 @@ test-manual-cpp: $(if $(EIGEN),$(CPP_EXAMPLES))
 	@$(if $(EIGEN),$(call run_each,,$^),$(call skip,$@,Eigen 3.4))
 
 test-manual-r:
-	+@$(call with_r,nlme Matrix SingleCellExperiment,r-examples)
+	+@$(call with_r,nlme Matrix SingleCellExperiment survival,r-examples)
 
 r-examples: $(R_EXAMPLES) r-library
 	@$(call run_each,$(RSCRIPT),$(R_EXAMPLES))
