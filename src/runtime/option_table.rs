@@ -111,7 +111,7 @@ const LOGDET_DOC: &str = "The weight ε of the log-determinant term. Above 0, `m
 
 #[rustfmt::skip]
 const CONTEXT: &[Spec] = &[
-    spec("threads", Whole(0.0, 1024.0), "0", "Threads, the caller's included. 0 is one for each available core."),
+    spec("threads", Whole(0.0, 1024.0), "0", "Threads, the caller's included. 0 is one for each available core, but no more than `OMP_NUM_THREADS`, `RAYON_NUM_THREADS` or `SLURM_CPUS_PER_TASK` says, and two while R checks a package."),
     spec("device", Choice(&["auto", "cpu", "cuda"]), "auto", "Where pair sums and training run. `auto` is the CPU."),
     spec("instruction_set", Choice(&["auto", "avx512", "avx2", "neon", "portable"]), "auto",
          "The CPU's vector code. `auto` is the widest that it has."),

@@ -47,13 +47,29 @@ impl Drop for OwnedPool {
     }
 }
 
+/// The least of the limits that OpenMP, rayon, Slurm and R's package checks set in the environment.
+fn allowed_threads(variable: impl Fn(&str) -> Option<String>) -> Option<usize> {
+    // OpenMP's may be a list, whose first number is for the outermost level.
+    let count = |name| variable(name)?.split(',').next()?.trim().parse().ok().filter(|&count| count > 0);
+    let checked = variable("_R_CHECK_LIMIT_CORES_")
+        .filter(|value| !value.is_empty() && !value.eq_ignore_ascii_case("false"));
+    ["OMP_NUM_THREADS", "RAYON_NUM_THREADS", "SLURM_CPUS_PER_TASK"]
+        .into_iter()
+        .filter_map(count)
+        .chain(checked.map(|_| 2))
+        .min()
+}
+
 impl Workers {
     /// The name of every pool thread.
     pub(crate) const THREAD_NAME: &str = "distkern-worker";
 
-    /// Zero threads means one for each available core.
+    /// Zero threads means one for each available core, or as many as the environment allows.
     pub(crate) fn new(threads: usize) -> Self {
-        let available = || std::thread::available_parallelism().map_or(1, usize::from);
+        let available = || {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            allowed_threads(|name| std::env::var(name).ok()).map_or(cores, |allowed| allowed.min(cores))
+        };
         Self { threads: if threads == 0 { available() } else { threads }, pool: Mutex::new(None) }
     }
 
@@ -76,5 +92,29 @@ impl Workers {
             .map_err(|cause| error!(Memory, "cannot start {} threads: {cause}", self.threads))?;
         *slot = Some(OwnedPool { process, pool: Arc::clone(&pool) });
         Ok(pool)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::allowed_threads;
+
+    #[test]
+    fn the_strictest_limit_in_the_environment_holds() {
+        let allowed = |set: &[(&str, &str)]| {
+            allowed_threads(|name| {
+                set.iter().find(|(own, _)| *own == name).map(|(_, value)| value.to_string())
+            })
+        };
+        assert_eq!(allowed(&[("OMP_NUM_THREADS", "4,2"), ("SLURM_CPUS_PER_TASK", "6")]), Some(4));
+        assert_eq!(allowed(&[("RAYON_NUM_THREADS", "3"), ("_R_CHECK_LIMIT_CORES_", "TRUE")]), Some(2));
+        assert_eq!(
+            allowed(&[
+                ("RAYON_NUM_THREADS", "0"),
+                ("OMP_NUM_THREADS", ""),
+                ("_R_CHECK_LIMIT_CORES_", "false")
+            ]),
+            None
+        );
     }
 }

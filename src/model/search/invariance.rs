@@ -10,16 +10,18 @@
 use ndarray::{Array1, Array2, Axis};
 
 use crate::adjust::confounders::basis_of_targets;
-use crate::learner::{Examples, Expansion, Kernels, Learner, Ridge, best};
+use crate::learner::{Examples, Expansion, Kernels, Learner, Ridge};
 use crate::runtime::linear_algebra::{
     centre_columns, eigen, orthonormal, product, remove_span, standardised, transposed_product,
     weighted_projection,
 };
-use crate::runtime::statistics::student_quantile;
+use crate::runtime::statistics::{mean, normal_quantile};
 use crate::runtime::{Job, Result};
 
-/// The shares of the subtraction that are tried, and how sure it must be that the whole of it does harm.
+/// The shares of the subtraction that are tried.
 const SHARES: [f64; 5] = [1.0, 0.75, 0.5, 0.25, 0.0];
+/// A share may cost this much of what the scores explain within batches, or as much as chance would at this confidence.
+const TOLERATED_LOSS: f64 = 0.1;
 const CONFIDENCE: f64 = 0.95;
 
 /// Corrects a fit with confounders, and turns its held-out scores into those that new bags would get.
@@ -74,7 +76,7 @@ pub(super) fn impose(
     Ok(())
 }
 
-/// All of the `correction`, unless less of it predicts held-out bags significantly better within their batches.
+/// The largest share of the `correction` that leaves held-out bags about as well predicted within their batches.
 fn harmless_share(
     examples: &Examples,
     confounders: &Array2<f64>,
@@ -85,17 +87,16 @@ fn harmless_share(
         standardised(&(values - &weighted_projection(values, confounders, &examples.weights)?))
     };
     let targets = within(examples.targets)?;
-    // Calibration sets the scale of the scores later, so each share gets its best one here.
-    let losses = |&share: &f64| {
-        let scores = within(&(held_out - &(correction * share)))?;
-        let slopes = ((&scores * &targets).sum_axis(Axis(0)) / scores.nrows() as f64).clamp(0.0, 1.0);
-        Ok(squares_by_group(&(scores * slopes - &targets), examples.groups))
+    // Squared correlations, since calibration sets the scale of the scores later.
+    let explained = |&share: &f64| {
+        let correlations = (within(&(held_out - &(correction * share)))? * &targets).sum_axis(Axis(0));
+        Ok(mean((correlations / targets.nrows() as f64).clamp(0.0, 1.0).pow2()))
     };
-    let losses: Vec<Array1<f64>> = SHARES.iter().map(losses).collect::<Result<_>>()?;
-    let best = best(losses.iter().map(|losses| losses.sum()))?;
-    let (harms, count) = (&losses[0] - &losses[best], examples.groups.len() as f64);
-    let is_harmful = harms.sum() > student_quantile(CONFIDENCE, count - 1.0) * harms.std(0.0) * count.sqrt();
-    Ok(if is_harmful { SHARES[best] } else { 1.0 })
+    let explained: Vec<f64> = SHARES.iter().map(explained).collect::<Result<_>>()?;
+    let (best, count) = (explained.iter().copied().fold(0.0, f64::max), examples.groups.len() as f64);
+    // The second allowance is that of a one-sided F test, in which each group counts once.
+    let allowed = (TOLERATED_LOSS * best).max(normal_quantile(CONFIDENCE).powi(2) * (1.0 - best) / count);
+    Ok(SHARES[explained.iter().position(|own| best - own <= allowed).unwrap_or(0)])
 }
 
 fn squares_by_group(errors: &Array2<f64>, groups: &[Vec<usize>]) -> Array1<f64> {
