@@ -56,3 +56,14 @@ test_that("effect sizes and p-values agree with adonis2()", {
   expect_lt(abs(ours$p.value - theirs["y", "Pr(>F)"]), 0.06)
   agree(test(outcome = "after", groups = "pair"), vegan::adonis2(apart ~ pair + after, table, permutations = 0))
 })
+
+test_that("the outcome and `adjust` may be columns of an experiment's own table", {
+  skip_if_not_installed("SingleCellExperiment")
+  cohort <- make_batches(0)
+  cells <- cohort$table[rep(1:60, each = 30), ]
+  sce <- SingleCellExperiment::SingleCellExperiment(list(logcounts = t(as.matrix(cohort$x))), colData = cells)
+  x <- as_bags(sce, bag = "id")
+  expected <- test_groups(cohort$x, cohort$table, bag = "id", outcome = "y", adjust = "batch", seed = 1)
+  expect_equal(test_groups(x, "y", adjust = "batch", seed = 1)$terms, expected$terms)
+  expect_output(print(map_bags(x, adjust = "batch")), "Adjusted for: \"batch\"")
+})
