@@ -314,22 +314,21 @@ pub(super) fn admit(name: &str, value: &Value) -> Result<&'static str> {
     Err(refusal.unwrap_or_else(|| unknown(name)))
 }
 
-/// The call is not known yet, so this lists every name, after any that `name` may be a slip for.
+/// The call is not known yet, so this offers the few names of any call that share most pairs of letters with `name`.
 fn unknown(name: &str) -> Error {
+    const OFFERED: usize = 3;
     let names: BTreeSet<&str> = CALLS.iter().flat_map(|call| call.row().1).map(|spec| spec.name).collect();
     let pairs = |text: &str| text.bytes().zip(text.bytes().skip(1)).collect::<BTreeSet<_>>();
     let given = pairs(&name.to_lowercase());
-    let is_near = |known: &&&str| {
+    let likeness = |known: &str| {
         let known = pairs(known);
-        3 * known.intersection(&given).count() >= known.len() + given.len()
+        200 * known.intersection(&given).count() / (known.len() + given.len())
     };
-    let near: Vec<&&str> = names.iter().filter(is_near).collect();
+    let mut near: Vec<&str> = names.into_iter().filter(|known| likeness(known) >= 40).collect();
+    near.sort_by_key(|known| std::cmp::Reverse(likeness(known)));
+    near.truncate(OFFERED);
     let hint = if near.is_empty() { String::new() } else { format!(" (similar: {})", super::listing(near)) };
-    error!(
-        Option,
-        "there is no option \"{name}\"{hint}; the options are {}",
-        Vec::from_iter(names).join(", ")
-    )
+    error!(Option, "there is no option \"{name}\"{hint}; the manual's page of options lists them all")
 }
 
 /// The manual's page of options, as Markdown.
