@@ -23,13 +23,15 @@ mod thresholds;
 #[allow(dead_code, reason = "the study needs no names")]
 mod tissue;
 
-const PARTS: [(&str, fn()); 14] = [
+const PARTS: [(&str, fn()); 16] = [
     ("tests", significance::run),
     ("chance", chance::run),
     ("size", size::run),
     ("calibration", calibration::run),
     ("intervals", intervals::run),
-    ("outcomes", outcomes::run),
+    ("survival", outcomes::survival),
+    ("assessment", outcomes::assessment),
+    ("adjustment", outcomes::adjustment),
     ("thresholds", thresholds::run),
     ("populations", populations::run),
     ("many-cells", populations::large),

@@ -22,7 +22,7 @@ fn followed(random: &mut Random, count: usize, effect: f64, longest: f64) -> (Pl
     (plan, Labels::survival(spells.view()))
 }
 
-fn survival() {
+pub fn survival() {
     let columns = [
         "design",
         "runs",
@@ -57,7 +57,7 @@ fn survival() {
     }
 }
 
-fn assessment() {
+pub fn assessment() {
     heading(
         "The 90% intervals of an assessment cover",
         &["design", "runs", "AUC or concordance", "Brier score"],
@@ -95,7 +95,7 @@ fn assessment() {
     }
 }
 
-fn adjustment() {
+pub fn adjustment() {
     let columns = [
         "the label follows",
         "runs",
@@ -154,10 +154,4 @@ fn adjustment() {
         });
         row(design, &[plain.runs(), plain.plain(), null.near(0.5), real.plain(), best.plain()]);
     }
-}
-
-pub fn run() {
-    survival();
-    assessment();
-    adjustment();
 }
