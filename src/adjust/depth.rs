@@ -38,9 +38,11 @@ fn unit_of(shares: &[f64], draws: usize, resolution: f64) -> Option<f64> {
     // A share lies this near a multiple by accident with twice this chance.
     let tolerance =
         (0.5 * (ACCIDENT / (draws * draws) as f64).powf(1.0 / (shares.len() - 1) as f64)).min(0.2);
-    let refine = |unit: f64, share: &f64| {
+    // Equal counts stay equal when they are scaled, so each distinct share must be a new multiple.
+    let refine = |(unit, last): (f64, f64), share: &f64| {
         let multiple = (share / unit).round();
-        ((share / unit - multiple).abs().max(resolution) < tolerance).then_some(share / multiple)
+        let fits = multiple > last && (share / unit - multiple).abs().max(resolution) < tolerance;
+        fits.then_some((share / multiple, multiple))
     };
-    shares.iter().try_fold(shares[0] / draws as f64, refine)
+    shares.iter().try_fold((shares[0] / draws as f64, 0.0), refine).map(|(unit, _)| unit)
 }

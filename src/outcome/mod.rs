@@ -31,7 +31,7 @@ pub(crate) use values::Values;
 use crate::bags::Bags;
 use crate::learner::Spells;
 use crate::persist::{Reader, Writer, malformed};
-use crate::runtime::{Dimension, Job, Report, Result, error};
+use crate::runtime::{Dimension, Job, Report, Result, ensure, error};
 
 /// Every kind of outcome, in the order in which each is offered the labels when the task is not given.
 const KINDS: [&Kind; 5] =
@@ -181,6 +181,11 @@ pub(crate) trait Response: Debug + Send + Sync {
 
 /// The outcome that `labels` give the bags. `task` is `None` where the labels are to decide.
 pub(crate) fn of(job: &Job, bags: &Bags, labels: &Labels, task: Option<&str>) -> Result<Arc<dyn Outcome>> {
+    ensure!(
+        !labels.is_survival || task.is_none_or(|task| task == survival::KIND.task),
+        Option,
+        "these labels are survival times, so leave out \"task\""
+    );
     let values = labels.join(job, bags, "label")?;
     let suits = |kind: &&Kind| task.map_or_else(|| (kind.claims)(&values, labels), |task| task == kind.task);
     (KINDS.into_iter().find(suits).expect("the last kind claims all labels").new)(values, labels)

@@ -56,10 +56,10 @@ impl Multilabel {
         let bits = bits(values)?;
         let outputs = Dimension::new("output", bits.ncols(), labels.output_names.as_deref());
         for (output, yeses) in bits.sum_axis(Axis(0)).into_iter().enumerate() {
-            let name = outputs
-                .labels
-                .as_ref()
-                .map_or("one of the labels".into(), |names| format!("\"{}\"", names[output]));
+            let name =
+                outputs.labels.as_ref().map_or(format!("label {} of {}", output + 1, outputs.len), |names| {
+                    format!("\"{}\"", names[output])
+                });
             ensure!(
                 yeses.min(bits.nrows() as f64 - yeses) > 1.0,
                 Data,

@@ -25,6 +25,15 @@ pub(crate) fn likeliest(scores: ArrayView1<f64>) -> usize {
     (1..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best })
 }
 
+/// Logical labels are the same classes as 0 and 1.
+fn as_number(class: &str) -> &str {
+    match class {
+        "false" => "0",
+        "true" => "1",
+        other => other,
+    }
+}
+
 /// log Σ exp.
 pub(super) fn log_total(logits: impl Iterator<Item = f64> + Clone) -> f64 {
     let highest = logits.clone().fold(f64::NEG_INFINITY, f64::max);
@@ -126,7 +135,9 @@ impl Response for Probabilities {
     fn outcome(&self, values: LabelValues, _: &Labels) -> Result<Arc<dyn Outcome>> {
         let (names, observed) = super::classes::categories(&values)?;
         let place = |name: &String| {
-            self.names.iter().position(|known| known == name).ok_or_else(|| {
+            let find =
+                |spell: fn(&str) -> &str| self.names.iter().position(|known| spell(known) == spell(name));
+            find(|class| class).or_else(|| find(as_number)).ok_or_else(|| {
                 error!(
                     Data,
                     "the model has no class \"{name}\"; its classes are {}",

@@ -126,3 +126,15 @@ fn a_signal_beside_a_difference_in_depth_is_found() {
         assert!(found > 0.9, "{name}: {found}");
     }
 }
+
+#[test]
+fn counts_of_like_size_are_not_taken_for_scaled_single_draws() {
+    let (lab, mut random) = (Lab::new(), Random::new(54));
+    let counts = Array2::from_shape_fn((24, 6), |(bag, item)| {
+        (random.whole(95..106) * if item == 3 { 1 + 2 * (bag % 2) } else { 1 }) as f64
+    });
+    let bags =
+        lab.0.count_bags(Counts::Dense((&counts).into()), ItemSpace::Identity, &Options::new()).unwrap();
+    let model = lab.fit(&bags, &Labels::flags((0..24).map(|bag| bag % 2 == 1)), Options::new());
+    assert!(model.describe().numbers("size_cap").unwrap()[0] > 500.0);
+}
