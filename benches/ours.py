@@ -35,7 +35,8 @@ def prepare(problem: Problem, threads: int, device: str = "cpu") -> Run:
 
     def train(bags: distkern.Bags) -> Answer:
         assert problem.training
-        distkern.fit_encoder(bags, transform="none", **asdict(problem.training), **options)
+        settings = asdict(problem.training) | {"threads": threads, "device": device}
+        distkern.fit_encoder(bags, transform="none", **settings)
         return Answer()
 
     def compare(bags: distkern.Bags) -> Answer:

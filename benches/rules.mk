@@ -1,7 +1,7 @@
 PYTHON_BENCHES := bench-python-gram bench-python-pertpy bench-python-torch
-.PHONY: bench-features bench-landmarks bench-large-fit bench-tolerance $(PYTHON_BENCHES)
+.PHONY: bench-features bench-forest bench-release bench-landmarks bench-large-fit bench-tolerance $(PYTHON_BENCHES)
 
-bench bench-counts bench-features bench-landmarks bench-large-fit bench-tolerance $(PYTHON_BENCHES): \
+bench bench-counts bench-features bench-forest bench-release bench-landmarks bench-large-fit bench-tolerance $(PYTHON_BENCHES): \
 	export PYTHONPATH := $(abspath benches):$(abspath bindings/python)
 
 bench-python-gram: $(BUILD)/c/benches/gram
@@ -23,11 +23,19 @@ bench-tolerance: library
 bench-large-fit: library
 	$(PYTHON) benches/large_fit.py $(ARGS)
 
-# RELEASE is the folder of another built copy of the project, whose fit is then timed too.
+bench-forest: library
+	$(PYTHON) benches/jobs.py $(DATA)
+
+# RELEASE is the folder of another built copy of the project, whose jobs are then timed too.
+against_release = $(CC) -std=c11 $(CFLAGS) -I$(RELEASE)/include benches/$(<F).c -o $<_release $(call link_to,$(RELEASE)/$(BUILD))
+bench-release: $(BUILD)/c/benches/jobs
+	$(against_release)
+	$(PYTHON) benches/jobs.py $(DATA) --programs $< $<_release
+
 .PHONY: bench-wide bench-reader
 bench-wide: $(BUILD)/c/benches/large_data
 	$< wide $(or $(SHAPE),100 10000 1024)
-	$(if $(RELEASE),$(CC) -std=c11 $(CFLAGS) -I$(RELEASE)/include benches/large_data.c -o $<_release $(call link_to,$(RELEASE)/$(BUILD)))
+	$(if $(RELEASE),$(against_release))
 	$(if $(RELEASE),$<_release wide $(or $(SHAPE),100 10000 1024))
 
 # The second run holds all the points in memory.

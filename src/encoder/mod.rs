@@ -6,6 +6,7 @@ mod objective;
 mod plan;
 mod sampling;
 mod saving;
+mod series;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -40,7 +40,8 @@ fn analytic(objective: &Objective, layers: &[Array2<f32>], inputs: &Array2<f32>)
     let job = Job::new(&workers, &options, 0, "test");
     let engine = Engine { job: &job, backend: &backend, precision: Precision::Auto };
     let kernels = Options::new().with("kernel", "gaussian(1)").unwrap().with("outer", "gaussian(1)").unwrap();
-    let trainer = Trainer::new(engine, kernels.settings(Call::FitEncoder).unwrap()).unwrap();
+    let kernels = kernels.with("precision", "auto").unwrap();
+    let trainer = Trainer::new(engine, kernels.settings(Call::FitEncoder).unwrap(), 2).unwrap();
     let batch = Batch { offsets: OFFSETS.to_vec(), weights: None };
     let mut loss = 0.0;
     for_backend!(&backend, device => {

@@ -5,12 +5,14 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::history::{History, Snapshot};
+use super::series::Series;
 use super::{Encoder, Objective, network, plan, table};
 use crate::bags::{Bags, Naming, Transform, Values};
 use crate::engine::{AdamStep, Batch, Engine, Layers, Precision, Upstream, for_backend};
 use crate::gram::PairSums;
 use crate::kernel::Kernel;
-use crate::runtime::{Call, ErrorKind, Result, Settings, ensure, memory};
+use crate::runtime::memory::{self, flat};
+use crate::runtime::{Call, ErrorKind, Result, Settings, ensure};
 
 const MEAN_DECAY: f64 = 0.9;
 const SQUARE_DECAY: f64 = 0.999;
@@ -73,7 +75,8 @@ pub(crate) fn resume(engine: Engine, encoder: &Encoder, bags: &Bags, settings: S
 fn train(engine: Engine, mut encoder: Encoder, bags: &Bags, call: Settings) -> Result<Encoder> {
     ensure!(bags.len() > 1, Data, "an encoder learns to tell bags apart, so it needs at least two");
     let options = encoder.options.clone();
-    let trainer = Trainer::new(engine, options.settings(Call::FitEncoder)?)?;
+    let outputs = encoder.layers.last().map_or(0, Array2::ncols);
+    let trainer = Trainer::new(engine, options.settings(Call::FitEncoder)?, outputs)?;
     let outcome = for_backend!(engine.backend, device => match encoder.items {
         Some(_) => table::train(&trainer, device, &mut encoder, bags),
         None => network::train(&trainer, device, &mut encoder, bags),
@@ -101,16 +104,23 @@ pub(super) struct Trainer<'a> {
     kernel: Kernel,
     outer: Kernel,
     objective: Objective,
+    series: Option<Series>,
 }
 
 impl<'a> Trainer<'a> {
     /// The settings are complete.
-    pub(super) fn new(engine: Engine<'a>, settings: Settings<'a>) -> Result<Self> {
+    pub(super) fn new(engine: Engine<'a>, settings: Settings<'a>, outputs: usize) -> Result<Self> {
         let outer: Kernel = settings.choice("outer").parse()?;
+        let (kernel, precision) = (settings.choice("kernel").parse()?, Precision::from_settings(settings));
+        let allows_series =
+            precision == Precision::Fast && engine.backend.cpu().is_some() && PairSums::is_one_plain_pass(&kernel);
+        // Rounding to 16 bits could leave G indefinite, which the series cannot, so that has to be asked for.
+        let precision = if settings.is_set("precision") { precision } else { Precision::Auto };
         Ok(Self {
-            engine: Engine { precision: Precision::from_settings(settings), ..engine },
+            engine: Engine { precision, ..engine },
             settings,
-            kernel: settings.choice("kernel").parse()?,
+            series: allows_series.then(|| Series::new(&kernel, outputs)).flatten(),
+            kernel,
             objective: Objective::new(outer.clone(), settings)?,
             outer,
         })
@@ -162,23 +172,24 @@ impl<'a> Trainer<'a> {
         upstream: Upstream<L>,
         gradient: &mut L::Buffer,
     ) -> Result<()> {
-        if PairSums::is_one_plain_pass(&self.kernel) {
+        let series = self.series.as_ref().filter(|series| series.pays(batch));
+        if series.is_none() && PairSums::is_one_plain_pass(&self.kernel) {
             let terms: Vec<_> = self.kernel.terms().copied().collect();
             return device.gram_pullback(self.engine, &terms, points, batch, upstream, gradient);
         }
         let points = device.download(points)?;
-        ensure!(
-            points.iter().all(|value| value.is_finite()),
-            Numerical,
-            "training diverged; lower the learning_rate"
-        );
+        let (job, finite) = (self.engine.job, flat(&points).iter().fold(true, |all, own| all & own.is_finite()));
+        ensure!(finite, Numerical, "training diverged; use a transform or a lower learning_rate");
+        let mut on_host = |gram| Ok(device.download_wide(&upstream(&device.upload_wide(gram)?)?)?.into_owned());
+        if let Some(series) = series {
+            *gradient = device.upload(series.pull_back(job, &points, batch, on_host)?)?;
+            return Ok(());
+        }
         let dim = points.ncols();
         let values = Values::F32(points.into_raw_vec_and_offset().0);
         let bags = Bags::assemble(values, dim, &batch.offsets, batch.weights.clone(), Naming::default());
-        let job = self.engine.job;
         let sums = PairSums::new(self.engine, std::slice::from_ref(&self.kernel), &bags, None)?;
-        let upstream = upstream(&device.upload_wide(job.part(0.0, 0.3, || sums.gram())?)?)?;
-        let upstream = device.download_wide(&upstream)?;
+        let upstream = on_host(job.part(0.0, 0.3, || sums.gram())?)?;
         let wide = job.part(0.3, 1.0, || sums.gradients(upstream.view()))?.remove(0);
         *gradient = device.upload(wide.mapv(|value| value as f32))?;
         Ok(())

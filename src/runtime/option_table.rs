@@ -207,7 +207,7 @@ const RESUME_ENCODER: &[Spec] = &[
 
 #[rustfmt::skip]
 const FIT_ENCODER: &[Spec] = &[
-    PRECISION,
+    spec("precision", Choice(&["auto", "double", "fast"]), "fast", "The error allowed in training's pair sums: 2e-6, 1e-12 or 1e-3."),
     OBJECTIVE,
     spec("encoder", Choice(&["auto", "network", "table"]), "auto", "`auto` is a table for count bags, and a network for points."),
     spec("preset", Choice(&["default", "paper"]), "default", "What each `auto` below stands for; [encoders.md](encoders.md) has the values."),

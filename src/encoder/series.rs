@@ -1,0 +1,289 @@
+//! A batch's Gram and its gradient in time linear in the points.
+//!
+//! Encoded points lie on the unit sphere, where a wide kernel is nearly a polynomial of low degree in x·y. G is then
+//! an inner product of the bags' moments. With no negative coefficient that polynomial is itself a kernel, so training
+//! follows the exact gradient of a loss that is very near the stated one.
+//!
+//! A constant 1 is variable 0, so that all monomials have the same degree. A monomial is a rising list of variables, and
+//! they are ordered by their last variable, then by the one before, and so on.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+use ndarray::{Array1, Array2};
+
+use crate::engine::Batch;
+use crate::kernel::Kernel;
+use crate::runtime::linear_algebra::{product, product_with_transpose};
+use crate::runtime::memory::{self, flat, flat_mut};
+use crate::runtime::{Job, Result, vectorised};
+
+/// That of `precision = fast`.
+const TOLERANCE: f64 = 1e-3;
+const HIGHEST_DEGREE: usize = 8;
+const MOST_MONOMIALS: usize = 1 << 14;
+/// Points whose monomials are made at once, which then stay in cache.
+const CHUNK: usize = 64;
+
+pub(super) struct Series {
+    dim: usize,
+    degree: usize,
+    /// The square root of each monomial's coefficient in the kernel.
+    roots: Array1<f64>,
+    /// For each feature and each monomial of the degree below: the place of their product, and the feature's power in it.
+    derivatives: Vec<(u32, f32)>,
+    /// Each of those lower monomials but the first is an earlier one times a variable.
+    parents: Vec<(u32, u32)>,
+}
+
+/// The number of monomials of a degree in so many variables.
+fn count(degree: usize, variables: usize) -> usize {
+    (0..degree).fold(1, |count: usize, k| count.saturating_mul(variables + k) / (k + 1))
+}
+
+fn monomials(degree: usize, variables: usize) -> Vec<Vec<usize>> {
+    let Some(lower) = degree.checked_sub(1) else { return vec![Vec::new()] };
+    let ending_in = |last| monomials(lower, last + 1).into_iter().map(move |rest| [rest, vec![last]].concat());
+    (0..variables).flat_map(ending_in).collect()
+}
+
+/// Among the monomials of its degree.
+fn place(monomial: &[usize]) -> u32 {
+    monomial.iter().zip(1..).map(|(&last, degree)| count(degree, last) as u32).sum()
+}
+
+/// The coefficients, lowest first, of the polynomial that meets `function` at Chebyshev's nodes.
+fn interpolant(function: impl Fn(f64) -> f64, degree: usize) -> Vec<f64> {
+    let node = |k: usize| (std::f64::consts::PI * (k as f64 + 0.5) / (degree + 1) as f64).cos();
+    let mut terms: Vec<f64> = (0..=degree).map(|k| function(node(k))).collect();
+    // Newton's divided differences, and then their products multiplied out.
+    for order in 1..=degree {
+        for k in (order..=degree).rev() {
+            terms[k] = (terms[k] - terms[k - 1]) / (node(k) - node(k - order));
+        }
+    }
+    for first in (0..degree).rev() {
+        (first..degree).for_each(|k| terms[k] -= node(first) * terms[k + 1]);
+    }
+    terms
+}
+
+impl Series {
+    /// `None` if no short series will do. The `kernel` treats all features alike.
+    pub(super) fn new(kernel: &Kernel, dim: usize) -> Option<Self> {
+        let function = |cosine: f64| kernel.between(2.0 - 2.0 * cosine, cosine);
+        // No self term is below the constant coefficient, so this bounds the error as the contract measures it.
+        let is_close = |coefficients: &Vec<f64>| {
+            let value = |cosine| coefficients.iter().rfold(0.0, |sum, term| sum * cosine + term);
+            let mut cosines = (-128..=128).map(|step| f64::from(step) / 128.0);
+            cosines.all(|cosine| (value(cosine) - function(cosine)).abs() < 0.9 * TOLERANCE * coefficients[0])
+        };
+        let coefficients = (1..=HIGHEST_DEGREE)
+            .take_while(|&degree| count(degree, dim + 1) <= MOST_MONOMIALS)
+            .map(|degree| interpolant(function, degree))
+            .find(is_close)
+            .filter(|coefficients| coefficients.iter().all(|&term| term >= 0.0))?;
+        let degree = coefficients.len() - 1;
+        let factorial = |of: usize| (1..=of).product::<usize>() as f64;
+        let root = |monomial: &Vec<usize>| {
+            let features = &monomial[monomial.partition_point(|&variable| variable == 0)..];
+            let repeats: f64 = features.chunk_by(usize::eq).map(|same| factorial(same.len())).product();
+            (coefficients[features.len()] * factorial(features.len()) / repeats).sqrt()
+        };
+        let derivative = |variable: usize, lower: &Vec<usize>| {
+            let mut monomial = [&lower[..], &[variable]].concat();
+            monomial.sort_unstable();
+            (place(&monomial), monomial.iter().filter(|&&own| own == variable).count() as f32)
+        };
+        let parent = |monomial: &Vec<usize>| {
+            let (&last, rest) = monomial.split_last()?;
+            (last > 0).then(|| (place(&[&[0], rest].concat()), last as u32))
+        };
+        let lower = monomials(degree - 1, dim + 1);
+        Some(Self {
+            dim,
+            degree,
+            roots: monomials(degree, dim + 1).iter().map(root).collect(),
+            derivatives: (1..=dim).flat_map(|own| lower.iter().map(move |lower| derivative(own, lower))).collect(),
+            parents: lower.iter().filter_map(parent).collect(),
+        })
+    }
+
+    /// Whether it takes fewer multiply-adds than the pairs do.
+    pub(super) fn pays(&self, batch: &Batch) -> bool {
+        let bags = batch.offsets.len() - 1;
+        let (bags, points) = (bags as f64, batch.offsets[bags] as f64);
+        let series = (4.0 * points + 16.0 * bags) * self.derivatives.len() as f64
+            + 4.0 * bags * bags * self.roots.len() as f64;
+        series < 0.5 * points * points * (4 * self.dim + 20) as f64
+    }
+
+    /// Computes G, asks `upstream` for Ḡ, and returns the gradient in the points. Only its part along the sphere is the kernel's.
+    pub(super) fn pull_back(
+        &self,
+        job: &Job,
+        points: &Array2<f32>,
+        batch: &Batch,
+        upstream: impl FnOnce(Array2<f64>) -> Result<Array2<f64>>,
+    ) -> Result<Array2<f32>> {
+        let (bags, width) = (batch.offsets.windows(2), self.roots.len());
+        let mut moments = memory::matrix::<f64>(bags.len(), width, "the bags' moments")?;
+        job.for_each_with(
+            bags.clone().zip(flat_mut(&mut moments).chunks_mut(width)),
+            || Workspace::new(self),
+            |space, (ends, moments)| space.moments(points, batch, ends[0]..ends[1], moments),
+        )?;
+        moments *= &self.roots;
+        let by_gram = upstream(product_with_transpose(&moments, &moments)?)?;
+        let both = Array2::from_shape_fn(by_gram.dim(), |(i, j)| by_gram[(i, j)] + by_gram[(j, i)]);
+        let by_moment = product(&both, &moments)? * &self.roots;
+
+        let mut gradient = memory::matrix(points.nrows(), self.dim, "the gradient")?;
+        let mut rest = flat_mut(&mut gradient);
+        let outs = bags.clone().map(|ends| rest.split_off_mut(..(ends[1] - ends[0]) * self.dim));
+        job.for_each_with(
+            bags.zip(outs.flatten()).zip(flat(&by_moment).chunks(width)),
+            || Workspace::new(self),
+            |space, ((ends, out), slopes)| space.gradient(points, batch, ends[0]..ends[1], slopes, out),
+        )?;
+        Ok(gradient)
+    }
+}
+
+/// One thread's buffers. Each line has a lane for each point of a chunk.
+struct Workspace<'a> {
+    series: &'a Series,
+    variables: Vec<[f32; CHUNK]>,
+    /// The monomials of one degree below the series', times the points' weights.
+    lower: Vec<[f32; CHUNK]>,
+    /// A number for each variable and each of those monomials.
+    table: Vec<f32>,
+}
+
+impl<'a> Workspace<'a> {
+    fn new(series: &'a Series) -> Self {
+        let (variables, lower) = (series.dim + 1, count(series.degree - 1, series.dim + 1));
+        Self {
+            series,
+            variables: vec![[1.0; CHUNK]; variables],
+            lower: vec![[0.0; CHUNK]; lower],
+            table: vec![0.0; variables * lower],
+        }
+    }
+
+    /// Takes the chunk of the `bag` that starts at the point `first`, and returns its length.
+    fn load(&mut self, points: &Array2<f32>, batch: &Batch, bag: &Range<usize>, first: usize) -> usize {
+        let (&Series { dim, ref parents, .. }, len) = (self.series, CHUNK.min(bag.end - first));
+        for (lane, point) in flat(points)[first * dim..].chunks(dim).take(len).enumerate() {
+            self.variables[1..].iter_mut().zip(point).for_each(|(line, &value)| line[lane] = value);
+            let weight = batch.weights.as_ref().map_or(1.0 / bag.len() as f64, |all| all[first + lane]);
+            self.lower[0][lane] = weight as f32;
+        }
+        let lanes = len.next_multiple_of(16).min(CHUNK);
+        vectorised!(_simd => for (place, &(parent, variable)) in (1..).zip(parents) {
+            let (done, rest) = self.lower.split_at_mut(place);
+            let (line, factors) = (&done[parent as usize], &self.variables[variable as usize]);
+            for lane in 0..lanes {
+                rest[0][lane] = line[lane] * factors[lane];
+            }
+        });
+        len
+    }
+
+    fn moments(&mut self, points: &Array2<f32>, batch: &Batch, bag: Range<usize>, moments: &mut [f64]) {
+        let (variables, lower) = (self.variables.len(), self.lower.len());
+        for first in bag.clone().step_by(CHUNK) {
+            let len = self.load(points, batch, &bag, first);
+            let sums = MatMut::from_row_major_slice_mut(&mut self.table, variables, lower);
+            let accumulate = if first == bag.start { Accum::Replace } else { Accum::Add };
+            let (left, right) = (lines(&self.variables, len), lines(&self.lower, len).transpose());
+            matmul(sums, accumulate, left, right, 1.0, Par::Seq);
+        }
+        let ending_in = |last: usize| &self.table[last * lower..][..count(self.series.degree - 1, last + 1)];
+        moments.iter_mut().zip((0..variables).flat_map(ending_in)).for_each(|(out, &sum)| *out = sum.into());
+    }
+
+    /// `slopes` are those of the loss in the bag's moments.
+    fn gradient(
+        &mut self,
+        points: &Array2<f32>,
+        batch: &Batch,
+        bag: Range<usize>,
+        slopes: &[f64],
+        out: &mut [f32],
+    ) {
+        let (dim, lower) = (self.series.dim, self.lower.len());
+        for (entry, &(place, power)) in self.table.iter_mut().zip(&self.series.derivatives) {
+            *entry = power * slopes[place as usize] as f32;
+        }
+        for (first, out) in bag.clone().step_by(CHUNK).zip(out.chunks_mut(CHUNK * dim)) {
+            let len = self.load(points, batch, &bag, first);
+            // The variables have served, so their lines take the result.
+            let result = MatMut::from_row_major_slice_mut(self.variables[1..].as_flattened_mut(), dim, CHUNK);
+            let table = MatRef::from_row_major_slice(&self.table[..dim * lower], dim, lower);
+            matmul(result.subcols_mut(0, len), Accum::Replace, table, lines(&self.lower, len), 1.0, Par::Seq);
+            for (lane, point) in out.chunks_mut(dim).enumerate() {
+                point.iter_mut().zip(&self.variables[1..]).for_each(|(out, line)| *out = line[lane]);
+            }
+        }
+    }
+}
+
+fn lines(lines: &[[f32; CHUNK]], len: usize) -> MatRef<'_, f32> {
+    MatRef::from_row_major_slice(lines.as_flattened(), lines.len(), CHUNK).subcols(0, len)
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Axis, s};
+
+    use super::*;
+    use crate::runtime::{Options, Workers};
+
+    #[test]
+    fn the_gram_and_the_gradient_along_the_sphere_match_naive_sums() {
+        let (options, workers) = (Options::new(), Workers::new(2));
+        let job = Job::new(&workers, &options, 0, "test");
+        let offsets = vec![0, 1, 18, 18 + CHUNK, 19 + 3 * CHUNK];
+        let ranges: Vec<Range<usize>> = offsets.windows(2).map(|ends| ends[0]..ends[1]).collect();
+        let by_gram = Array2::from_shape_fn((4, 4), |(i, j)| (1.0 + (3 * i + 7 * j) as f64).sin());
+        for (dim, bandwidth, is_weighted) in [(10, 1.0, false), (2, 0.8, true), (5, 3.0, true), (3, 50.0, false)] {
+            let mut points = Array2::from_shape_fn((offsets[4], dim), |(row, column)| {
+                (((row + 2) * (row + column + 3)) as f64).sin() + 0.3
+            });
+            points.rows_mut().into_iter().for_each(|mut point| point /= point.dot(&point).sqrt());
+            let mut weights = Array2::zeros((4, offsets[4]));
+            for (mut row, range) in weights.rows_mut().into_iter().zip(&ranges) {
+                range.clone().for_each(|point| row[point] = if is_weighted { (1 + point % 5) as f64 } else { 1.0 });
+                row /= row.sum();
+            }
+            let rate = 1.0 / (bandwidth * bandwidth);
+            let pairs = points.dot(&points.t()).mapv(|cosine| ((cosine - 1.0) * rate).exp());
+            let expected = (weights.t().dot(&(&by_gram + &by_gram.t())).dot(&weights) * &pairs).dot(&points) * rate;
+            let batch = Batch {
+                offsets: offsets.clone(),
+                weights: is_weighted.then(|| weights.sum_axis(Axis(0)).to_vec()),
+            };
+            let check = |gram: Array2<f64>| {
+                let gaps = gram - weights.dot(&pairs).dot(&weights.t());
+                assert!(gaps.iter().all(|gap| gap.abs() < TOLERANCE * (-rate).exp()), "{gaps}");
+                Ok(by_gram.clone())
+            };
+            let series = Series::new(&Kernel::gaussian(bandwidth).unwrap(), dim).unwrap();
+            let found = series.pull_back(&job, &points.mapv(|value| value as f32), &batch, check).unwrap();
+            let gaps = found.mapv(f64::from) - &expected;
+            for range in &ranges {
+                let largest = expected.slice(s![range.clone(), ..]).abs().fold(0.0, |a: f64, &b| a.max(b));
+                assert!(gaps.slice(s![range.clone(), ..]).iter().all(|gap| gap.abs() < 0.05 * largest), "{dim}");
+            }
+        }
+    }
+
+    #[test]
+    fn narrow_kernels_and_many_features_have_no_series() {
+        for (kernel, dim) in [("gaussian(0.3)", 3), ("laplacian(1)", 3), ("gaussian(1)", 32), ("gaussian(1)", 1024)] {
+            assert!(Series::new(&kernel.parse().unwrap(), dim).is_none(), "{kernel} in {dim}");
+        }
+    }
+}
