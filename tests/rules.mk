@@ -14,6 +14,12 @@ lint-abi: lint-generated library
 	CC="$(CC)" $(PYTHON) tests/abi/check.py $(BUILD)/libdistkern.so
 	CC="$(CC)" $(PYTHON) tests/abi/breakages.py $(BUILD)/libdistkern.so
 
+# A vector instruction that is a function of its own was compiled outside its instruction set, and is 30 times as slow.
+.PHONY: lint-inlining
+lint: lint-inlining
+lint-inlining: library
+	@! nm -C $(wildcard $(BUILD)/libdistkern.so $(BUILD)/libdistkern.dylib) | grep core_arch | grep -vE 'zeroupper|xgetbv'
+
 # The C suites again, against a library with debug assertions and overflow checks.
 CHECKED := target/checked
 

@@ -9,10 +9,8 @@ use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
 use crate::model::{Cohort, Specification, inputs_of_encoder};
-use crate::runtime::linear_algebra::{
-    cancellable_eigen, centre_columns, product, remove_span, remove_span_twice,
-};
-use crate::runtime::{Dimension, Report, Result, ensure, memory};
+use crate::runtime::linear_algebra::{centre_columns, product, remove_span, remove_span_twice};
+use crate::runtime::{Dimension, Report, Result, ensure, memory, parallel_eigen};
 
 pub(crate) fn map(
     engine: Engine,
@@ -47,7 +45,7 @@ pub(crate) fn map(
     let adjusted = with_distances.then(|| memory::copy(&centred)).transpose()?;
     let means = centre_columns(centred.view_mut());
     centre_columns(centred.view_mut().reversed_axes());
-    let (values, vectors) = cancellable_eigen(job, &centred)?;
+    let (values, vectors) = parallel_eigen(job, &centred)?;
     let (count, total) = (values.len(), values.iter().map(|value| value.max(0.0)).sum::<f64>());
     let axis = |rank: usize| count.checked_sub(rank + 1).filter(|&index| values[index] > 1e-9 * total);
     let mut projection = Array2::from_shape_fn((count, dimensions), |(bag, rank)| {

@@ -165,8 +165,9 @@ impl Context {
             let objective = Objective::new(outer.clone(), settings)?;
             let (kernels, bags) = ([inner.clone()], &bags.held(engine.job)?);
             let operands = PairSums::new(engine, &kernels, bags, None)?;
-            let forward_share = if with_gradient { 0.3 } else { 1.0 };
-            let gram = engine.job.part(0.0, forward_share, || operands.gram())?;
+            let forward_share = if with_gradient { 0.5 } else { 1.0 };
+            let forward = if with_gradient { PairSums::gram_before_gradients } else { PairSums::gram };
+            let gram = engine.job.part(0.0, forward_share, || forward(&operands))?;
             for_backend!(engine.backend, device => {
                 let evaluation = objective.evaluate(engine.job, device, &device.upload_wide(gram)?)?;
                 report.add_numbers("entropy", [evaluation.entropy]);

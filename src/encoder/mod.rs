@@ -125,7 +125,7 @@ impl Encoder {
             let inputs = network_inputs(engine.job, &self.transform, points)?;
             let encoded = for_backend!(engine.backend, device => self.run(device, engine.job, &inputs))?;
             ensure!(
-                encoded.iter().all(|value| value.is_finite()),
+                encoded.iter().fold(true, |all, value| all & value.is_finite()),
                 Data,
                 "some points are too large for the encoder"
             );

@@ -148,7 +148,7 @@ impl<'a, L: Layers> Network<'a, L> {
             let (before, after) = self.activations.split_at_mut(layer + 1);
             self.device.dense(job, &before[layer], weights, layer + 1 < depth, &mut after[0])?;
         }
-        self.device.normalise(&self.activations[depth], &mut self.encoded)?;
+        self.device.normalise(job, &self.activations[depth], &mut self.encoded)?;
         Ok(&self.encoded)
     }
 
@@ -168,7 +168,11 @@ impl<'a, L: Layers> Network<'a, L> {
             upstream,
             &mut self.output_gradients[depth - 1],
         )?;
-        self.device.normalise_backward(&self.activations[depth], &mut self.output_gradients[depth - 1])?;
+        self.device.normalise_backward(
+            job,
+            &self.activations[depth],
+            &mut self.output_gradients[depth - 1],
+        )?;
         for layer in (0..depth).rev() {
             let (earlier, later) = self.output_gradients.split_at_mut(layer);
             let (input, weights) = (&self.activations[layer], &self.weights[layer]);

@@ -9,13 +9,12 @@
 
 use std::ops::Range;
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, MatMut, MatRef};
 use ndarray::{Array1, Array2};
 
 use crate::engine::Batch;
 use crate::kernel::Kernel;
-use crate::runtime::linear_algebra::{product, product_with_transpose};
+use crate::runtime::linear_algebra::{multiply_into, product, product_with_transpose};
 use crate::runtime::memory::{self, flat, flat_mut};
 use crate::runtime::{Job, Result, vectorised};
 
@@ -44,7 +43,8 @@ fn count(degree: usize, variables: usize) -> usize {
 
 fn monomials(degree: usize, variables: usize) -> Vec<Vec<usize>> {
     let Some(lower) = degree.checked_sub(1) else { return vec![Vec::new()] };
-    let ending_in = |last| monomials(lower, last + 1).into_iter().map(move |rest| [rest, vec![last]].concat());
+    let ending_in =
+        |last| monomials(lower, last + 1).into_iter().map(move |rest| [rest, vec![last]].concat());
     (0..variables).flat_map(ending_in).collect()
 }
 
@@ -105,7 +105,9 @@ impl Series {
             dim,
             degree,
             roots: monomials(degree, dim + 1).iter().map(root).collect(),
-            derivatives: (1..=dim).flat_map(|own| lower.iter().map(move |lower| derivative(own, lower))).collect(),
+            derivatives: (1..=dim)
+                .flat_map(|own| lower.iter().map(move |lower| derivative(own, lower)))
+                .collect(),
             parents: lower.iter().filter_map(parent).collect(),
         })
     }
@@ -198,7 +200,7 @@ impl<'a> Workspace<'a> {
             let sums = MatMut::from_row_major_slice_mut(&mut self.table, variables, lower);
             let accumulate = if first == bag.start { Accum::Replace } else { Accum::Add };
             let (left, right) = (lines(&self.variables, len), lines(&self.lower, len).transpose());
-            matmul(sums, accumulate, left, right, 1.0, Par::Seq);
+            multiply_into(sums, accumulate, left, right, 1.0);
         }
         let ending_in = |last: usize| &self.table[last * lower..][..count(self.series.degree - 1, last + 1)];
         moments.iter_mut().zip((0..variables).flat_map(ending_in)).for_each(|(out, &sum)| *out = sum.into());
@@ -222,7 +224,7 @@ impl<'a> Workspace<'a> {
             // The variables have served, so their lines take the result.
             let result = MatMut::from_row_major_slice_mut(self.variables[1..].as_flattened_mut(), dim, CHUNK);
             let table = MatRef::from_row_major_slice(&self.table[..dim * lower], dim, lower);
-            matmul(result.subcols_mut(0, len), Accum::Replace, table, lines(&self.lower, len), 1.0, Par::Seq);
+            multiply_into(result.subcols_mut(0, len), Accum::Replace, table, lines(&self.lower, len), 1.0);
             for (lane, point) in out.chunks_mut(dim).enumerate() {
                 point.iter_mut().zip(&self.variables[1..]).for_each(|(out, line)| *out = line[lane]);
             }
@@ -248,19 +250,24 @@ mod tests {
         let offsets = vec![0, 1, 18, 18 + CHUNK, 19 + 3 * CHUNK];
         let ranges: Vec<Range<usize>> = offsets.windows(2).map(|ends| ends[0]..ends[1]).collect();
         let by_gram = Array2::from_shape_fn((4, 4), |(i, j)| (1.0 + (3 * i + 7 * j) as f64).sin());
-        for (dim, bandwidth, is_weighted) in [(10, 1.0, false), (2, 0.8, true), (5, 3.0, true), (3, 50.0, false)] {
+        for (dim, bandwidth, is_weighted) in
+            [(10, 1.0, false), (2, 0.8, true), (5, 3.0, true), (3, 50.0, false)]
+        {
             let mut points = Array2::from_shape_fn((offsets[4], dim), |(row, column)| {
                 (((row + 2) * (row + column + 3)) as f64).sin() + 0.3
             });
             points.rows_mut().into_iter().for_each(|mut point| point /= point.dot(&point).sqrt());
             let mut weights = Array2::zeros((4, offsets[4]));
             for (mut row, range) in weights.rows_mut().into_iter().zip(&ranges) {
-                range.clone().for_each(|point| row[point] = if is_weighted { (1 + point % 5) as f64 } else { 1.0 });
+                range
+                    .clone()
+                    .for_each(|point| row[point] = if is_weighted { (1 + point % 5) as f64 } else { 1.0 });
                 row /= row.sum();
             }
             let rate = 1.0 / (bandwidth * bandwidth);
             let pairs = points.dot(&points.t()).mapv(|cosine| ((cosine - 1.0) * rate).exp());
-            let expected = (weights.t().dot(&(&by_gram + &by_gram.t())).dot(&weights) * &pairs).dot(&points) * rate;
+            let expected =
+                (weights.t().dot(&(&by_gram + &by_gram.t())).dot(&weights) * &pairs).dot(&points) * rate;
             let batch = Batch {
                 offsets: offsets.clone(),
                 weights: is_weighted.then(|| weights.sum_axis(Axis(0)).to_vec()),
@@ -275,14 +282,19 @@ mod tests {
             let gaps = found.mapv(f64::from) - &expected;
             for range in &ranges {
                 let largest = expected.slice(s![range.clone(), ..]).abs().fold(0.0, |a: f64, &b| a.max(b));
-                assert!(gaps.slice(s![range.clone(), ..]).iter().all(|gap| gap.abs() < 0.05 * largest), "{dim}");
+                assert!(
+                    gaps.slice(s![range.clone(), ..]).iter().all(|gap| gap.abs() < 0.05 * largest),
+                    "{dim}"
+                );
             }
         }
     }
 
     #[test]
     fn narrow_kernels_and_many_features_have_no_series() {
-        for (kernel, dim) in [("gaussian(0.3)", 3), ("laplacian(1)", 3), ("gaussian(1)", 32), ("gaussian(1)", 1024)] {
+        for (kernel, dim) in
+            [("gaussian(0.3)", 3), ("laplacian(1)", 3), ("gaussian(1)", 32), ("gaussian(1)", 1024)]
+        {
             assert!(Series::new(&kernel.parse().unwrap(), dim).is_none(), "{kernel} in {dim}");
         }
     }

@@ -112,8 +112,9 @@ impl<'a> Trainer<'a> {
     pub(super) fn new(engine: Engine<'a>, settings: Settings<'a>, outputs: usize) -> Result<Self> {
         let outer: Kernel = settings.choice("outer").parse()?;
         let (kernel, precision) = (settings.choice("kernel").parse()?, Precision::from_settings(settings));
-        let allows_series =
-            precision == Precision::Fast && engine.backend.cpu().is_some() && PairSums::is_one_plain_pass(&kernel);
+        let allows_series = precision == Precision::Fast
+            && engine.backend.cpu().is_some()
+            && PairSums::is_one_plain_pass(&kernel);
         // Rounding to 16 bits could leave G indefinite, which the series cannot, so that has to be asked for.
         let precision = if settings.is_set("precision") { precision } else { Precision::Auto };
         Ok(Self {
@@ -178,9 +179,11 @@ impl<'a> Trainer<'a> {
             return device.gram_pullback(self.engine, &terms, points, batch, upstream, gradient);
         }
         let points = device.download(points)?;
-        let (job, finite) = (self.engine.job, flat(&points).iter().fold(true, |all, own| all & own.is_finite()));
+        let (job, finite) =
+            (self.engine.job, flat(&points).iter().fold(true, |all, own| all & own.is_finite()));
         ensure!(finite, Numerical, "training diverged; use a transform or a lower learning_rate");
-        let mut on_host = |gram| Ok(device.download_wide(&upstream(&device.upload_wide(gram)?)?)?.into_owned());
+        let mut on_host =
+            |gram| Ok(device.download_wide(&upstream(&device.upload_wide(gram)?)?)?.into_owned());
         if let Some(series) = series {
             *gradient = device.upload(series.pull_back(job, &points, batch, on_host)?)?;
             return Ok(());

@@ -35,8 +35,12 @@ impl Operands<'_> {
         let frame = &self.a.packed.frame;
         let (terms, largest_slope) = scaled_terms(frame, &self.terms);
         let (scaled, unit) = scaled_upstream(job, upstream, self.b.is_none())?;
-        let pulls =
-            for_backend!(self.engine.backend, device => device.gradient(job, pairs, &terms, scaled.view()))?;
+        let pulls = match self.moments.get().zip(self.engine.backend.cpu()) {
+            Some((moments, cpu)) => moments.gradient(cpu, job, pairs, &terms, scaled.view()),
+            None => {
+                for_backend!(self.engine.backend, device => device.gradient(job, pairs, &terms, scaled.view()))
+            }
+        }?;
 
         let factor = unit * frame.scale * largest_slope;
         let (mut gradients, mut resolved) = (Vec::new(), true);

@@ -89,10 +89,10 @@ pub(crate) trait Layers: Losses {
     ) -> Result<()>;
 
     /// Divides each row by its length, or by [`SHORTEST_ROW`] if that is more.
-    fn normalise(&self, input: &Self::Buffer, output: &mut Self::Buffer) -> Result<()>;
+    fn normalise(&self, job: &Job, input: &Self::Buffer, output: &mut Self::Buffer) -> Result<()>;
 
     /// Turns the gradient in the normalised rows into the gradient in `input`.
-    fn normalise_backward(&self, input: &Self::Buffer, gradient: &mut Self::Buffer) -> Result<()>;
+    fn normalise_backward(&self, job: &Job, input: &Self::Buffer, gradient: &mut Self::Buffer) -> Result<()>;
 
     /// Computes the symmetric Gram of `points` under the weighted sum of `terms`, which share a pass, asks
     /// `upstream` for Ḡ, and writes the gradient in the points.

@@ -15,8 +15,11 @@ mod packing;
 mod panels;
 mod tiling;
 
+use std::cell::OnceCell;
+
 use ndarray::{Array2, ArrayView2};
 
+use cpu::Moments;
 pub(crate) use cpu::{Cpu, make_unit};
 use cuda::Cuda;
 pub(crate) use cuda::Target;
@@ -154,6 +157,7 @@ pub(crate) struct Operands<'a> {
     terms: Vec<Term>,
     a: Side,
     b: Option<Side>,
+    moments: OnceCell<Moments>,
 }
 
 struct Side {
@@ -175,8 +179,8 @@ impl<'a> Engine<'a> {
         let pack = |bags: &Bags| {
             Packed::new(self.job, bags, &frame).map(|packed| Side { bags: bags.clone(), packed })
         };
-        let operands =
-            Operands { engine: self, terms: terms.to_vec(), a: pack(a)?, b: b.map(pack).transpose()? };
+        let (a, b) = (pack(a)?, b.map(pack).transpose()?);
+        let operands = Operands { engine: self, terms: terms.to_vec(), a, b, moments: OnceCell::new() };
         // The energy kernel grows with distance, so there a remote point matters to the near ones too.
         let remote = frame.is_narrow() && operands.sides().any(|side| side.packed.has_wide_panels());
         if remote && terms.iter().any(|term| term.family == Family::Energy) {
@@ -214,6 +218,16 @@ impl Operands<'_> {
     /// G for each term, without its weight, from one pass over the pairs.
     pub(crate) fn grams(&self) -> Result<Vec<Array2<f64>>> {
         self.sums(self.pairs())
+    }
+
+    /// The same, with as much of the gradient's work as is best done in this pass.
+    pub(crate) fn grams_before_gradients(&self) -> Result<Vec<Array2<f64>>> {
+        let one_pass = |cpu| Moments::with_gram(cpu, self.engine.job, self.pairs(), &self.terms);
+        let Some((gram, moments)) = self.engine.backend.cpu().map_or(Ok(None), one_pass)? else {
+            return self.grams();
+        };
+        self.moments.get_or_init(|| moments);
+        Ok(vec![gram])
     }
 
     /// The same for count bags, on the CPU, where the packed points are the items that they use.

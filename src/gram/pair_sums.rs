@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayView2};
 use super::items;
 use super::routes::{Group, Pass, Route, mean_norms};
 use crate::bags::{Bags, Usage};
-use crate::engine::{Engine, Mixture};
+use crate::engine::{Engine, Mixture, Operands};
 use crate::kernel::Kernel;
 use crate::runtime::{Result, ensure, memory};
 
@@ -65,17 +65,26 @@ impl<'a> PairSums<'a> {
 
     /// G for each kernel.
     pub(crate) fn grams(&self) -> Result<Vec<Array2<f64>>> {
+        self.grams_by(Operands::grams)
+    }
+
+    /// G of the only kernel, for a caller that will ask for [`Self::gradients`] next.
+    pub(crate) fn gram_before_gradients(&self) -> Result<Array2<f64>> {
+        Ok(self.grams_by(Operands::grams_before_gradients)?.swap_remove(0))
+    }
+
+    fn grams_by(&self, sum: fn(&Operands<'a>) -> Result<Vec<Array2<f64>>>) -> Result<Vec<Array2<f64>>> {
         if !self.sides[0].has_coordinates() {
             let gram = items::gram(self.engine.job, &self.sides[0], self.sides.get(1))?;
             memory::probe::<f64>((self.kernels.len() - 1) * gram.nrows(), gram.ncols(), "the Gram matrices")?;
             let copies = std::iter::repeat_n(gram, self.kernels.len()).zip(&self.kernels);
             return copies.map(|(gram, kernel)| Ok(gram * items::linear_weight(kernel)?)).collect();
         }
-        let grams = |pass: &Pass| match &self.usages {
+        let grams = |pass: &Pass<'a>| match &self.usages {
             Some(usages) if pass.route != Route::Means => {
                 pass.operands.mixed_grams(Mixture { rows: &usages[0], columns: usages.get(1) })
             }
-            _ => pass.operands.grams(),
+            _ => sum(&pass.operands),
         };
         self.by_kernel(grams, |gram, weight| {
             let rows = mean_norms(self.engine.job, &self.sides[0])?;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub(crate) use formula::{Arithmetic, Formula};
 pub(crate) use term::{Family, Term, for_formula};
 
-use crate::runtime::{Report, Result, ensure};
+use crate::runtime::{Report, Result, ensure, power_of_two, vectorised};
 
 const MOST_TERMS: usize = 64;
 
@@ -160,7 +160,14 @@ impl Kernel {
     pub(crate) fn add_between(&self, squared_distances: &[f64], products: &[f64], out: &mut [f64]) {
         for term in self.terms() {
             let inputs = if term.family.is_radial() { squared_distances } else { products };
-            out.iter_mut().zip(inputs).for_each(|(out, &input)| *out += term.weight * term.value(input));
+            let (pairs, weight, rate) = (out.iter_mut().zip(inputs), term.weight, term.rate());
+            match term.family {
+                Family::Gaussian => vectorised!(_simd => for (out, input) in pairs {
+                    *out += weight * power_of_two(rate * input);
+                }),
+                Family::LINEAR => pairs.for_each(|(out, input)| *out += weight * (rate * input)),
+                _ => pairs.for_each(|(out, &input)| *out += weight * term.value(input)),
+            }
         }
     }
 

@@ -6,10 +6,10 @@ use ndarray::{Array1, Array2, Axis, aview1, concatenate, s};
 
 use super::{Examples, Expansion, Kernels, spread};
 use crate::runtime::linear_algebra::{
-    add_lower_square, cancellable_eigen, cancellably, centre_columns, inverse_root, mirror_lower,
-    parallel_product, product, product_with_transpose, pseudo_inverse_root, transposed_product,
+    add_lower_square, cancellably, centre_columns, inverse_root, mirror_lower, parallel_product, product,
+    product_with_transpose, pseudo_inverse_root, transposed_product,
 };
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::{Job, Result, memory, parallel_eigen};
 
 /// The least lλ, relative to the kernel's spread. It keeps duplicate bags solvable at zero penalty.
 const LEAST_SHIFT: f64 = 1e-9;
@@ -69,8 +69,7 @@ impl<'a> Basis<'a> {
             among -= &product_with_transpose(&product(&among, &weighted)?, &basis.fixed)?;
             among *= &roots;
             among *= &roots.view().insert_axis(Axis(1));
-            let mut vectors =
-                basis.keep_positive(cancellable_eigen(job, &among)?)? / roots.insert_axis(Axis(1));
+            let mut vectors = basis.keep_positive(parallel_eigen(job, &among)?)? / roots.insert_axis(Axis(1));
             vectors -= &product(&basis.fixed, &transposed_product(&weighted, &vectors)?)?;
             let lengths = aview1(&basis.values).sqrt();
             basis.rotation = &vectors * &aview1(weights).insert_axis(Axis(1)) / &lengths;
@@ -100,7 +99,7 @@ impl<'a> Basis<'a> {
         let times = |left: &Array2<f64>, right: &Array2<f64>| parallel_product(job, left, right);
         let covariance =
             times(&whitening.t().as_standard_layout().into_owned(), &times(&moments, &whitening)?)?;
-        basis.rotation = times(&whitening, &basis.keep_positive(cancellable_eigen(job, &covariance)?)?)?;
+        basis.rotation = times(&whitening, &basis.keep_positive(parallel_eigen(job, &covariance)?)?)?;
         Ok(basis)
     }
 

@@ -3,10 +3,8 @@
 use ndarray::{Array2, s};
 
 use super::Expansion;
-use crate::runtime::linear_algebra::{
-    cancellable_eigen, compose, first_indefinite_row, product, transposed_product,
-};
-use crate::runtime::{Job, Result};
+use crate::runtime::linear_algebra::{compose, first_indefinite_row, product, transposed_product};
+use crate::runtime::{Job, Result, parallel_eigen};
 
 /// Eigenvalues above minus this share of the largest are rounding, which the learners tolerate.
 const ROUNDING: f64 = 1e-7;
@@ -27,7 +25,7 @@ impl Repair {
         if job.part(0.0, 0.0, || first_indefinite_row(job, kernel, ROUNDING * below_largest))?.is_none() {
             return Ok(None);
         }
-        let (values, vectors) = cancellable_eigen(job, kernel)?;
+        let (values, vectors) = parallel_eigen(job, kernel)?;
         let count = values.partition_point(|&value| value < -ROUNDING * values[values.len() - 1].abs());
         if count == 0 {
             return Ok(None);

@@ -85,14 +85,11 @@ pub(super) fn add(
     job.try_for_each(kernel.axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK).enumerate(), |(task, mut out)| {
         let own = task * ROWS_PER_TASK..task * ROWS_PER_TASK + out.nrows();
         let covariates = memory::rows_of(&rows.summaries.covariates, &rows.donors[own.clone()])?;
-        for terms in terms.chunk_by(|first, second| first.source == second.source) {
-            let summaries =
-                memory::rows_of(&rows.summaries.by_source[terms[0].source], &rows.bags[own.clone()])?;
-            for term in terms {
-                let geometry =
-                    sources[term.source].view.compare(&summaries, &columns.positions, &term.weights)?;
-                term.add_to(out.view_mut(), geometry, [&covariates, &columns.covariates])?;
-            }
+        for term in terms {
+            let (summaries, bags) = (&rows.summaries.by_source[term.source], &rows.bags[own.clone()]);
+            let geometry =
+                sources[term.source].view.compare(summaries, bags, &columns.positions, &term.weights)?;
+            term.add_to(out.view_mut(), geometry, [&covariates, &columns.covariates])?;
         }
         ensure!(
             out.iter().all(|value| value.abs() < 1e150),
@@ -125,8 +122,7 @@ pub(super) fn geometry(
 ) -> Result<Geometry> {
     memory::probe::<f64>(2 * rows.len(), columns.len(), "the Gram matrix")?;
     let tasks: Vec<&[usize]> = rows.chunks(ROWS_PER_TASK).collect();
-    let mut parts = job
-        .map(tasks.len(), |task, _| view.compare(&memory::rows_of(summaries, tasks[task])?, columns, &[]))?;
+    let mut parts = job.map(tasks.len(), |task, _| view.compare(summaries, tasks[task], columns, &[]))?;
     let products = concatenate(Axis(0), &parts.iter().map(|part| part.products.view()).collect::<Vec<_>>());
     let rows = SelfTerms {
         squares: parts.iter().flat_map(|part| part.rows.squares.iter().copied()).collect(),

@@ -9,18 +9,55 @@ use ndarray::{Array2, ArrayViewMut2};
 use super::memory::{self, flat, flat_mut};
 use super::{Job, Result, error};
 
-fn borrow(matrix: &Array2<f64>) -> MatRef<'_, f64> {
+/// A smaller factorisation takes under a tenth of a second.
+pub(super) const LARGE_FROM: usize = 500;
+
+/// faer's products leave the upper halves of the AVX registers in use. Until those are cleared, each call of a function
+/// such as `exp`, here or in the host, costs a hundred cycles more on AMD's processors.
+fn clear_registers() {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        simd.avx._mm256_zeroupper();
+    }
+}
+
+/// `out` is replaced by `factor` · left · right, or has it added.
+pub(crate) fn multiply_into<T: faer::traits::ComplexField>(
+    out: MatMut<T>,
+    accumulate: Accum,
+    left: MatRef<T>,
+    right: MatRef<T>,
+    factor: T,
+) {
+    faer::linalg::matmul::matmul(out, accumulate, left, right, factor, Par::Seq);
+    clear_registers();
+}
+
+pub(super) fn borrow(matrix: &Array2<f64>) -> MatRef<'_, f64> {
     MatRef::from_row_major_slice(flat(matrix), matrix.nrows(), matrix.ncols())
 }
 
-fn owned(matrix: MatRef<f64>) -> Array2<f64> {
-    Array2::from_shape_fn(matrix.shape(), |index| matrix[index])
+pub(super) fn owned(matrix: MatRef<f64>) -> Array2<f64> {
+    /// Columns that are copied together, so that each cache line is fetched once.
+    const BAND: usize = 16;
+    clear_registers();
+    let mut copy = Array2::zeros(matrix.shape());
+    for first in (0..matrix.ncols()).step_by(BAND) {
+        for (row, out) in flat_mut(&mut copy).chunks_mut(matrix.ncols()).enumerate() {
+            out[first..]
+                .iter_mut()
+                .take(BAND)
+                .zip(first..)
+                .for_each(|(out, column)| *out = matrix[(row, column)]);
+        }
+    }
+    copy
 }
 
 fn multiply(left: MatRef<f64>, right: MatRef<f64>) -> Result<Array2<f64>> {
     let mut product = memory::matrix(left.nrows(), right.ncols(), "a matrix product")?;
     let out = MatMut::from_row_major_slice_mut(flat_mut(&mut product), left.nrows(), right.ncols());
-    faer::linalg::matmul::matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
+    multiply_into(out, Accum::Replace, left, right, 1.0);
     Ok(product)
 }
 
@@ -50,7 +87,7 @@ pub(crate) fn parallel_product(job: &Job, left: &Array2<f64>, right: &Array2<f64
             MatMut::from_row_major_slice_mut(out, height, width),
             borrow(left).subrows(task * ROWS_PER_TASK, height),
         );
-        faer::linalg::matmul::matmul(out, Accum::Replace, rows, borrow(right), 1.0, Par::Seq);
+        multiply_into(out, Accum::Replace, rows, borrow(right), 1.0);
     })?;
     Ok(product)
 }
@@ -71,18 +108,45 @@ pub(crate) fn add_lower_square(total: &mut Array2<f64>, matrix: &Array2<f64>) {
         1.0,
         Par::Seq,
     );
+    clear_registers();
 }
 
-/// Adds to `total` the inner products of the rows of `left` and `right` over these columns, times `weight`.
+/// Multiplies some `columns` of `rows`, a row-major matrix, by an upper triangular matrix.
+pub(crate) fn times_upper_triangle(
+    rows: &mut [f64],
+    width: usize,
+    columns: Range<usize>,
+    triangle: &Array2<f64>,
+) {
+    use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+    let out = MatMut::from_column_major_slice_mut(rows, width, rows.len() / width);
+    let out = out.subrows_mut(columns.start, columns.len());
+    let before = out.to_owned();
+    faer::linalg::matmul::triangular::matmul(
+        out,
+        Rectangular,
+        Accum::Replace,
+        borrow(triangle).transpose(),
+        TriangularLower,
+        &before,
+        Rectangular,
+        1.0,
+        Par::Seq,
+    );
+    clear_registers();
+}
+
+/// Adds to `total` the inner products of the rows of `left` and `right` over these columns of each, times `weight`.
 pub(crate) fn add_inner_products(
     total: &mut Array2<f64>,
     [left, right]: [&Array2<f64>; 2],
-    columns: Range<usize>,
+    columns: [Range<usize>; 2],
     weight: f64,
 ) {
     let out = MatMut::from_row_major_slice_mut(flat_mut(total), left.nrows(), right.nrows());
-    let [left, right] = [left, right].map(|matrix| borrow(matrix).subcols(columns.start, columns.len()));
-    faer::linalg::matmul::matmul(out, Accum::Add, left, right.transpose(), weight, Par::Seq);
+    let [left, right] = [(left, &columns[0]), (right, &columns[1])]
+        .map(|(matrix, columns)| borrow(matrix).subcols(columns.start, columns.len()));
+    multiply_into(out, Accum::Add, left, right.transpose(), weight);
 }
 
 /// matrix⁻¹ · right, for a matrix that is positive definite, or else semi-definite but for rounding.
@@ -145,6 +209,7 @@ pub(crate) fn inverse_root(matrix: &Array2<f64>) -> Result<Array2<f64>> {
     let mut root = memory::matrix(size, size, "a Cholesky factorisation")?;
     let inverse = MatMut::from_column_major_slice_mut(flat_mut(&mut root), size, size);
     faer::linalg::triangular_inverse::invert_lower_triangular(inverse, cholesky.L(), Par::Seq);
+    clear_registers();
     Ok(root)
 }
 
@@ -174,20 +239,13 @@ pub(crate) fn eigenvalues(matrix: &Array2<f64>) -> Result<Vec<f64>> {
         .map_err(|_| error!(Numerical, "the eigenvalues of the kernel matrix did not converge"))
 }
 
-/// [`eigen`], which answers a cancellation at once however large the matrix.
-pub(crate) fn cancellable_eigen(job: &Job, matrix: &Array2<f64>) -> Result<(Vec<f64>, Array2<f64>)> {
-    cancellably(job, matrix, eigen)
-}
-
 /// Runs a factorisation of `matrix`, and answers a cancellation at once however large that is.
 pub(crate) fn cancellably<T: Send + 'static>(
     job: &Job,
     matrix: &Array2<f64>,
     factorise: impl FnOnce(&Array2<f64>) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    /// Smaller ones take under a tenth of a second.
-    const LONG_FROM: usize = 500;
-    if matrix.nrows() < LONG_FROM {
+    if matrix.nrows() < LARGE_FROM {
         return factorise(matrix);
     }
     let copy = memory::copy(matrix)?;
@@ -220,21 +278,27 @@ pub(crate) fn first_indefinite_row(job: &Job, matrix: &Array2<f64>, shift: f64) 
     let mut copy = memory::matrix(size, size, "a factorisation")?;
     copy.assign(matrix);
     copy.diag_mut().mapv_inplace(|value| value + shift);
-    let mut factor = MatMut::from_column_major_slice_mut(flat_mut(&mut copy), size, size);
     for first in (0..size).step_by(BLOCK) {
         job.advance(first as f64 / size as f64)?;
         let width = BLOCK.min(size - first);
-        let (done, rest) = factor.as_mut().subrows_mut(first, size - first).split_at_col_mut(first);
-        let (done, mut panel) = (done.as_ref(), rest.subcols_mut(0, width));
-        let top = done.subrows(0, width).transpose();
-        faer::linalg::matmul::matmul(panel.as_mut(), Accum::Add, done, top, -1.0, Par::Seq);
-        let (corner, below) = panel.split_at_row_mut(width);
-        match corner.llt(Side::Lower) {
-            Ok(cholesky) => cholesky.L().solve_lower_triangular_in_place(below.transpose_mut()),
+        let (top, below) = flat_mut(&mut copy)[first * size..].split_at_mut(width * size);
+        let (done, rest) = MatMut::from_row_major_slice_mut(top, width, size).split_at_col_mut(first);
+        let (done, mut corner) = (done.as_ref(), rest.subcols_mut(0, width));
+        multiply_into(corner.as_mut(), Accum::Add, done, done.transpose(), -1.0);
+        let cholesky = match corner.llt(Side::Lower) {
+            Ok(cholesky) => cholesky,
             Err(faer::linalg::solvers::LltError::NonPositivePivot { index }) => {
                 return Ok(Some(first + index));
             }
-        }
+        };
+        job.for_each(below.chunks_mut(BLOCK * size), |rows| {
+            let (own, rest) =
+                MatMut::from_column_major_slice_mut(rows, size, rows.len() / size).split_at_row_mut(first);
+            let mut panel = rest.subrows_mut(0, width);
+            multiply_into(panel.as_mut(), Accum::Add, done, own.as_ref(), -1.0);
+            cholesky.L().solve_lower_triangular_in_place(panel);
+            clear_registers();
+        })?;
     }
     Ok(None)
 }

@@ -54,7 +54,7 @@ pub(crate) fn block(source: &Array2<f64>, rows: &[usize], columns: &[usize]) -> 
     Ok(block)
 }
 
-pub(crate) fn rows_of(source: &Array2<f64>, rows: &[usize]) -> Result<Array2<f64>> {
+pub(crate) fn rows_of(source: &ArrayRef2<f64>, rows: &[usize]) -> Result<Array2<f64>> {
     let mut chosen = matrix(rows.len(), source.ncols(), "a part of a matrix")?;
     chosen.rows_mut().into_iter().zip(rows).for_each(|(mut out, &row)| out.assign(&source.row(row)));
     Ok(chosen)

@@ -3,6 +3,7 @@
 #[allow(unsafe_code)]
 mod crew;
 mod error;
+mod exponential;
 #[allow(unsafe_code)]
 mod filling;
 mod job;
@@ -11,17 +12,20 @@ pub(crate) mod memory;
 mod option_table;
 mod options;
 mod report;
+mod spectrum;
 pub(crate) mod statistics;
 mod vectors;
 mod workers;
 
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use error::{ensure, error, listing};
+pub(crate) use exponential::{Exponential, power_of_two};
 pub(crate) use job::{GoOn, Job};
 pub(crate) use option_table::Call;
 pub use option_table::options_manual;
 pub(crate) use options::Settings;
 pub use options::{Options, Progress};
 pub use report::{Dimension, Report, Reported, Value};
-pub(crate) use vectors::vectorised;
+pub(crate) use spectrum::parallel_eigen;
+pub(crate) use vectors::{called_once, vectorised};
 pub(crate) use workers::Workers;

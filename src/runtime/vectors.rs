@@ -9,7 +9,7 @@ macro_rules! vectorised {
     (@arms $simd:ident => $body:expr; $($set:ident $arch:literal),+) => {
         match pulp::Arch::new() {
             $(#[cfg(target_arch = $arch)]
-            pulp::Arch::$set($simd) => $simd.vectorize(#[inline(always)] || $body),)+
+            pulp::Arch::$set($simd) => $simd.vectorize($crate::runtime::called_once(#[inline(always)] || $body)),)+
             _ => {
                 let $simd = pulp::Scalar::new();
                 $body
@@ -19,3 +19,9 @@ macro_rules! vectorised {
 }
 
 pub(crate) use vectorised;
+
+/// Any other kind of closure is called through a shim, which may not be inlined, and then lacks the instruction set.
+#[inline(always)]
+pub(crate) fn called_once<R, F: FnOnce() -> R>(closure: F) -> F {
+    closure
+}

@@ -66,8 +66,14 @@ impl View for Distances {
         self.comparison.squared_distances(engine, &self.references, None)
     }
 
-    fn compare(&self, summaries: &Array2<f64>, columns: &[usize], _: &[f64]) -> Result<Geometry> {
-        memory::columns_of(summaries, columns).map(Geometry::of_distances)
+    fn compare(
+        &self,
+        summaries: &Array2<f64>,
+        rows: &[usize],
+        columns: &[usize],
+        _: &[f64],
+    ) -> Result<Geometry> {
+        memory::block(summaries, rows, columns).map(Geometry::of_distances)
     }
 
     fn write(&self, writer: &mut Writer, at: &str) -> Result<()> {

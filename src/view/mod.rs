@@ -124,8 +124,14 @@ pub(crate) trait View: Debug + Send + Sync {
     /// The summaries of the reference bags.
     fn references(&self, engine: Engine) -> Result<Array2<f64>>;
 
-    /// How bags with these summaries relate to the reference bags at the positions `columns`.
-    fn compare(&self, summaries: &Array2<f64>, columns: &[usize], weights: &[f64]) -> Result<Geometry>;
+    /// How the bags with these `rows` of the summaries relate to the reference bags at the positions `columns`.
+    fn compare(
+        &self,
+        summaries: &Array2<f64>,
+        rows: &[usize],
+        columns: &[usize],
+        weights: &[f64],
+    ) -> Result<Geometry>;
 
     /// Writes its entries, with names that begin with `at`.
     fn write(&self, writer: &mut Writer, at: &str) -> Result<()>;

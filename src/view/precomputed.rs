@@ -53,8 +53,14 @@ impl View for Precomputed {
         Err(error!(Argument, "a model does not keep its precomputed kernel"))
     }
 
-    fn compare(&self, summaries: &Array2<f64>, columns: &[usize], _: &[f64]) -> Result<Geometry> {
-        memory::columns_of(summaries, columns).map(Geometry::of_products)
+    fn compare(
+        &self,
+        summaries: &Array2<f64>,
+        rows: &[usize],
+        columns: &[usize],
+        _: &[f64],
+    ) -> Result<Geometry> {
+        memory::block(summaries, rows, columns).map(Geometry::of_products)
     }
 
     fn write(&self, writer: &mut Writer, at: &str) -> Result<()> {

@@ -1,7 +1,6 @@
 //! The encoder's layers on the CPU.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, MatMut, MatRef};
 use ndarray::Array2;
 
 use super::{Cpu, sphere};
@@ -9,6 +8,7 @@ use crate::bags::{Bags, Naming, Values};
 use crate::engine::layers::{SHORTEST_ROW, ensure_finite_output};
 use crate::engine::{AdamStep, Batch, Engine, Layers, Upstream};
 use crate::kernel::Term;
+use crate::runtime::linear_algebra::multiply_into;
 use crate::runtime::memory::{self, flat, flat_mut};
 use crate::runtime::{Job, Result};
 
@@ -30,11 +30,24 @@ fn rows(values: &[f32], cols: usize) -> MatRef<'_, f32> {
 
 fn multiply(out: &mut [f32], left: MatRef<f32>, right: MatRef<f32>) {
     let out = MatMut::from_row_major_slice_mut(out, left.nrows(), right.ncols());
-    matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
+    multiply_into(out, Accum::Replace, left, right, 1.0);
 }
 
 fn dot(first: &[f32], second: &[f32]) -> f64 {
     first.iter().zip(second).fold(0.0, |sum, (&a, &b)| sum + f64::from(a) * f64::from(b))
+}
+
+/// Calls `work` with each row of `input`, and the same row of `output`.
+fn for_each_row(
+    job: &Job,
+    input: &Matrix,
+    output: &mut [f32],
+    work: impl Fn(&[f32], &mut [f32]) + Sync,
+) -> Result<()> {
+    let (cols, values) = (input.ncols(), 4 * ROWS_PER_TASK * input.ncols());
+    job.for_each(flat(input).chunks(values).zip(output.chunks_mut(values)), |(rows, outs)| {
+        rows.chunks(cols).zip(outs.chunks_mut(cols)).for_each(|(row, out)| work(row, out));
+    })
 }
 
 impl Layers for Cpu {
@@ -133,27 +146,22 @@ impl Layers for Cpu {
         Ok(())
     }
 
-    fn normalise(&self, input: &Matrix, output: &mut Matrix) -> Result<()> {
-        let cols = input.ncols();
-        for (out, row) in reshape(output, input.nrows(), cols)?.chunks_mut(cols).zip(flat(input).chunks(cols))
-        {
+    fn normalise(&self, job: &Job, input: &Matrix, output: &mut Matrix) -> Result<()> {
+        for_each_row(job, input, reshape(output, input.nrows(), input.ncols())?, |row, out| {
             let shrink = dot(row, row).sqrt().max(SHORTEST_ROW).recip();
             out.iter_mut().zip(row).for_each(|(out, &value)| *out = (f64::from(value) * shrink) as f32);
-        }
-        Ok(())
+        })
     }
 
-    fn normalise_backward(&self, input: &Matrix, gradient: &mut Matrix) -> Result<()> {
-        let cols = input.ncols();
-        for (gradient, row) in flat_mut(gradient).chunks_mut(cols).zip(flat(input).chunks(cols)) {
+    fn normalise_backward(&self, job: &Job, input: &Matrix, gradient: &mut Matrix) -> Result<()> {
+        for_each_row(job, input, flat_mut(gradient), |row, gradient| {
             let length = dot(row, row).sqrt();
             let shrink = length.max(SHORTEST_ROW).recip();
             let radial = if length > SHORTEST_ROW { dot(gradient, row) * shrink * shrink } else { 0.0 };
             for (gradient, &value) in gradient.iter_mut().zip(row) {
                 *gradient = ((f64::from(*gradient) - radial * f64::from(value)) * shrink) as f32;
             }
-        }
-        Ok(())
+        })
     }
 
     fn gram_pullback(
@@ -177,7 +185,8 @@ impl Layers for Cpu {
         );
         let operands = engine.pack(terms, &bags, None)?;
         let mut gram = memory::matrix(bags.len(), bags.len(), "the Gram matrix")?;
-        for (part, term) in engine.job.part(0.0, 0.3, || operands.grams())?.iter().zip(terms) {
+        for (part, term) in engine.job.part(0.0, 0.3, || operands.grams_before_gradients())?.iter().zip(terms)
+        {
             gram.scaled_add(term.weight, part);
         }
         let upstream = upstream(&gram)?;

@@ -4,7 +4,8 @@ use bytemuck::Zeroable;
 use ndarray::ArrayView2;
 
 use super::micro::{Rows, Tile};
-use super::waves::{for_each_wave, split_into_pieces};
+use super::moments::Moments;
+use super::waves::{FEW_TASKS, for_each_wave, split_into_pieces};
 use super::{Cpu, Path};
 use crate::engine::frame::Form;
 use crate::engine::lines::{Line, Real};
@@ -23,12 +24,14 @@ enum BlockPulls<'a> {
     Wide(&'a mut [Line<f64>]),
 }
 
+/// With the `moments` of the same pairs and terms, no pair is visited again.
 pub(super) fn gradient(
     cpu: &Cpu,
     job: &Job,
     pairs: Pairs,
     terms: &[Term],
     upstream: ArrayView2<f64>,
+    moments: Option<&Moments>,
 ) -> Result<Pulls> {
     let dim = pairs.rows.frame.dim();
     let mut pulls = Pulls {
@@ -41,10 +44,11 @@ pub(super) fn gradient(
     }
     let lines = |task: &Task| (task.rows.panels.len() + task.columns.panels.len()) * dim;
     let pass = Pass { pairs, terms, upstream };
-    let (mut narrow_storage, mut wide_storage) = (Vec::new(), Vec::new());
+    let (mut narrow_storage, mut wide_storage, mut done) = (Vec::new(), Vec::new(), 0);
     for_each_wave(
         job,
         pairs,
+        FEW_TASKS,
         |task| lines(task) * size_of::<Line<f32>>(),
         |wave| {
             let lengths = |wide| {
@@ -58,14 +62,18 @@ pub(super) fn gradient(
                     (if wide.is_empty() { BlockPulls::Narrow(narrow) } else { BlockPulls::Wide(wide) }, 0.0)
                 })
                 .collect();
-            job.for_each(wave.iter().zip(&mut results), |(task, (result, mass))| {
-                *mass = match result {
-                    BlockPulls::Narrow(lines) => {
+            job.for_each(wave.iter().zip(done..).zip(&mut results), |((task, index), (result, mass))| {
+                *mass = match (result, moments) {
+                    (BlockPulls::Narrow(lines), Some(moments)) => {
+                        moments.weigh(cpu, pairs, (index, task), upstream, lines)
+                    }
+                    (BlockPulls::Narrow(lines), None) => {
                         pass.block(task, &cpu.narrow_path(pairs, task.form()), lines)
                     }
-                    BlockPulls::Wide(lines) => pass.block(task, &cpu.wide_path(pairs), lines),
+                    (BlockPulls::Wide(lines), _) => pass.block(task, &cpu.wide_path(pairs), lines),
                 };
             })?;
+            done += wave.len();
             results.iter().for_each(|(_, mass)| pulls.mass += mass);
             add_wave(cpu, job, pairs, wave, &results, &mut pulls.sides)
         },
@@ -113,16 +121,16 @@ impl Pass<'_, '_> {
                 } else {
                     weigh(&self.terms[0], &mut tile);
                 }
-                path.micro.pull(path.product, &tile, x, y, column_pulls);
+                path.micro.pull(path.product, &tile, 0..x.len, x, y, column_pulls);
                 // A panel with itself has already met each of its pairs from both sides.
                 if share == 1.0 {
                     tile[x.len..].fill(Line::zeroed());
                     path.micro.transpose(&mut tile);
-                    path.micro.pull(path.product, &tile, y, x, row_pulls);
+                    path.micro.pull(path.product, &tile, 0..y.len, y, x, row_pulls);
                 }
             }
         }
-        mass.0.iter().map(|&lane| lane.into()).sum()
+        mass.total()
     }
 
     /// Turns a tile of exponents into one term's share of upstream · w w · slope.
@@ -132,7 +140,7 @@ impl Pass<'_, '_> {
         term: &Term,
         panels: [(usize, PointPanel<T>); 2],
         tile: &mut Tile<T>,
-        mass: &mut Line<T>,
+        mass: &mut Line<f64>,
     ) {
         let (Pairs { rows, columns, .. }, [(row_panel, x), (column_panel, y)]) = (self.pairs, panels);
         let factor = path.argument_factor(self.pairs, term);

@@ -5,7 +5,7 @@ use ndarray::Array2;
 
 use super::integers::Integers;
 use super::micro::{Rows, Tile};
-use super::waves::{for_each_wave, split_into_pieces};
+use super::waves::{MANY_TASKS, for_each_wave, split_into_pieces};
 use super::{Cpu, Path};
 use crate::engine::Pairs;
 use crate::engine::frame::Form;
@@ -38,6 +38,7 @@ pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, terms: &[Term]) -> Result
     for_each_wave(
         job,
         pairs,
+        MANY_TASKS,
         |task| result_len(task) * size_of::<f64>(),
         |wave| {
             let mut results = split_into_pieces(&mut storage, wave.iter().map(result_len))?;
@@ -128,7 +129,7 @@ impl BlockSums<'_> {
     }
 }
 
-fn add_wave(
+pub(super) fn add_wave(
     job: &Job,
     pairs: Pairs,
     wave: &[Task],

@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use super::arithmetic::Elementary;
 use crate::engine::lines::{Line, Real};
+use crate::runtime::Exponential;
 
 /// Vectors of one type on one instruction set. Holding a value proves that the CPU has that set.
 pub(crate) trait Lanes: Copy + Send + Sync {
@@ -23,8 +24,14 @@ pub(crate) trait Lanes: Copy + Send + Sync {
     fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// a · b + c, fused where the instruction set can.
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
-    /// a0 b0 a1 b1 …, across two vectors.
+    /// A step of a transposition: a0 b0 a1 b1 …, across two vectors or else within each half of them.
     fn zip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+
+    /// The first step. Where `zip` keeps within halves, this one exchanges the halves.
+    #[inline(always)]
+    fn first_zip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2] {
+        self.zip(a, b)
+    }
 
     /// 2^x, or 0 unless x is above [`Exponential::LOWEST`].
     fn power_of_two(self, x: Self::Vector) -> Self::Vector;
@@ -81,41 +88,6 @@ pub(crate) trait Lanes: Copy + Send + Sync {
         bytemuck::cast_slice_mut(&mut line.0[index * Self::WIDTH..][..Self::WIDTH])
             .copy_from_slice(bytemuck::bytes_of(&vector));
     }
-}
-
-/// The constants of 2^x in one type.
-pub(crate) trait Exponential: Sized {
-    /// q in 2^f ≈ 1 + f q(f) on [0, 1], highest power first.
-    const POLYNOMIAL: &[f64];
-    /// Results below 2 to this power are 0, so that their products never become slow subnormals.
-    const LOWEST: Self;
-    /// Adding this rounds to a whole number.
-    const ROUNDER: f64;
-}
-
-impl Exponential for f32 {
-    /// Minimax, with a relative error of 8.3e-8.
-    const POLYNOMIAL: &[f64] = &[0.001_867_13, 0.009_017_031, 0.055_799_913, 0.240_164_44, 0.693_151_3];
-    const LOWEST: Self = -64.0;
-    const ROUNDER: f64 = 1.5 * (1_u64 << 23) as f64;
-}
-
-impl Exponential for f64 {
-    /// Chebyshev, with a relative error of 1.3e-15.
-    const POLYNOMIAL: &[f64] = &[
-        9.693777298298426e-9,
-        9.586441203295087e-8,
-        1.3286935541919544e-6,
-        1.5247576328225964e-5,
-        1.5403759532094086e-4,
-        1.3333551969191356e-3,
-        9.618129203070183e-3,
-        5.5504108657345015e-2,
-        0.2402265069593276,
-        0.6931471805599442,
-    ];
-    const LOWEST: Self = -960.0;
-    const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
 }
 
 /// Declares a [`Lanes`] type over a pulp token, from pulp's names for its arithmetic and the other methods.

@@ -9,6 +9,7 @@ mod items;
 mod lanes;
 mod loss;
 mod micro;
+mod moments;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
@@ -20,6 +21,7 @@ mod waves;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub(super) use moments::Moments;
 use ndarray::{Array2, ArrayView2};
 pub(crate) use sphere::make_unit;
 
@@ -65,7 +67,7 @@ impl Cpu {
             }),
             #[cfg(target_arch = "x86_64")]
             pulp::x86::V3::try_new().map(|simd| Self {
-                integer: vnni::avx2(),
+                integer: vnni::avx_vnni().or_else(vnni::avx2),
                 ..Self::with("avx2", x86::Avx2F32(simd), x86::Avx2F64(simd))
             }),
             #[cfg(target_arch = "aarch64")]
@@ -137,6 +139,6 @@ impl PairLoops for Cpu {
     }
 
     fn gradient(&self, job: &Job, pairs: Pairs, terms: &[Term], upstream: ArrayView2<f64>) -> Result<Pulls> {
-        gradient::gradient(self, job, pairs, terms, upstream)
+        gradient::gradient(self, job, pairs, terms, upstream, None)
     }
 }

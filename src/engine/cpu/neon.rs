@@ -5,7 +5,8 @@ use std::arch::aarch64::{float32x4_t, float64x2_t};
 use bytemuck::cast;
 use pulp::aarch64::Neon;
 
-use super::lanes::{Exponential, Lanes, lanes};
+use super::lanes::{Lanes, lanes};
+use crate::runtime::Exponential;
 
 lanes! {
     NeonF32(Neon): f32, float32x4_t, strip 4, [splat_f32s, add_f32s, sub_f32s, mul_f32s, mul_add_f32s],

@@ -2,7 +2,8 @@
 
 use std::array::from_fn;
 
-use super::lanes::{Exponential, Lanes};
+use super::lanes::Lanes;
+use crate::runtime::Exponential;
 
 macro_rules! portable {
     ($name:ident: [$real:ty; $width:literal]) => {

@@ -1,4 +1,4 @@
-//! The integer micro-kernel, on AVX-512 VNNI and AVX-VNNI.
+//! The integer micro-kernel, on AVX-512 VNNI, AVX-VNNI and plain AVX2.
 
 use std::arch::x86_64::*;
 
@@ -55,6 +55,16 @@ kernel! {
 }
 
 kernel! {
-    avx2("avx2", "fma", "avxvnni"): __m256i, __m256, strip 2,
+    avx_vnni("avx2", "fma", "avxvnni"): __m256i, __m256, strip 2,
     [_mm256_set1_epi32, _mm256_dpwssd_avx_epi32, _mm256_cvtepi32_ps, _mm256_set1_ps, _mm256_fmadd_ps, _mm256_add_ps]
+}
+
+#[target_feature(enable = "avx2")]
+fn add_dot(sum: __m256i, x: __m256i, y: __m256i) -> __m256i {
+    _mm256_add_epi32(sum, _mm256_madd_epi16(x, y))
+}
+
+kernel! {
+    avx2("avx2", "fma"): __m256i, __m256, strip 2,
+    [_mm256_set1_epi32, add_dot, _mm256_cvtepi32_ps, _mm256_set1_ps, _mm256_fmadd_ps, _mm256_add_ps]
 }

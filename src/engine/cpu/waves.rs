@@ -12,23 +12,26 @@ const TILES_PER_THREAD: usize = 1 << 14;
 /// Fewer tasks for each thread would leave threads idle at the end of each wave.
 const FEWEST_TASKS_PER_THREAD: usize = 8;
 
-fn block_size(pairs: Pairs) -> BlockSize {
+/// Enough tasks to keep many threads busy on a small input, and fewer where each has a large result.
+pub(super) const MANY_TASKS: usize = 256;
+pub(super) const FEW_TASKS: usize = 80;
+
+fn block_size(pairs: Pairs, tasks: usize) -> BlockSize {
     /// A block of this many lines stays in the L2 cache.
     const LINES_IN_CACHE: usize = 1024;
-    /// Enough to keep many threads busy on a small input.
-    const FEWEST_TASKS: usize = 256;
-    let balanced = (pairs.rows.layout.len() * pairs.columns.layout.len() / FEWEST_TASKS).isqrt();
+    let balanced = (pairs.rows.layout.len() * pairs.columns.layout.len() / tasks).isqrt();
     BlockSize { panels: balanced.min(LINES_IN_CACHE / pairs.rows.frame.dim()).clamp(2, 16), segments: 128 }
 }
 
-/// Calls `run` on each wave of tasks. `result_bytes` is the size of a task's result.
+/// Calls `run` on each wave of tasks, of which a rectangle has at least about `tasks`. `result_bytes` is the size of a task's result.
 pub(super) fn for_each_wave(
     job: &Job,
     pairs: Pairs,
+    tasks: usize,
     result_bytes: impl Fn(&Task) -> usize,
     mut run: impl FnMut(&[Task]) -> Result<()>,
 ) -> Result<()> {
-    let tiling = Tiling::new(pairs, block_size(pairs));
+    let tiling = Tiling::new(pairs, block_size(pairs, tasks));
     let total = match pairs.shape {
         Shape::Rectangle => pairs.rows.layout.len() * pairs.columns.layout.len(),
         Shape::Triangle | Shape::Diagonal => tiling.tasks().map(|task| task.tile_count()).sum(),

@@ -5,12 +5,13 @@ use std::arch::x86_64::{
     _MM_MANT_NORM_1_2, _MM_MANT_SIGN_ZERO,
 };
 
-use std::f32::consts::LOG2_E;
+use std::f32::consts::{LN_2, LOG2_E};
 
 use bytemuck::cast;
 use pulp::x86::{V3, V4};
 
-use super::lanes::{Exponential, Lanes, lanes};
+use super::lanes::{Lanes, lanes};
+use crate::runtime::Exponential;
 
 /// Adding this rounds to a multiple of 1/32, and leaves the number of those steps in the low bits.
 const STEP_ROUNDER: f32 = 1.5 * (1 << STEP_SHIFT) as f32;
@@ -29,6 +30,16 @@ const POWERS: [[u32; 16]; 2] = {
         table[j / 16][j % 16] = (power as f32).to_bits() - ((j as u32) << STEP_SHIFT);
         power *= STEP;
         j += 1;
+    }
+    table
+};
+/// The same for steps of 1/8, and the bits of 2^(j/8).
+const EIGHTH_SHIFT: i32 = 20;
+const EIGHTHS: [u32; 8] = {
+    let (mut table, mut power, mut j) = ([0; 8], 1.0_f64, 0);
+    while j < 8 {
+        table[j] = (power as f32).to_bits() - ((j as u32) << EIGHTH_SHIFT);
+        (power, j) = (power * 1.090_507_732_665_257_7, j + 1);
     }
     table
 };
@@ -117,17 +128,29 @@ lanes! {
     Avx2F32(V3): f32, __m256, strip 2, [splat_f32s, add_f32s, sub_f32s, mul_f32s, mul_add_f32s],
 
     fn zip(self, a: __m256, b: __m256) -> [__m256; 2] {
-        let avx = self.0.avx;
-        let low = avx._mm256_unpacklo_ps(a, b);
-        let high = avx._mm256_unpackhi_ps(a, b);
-        [avx._mm256_permute2f128_ps::<0x20>(low, high), avx._mm256_permute2f128_ps::<0x31>(low, high)]
+        [self.0.avx._mm256_unpacklo_ps(a, b), self.0.avx._mm256_unpackhi_ps(a, b)]
+    }
+
+    fn first_zip(self, a: __m256, b: __m256) -> [__m256; 2] {
+        [self.0.avx._mm256_permute2f128_ps::<0x20>(a, b), self.0.avx._mm256_permute2f128_ps::<0x31>(a, b)]
+    }
+
+    // A table of 8 powers leaves a cubic, which is within 3e-8.
+    fn moderate_power_of_two(self, x: __m256) -> __m256 {
+        let avx2 = self.0.avx2;
+        let rounder = self.splat(1.5 * (1 << EIGHTH_SHIFT) as f32);
+        let steps = self.add(x, rounder);
+        let offset = self.sub(x, self.sub(steps, rounder));
+        let entry = avx2._mm256_permutevar8x32_epi32(cast(EIGHTHS), cast(steps));
+        let power = avx2._mm256_add_epi32(entry, avx2._mm256_slli_epi32::<EIGHTH_SHIFT>(cast(steps)));
+        let series = self.mul_add(offset, self.splat(0.055_510_6), self.splat(0.240_257_6));
+        let series = self.mul_add(series, offset, self.splat(LN_2));
+        self.mul(cast(power), self.mul_add(series, offset, self.splat(1.0)))
     }
 
     fn power_of_two(self, x: __m256) -> __m256 {
-        let (value, whole) = self.split_power(x);
-        let (avx, avx2) = (self.0.avx, self.0.avx2);
-        let scaled: __m256i = avx2._mm256_add_epi32(cast(value), avx2._mm256_slli_epi32::<23>(cast(whole)));
-        avx._mm256_and_ps(cast(scaled), avx._mm256_cmp_ps::<_CMP_GT_OQ>(x, self.splat(f32::LOWEST)))
+        let above = self.0.avx._mm256_cmp_ps::<_CMP_GT_OQ>(x, self.splat(f32::LOWEST));
+        self.0.avx._mm256_and_ps(self.moderate_power_of_two(x), above)
     }
 }
 
@@ -135,10 +158,11 @@ lanes! {
     Avx2F64(V3): f64, __m256d, strip 2, [splat_f64s, add_f64s, sub_f64s, mul_f64s, mul_add_f64s],
 
     fn zip(self, a: __m256d, b: __m256d) -> [__m256d; 2] {
-        let avx = self.0.avx;
-        let low = avx._mm256_unpacklo_pd(a, b);
-        let high = avx._mm256_unpackhi_pd(a, b);
-        [avx._mm256_permute2f128_pd::<0x20>(low, high), avx._mm256_permute2f128_pd::<0x31>(low, high)]
+        [self.0.avx._mm256_unpacklo_pd(a, b), self.0.avx._mm256_unpackhi_pd(a, b)]
+    }
+
+    fn first_zip(self, a: __m256d, b: __m256d) -> [__m256d; 2] {
+        [self.0.avx._mm256_permute2f128_pd::<0x20>(a, b), self.0.avx._mm256_permute2f128_pd::<0x31>(a, b)]
     }
 
     fn power_of_two(self, x: __m256d) -> __m256d {

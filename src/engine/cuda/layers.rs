@@ -230,12 +230,12 @@ impl Layers for Cuda {
         })
     }
 
-    fn normalise(&self, input: &Matrix, output: &mut Matrix) -> Result<()> {
+    fn normalise(&self, _: &Job, input: &Matrix, output: &mut Matrix) -> Result<()> {
         output.reshape(&self.driver, input.rows, input.cols)?;
         self.run_normalise(input, output, false)
     }
 
-    fn normalise_backward(&self, input: &Matrix, gradient: &mut Matrix) -> Result<()> {
+    fn normalise_backward(&self, _: &Job, input: &Matrix, gradient: &mut Matrix) -> Result<()> {
         self.run_normalise(input, gradient, true)
     }
 

@@ -23,7 +23,7 @@ use super::PairSums;
 use crate::bags::{Bags, Transform};
 use crate::engine::{Engine, Precision};
 use crate::kernel::Kernel;
-use crate::runtime::linear_algebra::{inverse_root, product, product_with_transpose};
+use crate::runtime::linear_algebra::{inverse_root, product_with_transpose, times_upper_triangle};
 use crate::runtime::{Job, Report, Result, memory};
 
 /// Beyond this, factoring K_zz could not be cancelled within a second.
@@ -118,9 +118,9 @@ impl Landmarks {
     fn whiten(&self, engine: Engine, mut sums: Array2<f64>) -> Result<Array2<f64>> {
         let whitenings = self.whitenings(engine)?;
         for_row_blocks(engine.job, &mut sums, |_, mut rows| {
-            for (mut block, whitening) in rows.axis_chunks_iter_mut(Axis(1), self.count()).zip(whitenings) {
-                let whitened = product(&block.as_standard_layout().into_owned(), whitening)?;
-                block.assign(&whitened);
+            let rows = rows.as_slice_mut().expect("the sums are row-major");
+            for (whitening, first) in whitenings.iter().zip((0..).step_by(self.count())) {
+                times_upper_triangle(rows, self.width(), first..first + self.count(), whitening);
             }
             Ok(())
         })?;

@@ -8,7 +8,7 @@ use super::trainer::Trainer;
 use crate::kernel::Kernel;
 use crate::model::kernel::Term;
 use crate::model::problem::Problem;
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::{Job, Result};
 use crate::view::{Kind, Supervision, Weighting, typical_distance};
 
 /// Multiples of the typical distance between bags, for an outer kernel that the caller names, and for the smoother.
@@ -101,9 +101,9 @@ impl Search<'_> {
 
     /// The linear kernel on the points alone, with the typical distance among the judged bags.
     pub(super) fn linear_term(&self, source: usize, weights: Vec<f64>, judge: &Trainer) -> Result<Term> {
-        let summaries = memory::rows_of(&self.cohort.summaries.by_source[source], &judge.problem.rows)?;
         let geometry = self.cohort.representation.sources[source].view.compare(
-            &summaries,
+            &self.cohort.summaries.by_source[source],
+            &judge.problem.rows,
             &judge.columns.positions,
             &weights,
         )?;

@@ -154,18 +154,20 @@ impl Route for Exact {
     fn products(
         &self,
         summaries: &Array2<f64>,
+        rows: &[usize],
         columns: &[usize],
         blocks: &[(Range<usize>, f64)],
     ) -> Result<Array2<f64>> {
-        let mut products = memory::matrix(summaries.nrows(), columns.len(), "the Gram matrix")?;
-        for (out, summary) in memory::flat_mut(&mut products)
-            .chunks_mut(columns.len())
-            .zip(memory::flat(summaries).chunks(summaries.ncols()))
-        {
+        let mut products = memory::matrix::<f64>(rows.len(), columns.len(), "the Gram matrix")?;
+        let is_whole = columns.iter().copied().eq(0..self.width());
+        for (out, row) in memory::flat_mut(&mut products).chunks_mut(columns.len()).zip(rows) {
             for (block, weight) in blocks {
-                out.iter_mut()
-                    .zip(columns)
-                    .for_each(|(out, column): (&mut f64, _)| *out += weight * summary[block.start + column]);
+                let values = &memory::flat(summaries)[row * summaries.ncols()..][block.clone()];
+                if is_whole {
+                    out.iter_mut().zip(values).for_each(|(out, value)| *out += weight * value);
+                } else {
+                    out.iter_mut().zip(columns).for_each(|(out, &column)| *out += weight * values[column]);
+                }
             }
         }
         Ok(products)

@@ -150,20 +150,20 @@ impl Route for Embedded {
     fn products(
         &self,
         summaries: &Array2<f64>,
+        rows: &[usize],
         columns: &[usize],
         blocks: &[(Range<usize>, f64)],
     ) -> Result<Array2<f64>> {
-        let some = (columns.len() < self.embeddings.nrows())
-            .then(|| memory::rows_of(&self.embeddings, columns))
-            .transpose()?;
-        let mut products = memory::matrix(summaries.nrows(), columns.len(), "the Gram matrix")?;
+        let mut products = memory::matrix(rows.len(), columns.len(), "the Gram matrix")?;
         for (block, weight) in blocks {
-            add_inner_products(
-                &mut products,
-                [summaries, some.as_ref().unwrap_or(&self.embeddings)],
-                block.clone(),
-                *weight,
-            );
+            let part = |all: &Array2<f64>, rows| memory::rows_of(&all.slice(s![.., block.clone()]), rows);
+            let (left, own) = (part(summaries, rows)?, 0..block.len());
+            if columns.len() < self.embeddings.nrows() {
+                let right = part(&self.embeddings, columns)?;
+                add_inner_products(&mut products, [&left, &right], [own.clone(), own], *weight);
+            } else {
+                add_inner_products(&mut products, [&left, &self.embeddings], [own, block.clone()], *weight);
+            }
         }
         Ok(products)
     }

@@ -10,7 +10,7 @@ use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 pub(crate) use landmarks::landmark_count;
 
@@ -39,6 +39,7 @@ pub(super) const KIND: Kind = Kind {
 const DEFAULT_BANDWIDTHS: [f64; 4] = [1.0, 0.5, 0.25, 0.125];
 /// A channel's typical distance is taken among this many bags.
 const BAGS_FOR_A_SCALE: usize = 256;
+const ROWS_PER_TASK: usize = 128;
 
 #[derive(Debug)]
 struct KernelMeans {
@@ -81,10 +82,11 @@ trait Route: Debug + Send + Sync {
     /// The summaries of the reference bags.
     fn references(&self, engine: Engine, view: &KernelMeans) -> Result<Array2<f64>>;
 
-    /// The products with the references at `columns`: a weighted sum over some `blocks` of the summaries.
+    /// The products of some `rows` with the references at `columns`: a weighted sum over some `blocks` of the summaries.
     fn products(
         &self,
         summaries: &Array2<f64>,
+        rows: &[usize],
         columns: &[usize],
         blocks: &[(Range<usize>, f64)],
     ) -> Result<Array2<f64>>;
@@ -177,9 +179,8 @@ impl KernelMeans {
         if count > 1 {
             self.route.keep(summaries.slice(s![.., ..blocks]))?;
             let some = spaced_sample(&summaries.column(blocks).to_vec(), &[], BAGS_FOR_A_SCALE);
-            let rows = memory::rows_of(summaries, &some)?;
             let scales = job.map(count, |channel, _| {
-                let products = self.route.products(&rows, &some, &[(self.block(channel), 1.0)])?;
+                let products = self.route.products(summaries, &some, &some, &[(self.block(channel), 1.0)])?;
                 Ok((count as f64 * typical_distance(&products)?).recip())
             })?;
             self.scalings
@@ -187,7 +188,7 @@ impl KernelMeans {
                 .flat_map(|scaling| &mut scaling.scales)
                 .zip(scales)
                 .for_each(|(old, new)| *old = new);
-            self.scale(summaries.view_mut());
+            self.scale(job, summaries)?;
         }
         self.route.keep(summaries.slice(s![.., ..blocks]))?;
         self.self_terms = summaries.slice(s![.., blocks..]).to_owned();
@@ -230,11 +231,12 @@ impl KernelMeans {
         (0..self.channel_count()).map(|channel| weights.get(channel).copied().unwrap_or(1.0)).collect()
     }
 
-    fn scale(&self, mut summaries: ArrayViewMut2<f64>) {
+    fn scale(&self, job: &Job, summaries: &mut Array2<f64>) -> Result<()> {
         let blocks = self
             .scales()
             .flat_map(|scale| std::iter::repeat_n(scale.powf(self.route.power()), self.route.width()));
-        summaries *= &blocks.chain(self.scales()).chain(self.scales()).collect::<Array1<f64>>();
+        let factors: Array1<f64> = blocks.chain(self.scales()).chain(self.scales()).collect();
+        job.for_each(summaries.axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK), |mut rows| rows *= &factors)
     }
 
     /// The summaries of `count` bags, from the channels of each scaling.
@@ -251,7 +253,11 @@ impl KernelMeans {
             for Channel { block, self_terms } in
                 job.nth_part(index, self.scalings.len(), || channels(index))?
             {
-                summaries.slice_mut(s![.., self.block(next)]).assign(&block);
+                let mut place = summaries.slice_mut(s![.., self.block(next)]);
+                let outs = place.axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK);
+                job.for_each(outs.zip(block.axis_chunks_iter(Axis(0), ROWS_PER_TASK)), |(mut out, rows)| {
+                    out.assign(&rows)
+                })?;
                 summaries.column_mut(blocks + next).assign(&self_terms.squares);
                 if self.debiased {
                     summaries.column_mut(blocks + total + next).assign(&self_terms.biases);
@@ -259,7 +265,7 @@ impl KernelMeans {
                 next += 1;
             }
         }
-        self.scale(summaries.view_mut());
+        self.scale(job, &mut summaries)?;
         Ok(summaries)
     }
 }
@@ -273,7 +279,13 @@ impl View for KernelMeans {
         self.route.references(engine, self)
     }
 
-    fn compare(&self, summaries: &Array2<f64>, columns: &[usize], weights: &[f64]) -> Result<Geometry> {
+    fn compare(
+        &self,
+        summaries: &Array2<f64>,
+        rows: &[usize],
+        columns: &[usize],
+        weights: &[f64],
+    ) -> Result<Geometry> {
         let weights = Array1::from(self.completed(weights));
         let used = weights.indexed_iter().filter(|(_, weight)| **weight != 0.0);
         let blocks: Vec<(Range<usize>, f64)> =
@@ -283,8 +295,10 @@ impl View for KernelMeans {
             SelfTerms { squares: squares.dot(&weights), biases: biases.dot(&weights) }
         };
         Ok(Geometry {
-            products: self.route.products(summaries, columns, &blocks)?,
-            rows: summed(summaries.slice(s![.., weights.len() * self.route.width()..])),
+            products: self.route.products(summaries, rows, columns, &blocks)?,
+            rows: summed(
+                summaries.slice(s![.., weights.len() * self.route.width()..]).select(Axis(0), rows).view(),
+            ),
             columns: summed(memory::rows_of(&self.self_terms, columns)?.view()),
         })
     }
@@ -303,8 +317,7 @@ impl View for KernelMeans {
 
     fn adopt(&mut self, job: &Job, summaries: &mut Array2<f64>, references: &[usize]) -> Result<()> {
         self.settle(job, &mut memory::rows_of(summaries, references)?)?;
-        self.scale(summaries.view_mut());
-        Ok(())
+        self.scale(job, summaries)
     }
 
     fn weightings(&self, supervision: &Supervision) -> Result<Vec<Weighting>> {
@@ -345,7 +358,8 @@ impl View for KernelMeans {
 
 impl LinearPart for KernelMeans {
     fn gram(&self, summaries: &Array2<f64>, weights: &[f64]) -> Result<Array2<f64>> {
-        Ok(self.compare(summaries, &(0..summaries.nrows()).collect::<Vec<usize>>(), weights)?.products)
+        let all: Vec<usize> = (0..summaries.nrows()).collect();
+        Ok(self.compare(summaries, &all, &all, weights)?.products)
     }
 
     fn point_scores(

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
 use rand::distr::weighted::WeightedIndex;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -12,7 +12,8 @@ use crate::bags::{Bags, Transform};
 use crate::engine::Engine;
 use crate::persist::{Reader, Writer, require};
 use crate::runtime::linear_algebra::{product, product_with_transpose};
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::memory::{self, flat_mut};
+use crate::runtime::{Job, Result, power_of_two, vectorised};
 use crate::view::{Input, References};
 
 const CLUSTERS: usize = 64;
@@ -38,8 +39,26 @@ pub(super) struct Clusters {
 fn distances(points: ArrayView2<f64>, centres: &Array2<f64>) -> Result<Array2<f64>> {
     let squares =
         |rows: ArrayView2<f64>| rows.rows().into_iter().map(|row| row.dot(&row)).collect::<Array1<f64>>();
-    let products = product_with_transpose(&points.to_owned(), centres)?;
-    Ok(products * -2.0 + squares(centres.view()) + squares(points).insert_axis(Axis(1)))
+    let (mut distances, of_centres) =
+        (product_with_transpose(&points.to_owned(), centres)?, squares(centres.view()).to_vec());
+    for (row, own) in flat_mut(&mut distances).chunks_mut(centres.nrows()).zip(squares(points)) {
+        row.iter_mut().zip(&of_centres).for_each(|(value, square)| *value = *value * -2.0 + square + own);
+    }
+    Ok(distances)
+}
+
+/// Turns a point's distances into its shares of the clusters.
+#[inline(always)]
+fn into_shares(row: &mut [f64], temperature: f64) {
+    let least =
+        row.iter().fold(f64::INFINITY, |least, &distance| if distance < least { distance } else { least });
+    let rate = temperature.recip();
+    for value in &mut *row {
+        let exponent = (least - *value) * rate;
+        *value = if exponent < -30.0 { 0.0 } else { power_of_two(exponent * std::f64::consts::LOG2_E) };
+    }
+    let scale = aview1(row).sum().recip();
+    row.iter_mut().for_each(|share| *share *= scale);
 }
 
 /// The results of `work` on runs of the rows of `points`, in order.
@@ -96,12 +115,9 @@ impl Clusters {
             let slice = slice?;
             let runs = by_runs(job, &transformed(job, &self.transform, &slice.bags)?, |run| {
                 let mut shares = distances(run, &self.centres)?;
-                for mut row in shares.rows_mut() {
-                    let least = row.fold(f64::INFINITY, |least, &distance| least.min(distance));
-                    row.mapv_inplace(|distance| (least - distance) / self.temperature);
-                    row.mapv_inplace(|exponent| if exponent < -30.0 { 0.0 } else { exponent.exp() });
-                    row /= row.sum();
-                }
+                vectorised!(_simd => for row in flat_mut(&mut shares).chunks_mut(self.centres.nrows()) {
+                    into_shares(row, self.temperature);
+                });
                 reduce(shares)
             })?;
             let rows = (0..slice.bags.len())

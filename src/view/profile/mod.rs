@@ -129,8 +129,14 @@ impl<S: Statistics> View for Profile<S> {
         self.ranked(engine.job, memory::copy(&self.values)?)
     }
 
-    fn compare(&self, summaries: &Array2<f64>, columns: &[usize], weights: &[f64]) -> Result<Geometry> {
-        self.ranks.distances(summaries, columns, weights).map(Geometry::of_distances)
+    fn compare(
+        &self,
+        summaries: &Array2<f64>,
+        rows: &[usize],
+        columns: &[usize],
+        weights: &[f64],
+    ) -> Result<Geometry> {
+        self.ranks.distances(&memory::rows_of(summaries, rows)?, columns, weights).map(Geometry::of_distances)
     }
 
     fn write(&self, writer: &mut Writer, at: &str) -> Result<()> {

@@ -25,6 +25,8 @@ pub(super) type Tile<T> = [Line<T>; PANEL];
 pub(super) const HEIGHT: usize = 4;
 /// The most that [`Lanes::STRIP`] can be.
 const WIDEST_STRIP: usize = 4;
+/// Sums over rows restart after this many, which bounds their rounding error even when all terms are equal.
+const ROWS_PER_SUM: usize = 16;
 
 /// What a tile holds for each pair.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,18 +66,22 @@ pub(super) trait MicroKernels<T: Real>: Send + Sync {
     fn drain(&self, pooled: &mut Line<f64>, weights: &Line<T>, runs: &[Run], sums: &mut [f64]);
 
     /// tile[a][b] ← w_a · column_factors[b] · slope(tile[a][b]), and mass[b] += Σ_a |tile[a][b]|.
-    fn weigh(&self, tile: &mut Tile<T>, rows: Rows<T>, column_factors: &Line<T>, mass: &mut Line<T>);
+    fn weigh(&self, tile: &mut Tile<T>, rows: Rows<T>, column_factors: &Line<T>, mass: &mut Line<f64>);
 
-    /// pulls[k][b] += Σ_a tile[a][b] · (x_ak − y_bk), or · x_ak for inner products.
+    /// pulls[k][b] += Σ over the `range` of a of tile[a][b] · (x_ak − y_bk), or · x_ak for inner products.
     /// The dot form subtracts once, after the sum.
     fn pull(
         &self,
         product: Product,
         tile: &Tile<T>,
+        range: Range<usize>,
         rows: PointPanel<T>,
         columns: PointPanel<T>,
         pulls: &mut [Line<T>],
     );
+
+    /// totals[k][b] += factors[b] · lines[k][b].
+    fn add_scaled(&self, lines: &[Line<T>], factors: &Line<T>, totals: &mut [Line<T>]);
 
     /// tile += part.
     fn add_tile(&self, part: &Tile<T>, tile: &mut Tile<T>);
@@ -152,7 +158,7 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         tile: &mut Tile<L::Real>,
         rows: Rows<L::Real>,
         column_factors: &Line<L::Real>,
-        mass: &mut Line<L::Real>,
+        mass: &mut Line<f64>,
     ) {
         if rows.moderate && rows.term.family == Family::Gaussian && rows.factor == 1.0 {
             return weigh::<L, false>(*self, ModeratePowerOfTwo {}, tile, rows, column_factors, mass);
@@ -164,17 +170,27 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         &self,
         product: Product,
         tile: &Tile<L::Real>,
+        range: Range<usize>,
         rows: PointPanel<L::Real>,
         columns: PointPanel<L::Real>,
         pulls: &mut [Line<L::Real>],
     ) {
-        let tile = &tile[..rows.len];
-        let x = rows.coordinates;
-        let y = columns.coordinates;
+        let sides = [rows.coordinates, columns.coordinates];
         match product {
-            Product::Difference => pull::<L, false>(*self, false, tile, x, y, pulls),
-            _ => pull::<L, true>(*self, product == Product::Dot, tile, x, y, pulls),
+            Product::Difference => pull::<L, false>(*self, false, tile, range, sides, pulls),
+            _ => pull::<L, true>(*self, product == Product::Dot, tile, range, sides, pulls),
         }
+    }
+
+    fn add_scaled(&self, lines: &[Line<L::Real>], factors: &Line<L::Real>, totals: &mut [Line<L::Real>]) {
+        self.enable(
+            #[inline(always)]
+            move || {
+                for (line, total) in lines.iter().zip(totals) {
+                    (0..PANEL).for_each(|lane| total.0[lane] += factors.0[lane] * line.0[lane]);
+                }
+            },
+        );
     }
 
     fn add_tile(&self, part: &Tile<L::Real>, tile: &mut Tile<L::Real>) {

@@ -1,6 +1,8 @@
 //! The loops that a gradient adds: a tile's weighted slopes, their pulls on the points, and the transpose.
 
-use super::{Rows, Tile, WIDEST_STRIP, strips};
+use std::ops::Range;
+
+use super::{ROWS_PER_SUM, Rows, Tile, WIDEST_STRIP, add_widened, strips};
 use crate::engine::cpu::lanes::Lanes;
 use crate::engine::lines::{Line, Real};
 use crate::engine::panels::PANEL;
@@ -13,7 +15,7 @@ pub(super) fn weigh<L: Lanes, const SCALED: bool>(
     tile: &mut Tile<L::Real>,
     rows: Rows<L::Real>,
     column_factors: &Line<L::Real>,
-    mass: &mut Line<L::Real>,
+    mass: &mut Line<f64>,
 ) {
     let lines = &mut tile[rows.range.clone()];
     let weights = &rows.weights.0[rows.range];
@@ -23,27 +25,35 @@ pub(super) fn weigh<L: Lanes, const SCALED: bool>(
             let factor = lanes.constant(rows.factor);
             let mut slope_sums: Line<L::Real> = bytemuck::Zeroable::zeroed();
             for strip in strips::<L>() {
-                let mut sums = [lanes.constant(0.0); WIDEST_STRIP];
-                let mut factors = sums;
+                let zeros = [lanes.constant(0.0); WIDEST_STRIP];
+                let (mut totals, mut factors) = (zeros, zeros);
                 for v in 0..L::STRIP {
                     factors[v] = lanes.load(column_factors, strip + v);
                 }
-                for (line, &weight) in lines.iter_mut().zip(weights) {
+                for (lines, weights) in lines.chunks_mut(ROWS_PER_SUM).zip(weights.chunks(ROWS_PER_SUM)) {
+                    let mut sums = zeros;
+                    for (line, &weight) in lines.iter_mut().zip(weights) {
+                        for v in 0..L::STRIP {
+                            let exponent = lanes.load(line, strip + v);
+                            let exponent = if SCALED { lanes.mul(exponent, factor) } else { exponent };
+                            let weight = lanes.mul(lanes.splat(weight), factors[v]);
+                            let slope = lanes.mul(formula.slope(lanes, exponent), weight);
+                            sums[v] = lanes.add(sums[v], slope);
+                            lanes.store(line, strip + v, slope);
+                        }
+                    }
                     for v in 0..L::STRIP {
-                        let exponent = lanes.load(line, strip + v);
-                        let exponent = if SCALED { lanes.mul(exponent, factor) } else { exponent };
-                        let slope = lanes.mul(formula.slope(lanes, exponent), lanes.splat(weight));
-                        sums[v] = lanes.add(sums[v], slope);
-                        lanes.store(line, strip + v, lanes.mul(slope, factors[v]));
+                        totals[v] = lanes.add(totals[v], sums[v]);
                     }
                 }
                 for v in 0..L::STRIP {
-                    lanes.store(&mut slope_sums, strip + v, lanes.mul(sums[v], factors[v]));
+                    lanes.store(&mut slope_sums, strip + v, totals[v]);
                 }
             }
             for lane in 0..PANEL {
-                mass.0[lane] += slope_sums.0[lane].magnitude();
+                slope_sums.0[lane] = slope_sums.0[lane].magnitude();
             }
+            add_widened(&slope_sums, 1.0, mass);
         },
     );
 }
@@ -52,36 +62,25 @@ pub(super) fn weigh<L: Lanes, const SCALED: bool>(
 pub(super) fn pull<L: Lanes, const DOT: bool>(
     lanes: L,
     subtract_after: bool,
-    tile: &[Line<L::Real>],
-    x: &[Line<L::Real>],
-    y: &[Line<L::Real>],
+    tile: &Tile<L::Real>,
+    rows: Range<usize>,
+    [x, y]: [&[Line<L::Real>]; 2],
     pulls: &mut [Line<L::Real>],
 ) {
     lanes.enable(
         #[inline(always)]
         move || {
             for strip in strips::<L>() {
-                let mut minus_sums = [lanes.constant(0.0); WIDEST_STRIP];
-                if subtract_after {
-                    for line in tile {
-                        for v in 0..L::STRIP {
-                            minus_sums[v] = lanes.sub(minus_sums[v], lanes.load(line, strip + v));
-                        }
-                    }
-                }
+                let minus_sums = [lanes.constant(0.0); WIDEST_STRIP];
+                let mut strip =
+                    Strip { lanes, strip, tile, rows: rows.start..rows.end.min(PANEL), minus_sums };
                 let mut done = 0;
                 while done < x.len() {
-                    let (x, y, pulls) = (&x[done..], &y[done..], &mut pulls[done..]);
-                    // The difference form holds y in registers too, so it takes fewer features at a time.
-                    done += match x.len() {
-                        4 | 6.. if DOT => {
-                            pull_features::<L, DOT, 4>(lanes, strip, tile, &minus_sums, x, y, pulls)
-                        }
-                        3 | 5 if DOT => {
-                            pull_features::<L, DOT, 3>(lanes, strip, tile, &minus_sums, x, y, pulls)
-                        }
-                        2.. => pull_features::<L, DOT, 2>(lanes, strip, tile, &minus_sums, x, y, pulls),
-                        _ => pull_features::<L, DOT, 1>(lanes, strip, tile, &minus_sums, x, y, pulls),
+                    let (sides, pulls) = ([&x[done..], &y[done..]], &mut pulls[done..]);
+                    done += if DOT && subtract_after && done == 0 {
+                        strip.pull_some::<DOT, true>(sides, pulls)
+                    } else {
+                        strip.pull_some::<DOT, false>(sides, pulls)
                     };
                 }
             }
@@ -89,40 +88,71 @@ pub(super) fn pull<L: Lanes, const DOT: bool>(
     );
 }
 
-/// One strip of the first `COUNT` features. Returns `COUNT`.
-#[inline(always)]
-fn pull_features<L: Lanes, const DOT: bool, const COUNT: usize>(
+/// Some rows of one strip of a tile.
+struct Strip<'a, L: Lanes> {
     lanes: L,
     strip: usize,
-    tile: &[Line<L::Real>],
-    minus_sums: &[L::Vector; WIDEST_STRIP],
-    x: &[Line<L::Real>],
-    y: &[Line<L::Real>],
-    pulls: &mut [Line<L::Real>],
-) -> usize {
-    let (x, y, pulls) = (&x[..COUNT], &y[..COUNT], &mut pulls[..COUNT]);
-    let mut sums = [[lanes.constant(0.0); WIDEST_STRIP]; COUNT];
-    for (line, row) in tile.iter().zip(0..PANEL) {
-        for k in 0..COUNT {
-            let x = lanes.splat(x[k].0[row]);
-            for v in 0..L::STRIP {
-                let displacement = if DOT { x } else { lanes.sub(x, lanes.load(&y[k], strip + v)) };
-                sums[k][v] = lanes.mul_add(lanes.load(line, strip + v), displacement, sums[k][v]);
+    tile: &'a Tile<L::Real>,
+    rows: Range<usize>,
+    /// Minus the sums over the rows, once a pull with `SUM` has found them.
+    minus_sums: [L::Vector; WIDEST_STRIP],
+}
+
+impl<L: Lanes> Strip<'_, L> {
+    /// Pulls as many of the first features as fill the registers, and returns their number.
+    #[inline(always)]
+    fn pull_some<const DOT: bool, const SUM: bool>(
+        &mut self,
+        sides: [&[Line<L::Real>]; 2],
+        pulls: &mut [Line<L::Real>],
+    ) -> usize {
+        // The difference form holds y in registers too, so it takes fewer features at a time.
+        match pulls.len() {
+            left if DOT && L::STRIP == 2 && (left % 4 != 0 && left >= 9 || left == 5) => {
+                self.pull::<DOT, SUM, 5>(sides, pulls)
+            }
+            4 | 6.. if DOT => self.pull::<DOT, SUM, 4>(sides, pulls),
+            3 | 5 if DOT => self.pull::<DOT, SUM, 3>(sides, pulls),
+            2.. => self.pull::<DOT, SUM, 2>(sides, pulls),
+            _ => self.pull::<DOT, SUM, 1>(sides, pulls),
+        }
+    }
+
+    #[inline(always)]
+    fn pull<const DOT: bool, const SUM: bool, const COUNT: usize>(
+        &mut self,
+        [x, y]: [&[Line<L::Real>]; 2],
+        pulls: &mut [Line<L::Real>],
+    ) -> usize {
+        let (lanes, strip, x, y, pulls) =
+            (self.lanes, self.strip, &x[..COUNT], &y[..COUNT], &mut pulls[..COUNT]);
+        let mut sums = [[lanes.constant(0.0); WIDEST_STRIP]; COUNT];
+        for row in self.rows.clone() {
+            let line = &self.tile[row];
+            for k in 0..COUNT {
+                let x = lanes.splat(x[k].0[row]);
+                for v in 0..L::STRIP {
+                    let displacement = if DOT { x } else { lanes.sub(x, lanes.load(&y[k], strip + v)) };
+                    sums[k][v] = lanes.mul_add(lanes.load(line, strip + v), displacement, sums[k][v]);
+                }
+            }
+            for v in 0..if SUM { L::STRIP } else { 0 } {
+                self.minus_sums[v] = lanes.sub(self.minus_sums[v], lanes.load(line, strip + v));
             }
         }
-    }
-    for k in 0..COUNT {
-        for v in 0..L::STRIP {
-            let sum = if DOT {
-                lanes.mul_add(minus_sums[v], lanes.load(&y[k], strip + v), sums[k][v])
-            } else {
-                sums[k][v]
-            };
-            let total = lanes.add(lanes.load(&pulls[k], strip + v), sum);
-            lanes.store(&mut pulls[k], strip + v, total);
+        for k in 0..COUNT {
+            for v in 0..L::STRIP {
+                let sum = if DOT {
+                    lanes.mul_add(self.minus_sums[v], lanes.load(&y[k], strip + v), sums[k][v])
+                } else {
+                    sums[k][v]
+                };
+                let total = lanes.add(lanes.load(&pulls[k], strip + v), sum);
+                lanes.store(&mut pulls[k], strip + v, total);
+            }
         }
+        COUNT
     }
-    COUNT
 }
 
 /// The transpose of one vector-sized square of a tile: zipping its halves log₂ WIDTH times.
@@ -137,10 +167,12 @@ pub(super) fn transposed_square<L: Lanes>(
     for row in 0..L::WIDTH {
         square[row] = lanes.load(&tile[down * L::WIDTH + row], across);
     }
-    for _ in 0..L::WIDTH.ilog2() {
+    for step in 0..L::WIDTH.ilog2() {
         let halves = square;
         for row in 0..L::WIDTH / 2 {
-            [square[2 * row], square[2 * row + 1]] = lanes.zip(halves[row], halves[row + L::WIDTH / 2]);
+            let (a, b) = (halves[row], halves[row + L::WIDTH / 2]);
+            [square[2 * row], square[2 * row + 1]] =
+                if step == 0 { lanes.first_zip(a, b) } else { lanes.zip(a, b) };
         }
     }
     square

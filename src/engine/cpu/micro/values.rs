@@ -2,14 +2,11 @@
 
 use std::ops::Range;
 
-use super::{HEIGHT, Rows, Tile, WIDEST_STRIP, add_widened, strips};
+use super::{HEIGHT, ROWS_PER_SUM, Rows, Tile, WIDEST_STRIP, add_widened, strips};
 use crate::engine::cpu::lanes::Lanes;
 use crate::engine::lines::Line;
 use crate::engine::panels::{PANEL, PointPanel};
 use crate::kernel::Formula;
-
-/// Sums over rows restart after this many, which bounds their rounding error even when all terms are equal.
-const ROWS_PER_SUM: usize = 16;
 
 /// The share of the exponents that comes from `features`: written if they are the `FIRST`, else added.
 #[inline(never)]
