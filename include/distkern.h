@@ -567,6 +567,19 @@ dk_status dk_chunks_embeddings(const dk_chunks *chunks, const dk_matrix_mut *out
 void dk_chunks_free(dk_chunks *chunks);
 
 /**
+ * Checks the column names of `n_tables` tables, before a caller puts them in one order to make bags of them. Table i
+ * has the `names` from `offsets[i]` up to `offsets[i + 1]`, and an error calls it `owners[i]`, such as "bag 3". All
+ * must have the `wanted` columns or, if `n_wanted` is 0, the same columns in any order. The error blames the table
+ * that is unlike most, and points out names that differ only by spaces.
+ */
+dk_status dk_check_columns(const char *const *names,
+                           const uint64_t *offsets,
+                           const char *const *owners,
+                           size_t n_tables,
+                           const char *const *wanted,
+                           size_t n_wanted);
+
+/**
  * Reports how distinct the bags are, with `inner` between points and `outer` between bags: the falling
  * "spectrum" of K / tr K; its Renyi "entropy" of each of the "orders", and its "von_neumann_entropy"; the
  * distributional "variance", which is "mean_squared_norm" less "mixture_squared_norm"; and the "bag_variances"

@@ -40,7 +40,7 @@ mod view;
 
 pub use analysis::{Populations, roc_curve};
 pub use api::{Context, EntropyLoss, Gradients};
-pub use bags::{Bags, Counts, Grouping, Ids, ItemSpace, Lender, Points, Slot};
+pub use bags::{Bags, Counts, Grouping, Ids, ItemSpace, Lender, Points, Slot, check_columns};
 pub use encoder::Encoder;
 pub use gram::chunks::Chunks;
 pub use gram::comparison::Comparison;

@@ -56,10 +56,15 @@ impl Shuffles {
         };
         let distinct = pools.iter().map(arrangements).sum::<f64>().exp().round().min(f64::MAX);
         if distinct < FEW {
-            job.warn(&format!(
-                "the labels have only {distinct} distinct shuffles, so the p-value cannot fall much below {:.2}; it needs more groups or bags that are alike in their covariates",
-                distinct.recip()
-            ));
+            let limit = if distinct == 1.0 {
+                "no shuffle changes the labels, so the test can find nothing".to_owned()
+            } else {
+                format!(
+                    "the labels have only {distinct} distinct shuffles, so the p-value cannot fall much below {:.2}",
+                    distinct.recip()
+                )
+            };
+            job.warn(&format!("{limit}; it needs more groups or bags that are alike in their covariates"));
         }
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random = ChaCha8Rng::from_seed(random.random());

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ndarray::ArrayView2;
 
 use super::copying::{all_finite, copy_stacked, gather, rows_per_block};
+use super::mismatch::check_widths;
 use super::{Bags, Element, Grouping, Naming, Points, Values, features, for_points, for_values, mention};
 use crate::runtime::{Job, Result, Settings, ensure, error, memory, vectorised};
 
@@ -110,7 +111,9 @@ impl<'a, 'p> Layout<'a, 'p> {
             .try_fold(0_usize, |rows, block| rows.checked_add(block.shape().0))
             .ok_or_else(|| error!(Memory, "the number of points overflows"))?;
         let (offsets, mut naming) = grouping.resolve(job, rows, settings.texts("bag_names"))?;
-        let dim = blocks[0].shape().1;
+        let widths: Vec<usize> = blocks.iter().map(|block| block.shape().1).collect();
+        check_widths(&widths, |bag| format!("bag {}", mention(job, naming.names.as_deref(), bag)))?;
+        let dim = widths[0];
         ensure!(dim > 0, Data, "the points have no features");
         naming.features =
             settings.texts("feature_names").map(|names| features::check_names(names, dim)).transpose()?;
@@ -151,17 +154,9 @@ impl<'a, 'p> Layout<'a, 'p> {
     /// All the blocks, in the type of the first.
     fn views<T: Element>(&self, _first: ArrayView2<T>) -> Result<Vec<ArrayView2<'p, T>>> {
         let view = |(bag, block)| {
-            let view = T::view_of(block).ok_or_else(|| {
+            T::view_of(block).ok_or_else(|| {
                 error!(Argument, "{} has another element type than the first bag", self.bag(bag))
-            })?;
-            let (columns, dim) = (view.ncols(), self.dim);
-            ensure!(
-                columns == dim,
-                Data,
-                "{} has {columns} features, but the first bag has {dim}",
-                self.bag(bag)
-            );
-            Ok(view)
+            })
         };
         self.blocks.iter().enumerate().map(view).collect()
     }

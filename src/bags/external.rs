@@ -98,7 +98,7 @@ pub(crate) fn from_reader(
     let mut reader = Reader { read: Box::new(read), names: names.map(Arc::from), pattern: None, features };
     let (mut offsets, mut trends, mut notes) = (vec![0], Vec::new(), Vec::new());
     for bag in 0..count {
-        let found = job.nth_part(bag, count, || reader.bag(job, bag))?;
+        let found = job.nth_part(bag, count, || reader.first_read(job, bag, count))?;
         if !found.is_finite(0) {
             return Err(found.first_bad_value(job, &mention(job, names, bag)));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::mismatch::stray_spaces;
 use super::{Bags, Element, Values, for_values};
 use crate::runtime::{Result, ensure, listing, memory};
 
@@ -45,9 +46,10 @@ impl Bags {
         ensure!(
             missing.is_empty(),
             Data,
-            "the bags lack these features of {owner}: {}; they have {}",
-            listing(missing),
-            listing(present)
+            "the bags lack these features of {owner}: {}; they have {}{}",
+            listing(&missing),
+            listing(present),
+            stray_spaces(&missing, present)
         );
         Ok(wanted.iter().map(|name| column_of[name]).collect())
     }

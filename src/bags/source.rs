@@ -3,9 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use super::copying::{copy_rows_from, copy_whole, gather, rows_per_block};
+use super::mismatch::{check_columns, check_widths};
 use super::trend::Trend;
 use super::{Bags, Element, Naming, Points, Stack, features, for_points, for_values, mention};
 use crate::runtime::{Error, Job, Result, ensure, error};
+
+/// When two bags have different columns, this many more are read to tell which of the two is at fault.
+const WITNESSES: usize = 8;
 
 /// The owner of matrices that bags borrow. It is dropped with the last bags that use them.
 pub trait Lender: Send + Sync {
@@ -61,25 +65,58 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn bag(&self, job: &Job, bag: usize) -> Result<Bags> {
+        self.conformed(self.as_given(job, bag)?).map_err(|cause| self.failure(job, bag, cause))
+    }
+
+    /// [`Self::bag`] while the `count` bags are being made, when the first may yet prove to be the odd one.
+    pub(super) fn first_read(&self, job: &Job, bag: usize, count: usize) -> Result<Bags> {
+        let found = self.as_given(job, bag)?;
+        if let (Some(first), None) = (&self.pattern, &self.features) {
+            let mut seen = vec![(0, first.clone()), (bag, found.outline(&[0, 1]))];
+            if self.compare_columns(job, &seen).is_err() {
+                for other in (1..count).filter(|&other| other != bag).take(WITNESSES) {
+                    job.poll()?;
+                    seen.extend(self.as_given(job, other).map(|own| (other, own.outline(&[0, 1]))));
+                }
+                self.compare_columns(job, &seen)?;
+            }
+        }
+        self.conformed(found).map_err(|cause| self.failure(job, bag, cause))
+    }
+
+    fn compare_columns(&self, job: &Job, seen: &[(usize, Bags)]) -> Result<()> {
+        let owner = |place: usize| format!("bag {}", mention(job, self.names.as_deref(), seen[place].0));
+        let named = seen.iter().enumerate().map(|(place, (_, bag))| {
+            Some((owner(place), bag.feature_names()?.iter().map(String::as_str).collect::<Vec<_>>()))
+        });
+        match named.collect::<Option<Vec<_>>>() {
+            Some(named) => check_columns(
+                &named.iter().map(|(owner, names)| (&**owner, &**names)).collect::<Vec<_>>(),
+                &[],
+            ),
+            None => check_widths(&seen.iter().map(|(_, bag)| bag.dim).collect::<Vec<_>>(), owner),
+        }
+    }
+
+    fn as_given(&self, job: &Job, bag: usize) -> Result<Bags> {
         job.poll()?;
         let mut slot = Slot { job, bag: None };
         (self.read)(bag, &mut slot);
         let found = slot.bag.unwrap_or_else(|| Err(error!(Io, "the reader gave no points")));
-        found.and_then(|found| self.conformed(found)).map_err(|cause| Error {
-            message: format!(
-                "cannot read bag {}: {}",
-                mention(job, self.names.as_deref(), bag),
-                cause.message
-            ),
-            ..cause
-        })
+        found.map_err(|cause| self.failure(job, bag, cause))
+    }
+
+    fn failure(&self, job: &Job, bag: usize, cause: Error) -> Error {
+        let bag = mention(job, self.names.as_deref(), bag);
+        Error { message: format!("cannot read bag {bag}: {}", cause.message), ..cause }
     }
 
     fn conformed(&self, bag: Bags) -> Result<Bags> {
         if let Some(first) = &self.pattern {
             let [own, usual] = [&bag, first].map(|bags| bags.values.type_name());
             ensure!(own == usual, Data, "its element type is {own}, but that of the first bag is {usual}");
-            return bag.matched(first.feature_names(), first.dim, "the first bag");
+            let owner = if self.features.is_some() { "\"feature_names\"" } else { "the other bags" };
+            return bag.matched(first.feature_names(), first.dim, owner);
         }
         let Some(names) = &self.features else { return Ok(bag) };
         let features = Some(features::check_names(names, names.len())?.into());

@@ -8,6 +8,7 @@ mod analysis;
 mod bags;
 mod borrowing;
 mod chunks;
+mod columns;
 mod comparison;
 mod context;
 mod counts;

@@ -55,6 +55,17 @@ static void curves(void) {
     MAKES_NOTHING(report, dk_roc_curve(scores, NULL, 5, &report), DK_ERROR_ARGUMENT, "positive");
 }
 
+static void columns(void) {
+    const char *names[] = {"a ", "b", "b", "a", "a", "b"}, *owners[] = {"bag 0", "bag 1", "bag 2"};
+    const uint64_t offsets[] = {0, 2, 4, 6};
+    MUST(dk_check_columns(names, offsets + 1, owners + 1, 2, NULL, 0));
+    MUST(dk_check_columns(names, offsets, owners, 3, names + 1, 1));
+    FAILS(dk_check_columns(names, offsets, owners, 3, NULL, 0), DK_ERROR_DATA, "bag 0 differ from those of 2 other");
+    FAILS(dk_check_columns(names, offsets, owners, 3, names + 3, 1), DK_ERROR_DATA, "stray spaces");
+    FAILS(dk_check_columns(names, ((const uint64_t[]){2, 0}), owners, 1, NULL, 0), DK_ERROR_ARGUMENT, "fall");
+    FAILS(dk_check_columns(NULL, offsets, owners, 3, NULL, 0), DK_ERROR_ARGUMENT, "names is NULL");
+}
+
 /* Whether the plan computes each entry of the Gram exactly once. */
 static bool covers(const dk_bags *a, const dk_bags *b, size_t workers) {
     size_t rows = dk_bags_count(a), cols = dk_bags_count(b ? b : a);
@@ -164,6 +175,7 @@ int main(void) {
     context = cpu_context(2);
     shapes();
     curves();
+    columns();
     plans();
     chunks();
     columns();

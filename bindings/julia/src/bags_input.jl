@@ -63,7 +63,7 @@ function list_bags(tables, weights, settings::Settings)
     parts = Columns[named_values(table) for table in tables]
     any(last(column) isa AbstractVector for part in parts for column in part) ||
         throw(ArgumentError("these are the rows of a table; name its column of ids, as in `Bags(rows; bag = :id)`"))
-    columns, sizes = stacked_columns(checked.(parts))
+    columns, sizes = stacked_columns(checked.(parts), get(settings, :bag_names, nothing))
     weights isa Textual && (weights = take_column!(columns, weights))
     return with_features(columns, pop!(settings, :features, nothing), sum(sizes), settings) do rows
         Bags(rows; sizes, weights, settings...)

@@ -87,10 +87,18 @@ function new_bags_for(model::Model, x::Precomputed)
     return x.rows
 end
 
+"The bags for a model to work on, with any `covariates` and their `ids`, and the other keywords."
+function model_input(model::Model, x::Compared, @nospecialize(keywords))
+    bags, settings = new_bags_for(model, x), settings_of(keywords)
+    covariates, ids = pop!(settings, :covariates, nothing), pop!(settings, :ids, nothing)
+    return covariates === nothing ? bags : with_covariates(bags, covariates; ids), settings
+end
+
 """
-    predict(model, x::Bags; type, level, times, options...)
+    predict(model, x::Bags; type, level, times, covariates, ids, options...)
 
 A prediction for each bag. Named features are matched by name. A warning names bags far outside the training data.
+`covariates` and `ids` give the model's covariates as in [`fit_model`](@ref), unless the bags have them.
 
 | `type` | result |
 | :-- | :-- |
@@ -102,7 +110,7 @@ A prediction for each bag. Named features are matched by name. A warning names b
 | `:novelty` | a number that is above 1 for a bag unlike those in training |
 """
 function predict(model::Model, x::Compared; options...)
-    bags, settings = new_bags_for(model, x), settings_of(options)
+    bags, settings = model_input(model, x, options)
     type = get(settings, :type, nothing)
     values = prediction_matrix(model, length(x), type, get(settings, :times, nothing))
     compute(:dk_predict, (model, bags), settings, values)

@@ -48,21 +48,32 @@ function checked(columns::Columns)
     return columns
 end
 
+"Throws unless each table has the `wanted` columns, or else the same ones as the others."
+function check_columns(tables::Vector{Columns}, owners::Vector{String}, wanted::Vector{String} = String[])
+    names = String[first(column) for table in tables for column in table]
+    offsets = cumsum(UInt64[0; length.(tables)])
+    try
+        call(:dk_check_columns, names, offsets, owners, length(tables), wanted, length(wanted))
+    catch failure
+        # The package's own checks of a table throw this type.
+        failure isa DistKernError ? throw(ArgumentError(failure.msg)) : rethrow()
+    end
+end
+
 function find_column(columns::Columns, name)
     index = findfirst(column -> first(column) == text(name), columns)
-    index === nothing &&
-        throw(ArgumentError("there is no column \"$name\" among $(join(repr.(first.(columns)), ", "))"))
+    index === nothing && check_columns([columns], ["the table"], [text(name)])
     return index
 end
 
 take_column!(columns::Columns, name) = last(popat!(columns, find_column(columns, name)))
 
 "The columns of several tables end to end, matched by name, and the number of rows in each table."
-function stacked_columns(parts::Vector{Columns})
-    names = unique(first(column) for part in parts for column in part)
+function stacked_columns(parts::Vector{Columns}, bag_names)
+    named = bag_names isa List && length(bag_names) == length(parts)
+    check_columns(parts, String["bag $name" for name in (named ? repr.(texts(bag_names)) : eachindex(parts))])
+    names = unique(first.(first(parts)))
     for (bag, part) in enumerate(parts)
-        absent = setdiff(names, first.(part))
-        isempty(absent) || throw(ArgumentError("bag $bag lacks the columns $(join(repr.(absent), ", "))"))
         allequal(length.(last.(part))) || throw(DimensionMismatch("the columns of bag $bag differ in length"))
     end
     stacked(name) = reduce(vcat, [last(part[find_column(part, name)]) for part in parts])

@@ -72,7 +72,7 @@ end
     @test_throws "\"note\" looks like ids" Bags(noted; bag = :id)
     single = (id = table.id, a = Float32.(table.a), site = Symbol.(table.id))
     @test points(@test_logs (:warn, r"site") Bags(single; bag = :id))::Matrix{Float32} == reshape(single.a, :, 1)
-    @test_throws "no column \"z\"" Bags(table; bag = :id, features = [:a, :z])
+    @test_throws "missing from the table: \"z\"" Bags(table; bag = :id, features = [:a, :z])
     @test_throws "column of ids" Bags(table)
     @test_throws "\"a\" has 2 values for 31" Bags(merge(table, (a = [1, 2],)); bag = :id)
     @test_throws r"bag \"q\", row 2, .*\"b\".*missing" Bags((id = ["p", "q"], a = [1, 2], b = [1, missing]); bag = :id)
@@ -116,7 +116,7 @@ end
     @test_throws "bag 1 must be a matrix" Bags([[1 // 2, 1 // 3]])
     @test_throws "expected a matrix" Bags(bag for bag in matrices)
     @test bag_names(Bags(tables; features = :a, bag_names = 5:8)) == 5:8
-    @test_throws "bag 2 lacks the columns \"b\"" Bags([(a = [1], b = [2]), (a = [1],)])
+    @test_throws "bag 2 differ from those of bag 1: it lacks \"b\"" Bags([(a = [1], b = [2]), (a = [1],)])
     @test_throws "column of ids" Bags(rows)
     @test_throws "make them first" fit_model(matrices, 1:4)
 end

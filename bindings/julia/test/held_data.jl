@@ -32,7 +32,7 @@ end
     @test_throws "numbers as text, beside \"n/a\"" Bags(merge(cells, (a = ["n/a"; cells.a[2:end]],)); bag = :id)
     dated = merge(cells, (day = Date(2020) .+ Day.(mod1.(1:180, 5)),))
     @test_throws "\"day\" must hold numbers or categories" Bags(dated; bag = :id)
-    @test_throws "no column \"kind\"" Bags(cells; bag = :id, text_features = :kind)
+    @test_throws "missing from the table: \"kind\"" Bags(cells; bag = :id, text_features = :kind)
     @test_throws "is for codes in a matrix" Bags(cells; bag = :id, text_levels = ["a"])
 end
 

@@ -11,7 +11,7 @@ include("support.jl")
 
 const SUITES = split("""
     bags count_bags held_data gram methods landmarks encoder model outcomes analysis adjustment populations faults
-    cohorts storage saving runtime distributed
+    cohorts storage messages saving runtime distributed
 """)
 
 # These packages are no test dependencies, since the other suites must run without a registry.

@@ -47,7 +47,7 @@ same_bags(x, y) = gram(x, y; kernel = KERNEL, precision = :double) ≈ gram(y; k
     aged = with_covariates(x, source((id = reverse(ids), age = [40, 30, 20, 10])); ids = :id)
     @test DistKern.to_bytes(aged.handle) == DistKern.to_bytes(with_covariates(x, (age = [10, 20, 30, 40],); ids).handle)
 
-    @test_throws "no column \"z\"" Bags(source(table); bag = :z)
+    @test_throws "missing from the table: \"z\"" Bags(source(table); bag = :z)
     @test_throws "column of ids" Bags(source(table))
     @test_throws r"row 2, .*\"a\".*missing" Bags(source((id = [1, 1], a = [1, missing])); bag = :id)
 end

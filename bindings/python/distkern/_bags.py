@@ -101,9 +101,8 @@ class Bags(Native):
                 weights = [columns.resolved(weights, table) for table in bags]
             elif isinstance(weights, Mapping):
                 weights = columns.columns_of(weights, keys or ())
-            self._handle = points.by_list(
-                _from_list(bags, features, taken, coded), weights, options
-            )
+            rows = _from_list(bags, features, taken, coded, options.get("bag_names"))
+            self._handle = points.by_list(rows, weights, options)
             return
 
         options["copy"] = copy is None or copy
@@ -313,14 +312,18 @@ def _each_bag(data: Any) -> tuple[Column | None, list[Any]]:
 
 
 def _from_list(
-    bags: list[Any], features: Iterable[object] | None, taken: list[str], coded: list[str]
+    bags: list[Any],
+    features: Iterable[object] | None,
+    taken: list[str],
+    coded: list[str],
+    names: list[str] | None,
 ) -> points.Points:
     if not bags:
         raise ValueError("there are no bags")
     if any(frames := list(map(columns.is_frame, bags))):
         if not all(frames):
             raise TypeError(f"bag {frames.index(False)} is no data frame, but others are")
-        return from_tables(bags, features, taken, coded)
+        return from_tables(bags, features, taken, coded, names)
     if features is not None:
         raise TypeError("features picks columns by name; to name them, give feature_names")
     return points.from_matrices(bags)

@@ -6,7 +6,7 @@ Neither pandas nor Polars is imported: a table is whatever has `columns`.
 import datetime
 import numbers
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native.arguments import Coded, readable
+from ._native.calls import call
 
 Floats = NDArray[np.floating[Any]]
 # A pandas or Polars data frame, or a dictionary of columns.
@@ -77,8 +78,19 @@ def positions(wanted: Iterable[object], present: Iterable[object], what: str) ->
     return [found[key] for key in keys]
 
 
+def check_columns(
+    tables: Sequence[Table], owners: Sequence[str], wanted: Iterable[object] = ()
+) -> None:
+    """Each table must have the `wanted` columns, or else the same ones as the others."""
+    names, keys = [list(map(text, column_names(each))) for each in tables], list(map(text, wanted))
+    offsets, flat = np.cumsum([0, *map(len, names)]), [name for own in names for name in own]
+    call("dk_check_columns", flat, offsets, owners, len(tables), keys, len(keys))
+
+
 def columns_of(table: Table, wanted: Iterable[object]) -> list[Column]:
-    names = column_names(table)
+    names, wanted = column_names(table), list(wanted)
+    if not set(map(text, wanted)) <= set(map(text, names)):
+        check_columns([table], ["the table"], wanted)
     return [table[names[position]] for position in positions(wanted, names, "columns")]
 
 

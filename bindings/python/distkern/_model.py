@@ -83,8 +83,13 @@ class Model(Saved):
         """What it was fitted to, and what the fit chose."""
         return with_classes(Report._read(self._description, self._names), self._classes)
 
-    def _bags(self, x: BagsLike) -> Bags:
-        return compared(x, self._fact("method"), self)
+    def _bags(self, x: BagsLike, options: dict[str, Any]) -> Bags:
+        """Takes the keywords that describe the bags out of `options`."""
+        bags, needed = compared(x, self._fact("method"), self), self._facts.get("covariates")
+        data, ids, given = (options.pop(name, None) for name in ("data", "ids", "covariates"))
+        if given is None and data is not None and needed:
+            given = needed
+        return bags if given is None else bags.with_covariates(given, data=data, ids=ids)
 
     def _room(self, rows: int, type: str, times: object = None) -> Floats:
         width = np.zeros(1, dtype=np.uintp)
@@ -104,15 +109,19 @@ class Model(Saved):
         Parameters
         ----------
         x
-            New bags, with any covariates that the model has. Named features are matched by name.
+            New bags. Named features are matched by name.
         type
             `"response"` is a class in the type of the labels, a number, or a row of outputs.
             `"prob"` and `"score"` have a column for each of `classes`. `"interval"` has a last axis
             with the value and its lower and upper end, at the option `level`. `"novelty"` is above
             1 for a bag that is unlike those in training. A survival model's response is its
             `"risk"`, and `"survival"` has the chance of outlasting each of the option `times`.
+        **options
+            `covariates`, `data` and `ids` give the model's covariates as in `fit_model`, unless the
+            bags have them. `data` alone is enough. `explain` and `feature_importance` take
+            these too.
         """
-        out = self._room(len(x := self._bags(x)), type, options.get("times"))
+        out = self._room(len(x := self._bags(x, options)), type, options.get("times"))
         compute("dk_predict", options | {"type": type}, self, x, out)
         return self._present(out, type)
 
@@ -135,14 +144,15 @@ class Model(Saved):
         The rows are those of `x.points`, so for a table or an AnnData they are its own rows. There
         is a column for each class or output, and one output gives a vector.
         """
-        x = self._bags(x)
+        x = self._bags(x, options)
         out = self._room(x.n_points, "response" if self._classes is None else "score")
         compute("dk_explain", options, self, x, out)
         return responses(None, out)
 
     def feature_importance(self, x: BagsLike, **options: Any) -> Importance:
         """How much of the spread of the scores for `x` is lost when each feature is shuffled."""
-        return Importance._read(compute("dk_feature_importance", options, self, self._bags(x)))
+        x = self._bags(x, options)
+        return Importance._read(compute("dk_feature_importance", options, self, x))
 
     def _title(self) -> str:
         return f"{self._fact('task')}, fitted to {counted(self._fact('bags'), 'bag')}"

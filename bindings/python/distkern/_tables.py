@@ -10,7 +10,11 @@ from ._points import Points, listed
 
 
 def from_tables(
-    tables: list[Table], features: Iterable[object] | None, taken: list[str], coded: list[str]
+    tables: list[Table],
+    features: Iterable[object] | None,
+    taken: list[str],
+    coded: list[str],
+    bag_names: Sequence[str] | None = None,
 ) -> Points:
     """Without `features`, every column that is not `taken` for another job is offered.
 
@@ -22,12 +26,18 @@ def from_tables(
     if not names:
         raise ValueError("there are no columns left to be the features")
     columns.positions(coded, names, "text features")
+    if bag_names is None or len(bag_names) != len(tables):
+        owners = [f"bag {bag}" for bag in range(len(tables))]
+    else:
+        owners = [f'bag "{name}"' for name in bag_names]
+    if tables[1:]:
+        columns.check_columns(tables, owners, () if features is None else names)
     parts = []
-    for bag, table in enumerate(tables):
+    for owner, table in zip(owners, tables, strict=True):
         try:
             parts.append(columns.columns_of(table, names))
         except ValueError as failure:
-            raise ValueError(f"in bag {bag}, {failure}" if tables[1:] else str(failure)) from None
+            raise ValueError(f"in {owner}, {failure}" if tables[1:] else str(failure)) from None
     points = Points([], names, "drop" if features is None else "keep")
     sizes, stacked = [len(part[0]) for part in parts], []
     for name, pieces in zip(map(text, names), zip(*parts, strict=True), strict=True):

@@ -199,7 +199,7 @@ POINTS = np.arange(6.0).reshape(3, 2)
             "row 1",
         ),
         (lambda: dk.Bags(POINTS, [1, "1", 2]), ValueError, "spelled alike"),
-        (lambda: dk.Bags({"v": [1, 2]}, "id"), ValueError, "'id'; there are 'v'"),
+        (lambda: dk.Bags({"v": [1, 2]}, "id"), ValueError, '"id"; there are "v"'),
         (lambda: dk.Bags({"v": [1, 2], "w": [1]}, sizes=[2]), ValueError, "'w'"),
         (
             lambda: dk.Bags(pd.DataFrame(POINTS, columns=["v", "v"]), sizes=[3]),
@@ -216,7 +216,7 @@ def test_bad_input_names_its_cause(make, kind, message):
 def test_frames_are_matched_by_their_columns(cells):
     first, second = list(frames(cells).values())[:2]
     assert_array_equal(dk.Bags([first, second[FEATURES[::-1]]])[1], second)
-    with pytest.raises(ValueError, match=r"bag 1.*missing: 'c'"):
+    with pytest.raises(ValueError, match=r'bag 1 differ.*lacks "c"'):
         dk.Bags([first, second[["a", "b"]]])
 
 

@@ -234,8 +234,6 @@ weights_by_bag <- function(weights, x) {
 shared_features <- function(x, owners, excluded) {
   columns <- lapply(x, function(bag) if (length(dim(bag)) == 2L) colnames(bag))
   wanted <- unique(unlist(columns, use.names = FALSE))
-  for (bag in which(lengths(columns) != length(wanted))) {
-    find_columns(wanted, columns[[bag]], owners[bag])
-  }
+  check_columns(columns, owners)
   if (!is.null(wanted)) setdiff(wanted, excluded)
 }

@@ -78,10 +78,19 @@ row_ids <- function(x) {
   if (is.character(ids)) ids
 }
 
+# Fails unless each table's `columns` include those `wanted`, or else are the same as the other tables'.
+check_columns <- function(columns, owners, wanted = NULL) {
+  native("check_columns", names = as.character(unlist(columns)), sizes = lengths(columns), owners = owners,
+         wanted = as.character(wanted))
+}
+
 # The positions of named columns, each of which must be there once.
 find_columns <- function(wanted, present, owner = "the data", what = "column") {
   absent <- setdiff(wanted, present)
   if (length(absent) > 0L) {
+    if (what == "column") {
+      check_columns(list(present), owner, wanted)
+    }
     fail("these ", what, "s are missing from ", owner, ": ", listing(absent),
          if (length(present) > 0L) paste("; there are", listing(present)), kind = "data")
   }

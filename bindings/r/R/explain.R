@@ -6,7 +6,7 @@
 #'
 #' @param model A model from [fit_model()], with the default views or the `method` `"kernel"`.
 #' @param x Bags, or anything that [predict()][predict.distkern_model] takes.
-#' @param ... Settings: `precision`.
+#' @param ... Settings: `precision`, and `missing` as in [as_bags()].
 #' @inheritParams predict.distkern_model
 #' @return A matrix with a column for each class or outcome, or a vector for one outcome. Its rows are those of
 #'   the data frame or matrix that the points came in. For a list or a subset they run bag after bag, as in
@@ -18,11 +18,12 @@
 #' head(chicks[order(-chicks$score), ])
 #' plot(as_bags(chicks, bag = "Chick", features = c("Time", "weight")), scores = chicks$score)
 #' @export
-explain <- function(model, x, ..., bag = NULL, weights = NULL, covariates = NULL) {
-  x <- model_bags(model, x, bag, weights, covariates)
+explain <- function(model, x = NULL, ..., bag = NULL, weights = NULL, covariates = NULL, data = NULL) {
+  x <- model_bags(model, x, bag, weights, covariates, data, list(...))
+  settings <- without_reading(list(...))
   width <- if (is_classifier(model)) length(fact(model, "classes")) else fact(model, "outputs")
   shapes <- list(value = c(fact(x, "points"), width))
-  scores <- native("explain", model = model$handle, x = bags_handle(x), shapes = shapes, .settings = list(...))$value
+  scores <- native("explain", model = model$handle, x = bags_handle(x), shapes = shapes, .settings = settings)$value
   if (width == 1) scores[, 1L] else by_column(scores, model)
 }
 
@@ -53,9 +54,9 @@ explain_through_dplyr <- function(x, ...) {
 #' importance
 #' plot(importance)
 #' @export
-feature_importance <- function(model, x, ..., bag = NULL, weights = NULL, covariates = NULL) {
-  x <- model_bags(model, x, bag, weights, covariates)
-  settings <- with_seed(list(...))
+feature_importance <- function(model, x = NULL, ..., bag = NULL, weights = NULL, covariates = NULL, data = NULL) {
+  x <- model_bags(model, x, bag, weights, covariates, data, list(...))
+  settings <- with_seed(without_reading(list(...)))
   report <- native("feature_importance", model = model$handle, x = bags_handle(x), .settings = settings)$value
   values <- unname(report[c("importance", "covariate_importance")])
   kind <- if (is.null(fact(x, "items")) || length(values[[1L]]) == fact(x, "dim")) "feature" else "item"

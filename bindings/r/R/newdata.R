@@ -1,20 +1,52 @@
-# New data as the bags that a model needs: with its covariates, or as rows of its precomputed kernel.
-model_bags <- function(model, data, bag = NULL, weights = NULL, covariates = NULL) {
+# New data as the bags that a model needs: with its covariates, or as rows of its precomputed kernel. As in a fit,
+# `data` holds the points if `x` does not, and otherwise has the columns that `covariates` names.
+model_bags <- function(model, x, bag = NULL, weights = NULL, covariates = NULL, data = NULL, settings = NULL) {
   handle_of(model, "model")
+  if (is.null(x)) {
+    return(model_bags(model, data %||% fail("give the bags or a table of points"), bag, weights, covariates,
+                      settings = settings))
+  }
+  if (any(names(settings) %in% lasting_settings)) {
+    model <- with_reading(model, x, settings[names(settings) %in% lasting_settings])
+  }
   precomputed <- identical(fact(model, "method"), "precomputed")
-  x <- if (precomputed) kernel_rows(data) else new_bags_for(model, data, bag, weights)
+  table <- covariate_table(model, covariates, data, if (is.data.frame(x) && !precomputed) x)
+  # Bags have their ids already, so `bag` can only be a column of the table.
+  own_ids <- if (is.null(table) || !inherits(x, c("distkern_bags", "list"))) bag
+  bags <- if (precomputed) kernel_rows(x) else new_bags_for(model, x, own_ids, weights)
+  if (is.null(table)) {
+    return(with_needed_covariates(bags, fact(model, "covariates")))
+  }
+  if (identical(table, x)) {
+    return(with_covariates(bags, x, fact(model, "covariates"), bag %||% source_of(model)[["bag"]]))
+  }
+  ids <- intersect(c(column_name(bag), unlist(source_of(model)[c("covariate_ids", "bag")])), colnames(table))
+  with_covariates(bags, table, fact(model, "covariates"), if (length(ids) > 0L) ids[[1L]])
+}
+
+# The table that has the model's covariates, if it needs any and one was given.
+covariate_table <- function(model, covariates, data, points) {
   needed <- fact(model, "covariates")
-  if (!is.null(covariates)) {
-    if (length(needed) == 0L) {
-      fail("the model was fitted without covariates")
-    }
-    ids <- intersect(c(column_name(bag), unlist(source_of(model)[c("covariate_ids", "bag")])), colnames(covariates))
-    return(with_covariates(x, covariates, needed, if (length(ids) > 0L) ids[[1L]]))
+  if (!is.null(covariates) && length(needed) == 0L) {
+    fail("the model was fitted without covariates")
   }
-  if (length(needed) > 0L && is.data.frame(data) && !precomputed) {
-    return(with_covariates(x, data, needed, bag %||% source_of(model)[["bag"]]))
+  if (is.character(covariates) && !setequal(covariates, needed)) {
+    fail("the model's covariates are ", listing(needed), ", not ", listing(covariates))
   }
-  with_needed_covariates(x, needed)
+  if (length(needed) > 0L) (if (!is.character(covariates)) covariates) %||% data %||% points
+}
+
+# The model, reading new data with these settings in place of those of its training data.
+with_reading <- function(model, x, settings) {
+  if (inherits(x, "distkern_bags")) {
+    fail("these are bags already, so give ", listing(names(settings)), " to the call that makes them")
+  }
+  model$source$settings <- utils::modifyList(as.list(source_of(model)[["settings"]]), settings)
+  model
+}
+
+without_reading <- function(settings) {
+  if (any(names(settings) %in% lasting_settings)) settings[!names(settings) %in% lasting_settings] else settings
 }
 
 # Bags that have a table of their own take the covariates that they lack from it.
@@ -24,7 +56,7 @@ with_needed_covariates <- function(x, needed) {
     return(with_covariates(x, bag_table(x), absent))
   }
   if (length(absent) > 0L) {
-    fail("the bags lack the model's covariates ", listing(absent), "; give their table as `covariates = `",
+    fail("the bags lack the model's covariates ", listing(absent), "; give their table as `data = `",
          kind = "data")
   }
   x

@@ -83,7 +83,7 @@ plot.distkern_outliers <- function(x, ...) {
 
 #' @rawNamespace S3method(generics::tidy, distkern_outliers, tidy_outliers)
 tidy_outliers <- function(x, ...) {
-  stats::setNames(as.data.frame(x), sub("p_adjusted", "adj.p.value", names(x), fixed = TRUE))
+  with_tidy_names(as.data.frame(x))
 }
 
 #' @rawNamespace S3method(generics::glance, distkern_outliers, glance_outliers)

@@ -168,8 +168,7 @@ direction_text <- function(x, found) {
 
 #' @rawNamespace S3method(generics::tidy, distkern_populations, tidy_populations)
 tidy_populations <- function(x, ...) {
-  found <- with_tidy_names(as.data.frame(x, ...))
-  stats::setNames(found, sub("^effect$", "estimate", sub("p_adjusted", "adj.p.value", names(found), fixed = TRUE)))
+  with_tidy_names(as.data.frame(x, ...))
 }
 
 #' @rawNamespace S3method(generics::glance, distkern_populations, glance_populations)

@@ -12,7 +12,7 @@
 #'
 #' @param object A model from [fit_model()].
 #' @param newdata Bags, or anything that [as_bags()] takes. A data frame is read as the training data was.
-#'   Without it, `predict()` is `fitted()`.
+#'   Without it or `data`, `predict()` is `fitted()`.
 #' @param ... Settings. For a classifier, `type = "prob"` or `type = "score"` gives a value for each class,
 #'   and `type = "class"` is the default. Scores are log probabilities, up to a constant for each bag.
 #'   For a regression, `type = "interval"` gives the columns `fit`, `lwr` and `upr`, at `level`.
@@ -21,9 +21,13 @@
 #'   of `times`, which is `NA` beyond the training bags' follow-up.
 #'   `type = "novelty"` says how far each bag is from the training bags, or a feature or covariate beyond its
 #'   training range; distrust predictions well above 1.
+#'   `missing` and `max_levels` say how to read new data, as in [as_bags()].
 #'   `fitted()` and `residuals()` take `held_out = TRUE`, to predict each bag by a fit that left it out.
 #' @param bag,weights As in [as_bags()], if they differ from those of the training data.
-#' @param covariates For a model with covariates, a table that has them, if `newdata` does not.
+#' @param covariates For a model with covariates, a table that has them, if the new data does not. As in
+#'   [fit_model()], it may instead name them as columns of `data`.
+#' @param data A table that has the model's covariates for these bags. If no other new data is given, it is a table
+#'   of points, as with a formula.
 #' @return A vector named by bag: numbers, or classes in the type of the labels (a factor for text). For
 #'   several outcomes, probabilities, scores or survival curves, a matrix with a row for each bag.
 #'
@@ -38,12 +42,13 @@
 #' summary(model)
 #' plot(model)
 #' @export
-predict.distkern_model <- function(object, newdata = NULL, ..., bag = NULL, weights = NULL, covariates = NULL) {
-  if (is.null(newdata)) {
+predict.distkern_model <- function(object, newdata = NULL, ..., bag = NULL, weights = NULL, covariates = NULL,
+                                   data = NULL) {
+  if (is.null(newdata) && is.null(data)) {
     return(fitted(object, ...))
   }
-  x <- model_bags(object, newdata, bag, weights, covariates)
-  predictions("predict", object, x, list(...), x = bags_handle(x))
+  x <- model_bags(object, newdata, bag, weights, covariates, data, list(...))
+  predictions("predict", object, x, without_reading(list(...)), x = bags_handle(x))
 }
 
 #' @rdname predict.distkern_model

@@ -62,8 +62,11 @@ print.distkern_summary <- function(x, digits = 3L, ...) {
   writeLines(attr(x, "heading"))
   cat_table("Each view's weight, and its held-out loss alone, where 1 is guessing", x[["contributions"]], digits)
   kernels <- if (!is.null(x[["kernels"]])) replace(x$kernels, "kernel", rounded_text(x$kernels$kernel, digits))
-  cat_table("Kernels between points, which are summed", kernels, digits, row.names = FALSE, right = FALSE)
-  cat(if (is.null(x[["task"]])) "\n" else "\nChosen:\n")
+  # The report describes only the first view in full.
+  owner <- if (!is.null(x[["panels"]])) paste0(" of the panel ", listing(x[["panels"]][1L]))
+  cat_table(paste0("Kernels between points", owner, ", which are summed"), kernels, digits, row.names = FALSE,
+            right = FALSE)
+  cat(if (!is.null(x[["task"]])) c("\nChosen", if (!is.null(owner)) c(", with the first view", owner), ":"), "\n", sep = "")
   cat_facts(x[attr(x, "listed")], digits)
   kind <- if (identical(x[["task"]], "classify")) "Classes" else "Residuals"
   cat_table(paste(kind, "of the training bags"), x[["training"]], digits)

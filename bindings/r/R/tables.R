@@ -18,7 +18,8 @@
 NULL
 
 with_tidy_names <- function(table) {
-  broom <- c(lower = "conf.low", upper = "conf.high", p_value = "p.value")
+  broom <- c(lower = "conf.low", upper = "conf.high", p_value = "p.value", p_adjusted = "adj.p.value",
+             effect = "estimate")
   names(table) <- ifelse(names(table) %in% names(broom), broom[names(table)], names(table))
   table
 }

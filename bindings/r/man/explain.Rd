@@ -4,18 +4,30 @@
 \alias{explain}
 \title{Which points drive a prediction?}
 \usage{
-explain(model, x, ..., bag = NULL, weights = NULL, covariates = NULL)
+explain(
+  model,
+  x = NULL,
+  ...,
+  bag = NULL,
+  weights = NULL,
+  covariates = NULL,
+  data = NULL
+)
 }
 \arguments{
 \item{model}{A model from \code{\link[=fit_model]{fit_model()}}, with the default views or the \code{method} \code{"kernel"}.}
 
 \item{x}{Bags, or anything that \link[=predict.distkern_model]{predict()} takes.}
 
-\item{...}{Settings: \code{precision}.}
+\item{...}{Settings: \code{precision}, and \code{missing} as in \code{\link[=as_bags]{as_bags()}}.}
 
 \item{bag, weights}{As in \code{\link[=as_bags]{as_bags()}}, if they differ from those of the training data.}
 
-\item{covariates}{For a model with covariates, a table that has them, if \code{newdata} does not.}
+\item{covariates}{For a model with covariates, a table that has them, if the new data does not. As in
+\code{\link[=fit_model]{fit_model()}}, it may instead name them as columns of \code{data}.}
+
+\item{data}{A table that has the model's covariates for these bags. If no other new data is given, it is a table
+of points, as with a formula.}
 }
 \value{
 A matrix with a column for each class or outcome, or a vector for one outcome. Its rows are those of

@@ -7,11 +7,12 @@
 \usage{
 feature_importance(
   model,
-  x,
+  x = NULL,
   ...,
   bag = NULL,
   weights = NULL,
-  covariates = NULL
+  covariates = NULL,
+  data = NULL
 )
 
 \method{plot}{distkern_importance}(x, most = 20L, ...)
@@ -26,7 +27,11 @@ population needs raised. For \code{plot()}, graphical parameters.}
 
 \item{bag, weights}{As in \code{\link[=as_bags]{as_bags()}}, if they differ from those of the training data.}
 
-\item{covariates}{For a model with covariates, a table that has them, if \code{newdata} does not.}
+\item{covariates}{For a model with covariates, a table that has them, if the new data does not. As in
+\code{\link[=fit_model]{fit_model()}}, it may instead name them as columns of \code{data}.}
+
+\item{data}{A table that has the model's covariates for these bags. If no other new data is given, it is a table
+of points, as with a formula.}
 
 \item{most}{The most rows to draw.}
 }

@@ -13,7 +13,8 @@
   ...,
   bag = NULL,
   weights = NULL,
-  covariates = NULL
+  covariates = NULL,
+  data = NULL
 )
 
 \method{fitted}{distkern_model}(object, ...)
@@ -26,7 +27,7 @@
 \item{object}{A model from \code{\link[=fit_model]{fit_model()}}.}
 
 \item{newdata}{Bags, or anything that \code{\link[=as_bags]{as_bags()}} takes. A data frame is read as the training data was.
-Without it, \code{predict()} is \code{fitted()}.}
+Without it or \code{data}, \code{predict()} is \code{fitted()}.}
 
 \item{...}{Settings. For a classifier, \code{type = "prob"} or \code{type = "score"} gives a value for each class,
 and \code{type = "class"} is the default. Scores are log probabilities, up to a constant for each bag.
@@ -36,11 +37,16 @@ For a survival model, \code{type = "risk"} is the default: the hazard relative t
 of \code{times}, which is \code{NA} beyond the training bags' follow-up.
 \code{type = "novelty"} says how far each bag is from the training bags, or a feature or covariate beyond its
 training range; distrust predictions well above 1.
+\code{missing} and \code{max_levels} say how to read new data, as in \code{\link[=as_bags]{as_bags()}}.
 \code{fitted()} and \code{residuals()} take \code{held_out = TRUE}, to predict each bag by a fit that left it out.}
 
 \item{bag, weights}{As in \code{\link[=as_bags]{as_bags()}}, if they differ from those of the training data.}
 
-\item{covariates}{For a model with covariates, a table that has them, if \code{newdata} does not.}
+\item{covariates}{For a model with covariates, a table that has them, if the new data does not. As in
+\code{\link[=fit_model]{fit_model()}}, it may instead name them as columns of \code{data}.}
+
+\item{data}{A table that has the model's covariates for these bags. If no other new data is given, it is a table
+of points, as with a formula.}
 }
 \value{
 A vector named by bag: numbers, or classes in the type of the labels (a factor for text). For

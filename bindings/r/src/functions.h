@@ -22,6 +22,8 @@ BIND(bags_borrow_matrices, CONTEXT, MATRICES(points), COUNT(points), NUMBERS(wei
      OPTIONS, NEW(bags, value))
 BIND(bags_from_reader, CONTEXT, (size_t)NUMBER(count), read_bag, LOAN(read), OPTIONS, NEW(bags, value))
 BIND(bags_from_panels, CONTEXT, ALL_BAGS(panels), TEXTS(names, COUNT(panels)), COUNT(panels), OPTIONS, NEW(bags, value))
+BIND(check_columns, TEXTS(names, COUNT(names)), OFFSETS(sizes), TEXTS(owners, COUNT(sizes)), COUNT(sizes),
+     TEXTS(wanted, COUNT(wanted)), COUNT(wanted))
 BIND(bags_panel, IN(bags, x), TEXT(name), NEW(bags, value))
 BIND(bags_subset, CONTEXT, IN(bags, x), POSITIONS(positions), COUNT(positions), NEW(bags, value))
 BIND(bags_describe, IN(bags, x), NEW(report, value))

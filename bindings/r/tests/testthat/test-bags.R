@@ -88,7 +88,7 @@ test_that("bad input is named", {
   expect_error(as_bags(cbind(table, a = 1), "id"), "repeated in the data: \"a\"")
   expect_error(as_bags(cbind(table, day = Sys.Date() + 1:2), "id"), "are not: \"day\"")
   expect_error(as_bags(as.matrix(table), bag = table$id), "not character matrix")
-  expect_error(as_bags(list(u = cbind(a = 1, b = 2), v = cbind(a = 1))), "missing from bag \"v\": \"b\"")
+  expect_error(as_bags(list(u = cbind(a = 1, b = 2), v = cbind(a = 1))), "columns of bag \"v\" .* it lacks \"b\"")
   expect_error(as_bags(list(diag(2), diag(3))), "bag 2 has 3 features")
   expect_error(as_bags(list(diag(2), matrix(0, 0, 2))), "bag 2 is empty")
   expect_error(as_bags(list(1, NULL)), "bag 2 must be")

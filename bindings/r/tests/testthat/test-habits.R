@@ -17,7 +17,7 @@ test_that("dates, times and their differences are covariates in days", {
   expect_equal(fitted(fit(.Date(days))), expected)
   times <- data.frame(id = people$id, seen = .POSIXct(days * 86400, "UTC"))
   expect_equal(predict(fit(.difftime(days * 24, "hours")), noise, covariates = times), expected, tolerance = 1e-4)
-  expect_error(predict(fit(days), noise), "`covariates = `")
+  expect_error(predict(fit(days), noise), "`data = `")
 })
 
 test_that("several columns of folds are several rounds", {
