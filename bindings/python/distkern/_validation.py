@@ -81,14 +81,24 @@ class CrossValidation(_Measures):
     baselines: Floats
     differences: Floats
 
-    def roc_curve(self, positive: object = None, round: int = 0) -> RocCurve:
-        """The held-out ROC curve of one class against the rest. The default is the last class."""
+    def roc_curve(
+        self, positive: object = None, round: int = 0, *, baseline: str | None = None
+    ) -> RocCurve:
+        """The held-out ROC curve of one class against the rest. The default is the last class.
+
+        `baseline` names a simpler model, such as "means", whose curve to give instead.
+        """
         if "classes" not in self:
             raise ValueError("a ROC curve needs classes")
         column = (
             -1 if positive is None else columns.positions([positive], self.classes, "classes")[0]
         )
-        scores, wanted = self.ranks[round, :, column], self.observed == self.classes[column]
+        ranks = self.ranks
+        if baseline is not None:
+            names = self.axes["baseline_ranks"][0].labels if "baseline_ranks" in self else None
+            (place,) = columns.positions([baseline], names or (), "baselines")
+            ranks = self.baseline_ranks[place]
+        scores, wanted = ranks[round, :, column], self.observed == self.classes[column]
         return RocCurve._read(call("dk_roc_curve", scores, wanted, len(scores)))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

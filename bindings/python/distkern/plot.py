@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 from . import _columns as columns
@@ -28,8 +29,8 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    *("bag_map", "calibration", "distances", "importance", "null_distribution", "points"),
-    *("populations", "spectrum", "training", "validation"),
+    *("bag_map", "calibration", "distances", "gate", "importance", "null_distribution"),
+    *("points", "populations", "shares", "spectrum", "training", "validation"),
 ]
 
 _MOST_TICKS = 50
@@ -110,12 +111,13 @@ def points(
 
 
 def validation(result: "CrossValidation", ax: Axes | None = None) -> Axes:
-    """The held-out ROC curve of each class, or predicted against observed values."""
+    """Held-out ROC curves, with the baselines' for two classes, or predicted against observed."""
     if result.task == "survival":
         ax = _axes(
-            ax, xlabel="time", ylabel="risk, held out", title=f"concordance {result.concordance!r}"
+            ax, xlabel="time", ylabel="rank of risk", title=f"concordance {result.concordance!r}"
         )
-        (times, events), risks = result.observed.T, result.predictions[0, :, 0]
+        # Folds train on different bags, so their ranks can be pooled, and their risks cannot.
+        (times, events), risks = result.observed.T, result.ranks[0, :, 0]
         for name, chosen, marker in [("event", events > 0, "o"), ("censored", events == 0, "+")]:
             ax.scatter(times[chosen], risks[chosen], marker=marker, label=name)
         ax.legend()
@@ -134,8 +136,16 @@ def validation(result: "CrossValidation", ax: Axes | None = None) -> Axes:
     classes = result.classes[1:] if len(result.classes) == 2 else result.classes
     curves = map(result.roc_curve, classes)
     lines = [ax.plot(each.false_positive_rate, each.true_positive_rate)[0] for each in curves]
+    names = [_plain(text(name)) for name in classes]
+    if len(classes) == 1 and "baseline_ranks" in result:
+        for baseline in result.axes["baseline_ranks"][0].labels or ():
+            curve = result.roc_curve(baseline=baseline)
+            lines += ax.plot(curve.false_positive_rate, curve.true_positive_rate, zorder=1)
+            names.append(f"{baseline} only")
+        ax.set_ylabel(f"true positive rate for {names[0]}")
+        names[0] = "model"
     ax.plot([0, 1], [0, 1], **_GUIDE)
-    ax.legend(lines, [_plain(text(name)) for name in classes], title=f"AUC {result.auc!r}")
+    ax.legend(lines, names, title=f"AUC {result.auc!r}")
     return ax
 
 
@@ -162,6 +172,53 @@ def populations(found: "Populations", ax: Axes | None = None) -> Axes:
     ax.hlines(rows, lower, upper)
     ax.axvline(0, **_GUIDE)
     ax.set_yticks(rows, list(map(_plain, details.population)))
+    return ax
+
+
+def _check_found(found: "Populations", which: int) -> None:
+    if not 0 <= which < len(found):
+        raise ValueError(f"there is no population {which} to draw, since {len(found)} were found")
+
+
+def gate(found: "Populations", x: BagsLike, ax: Axes | None = None, *, which: int = 0) -> Axes:
+    """The points of one population among all others, on the two features that set it apart most."""
+    _check_found(found, which)
+    x, details = as_bags(x, found), found.details
+    if "above" not in details or details.dim < 2:
+        raise ValueError("a picture of a gate needs points with two features or more")
+    limits = np.array([details.above[which], details.up_to[which]])
+    apart = np.isfinite(limits).any(axis=0) + np.abs(details.percentiles[which] - 0.5)
+    pair = np.sort(np.argsort(-apart)[:2])
+    named = found._facts.get("features") if x.features else None
+    first, second = (named[each] if named else int(each) for each in pair)
+    ax = points(x, ax, features=(first, second))
+    marks, inside = ax.collections[-1], found.predict(x) == details.population[which]
+    marks.set(facecolor=np.where(inside, "C1", "#80808050").tolist(), linewidth=0)
+    seen = np.transpose([ax.get_xlim(), ax.get_ylim()])
+    low, high = np.clip(limits[:, pair], seen[0], seen[1])
+    ax.add_artist(Rectangle(low, *(high - low), fill=False))
+    ax.set_title(_plain(details.population[which]))
+    return ax
+
+
+def shares(found: "Populations", ax: Axes | None = None, *, which: int = 0) -> Axes:
+    """Each bag's share of one population, against its class or its outcome."""
+    _check_found(found, which)
+    if "shares" not in (details := found.details):
+        raise ValueError("populations from a file hold no shares of the bags")
+    title = f"{details.population[which]}, p = {details.p_adjusted[which]:.2g}"
+    ax = _axes(ax, ylabel="share of the bag (%)", title=_plain(title))
+    heights = 100 * details.shares[:, which]
+    if "bag_classes" not in details:
+        contrast = details.contrast[which]
+        ax.scatter(details.targets[:, details.axes["targets"][1].labels.index(contrast)], heights)
+        ax.set_xlabel(_plain(contrast))
+        return ax
+    classes, (_, places) = columns.distinct(details.bag_classes, "classes")
+    # The golden ratio spreads the bags sideways without random numbers.
+    across = places + 0.5 * (np.arange(len(places)) * 0.618 % 1 - 0.5)
+    ax.scatter(across, heights, c=[f"C{place}" for place in places])
+    ax.set_xticks(range(len(classes)), list(map(_plain, classes)))
     return ax
 
 

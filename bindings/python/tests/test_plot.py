@@ -62,3 +62,24 @@ def test_other_results_are_drawn(x, status):
     assert test.plot().lines[0].get_xdata()[0] == test.statistic
     between = dk.distances(x)
     assert_array_equal(dk.plot.distances(between, names=x.names).images[0].get_array(), between)
+
+
+def test_baselines_are_drawn_beside_the_model(x, status):
+    found = dk.cross_validate(x, status)
+    ax, means = found.plot(), found.roc_curve(baseline="means")
+    assert [each.get_text() for each in ax.get_legend().texts][:2] == ["model", "means only"]
+    assert_array_equal(ax.lines[1].get_ydata(), means.true_positive_rate)
+    with pytest.raises(ValueError, match="baselines are missing"):
+        found.roc_curve(baseline="medians")
+
+
+def test_a_gate_and_its_shares_are_drawn(x, status):
+    for y in (status, 3.0 * (status == "ill")):
+        found = dk.find_populations(x, y)
+        heights = dk.plot.shares(found).collections[0].get_offsets()[:, 1]
+        assert_array_equal(heights, 100 * found.details.shares[:, 0])
+    ax = dk.plot.gate(found, x)
+    boxed = ax.patches[0].get_bbox().count_contains(ax.collections[0].get_offsets())
+    assert boxed == (found.predict(x) == found.details.population[0]).sum() > 0
+    with pytest.raises(ValueError, match="no population 9"):
+        dk.plot.gate(found, x, which=9)
