@@ -1,4 +1,4 @@
-"""Check that each folder of src/ uses only those above it in the table of docs/architecture.md."""
+"""Check that each folder of src/ uses only those above it in the architecture page's table."""
 
 import re
 import sys
@@ -10,7 +10,7 @@ SOURCE = ROOT / "src"
 
 
 def folders_in_order() -> list[str]:
-    manual = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/maintainers/architecture.md").read_text(encoding="utf-8")
     return re.findall(r"^\| `(\w+)/` \|", manual, re.MULTILINE)
 
 
@@ -35,7 +35,7 @@ def faults() -> Iterator[str]:
         parts = path.relative_to(SOURCE).parts
         folder, depth = parts[0], len(parts) - (path.name == "mod.rs")
         if folder not in order:
-            yield f"src/{folder}/ is not in the table of docs/architecture.md"
+            yield f"src/{folder}/ is not in the table of docs/maintainers/architecture.md"
             continue
         # Comments may link to any folder, and a module of tests may use the public API.
         code = re.sub(r"//.*", "", path.read_text("utf-8")).split("#[cfg(test)]\nmod tests {")[0]

@@ -1,5 +1,5 @@
 //! Ways to compare bags. A view reduces each bag to a row of numbers, its *summary*, and compares such rows with
-//! those of its reference bags. `docs/architecture.md` shows how to add one.
+//! those of its reference bags. `docs/maintainers/architecture.md` shows how to add one.
 
 mod distances;
 mod geometry;

@@ -1,7 +1,7 @@
 # Runs the code blocks of the manual: a program for each page and language. See extract.awk.
 MANUAL := $(BUILD)/manual
 # $(call examples_in,LANGUAGE) has a name such as $(MANUAL)/docs/r for each page with such a block.
-examples_in = $(patsubst %.md,$(MANUAL)/%,$(shell grep -liE '^```($(1))( |$$)' README.md docs/*.md))
+examples_in = $(patsubst %.md,$(MANUAL)/%,$(shell grep -liE '^```($(1))( |$$)' README.md docs/*.md docs/*/*.md))
 # $(call extract,LANGUAGE) writes the target from its page.
 extract = mkdir -p $(@D) && awk -v language=$(1) -f tests/manual/extract.awk $< >$@.new && mv $@.new $@
 # $(call run_each,COMMAND,PROGRAMS) runs each in an empty folder, and shows its output only if it fails.
@@ -18,7 +18,7 @@ R_EXAMPLES := $(addsuffix .R,$(call examples_in,r))
 JULIA_EXAMPLES := $(addsuffix .jl,$(call examples_in,julia|jl))
 PYTHON_EXAMPLES := $(addsuffix -page.py,$(call examples_in,python|py))
 
-.PHONY: test-manual test-manual-c test-manual-cpp test-manual-r test-manual-julia test-manual-python r-examples
+.PHONY: test-manual test-manual-c test-manual-cpp test-manual-r test-manual-julia test-manual-python r-examples figures lint-links
 .PRECIOUS: $(MANUAL)/%.c $(MANUAL)/%.cpp
 
 $(MANUAL)/%.c: %.md tests/manual/extract.awk
@@ -57,3 +57,17 @@ test-manual-julia: $(JULIA_EXAMPLES) $(JULIA_REGISTRY) library
 
 test-manual-python: $(PYTHON_EXAMPLES) library
 	@$(call with_python,$(PYTHON_EXTRAS),$(call run_each,$(WITH_PACKAGE) MPLBACKEND=agg $(TEST_PYTHON),$(PYTHON_EXAMPLES)))
+
+# Redraws the guide's pictures from its own code: each page's from R, and the study's from Python too.
+FIGURES := $(abspath docs/figures)
+DRAW_R := $(RSCRIPT) $(abspath tests/manual/draw.R) $(FIGURES)
+DRAW_PYTHON := $(WITH_PACKAGE) MPLBACKEND=agg $(TEST_PYTHON) $(abspath tests/manual/draw.py) $(FIGURES)/study-python.png
+GUIDE_EXAMPLES := $(filter $(MANUAL)/docs/guide/%,$(R_EXAMPLES))
+
+figures: $(GUIDE_EXAMPLES) $(MANUAL)/docs/guide/study-page.py r-library
+	@$(call run_each,$(DRAW_R),$(GUIDE_EXAMPLES))
+	@$(call run_each,$(DRAW_PYTHON),$(MANUAL)/docs/guide/study-page.py)
+
+lint: lint-links
+lint-links:
+	$(PYTHON) tests/check_links.py
