@@ -55,7 +55,7 @@ static void curves(void) {
     MAKES_NOTHING(report, dk_roc_curve(scores, NULL, 5, &report), DK_ERROR_ARGUMENT, "positive");
 }
 
-static void columns(void) {
+static void mismatches(void) {
     const char *names[] = {"a ", "b", "b", "a", "a", "b"}, *owners[] = {"bag 0", "bag 1", "bag 2"};
     const uint64_t offsets[] = {0, 2, 4, 6};
     MUST(dk_check_columns(names, offsets + 1, owners + 1, 2, NULL, 0));
@@ -175,7 +175,7 @@ int main(void) {
     context = cpu_context(2);
     shapes();
     curves();
-    columns();
+    mismatches();
     plans();
     chunks();
     columns();

@@ -211,7 +211,8 @@ def shares(found: "Populations", ax: Axes | None = None, *, which: int = 0) -> A
     heights = 100 * details.shares[:, which]
     if "bag_classes" not in details:
         contrast = details.contrast[which]
-        ax.scatter(details.targets[:, details.axes["targets"][1].labels.index(contrast)], heights)
+        column = (details.axes["targets"][1].labels or []).index(contrast)
+        ax.scatter(details.targets[:, column], heights)
         ax.set_xlabel(_plain(contrast))
         return ax
     classes, (_, places) = columns.distinct(details.bag_classes, "classes")
