@@ -45,13 +45,7 @@ adjusted_columns <- function(adjust) {
 adjusted <- function(x, adjust, table = NULL, ids = NULL, bag = NULL) {
   adjust <- plain_table(adjust)
   if (!is.null(adjusted_columns(adjust))) {
-    if (is.null(table) && !is.null(source_of(x)[["table"]])) {
-      return(attach_covariates(x, bag_table(x), adjust, names(x), NULL, "confounder"))
-    }
-    if (is.null(table)) {
-      fail("`adjust` names columns of the labels' table, but there is none; give it a data frame named by bag")
-    }
-    return(attach_covariates(x, table, adjust, ids, bag, "confounder"))
+    return(adjusted_by_columns(x, adjust, table, ids, bag))
   }
   if (is.null(adjust)) {
     return(x)
@@ -66,12 +60,23 @@ adjusted <- function(x, adjust, table = NULL, ids = NULL, bag = NULL) {
   attach_covariates(x, list(confounder = adjust), "confounder", labelled_for(adjust, x)$ids, NULL, "confounder")
 }
 
+adjusted_by_columns <- function(x, adjust, table, ids, bag) {
+  if (is.null(table) && !is.null(source_of(x)[["table"]])) {
+    return(attach_covariates(x, bag_table(x), adjust, names(x), NULL, "confounder"))
+  }
+  if (is.null(table)) {
+    fail("`adjust` names columns of the labels' table, but there is none; give it a data frame named by bag")
+  }
+  attach_covariates(x, table, adjust, ids, bag, "confounder")
+}
+
 attach_covariates <- function(x, table, columns, ids, bag, role = "covariate") {
   if (length(columns) == 0L) {
     return(x)
   }
   columns <- columns_of(table, columns, paste0("the table of ", role, "s"))
   handle <- bags_handle(x)
+  attach <- switch(role, covariate = "bags_with_covariate", confounder = "bags_with_confounder")
   for (name in names(columns)) {
     values <- in_days(columns[[name]])
     if (!is_number(values) && !is.factor(values) && !is.character(values)) {
@@ -79,7 +84,7 @@ attach_covariates <- function(x, table, columns, ids, bag, role = "covariate") {
            class(values)[1L], kind = "data")
     }
     handle <- with_labels(labelled(values, ids), function(labels) {
-      native(paste0("bags_with_", role), x = handle, name = name, values = labels)$value
+      native(attach, x = handle, name = name, values = labels)$value
     })
   }
   source <- utils::modifyList(as.list(source_of(x)), list(covariate_ids = column_name(bag))[role == "covariate"])

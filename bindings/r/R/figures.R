@@ -71,12 +71,14 @@ ggplot_figure <- function(figure) {
   has_key <- nlevels(data$colour) > 1L && is.null(figure$ticks)
   ggplot2::ggplot(data, mapping(x = "x", y = "y", colour = "colour")) + list(
     if (figure$diagonal) ggplot2::geom_abline(linetype = 2L, colour = "grey50"),
-    switch(figure$geom, line = , both = do.call(ggplot2::geom_path, curves), step = do.call(ggplot2::geom_step, curves)),
+    switch(figure$geom, line = , both = do.call(ggplot2::geom_path, curves),
+           step = do.call(ggplot2::geom_step, curves)),
     if (figure$geom %in% c("point", "both")) ggplot2::geom_point(),
     if (!is.null(data[["lower"]])) ggplot2::geom_linerange(mapping(ymin = "lower", ymax = "upper"), na.rm = TRUE),
     if (nlevels(data$panel) > 1L) ggplot2::facet_wrap("panel", scales = if (is.null(figure$xlim)) "free" else "fixed"),
     if (!is.null(figure$ticks)) ggplot2::scale_x_continuous(breaks = seq_along(figure$ticks), labels = figure$ticks),
-    ggplot2::scale_colour_manual(values = class_colours(nlevels(data$colour)), guide = if (has_key) "legend" else "none"),
+    ggplot2::scale_colour_manual(values = class_colours(nlevels(data$colour)),
+                                 guide = if (has_key) "legend" else "none"),
     if (figure$geom == "line") ggplot2::theme(legend.position = "bottom", legend.direction = "vertical"),
     ggplot2::coord_cartesian(figure$xlim, figure$ylim),
     ggplot2::labs(x = figure$xlab, y = figure$ylab, colour = NULL)

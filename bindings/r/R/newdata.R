@@ -6,9 +6,7 @@ model_bags <- function(model, x, bag = NULL, weights = NULL, covariates = NULL, 
     return(model_bags(model, data %||% fail("give the bags or a table of points"), bag, weights, covariates,
                       settings = settings))
   }
-  if (any(names(settings) %in% lasting_settings)) {
-    model <- with_reading(model, x, settings[names(settings) %in% lasting_settings])
-  }
+  model <- with_reading(model, x, settings[names(settings) %in% lasting_settings])
   precomputed <- identical(fact(model, "method"), "precomputed")
   table <- covariate_table(model, covariates, data, if (is.data.frame(x) && !precomputed) x)
   # Bags have their ids already, so `bag` can only be a column of the table.
@@ -38,6 +36,9 @@ covariate_table <- function(model, covariates, data, points) {
 
 # The model, reading new data with these settings in place of those of its training data.
 with_reading <- function(model, x, settings) {
+  if (length(settings) == 0L) {
+    return(model)
+  }
   if (inherits(x, "distkern_bags")) {
     fail("these are bags already, so give ", listing(names(settings)), " to the call that makes them")
   }

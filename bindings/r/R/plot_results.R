@@ -52,19 +52,21 @@ plot.distkern_assessment <- function(x, ..., which = c("calibration", "predictio
 #' @rdname distkern-plots
 #' @export
 plot.distkern_test <- function(x, ...) {
-  plot_with(list(x = x$null, breaks = 30L, xlim = range(x$null, x$statistic), main = "", col = "grey80", border = "white",
-                 xlab = names(x$statistic), ylab = "shuffles"), ..., using = graphics::hist)
+  plot_with(list(x = x$null, breaks = 30L, xlim = range(x$null, x$statistic), main = "", col = "grey80",
+                 border = "white", xlab = names(x$statistic), ylab = "shuffles"), ..., using = graphics::hist)
   graphics::abline(v = x$statistic, lwd = 2, col = class_colours(1L))
   margin_legend(paste("observed, p =", signif(x$p.value, 2L)), class_colours(1L), pch = NA, lwd = 2)
   invisible(x)
 }
 
 model_figure <- function(model, risk_groups) {
+  # This comes first, since it says why a model from a file cannot be drawn.
+  predicted <- fitted(model, held_out = TRUE)
   if (fact(model, "task") == "survival") {
-    return(survival_figure(fitted(model, held_out = TRUE), observed(model), risk_groups))
+    return(survival_figure(predicted, observed(model), risk_groups))
   }
   if (is_regression(model)) {
-    return(regression_figure(fitted(model, held_out = TRUE), observed(model), "predicted when held out"))
+    return(regression_figure(predicted, observed(model), "predicted when held out"))
   }
   errors <- residuals(model, held_out = TRUE)
   if (is_classifier(model)) {

@@ -66,7 +66,8 @@ print.distkern_summary <- function(x, digits = 3L, ...) {
   owner <- if (!is.null(x[["panels"]])) paste0(" of the panel ", listing(x[["panels"]][1L]))
   cat_table(paste0("Kernels between points", owner, ", which are summed"), kernels, digits, row.names = FALSE,
             right = FALSE)
-  cat(if (!is.null(x[["task"]])) c("\nChosen", if (!is.null(owner)) c(", with the first view", owner), ":"), "\n", sep = "")
+  chosen <- paste0("\nChosen", if (!is.null(owner)) ", with the first view", owner, ":\n")
+  cat(if (is.null(x[["task"]])) "\n" else chosen)
   cat_facts(x[attr(x, "listed")], digits)
   kind <- if (identical(x[["task"]], "classify")) "Classes" else "Residuals"
   cat_table(paste(kind, "of the training bags"), x[["training"]], digits)

@@ -17,7 +17,7 @@ status=0
 for name in $declared; do
     # shellcheck disable=SC2086
     if ! printf '%s\n' $called $shorthands | grep -qx "$name"; then
-        echo "$name is not bound in R. docs/r.md says how to add it." >&2
+        echo "$name is not bound in R. docs/maintainers/bindings.md says how to add it." >&2
         status=1
     fi
 done

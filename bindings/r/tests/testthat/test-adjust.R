@@ -45,7 +45,9 @@ test_that("effect sizes and p-values agree with adonis2()", {
   table <- transform(cohort$table, sex = c("f", "m", "m", "f"), pair = factor(rep(1:20, 2)), after = batch == "two")
   between <- gram(cohort$x, kernel = gaussian_kernel(2))
   apart <- distances(cohort$x, kernel = gaussian_kernel(2))
-  test <- function(...) test_groups(between, table, bag = "id", method = "precomputed", permutations = 1999, seed = 1, ...)
+  test <- function(...) {
+    test_groups(between, table, bag = "id", method = "precomputed", permutations = 1999, seed = 1, ...)
+  }
   agree <- function(ours, theirs) {
     expect_equal(as.matrix(ours$terms[c(1:3, 5)]), as.matrix(theirs[1:4]), tolerance = 1e-4, ignore_attr = TRUE)
   }

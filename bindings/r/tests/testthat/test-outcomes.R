@@ -2,7 +2,9 @@
 make_followed <- function(count = 60, seed = 1) {
   set.seed(seed)
   centres <- matrix(rnorm(2 * count), count, dimnames = list(sprintf("s%02d", seq_len(count)), c("a", "b")))
-  points <- lapply(asplit(centres, 1L), function(centre) t(c(centre) + matrix(rnorm(40), 2, dimnames = list(c("a", "b")))))
+  points <- lapply(asplit(centres, 1L), function(centre) {
+    t(c(centre) + matrix(rnorm(40), 2, dimnames = list(c("a", "b"))))
+  })
   time <- ceiling(4 * rexp(count, exp(1.5 * centres[, "a"])))
   end <- sample(2:15, count, replace = TRUE)
   table <- data.frame(id = names(points), time = pmin(time, end), event = time <= end, site = c("x", "y", "z"),
