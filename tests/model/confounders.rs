@@ -7,9 +7,10 @@ use crate::cohort::{Lab, Warnings, auc, groups_of, odd};
 use crate::common::{Random, assert_refused};
 use crate::options;
 
-/// The odd bags are of a batch that shifts the first feature, and most of them are ill. Illness shifts the second.
+/// The odd bags are of a batch that shifts the first feature, and four in five of them are ill, against one in five of
+/// the rest. Illness shifts the second.
 fn batched(lab: &Lab, random: &mut Random, count: usize, [shift, effect]: [f64; 2]) -> (Bags, Vec<bool>) {
-    let ill: Vec<bool> = (0..count).map(|bag| random.uniform() < [0.2, 0.8][bag % 2]).collect();
+    let ill: Vec<bool> = (0..count).map(|bag| (bag / 2 % 5 == 0) != (bag % 2 == 1)).collect();
     let change =
         |bag: usize, column: usize| [shift * (bag % 2) as f64, effect * f64::from(ill[bag]), 0.0][column];
     (

@@ -23,8 +23,7 @@ fn several_bad_bags_do_not_hide_each_other() {
     let (flagged, report) = check(&lab, &named(&lab.0, &cloud));
     assert_eq!(flagged, [0, 1, 2, 3, 4, 5, 10, 20]);
     let reasons = report.texts("reason").unwrap();
-    assert!(reasons[0].starts_with("CD4 high") && reasons[10].starts_with("CD19 low"), "{reasons:?}");
-    assert_eq!([&reasons[20], &reasons[21]], ["CD56 narrow", ""]);
+    assert_eq!([0, 10, 20, 21].map(|bag| &reasons[bag]), ["CD4 high", "CD19 low", "CD56 narrow", ""]);
     assert!(report.numbers("shifts").unwrap()[10 * 6 + 3] < -5.0);
 
     // Neither units nor a transform matter.

@@ -56,6 +56,14 @@ fn reason(tested: &[Tested], bag: usize, alpha: f64) -> String {
     } else {
         named.truncate(NAMED)
     }
+    // Ranks stretch and squeeze a feature that has moved, so its spread then says nothing.
+    let shifted: Vec<&Vec<String>> = named
+        .iter()
+        .filter(|own| own.measurement.aspect == Aspect::Level)
+        .map(|own| &own.measurement.names)
+        .collect();
+    named
+        .retain(|own| own.measurement.aspect != Aspect::Spread || !shifted.contains(&&own.measurement.names));
     let mut parts: Vec<String> = Vec::new();
     for Tested { measurement: Measurement { names, aspect, .. }, deviates } in named {
         let part = format!("{} {}", names[bag % names.len()], aspect.word(deviates[bag].size));
