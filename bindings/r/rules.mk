@@ -54,6 +54,11 @@ test-r-install: r-tarball
 bench-r: r-library $(BUILD)/c/benches/gram
 	$(RSCRIPT) benches/r/gram.R $(BUILD)/c/benches/gram
 
+# Needs glmnet and vegan.
+.PHONY: bench-r-study
+bench-r-study: r-library
+	$(RSCRIPT) benches/r/study.R
+
 # make bench-r-cohort FEATURES=40
 FEATURES ?= 12
 bench-r-cohort: r-library

@@ -43,17 +43,21 @@ impl Buckets {
         Self { half_centre, shift, lowest, levels }
     }
 
-    /// Visits each value of a feature with its bucket and its weight.
-    fn for_each(&self, bags: &Bags, feature: usize, mut visit: impl FnMut(usize, f64, f64)) {
-        let mut buckets = [0; VALUES_PER_BLOCK];
+    /// Each point's bucket, and each bucket's weight and number of points.
+    fn fill(&self, bags: &Bags, feature: usize) -> Result<(Vec<u16>, Vec<(f64, usize)>)> {
+        let mut all = memory::reserved(bags.point_count(), "a feature's values")?;
+        let (mut buckets, mut histogram) = ([0; VALUES_PER_BLOCK], vec![(0.0, 0); 2 * self.levels]);
         bags.for_each_block(feature, &mut |values, weights| {
             vectorised!(_simd => for (bucket, &value) in buckets.iter_mut().zip(values) {
-                *bucket = self.of(value);
+                *bucket = self.of(value) as u16;
             });
-            for ((&bucket, &value), &weight) in buckets.iter().zip(values).zip(weights) {
-                visit(bucket, value, weight);
+            for (&bucket, &weight) in buckets.iter().zip(weights) {
+                let (mass, count) = &mut histogram[usize::from(bucket)];
+                (*mass, *count) = (*mass + weight, *count + 1);
             }
+            all.extend_from_slice(&buckets[..values.len()]);
         });
+        Ok((all, histogram))
     }
 
     #[inline(always)]
@@ -74,13 +78,8 @@ pub(super) fn knots(bags: &Bags, feature: usize, score_by_share: &[[f64; 2]]) ->
         let mut shares = score_by_share.iter().map(|[share, _]| share - 1e-9).peekable();
         move |up_to: f64| std::iter::from_fn(|| shares.next_if(|&share| share <= up_to)).count()
     };
-    let buckets = Buckets::new(bags, feature);
+    let (buckets, histogram) = Buckets::new(bags, feature).fill(bags, feature)?;
     let per_bag = (bags.len() as f64).recip();
-    let mut histogram = vec![(0.0, 0_usize); 2 * buckets.levels];
-    buckets.for_each(bags, feature, |bucket, _, weight| {
-        let (mass, count) = &mut histogram[bucket];
-        (*mass, *count) = (*mass + weight, *count + 1);
-    });
 
     // For each bucket that holds a quantile, the weight below it and its values.
     let (mut kept, mut places) = (Vec::new(), vec![u16::MAX; histogram.len()]);
@@ -92,11 +91,15 @@ pub(super) fn knots(bags: &Bags, feature: usize, score_by_share: &[[f64; 2]]) ->
         }
         below += mass * per_bag;
     }
-    buckets.for_each(bags, feature, |bucket, value, weight| {
-        if let Some((_, values)) = kept.get_mut(usize::from(places[bucket])) {
-            values.push([value, weight * per_bag]);
+    for (bag, ends) in bags.offsets().windows(2).enumerate() {
+        let locate = bags.locator(bag);
+        for (&bucket, point) in buckets[ends[0]..ends[1]].iter().zip(ends[0]..) {
+            if let Some((_, values)) = kept.get_mut(usize::from(places[usize::from(bucket)])) {
+                let row = locate(point);
+                values.push([bags.value(row.stored, feature), row.weight * per_bag]);
+            }
         }
-    });
+    }
 
     let (mut passed, mut quantiles, mut scores) = (quantile_counter(), Vec::new(), Vec::new());
     for (mut below, mut values) in kept {

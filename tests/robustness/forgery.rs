@@ -99,7 +99,7 @@ impl Forger {
                 }
                 model.encoder()
             }
-            Saved::Comparison(_) | Saved::Landmarks(_) => None,
+            Saved::Comparison(_) | Saved::Landmarks(_) | Saved::Populations(_) => None,
         };
         let Some(encoder) = encoder else { return };
         let one_more = options!(steps = encoder.describe().numbers("steps").unwrap()[0] + 1.0);

@@ -26,6 +26,7 @@ pub fn fixtures(context: &Context) -> Vec<(String, Vec<u8>)> {
     maker.bags();
     maker.comparisons_and_landmarks(&training);
     maker.models(&training);
+    maker.populations();
     maker.made
 }
 
@@ -128,6 +129,27 @@ impl Maker<'_> {
         let kernel = "0.5*gaussian(1 2) + matern32(1.5)".parse().unwrap();
         let landmarks = self.context.fit_landmarks(&kernel, &data.points, &options!(landmarks = 4));
         self.add("landmarks", &landmarks.unwrap());
+    }
+
+    fn populations(&mut self) {
+        let (context, mut random) = (self.context, Random::new(5));
+        let labels = Labels::flags((0..12).map(|bag| bag % 2 == 1));
+        let cloud = random
+            .cloud(&[60; 12], 2)
+            .map(|bag, row, _, value| value + if bag % 2 == 1 && row % 3 == 0 { 4.0 } else { 0.0 });
+        let points = cloud.bags_with(context, &options!(feature_names = names(&["größe", "CD4"])));
+        let types: Vec<&str> = (0..720).map(|point| ["T", "B", "B"][point % 3]).collect();
+        let table = Array2::from_shape_fn((12, ITEMS.len()), |(bag, item)| {
+            (random.whole(20..30) * if item == 2 { 1 + 4 * (bag % 2) } else { 1 }) as f64
+        });
+        let naming = options!(item_names = names(&ITEMS));
+        let counts =
+            context.count_bags(Counts::Dense((&table).into()), ItemSpace::Identity, &naming).unwrap();
+        for (name, bags, types) in [("gates", &points, Some(&types[..])), ("items", &counts, None)] {
+            let found = context.find_populations(bags, &labels, types, &options!(permutations = 99)).unwrap();
+            assert!(found.count() > 0);
+            self.add(&format!("populations-{name}"), &found);
+        }
     }
 
     fn encoder(&mut self, name: &str, bags: &Bags, options: Options) -> Encoder {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use distkern::ndarray::Array2;
 use distkern::{
-    Bags, Comparison, Context, Encoder, ErrorKind, Kernel, Landmarks, Model, Options, Persist, Report,
-    Result, Value,
+    Bags, Comparison, Context, Encoder, ErrorKind, Kernel, Landmarks, Model, Options, Persist, Populations,
+    Report, Result, Value,
 };
 
 use crate::options;
@@ -45,6 +45,7 @@ pub enum Saved {
     Encoder(Encoder),
     Landmarks(Landmarks),
     Model(Box<Model>),
+    Populations(Box<Populations>),
 }
 
 /// Results by the name of the question. A question that does not suit the object has none.
@@ -83,12 +84,13 @@ impl Saved {
     /// Loads `bytes` as whichever kind they are.
     pub fn load(bytes: &[u8]) -> Result<Self> {
         type Loader = fn(&[u8]) -> Result<Saved>;
-        let loaders: [Loader; 5] = [
+        let loaders: [Loader; 6] = [
             |bytes| Model::from_bytes(bytes).map(|model| Self::Model(model.into())),
             |bytes| Bags::from_bytes(bytes).map(Self::Bags),
             |bytes| Encoder::from_bytes(bytes).map(Self::Encoder),
             |bytes| Comparison::from_bytes(bytes).map(Self::Comparison),
             |bytes| Landmarks::from_bytes(bytes).map(Self::Landmarks),
+            |bytes| Populations::from_bytes(bytes).map(|found| Self::Populations(found.into())),
         ];
         let of_another_kind = |result: &Result<Self>| {
             result.as_ref().is_err_and(|error| error.to_string().contains("is of kind"))
@@ -104,6 +106,7 @@ impl Saved {
             Self::Encoder(encoder) => encoder.to_bytes(),
             Self::Landmarks(landmarks) => landmarks.to_bytes(),
             Self::Model(model) => model.to_bytes(),
+            Self::Populations(found) => found.to_bytes(),
         }
     }
 
@@ -114,6 +117,7 @@ impl Saved {
             Self::Encoder(encoder) => encoder.describe(),
             Self::Landmarks(landmarks) => landmarks.describe(),
             Self::Model(model) => model.describe(),
+            Self::Populations(found) => found.describe(),
         }
     }
 
@@ -143,7 +147,7 @@ impl Saved {
                     answers.matrix(&format!("training {kind}"), shape, model.training_predictions(&options));
                 }
             }
-            Self::Comparison(_) | Self::Landmarks(_) => {}
+            Self::Comparison(_) | Self::Landmarks(_) | Self::Populations(_) => {}
         }
         for (name, bags) in inputs {
             match self {
@@ -160,6 +164,12 @@ impl Saved {
                     answers.matrix(&format!("embed {name}"), (bags.len(), landmarks.width()), rows);
                 }
                 Self::Model(model) => predictions(context, model, (name, bags), &mut answers),
+                Self::Populations(found) => {
+                    let assigned = context.assign_populations(found, bags, &Options::new());
+                    answers.matrix(&format!("assign {name}"), (bags.point_count(), 1), assigned);
+                    let shares = context.population_shares(found, bags, &Options::new());
+                    answers.matrix(&format!("shares {name}"), (bags.len(), found.count()), shares);
+                }
             }
         }
         answers
@@ -167,7 +177,7 @@ impl Saved {
 }
 
 fn predictions(context: &Context, model: &Model, (name, bags): (&str, &Bags), answers: &mut Answers) {
-    for kind in ["response", "prob", "interval", "novelty"] {
+    for kind in ["response", "prob", "interval", "novelty", "survival"] {
         let options = options!(precision = "double", type = kind);
         let Some(width) = tolerated(model.prediction_width(&options)) else { continue };
         let predicted = context.predict(model, bags, &options);

@@ -105,14 +105,24 @@ impl<'a> Search<'a> {
 
     /// One kernel for all outputs.
     fn shared(self, job: &Job, everyone: &Trainer, folds: &[Vec<usize>]) -> Result<Trained> {
-        let (candidates, losses, spreads) = self.with_judge(everyone, folds, |judge| {
+        let (candidates, judged) = self.with_judge(everyone, folds, |judge| {
             let candidates = self.candidates(job, everyone.problem, judge, folds)?;
             job.advance(0.1)?;
             // The best bandwidth depends on the number of bags, so a choice of just one is made on all of them.
-            let is_choice = !self.specification.blends() && candidates.len() > 1;
-            let (losses, spreads) = if is_choice { everyone } else { judge }.judge(job, &candidates)?;
-            Ok((candidates, losses, spreads))
+            let judge = if self.specification.blends() || candidates.len() == 1 { judge } else { everyone };
+            // A lone candidate's loss comes with its fit, unless ridge stands in for the learner.
+            let is_needed = candidates.len() > 1 || self.specification.learner.fits_spells();
+            let judged = is_needed.then(|| judge.judge(job, &candidates)).transpose()?;
+            Ok((candidates, judged))
         })?;
+        let Some((losses, spreads)) = judged else {
+            let alone = blend(candidates.clone(), &[1.0], &[1.0])?;
+            let (trained, losses) = job.part(0.1, 1.0, || everyone.train(job, alone))?;
+            return Ok(Trained {
+                contributions: self.contributions(&candidates, &[losses], &[1.0]),
+                ..trained
+            });
+        };
         let shares = if self.specification.blends() {
             shares::shares(&losses, &candidates.iter().map(|own| own.term.share).collect::<Vec<f64>>(), 1.0)?
         } else {
@@ -126,7 +136,8 @@ impl<'a> Search<'a> {
         } else {
             vec![1.0; shares.len()]
         };
-        let trained = job.part(0.3, 1.0, || everyone.train(job, blend(candidates, &shares, &scales)?))?;
+        let (trained, _) =
+            job.part(0.3, 1.0, || everyone.train(job, blend(candidates, &shares, &scales)?))?;
         Ok(Trained { contributions, ..trained })
     }
 

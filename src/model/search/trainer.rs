@@ -123,8 +123,8 @@ impl<'a> Trainer<'a> {
         Ok(judged.into_iter().unzip())
     }
 
-    /// Fits the sum of the candidates.
-    pub(super) fn train(&self, job: &Job, candidates: Vec<Candidate>) -> Result<Trained> {
+    /// Fits the sum of the candidates, and gives each group's held-out loss.
+    pub(super) fn train(&self, job: &Job, candidates: Vec<Candidate>) -> Result<(Trained, Array1<f64>)> {
         let ((kernels, repair), examples) =
             (job.part(0.0, 0.4, || self.kernels(job, &candidates))?, self.examples()?);
         let specification = self.search.specification;
@@ -132,17 +132,19 @@ impl<'a> Trainer<'a> {
         let tuned =
             specification.learner.tune(job, &kernels, &examples, specification.parameters.as_deref())?;
         let (mut expansion, mut held_out) = ((tuned.fit)(job)?, tuned.held_out);
+        let losses = (examples.losses)(&held_out);
         invariance::impose(job, &kernels, &examples, &mut expansion, &mut held_out)?;
         repair.iter().try_for_each(|repair| repair.carry_over(&mut expansion))?;
         let (scores, terms) =
             (expansion.scores(&kernels.all)?, candidates.into_iter().map(|own| own.term).collect());
-        Ok(Trained {
+        let trained = Trained {
             heads: vec![Head { terms, parameter: tuned.parameter, expansion }],
             scores,
             held_out,
             by_group: tuned.by_group,
             repaired: repair.map_or(0.0, |repair| repair.share),
             contributions: Vec::new(),
-        })
+        };
+        Ok((trained, losses))
     }
 }
