@@ -28,6 +28,9 @@ struct Buckets {
     levels: usize,
 }
 
+/// Each bucket's weight and number of points.
+type Histogram = Vec<(f64, usize)>;
+
 impl Buckets {
     const OCTAVES: usize = 16;
 
@@ -43,8 +46,8 @@ impl Buckets {
         Self { half_centre, shift, lowest, levels }
     }
 
-    /// Each point's bucket, and each bucket's weight and number of points.
-    fn fill(&self, bags: &Bags, feature: usize) -> Result<(Vec<u16>, Vec<(f64, usize)>)> {
+    /// Each point's bucket, and what the buckets then hold.
+    fn fill(&self, bags: &Bags, feature: usize) -> Result<(Vec<u16>, Histogram)> {
         let mut all = memory::reserved(bags.point_count(), "a feature's values")?;
         let (mut buckets, mut histogram) = ([0; VALUES_PER_BLOCK], vec![(0.0, 0); 2 * self.levels]);
         bags.for_each_block(feature, &mut |values, weights| {
