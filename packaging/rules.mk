@@ -35,4 +35,4 @@ test-exchange: $(BUILD)/c/tests/exchange/exchange $(BUILD)/cpp/tests/exchange/ex
 	@test -n "$(HAS_JULIA)" || $(call skip,exchange with Julia,Julia)
 	@test -n "$(HAS_PYTHON)" || $(call skip,exchange with Python,Python with NumPy and cffi)
 
-include tests/manual/rules.mk
+include packaging/dist/rules.mk packaging/wine/rules.mk tests/manual/rules.mk

@@ -24,19 +24,9 @@ static bool predicts_like_the_model(dk_model *other) {
 }
 
 static dk_status load_written(const char *content, size_t size) {
-    FILE *file = fopen(PATH, "wb");
+    FILE *file = create_file(PATH);
     CHECK(file && fwrite(content, 1, size, file) == size && fclose(file) == 0);
     return dk_model_load(PATH, &loaded);
-}
-
-static size_t files_here(void) {
-    size_t count = 0;
-    DIR *folder = opendir(".");
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
-    }
-    closedir(folder);
-    return count;
 }
 
 static void round_trips(void) {
@@ -99,16 +89,34 @@ static void paths_that_are_not_files(void) {
     FAILS(dk_model_save(model, "absent/model"), DK_ERROR_IO, "cannot save to absent/model");
     FAILS(dk_model_save(model, "."), DK_ERROR_IO, "not a regular file");
     FAILS(dk_model_save(model, ""), DK_ERROR_IO, "cannot save");
+#ifndef _WIN32
     CHECK(mkfifo("pipe", 0600) == 0);
     NOT_LOADED(dk_model_load("pipe", &loaded), DK_ERROR_IO, "not a regular file");
     FAILS(dk_encoder_save(encoder, "pipe"), DK_ERROR_IO, "not a regular file");
     unlink("pipe");
+#endif
 }
 
-/* A limit on the size of files stands in for a disk that fills up. */
+static size_t files_here(void) {
+    size_t count = 0;
+    DIR *folder = opendir(".");
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    }
+    closedir(folder);
+    return count;
+}
+
 static void a_save_that_fails_midway(void) {
     MUST(dk_model_save(model, PATH));
     dk_model *other = cohort_model(context, bags, NULL);
+#ifdef _WIN32
+    /* Windows does not replace a file that another program holds open. */
+    HANDLE reader = CreateFileW(wide_path(PATH), GENERIC_READ, FILE_SHARE_READ, NULL, OPEN_EXISTING, 0, NULL);
+    FAILS(dk_model_save(other, PATH), DK_ERROR_IO, "cannot save");
+    CHECK(CloseHandle(reader));
+#else
+    /* A limit on the size of files stands in for a disk that fills up. */
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
@@ -117,6 +125,7 @@ static void a_save_that_fails_midway(void) {
     setrlimit(RLIMIT_FSIZE, &usual);
     CHECK(over_a_file == DK_ERROR_IO);
     FAILS(to_a_new_file, DK_ERROR_IO, "cannot save to new: File too large");
+#endif
     CHECK(files_here() == 1);
     MUST(dk_model_load(PATH, &loaded));
     CHECK(predicts_like_the_model(loaded));
@@ -126,7 +135,7 @@ static void a_save_that_fails_midway(void) {
 int main(int argc, char **argv) {
     start_watchdog();
     char folder[] = "files-XXXXXX";
-    if (argc != 2 || chdir(argv[1]) != 0 || !mkdtemp(folder) || chdir(folder) != 0) {
+    if (argc != 2 || chdir(argv[1]) != 0 || !make_folder(folder) || chdir(folder) != 0) {
         fprintf(stderr, "usage: %s SCRATCH_FOLDER\n", argv[0]);
         return EXIT_FAILURE;
     }
@@ -140,7 +149,7 @@ int main(int argc, char **argv) {
     paths_that_are_not_files();
     a_save_that_fails_midway();
 
-    CHECK(unlink(PATH) == 0 && chdir("..") == 0 && rmdir(folder) == 0);
+    CHECK(remove_file(PATH) && chdir("..") == 0 && rmdir(folder) == 0);
     dk_model_free(model);
     dk_encoder_free(encoder);
     dk_bags_free(bags);

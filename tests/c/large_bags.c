@@ -57,7 +57,7 @@ static void compare(double gram[2][2]) {
 
 int main(void) {
     start_watchdog();
-    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){1000000000, 1000000000}) == 0);
+    CHECK(limit_memory(1000000000));
     generate();
 
     dk_context *context = cpu_context(4);

@@ -1,8 +1,6 @@
 /* Memory stays flat over many calls, and work that cannot fit is refused. */
 #include "support.h"
 
-#include <sys/mman.h>
-
 static dk_context *context;
 static dk_kernel *kernel;
 
@@ -50,11 +48,15 @@ static void refusals(void) {
     const size_t gram_bytes = sizeof(double) * MANY * MANY, endless = (size_t)1 << 40;
     dk_bags *many = cohort(context, MANY, 1, 1), *bags;
     /* Touching this output would end the process. */
-    void *addresses = mmap(NULL, gram_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    CHECK(addresses != MAP_FAILED);
+    void *addresses = reserve_addresses(gram_bytes);
+    CHECK(addresses);
     /* The limit makes the outcome the same on a machine that grants any allocation. */
-    rlim_t limit = gram_bytes + 4000000000u;
-    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
+#ifdef _WIN32
+    /* Reserved addresses do not count there. */
+    CHECK(limit_memory(4000000000u));
+#else
+    CHECK(limit_memory(gram_bytes + 4000000000u));
+#endif
 
     double loss = UNTOUCHED;
     dk_matrix_mut out = rows_out(addresses, MANY, MANY);
@@ -80,7 +82,7 @@ static void refusals(void) {
     MUST(dk_self_terms(context, kernel, many, NULL, &out, NULL));
     CHECK(fabs(terms[0] - 1) <= 2e-6 && fabs(terms[MANY - 1] - 1) <= 2e-6);
     free(terms);
-    munmap(addresses, gram_bytes);
+    release_addresses(addresses, gram_bytes);
     dk_bags_free(many);
 }
 

@@ -2,7 +2,9 @@
 #include "support.h"
 
 #include <pthread.h>
+#ifndef _WIN32
 #include <sys/wait.h>
+#endif
 
 enum { BAGS = 8, THREADS = 8, ROUNDS = 5 };
 
@@ -74,6 +76,7 @@ static void eight_threads_of_which_one_is_cancelled(void) {
     CHECK(strcmp(dk_last_error(), "") == 0);
 }
 
+#ifndef _WIN32
 static bool succeeds_in_a_child(bool (*work)(void)) {
     int status;
     pid_t child = fork();
@@ -103,6 +106,7 @@ static void forked_children(void) {
     CHECK(succeeds_in_a_child(replace_the_context));
     CHECK(predicts_as_before());
 }
+#endif
 
 int main(void) {
     start_watchdog();
@@ -113,10 +117,12 @@ int main(void) {
     probabilities(context, model, bags, expected);
 
     eight_threads_of_which_one_is_cancelled();
+#ifndef _WIN32
     /* A child has to abandon what its parent's other threads held, which memcheck counts as leaks. */
     if (!under_valgrind()) {
         forked_children();
     }
+#endif
 
     dk_model_free(model);
     dk_bags_free(huge);

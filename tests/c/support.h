@@ -1,16 +1,15 @@
-/* Checks and small fixtures for the C suites. Include it first: it asks for the POSIX functions. */
+/* Checks and small fixtures for the C suites. Include it first, for the sake of system.h. */
 #ifndef SUPPORT_H
 #define SUPPORT_H
 
-#define _DEFAULT_SOURCE
+#include "system.h"
+
 #include <math.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <distkern.h>
 
@@ -52,22 +51,9 @@ static inline void fails(dk_status status, dk_status expected, const char *cause
 static inline bool under_valgrind(void) { return getenv("DISTKERN_TEST_VALGRIND"); }
 static inline size_t sized(size_t usually, size_t for_valgrind) { return under_valgrind() ? for_valgrind : usually; }
 
-/* A hang ends the suite instead of the whole run. */
-static inline void start_watchdog(void) { alarm(600); }
-
 static inline int finish(const char *suite) {
     printf("%s: %d passed, %d failed\n", suite, passed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
-}
-
-static inline double peak_megabytes(void) {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-#ifdef __APPLE__
-    return (double)usage.ru_maxrss / 1e6;
-#else
-    return (double)usage.ru_maxrss * 1024 / 1e6;
-#endif
 }
 
 static inline double uniform(uint64_t *state) {

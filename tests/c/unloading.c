@@ -1,11 +1,26 @@
 /* A host that exits, forks or unloads the library while its threads still run. They do for a moment after a context is
- * freed, and for longer after an eigendecomposition is cancelled. Each case has a process of its own.
+ * freed, and for longer after an eigendecomposition is cancelled. Each case has a process of its own,
+ * except on Windows, which cannot fork.
  */
 #include "support.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
+
+#ifdef _WIN32
+#define LIBRARY_FILE "distkern.dll"
+enum { RTLD_NOW = 0, RTLD_NOLOAD = 1 };
+static void *dlopen(const char *file, int mode) { return mode ? GetModuleHandleA(LIBRARY_FILE) : LoadLibraryA(file); }
+static int dlclose(void *module) { return !FreeLibrary(module); }
+#define dlsym(module, name) (void (*)(void)) GetProcAddress(module, name)
+#else
+#include <dlfcn.h>
 #include <sys/wait.h>
+#ifdef __APPLE__
+#define LIBRARY_FILE "libdistkern.dylib"
+#else
+#define LIBRARY_FILE "libdistkern.so"
+#endif
+#endif
 
 enum { BAGS = 2000 };
 
@@ -59,6 +74,11 @@ static void *load_and_cancel(void *unused) {
     return unused;
 }
 
+static void exit_at_once(void) { load_and_cancel(NULL); }
+
+static void map_again(void) { require(map(sized(600, 50), NULL) == DK_OK, "a later call"); }
+
+#ifndef _WIN32
 static bool survives(void (*host)(void)) {
     int status;
     pid_t child = fork();
@@ -70,14 +90,11 @@ static bool survives(void (*host)(void)) {
     return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SUCCESS;
 }
 
-static void exit_at_once(void) { load_and_cancel(NULL); }
-
-static void map_again(void) { require(map(sized(600, 50), NULL) == DK_OK, "a later call"); }
-
 static void fork_at_once(void) {
     load_and_cancel(NULL);
     require(survives(map_again), "a forked child");
 }
+#endif
 
 /* glibc keeps a library while a thread that used it lives, so the work is done on one that then ends. */
 static void unload_at_once(void) {
@@ -90,17 +107,19 @@ static void unload_at_once(void) {
 }
 
 int main(int argc, char **argv) {
-#ifdef __APPLE__
-    snprintf(path, sizeof path, "%s/libdistkern.dylib", argc > 1 ? argv[1] : ".");
-#else
-    snprintf(path, sizeof path, "%s/libdistkern.so", argc > 1 ? argv[1] : ".");
-#endif
+    snprintf(path, sizeof path, "%s/" LIBRARY_FILE, argc > 1 ? argv[1] : ".");
     CHECK(!dlopen(path, RTLD_NOW | RTLD_NOLOAD));
+#ifdef _WIN32
+    start_watchdog();
+    unload_at_once();
+    exit_at_once();
+#else
     CHECK(survives(exit_at_once));
     /* A child has to abandon what the running threads held, which memcheck counts as leaks. */
     if (!under_valgrind()) {
         CHECK(survives(fork_at_once));
     }
     CHECK(survives(unload_at_once));
+#endif
     return finish("unloading");
 }
