@@ -2,7 +2,7 @@
 module DistKernDistributedExt
 
 using DistKern: DistKern, Bags, DistKernError, Landmarks, OtherBags, create, embed, entry, gram
-using DistKern: embed_chunk, kernel_for, matrix_between, merge_chunks, output_matrix, width
+using DistKern: embed_chunk, kernel_for, matrix_between, merge_chunks, output_matrix, shared_context, width
 using Distributed: AbstractWorkerPool, RemoteException, procs, remotecall, remotecall_fetch, workers
 
 function live_workers(pool::AbstractWorkerPool)
@@ -18,6 +18,11 @@ ranges(plan) = [Tuple(Int(a)+1:Int(b) for (a, b) in Iterators.partition(row, 2))
 cause(failure) = failure
 cause(failure::RemoteException) = failure.captured.ex isa DistKernError ? failure.captured.ex : failure
 
+"Runs on a worker. `machines` has the host name of each worker of the pool."
+function on_share(work, machines, arguments...; context = nothing, options...)
+    return work(arguments...; context = shared_context(context, count(==(gethostname()), machines)), options...)
+end
+
 """
 `work(arguments(piece)...; options...)` on the workers, for each piece. The first failure is thrown at once, where
 `pmap` would wait for the other workers' pieces. Nothing is tried again.
@@ -27,10 +32,12 @@ function spread(work, arguments, pool::AbstractWorkerPool, pieces; progress = no
     live, finished = live_workers(pool), Channel{Pair{Int,Any}}(Inf)
     # A worker must have loaded the package before it can read a message that holds bags.
     foreach(wait, [remotecall(Base.require, worker, Base.PkgId(DistKern)) for worker in live])
+    machines = fetch.([remotecall(gethostname, worker) for worker in live])
     @async asyncmap(eachindex(pieces); ntasks = length(live)) do index
         try
             isopen(finished) || return
-            put!(finished, index => remotecall_fetch(work, pool, arguments(pieces[index])...; options...))
+            given = arguments(pieces[index])
+            put!(finished, index => remotecall_fetch(on_share, pool, work, machines, given...; options...))
         catch failure
             isopen(finished) && close(finished, cause(failure))
         end

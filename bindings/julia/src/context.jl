@@ -30,4 +30,14 @@ function default_context()
     end
 end
 
+const SHARED_CONTEXTS = Dict{Settings,Context}()
+
+"A context with this process's share of the cores, when `workers` run on its machine. A set number of threads stands."
+function shared_context(context::Union{Nothing,Context}, workers::Integer)
+    whole = @something context default_context()
+    workers > 1 && something(get(whole.settings, :threads, nothing), 0) == 0 || return whole
+    settings = merge(whole.settings, Settings(:threads => max(1, Int(facts_of(whole)[:threads]) ÷ workers)))
+    return @lock DEFAULT_CONTEXT_LOCK get!(() -> Context(settings), SHARED_CONTEXTS, settings)
+end
+
 take_context!(settings::Settings) = @something(pop!(settings, :context, nothing), default_context())::Context

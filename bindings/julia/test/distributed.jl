@@ -3,6 +3,7 @@ pool, context = WorkerPool(started), Context(threads = 1)
 matrices = ragged(29, [40, 1, 7, 90, 3, 3, 25, 60, 12])
 x = Bags(matrices; bag_names = 1:9)
 landmarks = fit_landmarks(x; kernel = KERNEL, landmarks = 20)
+@everywhere [myid(); started] threads_of(; context) = parentmodule(typeof(context)).facts_of(context)[:threads]
 
 # Every wait below is on a worker, so a hang ends as a failure when they are killed.
 processes = [remotecall_fetch(getpid, worker) for worker in started]
@@ -35,6 +36,15 @@ try
     @testset "a worker is sent only its own bags" begin
         bytes(bags) = (stream = IOBuffer(); serialize(stream, bags); position(stream))
         @test bytes(x) - bytes(x[2]) >= sizeof(Float64) * 3 * (point_count(x) - 1)
+    end
+
+    @testset "workers on one machine share its cores" begin
+        spread = Base.get_extension(DistKern, :DistKernDistributedExt).spread
+        threads(pool; options...) = spread(threads_of, _ -> (), pool, 1:2; options...)
+        cores = threads_of(context = Context())
+        @test threads(pool) == threads(pool; context = Context(device = :cpu)) == fill(max(1, cores ÷ 2), 2)
+        @test threads(WorkerPool(started[1:1])) == [cores, cores]
+        @test threads(pool; context = Context(threads = 3)) == [3, 3]
     end
 
     @testset "failures" begin

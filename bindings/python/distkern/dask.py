@@ -2,6 +2,8 @@
 
 The library plans the pieces. Their points stay with the scheduler until the call ends, so Dask
 gives the work of a worker that dies to another. Each worker needs distkern installed.
+
+The workers on one machine share its cores, unless the call or the worker sets `threads`.
 """
 
 import warnings
@@ -11,16 +13,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from distributed import Client, Future, as_completed
+from distributed import Client, Future, as_completed, get_worker
+from distributed.comm import get_address_host
 
 from . import _gram
 from ._bags import Bags, BagsLike, as_bags
 from ._columns import Floats
 from ._kernel import KernelLike, kernel_for
 from ._landmarks import Embeddings, Landmarks
+from ._native import calls
 from ._native.callbacks import Listener, Progress
-from ._native.calls import call
 from ._native.reports import read
+from ._settings import info
 
 __all__ = ["embed", "embed_chunks", "gram"]
 
@@ -55,10 +59,28 @@ def _gather(futures: Sequence[Future], stage: str, progress: Progress | bool | N
     return [results[future.key] for future in futures]
 
 
+def _on_share(
+    work: Callable[..., object], slots: dict[str, int], *arguments: object, **options: Any
+) -> object:
+    """Runs on a worker. `slots` says how many tasks each worker runs at once."""
+    if not options.get("threads") and not calls.context_defaults.get("threads"):
+        worker = get_worker()
+        own, host = worker.state.nthreads, get_address_host(worker.address)
+        slots = slots | {worker.address: own}
+        here = sum(count for address, count in slots.items() if get_address_host(address) == host)
+        # The tasks of a process share one pool, and each works on its own thread too.
+        options["threads"] = max(1, int(info()["threads"]) * own // here - (own - 1))
+    return work(*arguments, **options)
+
+
+def _sharing(client: Client, work: Callable[..., object], **options: Any) -> Callable[..., object]:
+    return partial(_on_share, work, client.nthreads(), **options)
+
+
 def _plan(client: Client, name: str, entry: str, *bags: Bags | None) -> list[list[int]]:
     # A cluster that scales itself has no workers until it has work.
-    workers = max(1, len(client.nthreads()))
-    return list(read(call(name, *bags, workers))[0][entry].tolist())
+    workers = max(1, sum(client.nthreads().values()))
+    return list(read(calls.call(name, *bags, workers))[0][entry].tolist())
 
 
 def _same(value: object) -> object:
@@ -78,7 +100,7 @@ def gram(
     if options.get("tolerance"):
         raise ValueError("blocks would not meet a tolerance together; use distkern.dask.embed")
     x, other = _gram.both(x, other)
-    work = partial(_gram.gram, kernel=kernel_for(kernel, x, other, {}), **options)
+    work = _sharing(client, _gram.gram, kernel=kernel_for(kernel, x, other, {}), **options)
     out, blocks = (
         _gram.matrix_between(x, other),
         _plan(client, "dk_plan_blocks", "blocks", x, other),
@@ -111,8 +133,8 @@ def embed(
     progress: Progress | bool | None = None,
     **options: Any,
 ) -> Floats:
-    """`Landmarks.embed`, with a run of the bags for each worker."""
-    x, work = as_bags(x, landmarks), partial(landmarks.embed, **options)
+    """`Landmarks.embed`, with a run of the bags for each of the workers' threads."""
+    x, work = as_bags(x, landmarks), _sharing(client, landmarks.embed, **options)
     with _session(client) as submit:
         runs = _plan(client, "dk_plan_runs", "runs", x)
         futures = [submit(work, x[start:end]) for start, end in runs]
@@ -129,7 +151,7 @@ def embed_chunks(
     **options: Any,
 ) -> Embeddings:
     """`Landmarks.embed_chunks`. The workers call `load`, so no points travel."""
-    work = partial(landmarks._embed_chunk, load=load, **options)
+    work = _sharing(client, landmarks._embed_chunk, load=load, **options)
     with _session(client) as submit:
         futures = [submit(work, source) for source in sources]
         return landmarks._merge(_gather(futures, "embed", progress))

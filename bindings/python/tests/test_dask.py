@@ -74,3 +74,23 @@ def test_the_work_of_a_worker_that_dies_is_done_again(client, tmp_path, work):
             assert_allclose(dk.dask.embed(client, landmarks, X), landmarks.embed(X), atol=1e-5)
     assert (tmp_path / "died").exists()
     client.unregister_worker_plugin("dies")
+
+
+@pytest.mark.parametrize(
+    ("workers", "tasks_each", "options", "expected"),
+    [(1, 1, {}, 12), (3, 1, {}, 4), (2, 2, {}, 5), (2, 8, {}, 1), (3, 1, {"threads": 7}, 7)],
+)
+def test_workers_share_their_machine_s_cores(monkeypatch, workers, tasks_each, options, expected):
+    used, embed = set(), dk.Landmarks.embed
+
+    def watched(*arguments, **given):
+        used.add(given["threads"])
+        return embed(*arguments, **given)
+
+    # Workers in this process see both patches.
+    monkeypatch.setattr(dk.dask, "info", lambda: {"threads": 12})
+    monkeypatch.setattr(dk.Landmarks, "embed", watched)
+    shape = {"n_workers": workers, "threads_per_worker": tasks_each, "processes": False}
+    with Client(**shape, host="tcp://127.0.0.1", dashboard_address="127.0.0.1:0") as local:
+        dk.dask.embed_chunks(local, dk.fit_landmarks(X, landmarks=4), [X[:2], X[2:]], **options)
+    assert used == {expected}

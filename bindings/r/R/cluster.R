@@ -5,7 +5,7 @@
 #' The results agree with local ones to within `precision`.
 #'
 #' One process already uses all of its machine's cores, so start one worker on each machine. Workers that share
-#' one should call [distkern_setup()] to divide its threads.
+#' one divide its cores among them, except for a worker that has set its own `threads` with [distkern_setup()].
 #'
 #' A worker that dies is an error of class `distkern_io_error`. After that or an interrupt, make a new cluster,
 #' since the old one still holds unread results. A machine that vanishes without closing its connection is
@@ -45,9 +45,35 @@ reply_to <- function(task, job) {
   list(stamp = task$stamp, value = value, warnings = warnings)
 }
 
+machine_name <- function() {
+  Sys.info()[["nodename"]]
+}
+
+# Runs on a worker, with its share of the cores. `machines` has the machine of each worker.
+run_on_share <- function(job, arguments, machines) {
+  whole <- context()
+  on.exit(session$context <- whole)
+  workers <- sum(machines == machine_name())
+  # A forked worker inherits threads that were chosen for the whole machine.
+  if (workers > 1L && !identical(session$threads_set_by, Sys.getpid())) {
+    settings <- session$settings
+    settings$threads <- max(1, distkern_info()$threads %/% workers)
+    if (!identical(session$share$settings, settings)) {
+      session$share <- list(settings = settings, context = new_context(settings))
+    }
+    session$context <- session$share$context
+  }
+  run_task(arguments, job)
+}
+
 # Calls `job` with each list of arguments in `tasks`.
 on_cluster <- function(cluster, job, tasks) {
-  check_cluster(cluster)
+  # The first tasks go one to each worker.
+  machines <- unlist(hand_out(cluster, machine_name, rep(list(list()), length(check_cluster(cluster)))))
+  hand_out(cluster, run_on_share, lapply(tasks, function(arguments) list(job, arguments, machines)))
+}
+
+hand_out <- function(cluster, job, tasks) {
   session$cluster_calls <- (session$cluster_calls %||% 0) + 1
   stamps <- paste(session$cluster_calls, seq_along(tasks))
   tasks <- Map(function(arguments, stamp) list(arguments = arguments, stamp = stamp), tasks, stamps)

@@ -42,8 +42,15 @@
 #' distkern_setup()
 #' @export
 distkern_setup <- function(...) {
-  session$context <- native("context_new", .settings = list(..., index_base = 1), .context = NULL)$value
+  settings <- list(...)
+  session$context <- new_context(settings)
+  session$settings <- settings
+  session$threads_set_by <- if (isTRUE(settings[["threads"]] > 0)) Sys.getpid()
   invisible(distkern_info())
+}
+
+new_context <- function(settings) {
+  native("context_new", .settings = c(settings, index_base = 1), .context = NULL)$value
 }
 
 #' @rdname distkern_setup

@@ -10,7 +10,7 @@ The results agree with local ones to within \code{precision}.
 }
 \details{
 One process already uses all of its machine's cores, so start one worker on each machine. Workers that share
-one should call \code{\link[=distkern_setup]{distkern_setup()}} to divide its threads.
+one divide its cores among them, except for a worker that has set its own \code{threads} with \code{\link[=distkern_setup]{distkern_setup()}}.
 
 A worker that dies is an error of class \code{distkern_io_error}. After that or an interrupt, make a new cluster,
 since the old one still holds unread results. A machine that vanishes without closing its connection is

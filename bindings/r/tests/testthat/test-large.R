@@ -80,6 +80,25 @@ test_that("a cluster's results equal local ones, and a lost worker is an error",
   expect_error(gram(bags, cluster = cluster), class = "distkern_io_error")
 })
 
+test_that("workers on one machine share its cores", {
+  threads_in <- function(cluster) unlist(on_cluster(cluster, apart(function() distkern::distkern_info()$threads), two))
+  two <- list(list(), list())
+  cluster <- new_cluster()
+  on.exit(stop_workers(cluster))
+  cores <- distkern_info()$threads
+  expect_identical(threads_in(cluster), rep(max(1, cores %/% 2), 2))
+  expect_identical(threads_in(cluster[1]), rep(cores, 2))
+  parallel::clusterEvalQ(cluster[2], distkern::distkern_setup(threads = 3))
+  expect_identical(threads_in(cluster), c(max(1, cores %/% 2), 3))
+
+  skip_on_os("windows")
+  stop_workers(cluster)
+  distkern_setup(threads = 6)
+  on.exit(distkern_setup(), add = TRUE)
+  cluster <- parallel::makeForkCluster(2)
+  expect_identical(threads_in(cluster), c(3, 3))
+})
+
 test_that("results that an interrupted call left behind are never used", {
   cluster <- new_cluster()
   on.exit(stop_workers(cluster))
