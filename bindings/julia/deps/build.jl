@@ -1,4 +1,5 @@
-# Gives the package a library: the checkout's, an installed one, or one compiled from the repository that it came from.
+# Gives the package a library: a prebuilt one that the user names, the checkout's, an installed one, or one compiled from
+# the repository that it came from.
 
 using Libdl: dlclose, dlext, dlopen, dlpath, dlsym
 import LibGit2
@@ -6,12 +7,12 @@ import TOML
 
 include(joinpath("..", "src", "native", "locate.jl"))
 
-const ADVICE = "Install the library with `make install` in a checkout of distkern, then run `Pkg.build(\"DistKern\")`."
+const ADVICE = "Set DISTKERN_LIBRARY to a prebuilt $LIBRARY_FILE, then run `Pkg.build(\"DistKern\")`."
 
 function compile(source, target)
     cargo = @something Sys.which("cargo") Sys.which(joinpath(homedir(), ".cargo", "bin", "cargo")) error(
         "DistKern found no installed $LIBRARY_FILE, and no `cargo` to compile one. " *
-        "Install Rust, then run `Pkg.build(\"DistKern\")`.",
+        "Install Rust, or set DISTKERN_LIBRARY to a prebuilt library. Then run `Pkg.build(\"DistKern\")`.",
     )
     run(Cmd(`$cargo build --release --locked --lib --target-dir $target`; dir = source))
     return joinpath(target, "release", LIBRARY_FILE)
@@ -92,6 +93,11 @@ function place(write)
 end
 
 function build()
+    given = given_library()
+    if given !== nothing
+        println("Copying the prebuilt library $given")
+        return place(draft -> cp(given, draft; follow_symlinks = true))
+    end
     if in_checkout() && (is_usable(checkout_library()) || installed_library() === nothing)
         is_usable(checkout_library()) || compile(checkout_folder(), joinpath(checkout_folder(), "target"))
         return
@@ -101,7 +107,8 @@ function build()
         # A link keeps it found where pkg-config's or the loader's variables are no longer set.
         path = abspath(dlpath(installed))
         println("Using the installed library $path")
-        return place(draft -> symlink(path, draft))
+        # Windows lets few users make links.
+        return place(draft -> (Sys.iswindows() ? cp : symlink)(path, draft))
     end
     mktempdir() do folder
         source = export_source(manifest_entry(), mkdir(joinpath(folder, "source")))

@@ -1,7 +1,8 @@
 #!/bin/sh
-# install.sh installed|source REGISTRY.toml
+# install.sh installed|source REGISTRY.toml, or install.sh prebuilt REGISTRY.toml LIBRARY
 # Adds the package from a git URL into a new depot outside the checkout, and runs the main job there.
 set -eu
+unset DISTKERN_LIBRARY
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -37,7 +38,7 @@ fi
 
 cd "$work/project"
 export JULIA_DEPOT_PATH="$work/depot:" JULIA_PKG_OFFLINE=true
-PKG_CONFIG_PATH="$work/prefix/lib/pkgconfig" "$JULIA" --startup-file=no --project=. -e '
+DISTKERN_LIBRARY="${3:-}" PKG_CONFIG_PATH="$work/prefix/lib/pkgconfig" "$JULIA" --startup-file=no --project=. -e '
     using Pkg
     Pkg.add(url = ARGS[1], subdir = "bindings/julia")' "file://$work/distkern"
 rm -rf "$work/distkern"

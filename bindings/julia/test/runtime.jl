@@ -62,3 +62,9 @@ end
 Sys.islinux() && @testset "Ctrl-C held down does not jump out of native code" begin
     @test readchomp(julia_process("hammered.jl")) == "finished, then interrupted"
 end
+
+@testset "a library that the user names is the one used, or an error" begin
+    path = DistKern.locate_library()
+    @test withenv(DistKern.given_library, "DISTKERN_LIBRARY" => relpath(path)) == abspath(path)
+    @test_throws "DISTKERN_LIBRARY is" withenv(DistKern.locate_library, "DISTKERN_LIBRARY" => @__FILE__)
+end

@@ -2,13 +2,13 @@
 
 "The lowest `dk_abi_version` that has every function this package calls."
 const ABI_VERSION = 2
-const LIBRARY_FILE = "libdistkern.$dlext"
+const LIBRARY_FILE = Sys.iswindows() ? "distkern.dll" : "libdistkern.$dlext"
 
 package_folder() = dirname(dirname(@__DIR__))
 checkout_folder() = dirname(dirname(package_folder()))
 checkout_library() = joinpath(checkout_folder(), "target", "release", LIBRARY_FILE)
 
-"What `Pkg.build` leaves: the library that it compiled, or a link to the one that it found."
+"What `Pkg.build` leaves: the library that it compiled or was given, or a link to the one that it found."
 built_library() = joinpath(package_folder(), "deps", LIBRARY_FILE)
 
 "Whether the package lies in the repository, and not in a depot, which holds only its own folder."
@@ -38,7 +38,20 @@ function installed_library()
     return first_usable(paths)
 end
 
+"The library that `DISTKERN_LIBRARY` names, or `nothing`. A wrong one is an error, and never a reason to use another."
+function given_library()
+    path = get(ENV, "DISTKERN_LIBRARY", "")
+    isempty(path) && return nothing
+    path = abspath(expanduser(path))
+    isfile(path) && is_usable(path) || error(
+        "DISTKERN_LIBRARY is $path, which is not a $LIBRARY_FILE for this machine with ABI version $ABI_VERSION or later.",
+    )
+    return path
+end
+
 function locate_library()
+    given = given_library()
+    given === nothing || return given
     own = first_usable(in_checkout() ? [checkout_library(), built_library()] : [built_library()])
     return own === nothing ? installed_library() : own
 end
