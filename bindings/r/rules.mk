@@ -1,6 +1,7 @@
 R_PACKAGE := bindings/r
 R_BUILD := $(abspath $(BUILD))/r
-R_TARBALL := $(R_BUILD)/distkern_$(shell sed -n 's/^Version: //p' $(R_PACKAGE)/DESCRIPTION).tar.gz
+R_TARBALL_NAME := distkern_$(shell sed -n 's/^Version: //p' $(R_PACKAGE)/DESCRIPTION).tar.gz
+R_TARBALL := $(R_BUILD)/$(R_TARBALL_NAME)
 RSCRIPT := R_LIBS="$(R_BUILD)/library" Rscript
 # Spares R CMD build and R CMD check a cold build of the Rust source.
 R_PREBUILT := DISTKERN_STATIC_LIBRARY="$(abspath $(BUILD))/libdistkern.a"
@@ -10,7 +11,7 @@ with_r = if Rscript -e 'for (name in commandArgs(TRUE)) find.package(name)' $(1)
 	$(MAKE) --no-print-directory $(2); \
 	else echo "$@: skipped, since it needs R with $(1)"; test "$(REQUIRE_ALL)" != 1; fi
 
-.PHONY: r-library r-manual r-tarball r-check r-lint test-r lint-r test-r-install bench-r bench-r-cohort
+.PHONY: r-library r-manual r-tarball r-check r-check-cran r-lint test-r lint-r test-r-install bench-r bench-r-cohort
 
 test: test-r
 lint: lint-r
@@ -31,12 +32,24 @@ r-library: library
 r-manual:
 	Rscript -e 'roxygen2::roxygenise("$(R_PACKAGE)", load_code = "source")'
 
-r-tarball: library
-	@mkdir -p "$(R_BUILD)"
-	cd "$(R_BUILD)" && $(R_PREBUILT) R CMD build "$(abspath $(R_PACKAGE))"
+# $(call r_stage,FOLDER) copies the package and the Rust source into FOLDER/distkern.
+r_stage = rm -rf "$(1)/distkern" && mkdir -p "$(1)" && cp -R $(R_PACKAGE) "$(1)/distkern" && \
+	cd "$(1)/distkern" && Rscript tools/core.R "$(CURDIR)"
 
-r-check: r-tarball
-	$(R_PREBUILT) sh $(R_PACKAGE)/tools/check-tarball.sh "$(R_TARBALL)" $(BUILD)/libdistkern.d
+r-tarball: library
+	$(call r_stage,$(R_BUILD))
+	$(PYTHON) packaging/dist/vendor.py "$(R_BUILD)/distkern"
+	cd "$(R_BUILD)" && $(R_PREBUILT) R CMD build distkern
+
+# This tarball has no crates, since packing them is slow and the check does not compile them.
+r-check: library
+	$(call r_stage,$(R_BUILD)/check)
+	cd "$(R_BUILD)/check" && $(R_PREBUILT) R CMD build distkern
+	$(R_PREBUILT) sh $(R_PACKAGE)/tools/check-tarball.sh "$(R_BUILD)/check/$(R_TARBALL_NAME)" $(BUILD)/libdistkern.d
+
+# CRAN's check of the whole tarball, by the R in the folder CRAN_R or else on PATH. It makes a cold Rust build.
+r-check-cran: r-tarball
+	PATH="$(if $(CRAN_R),$(abspath $(CRAN_R)):)$$PATH" sh $(R_PACKAGE)/tools/check-cran.sh "$(R_TARBALL)" $(ARGS)
 
 # lintr looks names up in the installed package.
 r-lint: r-library
@@ -49,7 +62,7 @@ r-lint: r-library
 
 # Installs from the tarball and from the last commit's git URL: two cold builds of the Rust source.
 test-r-install: r-tarball
-	sh $(R_PACKAGE)/tools/check-installs.sh "$(R_TARBALL)" "$(CURDIR)"
+	DISTKERN_STATIC_LIBRARY= sh $(R_PACKAGE)/tools/check-installs.sh "$(R_TARBALL)" "$(CURDIR)"
 
 bench-r: r-library $(BUILD)/c/benches/gram
 	$(RSCRIPT) benches/r/gram.R $(BUILD)/c/benches/gram

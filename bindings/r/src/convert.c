@@ -140,7 +140,12 @@ const char *const *text_array(SEXP value, size_t count) {
 
 const char *path_text(SEXP value) {
     check_length(value, STRSXP, 1);
+#ifdef _WIN32
+    /* There the library reads paths as UTF-8, whatever R's own encoding is. */
+    return Rf_translateCharUTF8(STRING_ELT(value, 0));
+#else
     return Rf_translateChar(STRING_ELT(value, 0));
+#endif
 }
 
 static SEXP allocate_matrix(SEXP shape, dk_matrix_mut *out) {

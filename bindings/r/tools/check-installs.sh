@@ -1,7 +1,6 @@
 #!/bin/sh
 # check-installs.sh TARBALL REPOSITORY: installs from each as a user would, and runs the main job.
 set -eu
-unset DISTKERN_STATIC_LIBRARY
 job=$(cd "$(dirname "$0")" && pwd)/check-job.R
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -10,7 +10,7 @@ tar -tzf "$tarball" >"$work/contents"
 for source in $(cut -d: -f2- "$2" | sed "s|$(pwd -P)/||g"); do
     source=$(echo "$source" | sed -e ':up' -e 's|[^/.][^/]*/\.\./||' -e 'tup')
     if ! grep -qxF "distkern/tools/core/$source" "$work/contents"; then
-        echo "The R tarball lacks $source. Link its top folder from bindings/r/tools/core." >&2
+        echo "The R tarball lacks $source. Add it in bindings/r/tools/core.R." >&2
         exit 1
     fi
 done

@@ -36,8 +36,11 @@ in_new_process <- function(job, ...) {
   environment(job) <- globalenv()
   saveRDS(list(job, list(...)), files[1])
   script <- "f <- commandArgs(TRUE); job <- readRDS(f[1]); saveRDS(do.call(job[[1]], job[[2]]), f[2])"
-  libraries <- paste0("R_LIBS=", shQuote(paste(.libPaths(), collapse = ":")))
-  system2(file.path(R.home("bin"), "Rscript"), shQuote(c("-e", script, files)), env = c(libraries, "R_TESTS="))
+  # Windows has no way to set a variable for one command.
+  before <- Sys.getenv(c("R_LIBS", "R_TESTS"))
+  on.exit(do.call(Sys.setenv, as.list(before)), add = TRUE)
+  Sys.setenv(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "")
+  system2(file.path(R.home("bin"), "Rscript"), shQuote(c("-e", script, files)))
   readRDS(files[2])
 }
 
@@ -53,6 +56,7 @@ with_progress <- function(progress, code) {
 }
 
 interrupted <- function(code) {
+  testthat::skip_on_os("windows")
   system(paste("(sleep 0.3; kill -INT", Sys.getpid(), ")"), wait = FALSE)
   tryCatch(code, interrupt = function(condition) "interrupted")
 }

@@ -44,6 +44,7 @@ test_that("files hold models and encoders, and damage is found", {
 })
 
 test_that("forked children finish after the parent has used its threads", {
+  skip_on_os("windows")
   distkern_setup(threads = 2)
   on.exit(distkern_setup())
   expect_identical(distkern_info()$threads, 2)
