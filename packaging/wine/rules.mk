@@ -36,11 +36,14 @@ test-wine-c: $(WINE_SUITES) $(WINE_BUILD)/demo.exe $(WINE_READY)
 $(WINE_PYTHON):
 	CONDA_OVERRIDE_WIN=10 micromamba create -y -q -p "$(@D)" --platform win-64 -c conda-forge python=3.11
 
+# Under wine, Python cannot start with a plain file as a standard stream, so each is a pipe.
+# NumPy needs more of the C runtime than wine 8 has, so it gets the one that came with Python.
 test-wine-python: dist-$(WINDOWS) $(WINE_PYTHON) $(WINE_READY)
 	rm -rf "$(WINE_HOME)/site"
 	$(WITH_DIST_TOOLS) python -m pip install --quiet --no-compile --only-binary=:all: --platform win_amd64 \
 	    --python-version 3.11 --target "$(WINE_HOME)/site" target/dist/distkern-*-win_amd64.whl
-	cd "$(WINE_HOME)" && $(WITH_WINE) PYTHONPATH=site wine "$(WINE_PYTHON)" "$(CURDIR)/bindings/python/tests/main_job.py" site </dev/null
+	cd "$(WINE_HOME)" && $(WITH_WINE) WINEDLLOVERRIDES=ucrtbase=n PYTHONPATH=site \
+	    bash -o pipefail -c ': | wine "$$@" 2>&1 | cat' - "$(WINE_PYTHON)" "$(CURDIR)/bindings/python/tests/main_job.py" site
 
 r-check-mingw: cross-$(WINDOWS)
 	$(call r_stage,$(R_BUILD)/mingw) && CC=$(MINGW_CC) CFLAGS="-std=c11 $(WARNINGS) $(CFLAGS)" \

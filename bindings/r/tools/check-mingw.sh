@@ -9,7 +9,7 @@ DISTKERN_STATIC_LIBRARY=$1 sh configure.win
 cd src
 {
     printf 'LIBRARY R.dll\nEXPORTS\n'
-    nm --dynamic --defined-only --format=just-symbols "$R_HOME/lib/libR.so" | grep -E '^(R|[A-Z_]+$|SET_)'
+    nm --dynamic --defined-only --format=just-symbols "$R_HOME/lib/libR.so" | grep -v '^_'
 } >R.def
 "${CC%gcc}dlltool" --input-def R.def --output-lib libR.a
 cat >Makefile <<'END'
