@@ -15,9 +15,10 @@ $(WINE_READY): packaging/wine/bcryptprimitives.c
 	$(WITH_WINE) WINEDLLOVERRIDES='mscoree,mshtml=' wineboot --init
 	$(MINGW_CC) -std=c11 $(WARNINGS) -shared $< -o "$@" -ladvapi32
 
-test-wine-rust: cross-$(WINDOWS) $(WINE_READY)
+# With the standard library built from source, a test build and a plain one in the same folder undo each other.
+test-wine-rust: $(DIST_TOOLS)/installed $(WINE_READY)
 	$(WITH_WINE) CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine $(call cargo_for_windows,test) --no-fail-fast \
-	    $(or $(SUITES),--tests)
+	    --target-dir "$(WINE_HOME)/cargo" $(or $(SUITES),--tests)
 
 # Windows finds distkern.dll beside the program. The demo is linked statically, as the R package is.
 WINE_LINK := $(WINE_BUILD)/libdistkern.dll.a -pthread
