@@ -24,7 +24,8 @@
 #' @return Bags. `bag_table()` gives a data frame with a row for each, named by bag.
 #' @examples
 #' if (requireNamespace("SummarizedExperiment", quietly = TRUE)) {
-#'   cells <- SummarizedExperiment::SummarizedExperiment(list(exprs = t(ChickWeight[1:2])), colData = ChickWeight[3:4])
+#'   cells <- SummarizedExperiment::SummarizedExperiment(list(exprs = t(ChickWeight[1:2])),
+#'                                                       colData = ChickWeight[3:4])
 #'   x <- as_bags(cells, bag = "Chick", features = c("weight", "Time"))
 #'   head(bag_table(x))
 #'   fit_model(x, "Diet")

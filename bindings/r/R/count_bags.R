@@ -19,7 +19,8 @@
 #' @examples
 #' counts <- rbind(first = c(cat = 2, dog = 1, oak = 0), second = c(0, 1, 3))
 #' gram(count_bags(counts))
-#' gram(count_bags(counts, coordinates = rbind(oak = 5, cat = 0, dog = 1)), kernel = gaussian_kernel(1))
+#' gram(count_bags(counts, coordinates = rbind(oak = 5, cat = 0, dog = 1)),
+#'      kernel = gaussian_kernel(1))
 #' count_bags(warpbreaks, bag = "wool", item = "tension", count = "breaks")
 #' @export
 count_bags <- function(counts, coordinates = NULL, item_kernel = NULL, ..., bag = NULL, item = NULL, count = NULL) {

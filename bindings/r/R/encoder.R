@@ -139,7 +139,8 @@ item_bags <- function(encoder, items) {
 #'   `von_neumann_entropy` and the distributional `variance`, which is `mean_squared_norm` less
 #'   `mixture_squared_norm`; and `spectrum`, a matrix with a row for each row of `diagnostics`.
 #' @examples
-#' encoder <- fit_encoder(as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time")), steps = 50)
+#' encoder <- fit_encoder(as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time")),
+#'                        steps = 50)
 #' training_history(encoder)$diagnostics
 #' plot(encoder)
 #' @export

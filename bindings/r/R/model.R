@@ -64,7 +64,8 @@
 #' model_encoder(model)
 #'
 #' summary(fit_model(x, chicks, views = c("kernel", "quantiles")))
-#' fit_model(x, chicks, method = "sliced_wasserstein1", class_weights = c(`1` = 1, `2` = 2, `3` = 2, `4` = 2))
+#' fit_model(x, chicks, method = "sliced_wasserstein1",
+#'           class_weights = c(`1` = 1, `2` = 2, `3` = 2, `4` = 2))
 #'
 #' between <- exp(-as.matrix(distances(x))^2)
 #' model <- fit_model(between[-1, -1], chicks, bag = "Chick", method = "precomputed")

@@ -73,7 +73,8 @@ new cells on the training cells' components: a new principal component analysis 
 }
 \examples{
 if (requireNamespace("SummarizedExperiment", quietly = TRUE)) {
-  cells <- SummarizedExperiment::SummarizedExperiment(list(exprs = t(ChickWeight[1:2])), colData = ChickWeight[3:4])
+  cells <- SummarizedExperiment::SummarizedExperiment(list(exprs = t(ChickWeight[1:2])),
+                                                      colData = ChickWeight[3:4])
   x <- as_bags(cells, bag = "Chick", features = c("weight", "Time"))
   head(bag_table(x))
   fit_model(x, "Diet")

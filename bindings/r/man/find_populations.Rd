@@ -78,7 +78,8 @@ in the share over one standard deviation of the number, the rank or the risk.
 \code{lower} and \code{upper} are the ends of its interval.
 }
 \examples{
-cells <- data.frame(id = rep(1:20, each = 300), CD3 = rnorm(6000), CD4 = rnorm(6000), CD8 = rnorm(6000))
+cells <- data.frame(id = rep(1:20, each = 300),
+                    CD3 = rnorm(6000), CD4 = rnorm(6000), CD8 = rnorm(6000))
 status <- setNames(rep(c("healthy", "ill"), 10), 1:20)
 rare <- status[cells$id] == "ill" & runif(6000) < 0.05
 cells[rare, c("CD3", "CD8")] <- cells[rare, c("CD3", "CD8")] + 4

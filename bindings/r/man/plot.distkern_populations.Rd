@@ -38,7 +38,8 @@ and otherwise the first 20.}
 \code{autoplot()} from ggplot2 takes the same \code{type}, except \code{"gate"}.
 }
 \examples{
-cells <- data.frame(id = rep(1:20, each = 300), CD3 = rnorm(6000), CD4 = rnorm(6000), CD8 = rnorm(6000))
+cells <- data.frame(id = rep(1:20, each = 300),
+                    CD3 = rnorm(6000), CD4 = rnorm(6000), CD8 = rnorm(6000))
 status <- setNames(rep(c("healthy", "ill"), 10), 1:20)
 rare <- status[cells$id] == "ill" & runif(6000) < 0.05
 cells[rare, c("CD3", "CD8")] <- cells[rare, c("CD3", "CD8")] + 4

@@ -26,7 +26,8 @@ Each figure is of one step's batch, before the step. The loss and the Renyi entr
 at every step, and the rest at every \code{diagnostics_every} steps.
 }
 \examples{
-encoder <- fit_encoder(as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time")), steps = 50)
+encoder <- fit_encoder(as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time")),
+                       steps = 50)
 training_history(encoder)$diagnostics
 plot(encoder)
 }
