@@ -26,14 +26,14 @@ CHANGES = [
     ("header", r"#define DK_ERROR_IO 6", "#define DK_ERROR_IO 11", "DK_ERROR_IO"),
     ("header", r"#define DK_ERROR_DATA 3", "", "DK_ERROR_DATA"),
     ("manual", r"\| `threads` \|", "| `workers` |", "context: threads"),
-    ("manual", r", smoother \|", " |", "learner = smoother"),
+    ("manual", r"ridge, smoother, ", "ridge, ", "learner = smoother"),
     ("manual", r"It also takes the options of \[predict\]", "", "fitted: type"),
     ("symbols", r"\bdk_gram\b", "dk_gram dk_new", None),
     ("header", r"(void dk_bags_free)", r"void dk_new(void); /* A comment. */ \1", None),
     ("header", r"(#define DK_OK 0)", r"\1\n#define DK_ERROR_NEW 11", None),
     ("header", r"(#define DK_ABI_VERSION )", r"\g<1>9", None),
     ("manual", r"(\| `threads` \|)", r"| `new` | 0 or 1 | 0 | New. |\n\1", None),
-    ("manual", r", smoother \|", ", smoother, new |", None),
+    ("manual", r"ridge, smoother, ", "ridge, smoother, new, ", None),
 ]
 
 

@@ -43,6 +43,8 @@ void validation() {
     CHECK(drawn.array("ranks").rows() == 24 && drawn.array("ranks")(13, 1) > drawn.array("ranks")(12, 1));
     CHECK(drawn.array("auc").cols() == 3 && drawn.array("level").shape.empty() && drawn.count("rounds") == 2);
     THROWS(DK_ERROR_ARGUMENT, "holds text", drawn.array("classes"));
+    check_columns({{"one", {"a", "b"}}, {"two", {"b", "a"}}});
+    THROWS(DK_ERROR_DATA, "odd", check_columns({{"odd", {"a", "c"}}, {"one", {"a", "b"}}, {"two", {"b", "a"}}}));
     const Report curve = roc_curve({0.9, 0.5, 0.5, 0.1}, {true, true, false, false});
     CHECK(curve.numbers("true_positive_rate") == Numbers{0, 0.5, 1, 1});
     THROWS(DK_ERROR_ARGUMENT, "one for each score", roc_curve({0.9, 0.5}, {true}));

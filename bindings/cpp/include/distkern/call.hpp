@@ -153,6 +153,26 @@ inline Report roc_curve(const detail::List<double> &scores, const std::vector<bo
     return detail::make<Report>(dk_roc_curve, scores.data(), flags.data(), flags.size());
 }
 
+/// A table's name in an error, and the names of its columns.
+struct Columns {
+    std::string owner;
+    std::vector<std::string> names;
+};
+
+/// Throws unless all the tables have the `wanted` columns or, with none, the same ones in any order.
+inline void check_columns(const std::vector<Columns> &tables, const std::vector<std::string> &wanted = {}) {
+    std::vector<const char *> names, owners, needed;
+    std::vector<std::uint64_t> offsets{0};
+    for (const Columns &table : tables) {
+        for (const std::string &name : table.names) names.push_back(name.c_str());
+        owners.push_back(table.owner.c_str());
+        offsets.push_back(names.size());
+    }
+    for (const std::string &name : wanted) needed.push_back(name.c_str());
+    check(
+        dk_check_columns(names.data(), offsets.data(), owners.data(), owners.size(), needed.data(), needed.size()));
+}
+
 /// A result, with a report of how it was computed.
 template <class T> struct Reported : T { Report report; };
 
