@@ -99,7 +99,7 @@ def resolved(value: object, table: Table) -> Column:
     if not isinstance(value, str):
         return value
     if table is None:
-        raise TypeError(f"{value!r} names a column, but there is no table to take it from")
+        raise TypeError(f"{value!r} names a column, but no table was given as data=")
     if value not in column_names(table) and (level := index_level(table, value)) is not None:
         return level
     return columns_of(table, [value])[0]

@@ -134,7 +134,7 @@ class Joiner:
         elif self.data is not None and all(isinstance(name, str) for name in listed(given)):
             table, names = self.data, list(listed(given))
         else:
-            raise TypeError("covariates are a table, such as {'age': ages}, or columns of data")
+            raise TypeError("give a table, such as {'age': ages}, or column names with data=")
         for name, column in zip(names, columns.columns_of(table, names), strict=True):
             what = f"values of {name!r}"
             values, ids = self.keyed(column, what, table)

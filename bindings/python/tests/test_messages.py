@@ -40,3 +40,10 @@ def test_predictions_and_explanations_take_the_data_arguments_of_a_fit(x, sample
     for use in (model.predict_proba, model.explain, importance):
         assert_array_equal(use(x, data=samples), use(aged))
         assert_array_equal(use(x, data=renamed, ids="who", covariates=["age"]), use(aged))
+
+
+def test_a_column_without_its_table_asks_for_data(x):
+    with pytest.raises(TypeError, match="data="):
+        dk.test_groups(x, "status")
+    with pytest.raises(TypeError, match="data="):
+        dk.map_bags(x, adjust=["age"])
