@@ -11,6 +11,7 @@ from ._problem import Problem
 from ._report import Report
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 
@@ -21,6 +22,9 @@ class BagMap(Report):
 
     coordinates: Floats
     explained: Floats
+
+    def _table(self) -> "pd.DataFrame | pd.Series[Any]":
+        return self.to_pandas("coordinates")
 
     def plot(self, ax: "Axes | None" = None, *, color: Column = None) -> "Axes":
         """Draw the first two axes. `color` has a class or a number for each bag, as labels do."""
@@ -39,6 +43,9 @@ class PermutationTest(Report):
     null: Floats
     distinct_shuffles: float
     covariates: list[str]
+
+    def _table(self) -> "pd.DataFrame | pd.Series[Any]":
+        return self.to_pandas("terms") if "terms" in self else super()._table()
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the statistic beside its values under the shuffles."""

@@ -31,8 +31,9 @@ class Importance(Report):
     covariate_importance: Floats
     covariates: list[str]
 
-    def to_pandas(self, name: str = "importance") -> "pd.DataFrame | pd.Series[Any]":
+    def to_pandas(self, name: str | None = None) -> "pd.DataFrame | pd.Series[Any]":
         """The importance of the features, or of the covariates, by their names."""
+        name = name or "importance"
         names = self.get(
             {"importance": "features", "covariate_importance": "covariates"}.get(name, "")
         )

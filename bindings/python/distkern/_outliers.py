@@ -12,6 +12,7 @@ from ._report import Report, counted
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 class Outliers(Report):
@@ -22,17 +23,25 @@ class Outliers(Report):
     flagged: NDArray[np.bool_]
     reason: list[str]
 
-    def to_pandas(self, name: str | None = None) -> "pd.DataFrame | pd.Series[Any]":
-        """A row for each bag, or one entry with its labels."""
-        if name is not None:
-            return super().to_pandas(name)
+    def _table(self) -> "pd.DataFrame":
         others = {name: self[name] for name in ("p_adjusted", "flagged", "reason")}
-        return super().to_pandas("score").to_frame().assign(**others)
+        return self.to_pandas("score").to_frame().assign(**others)
+
+    def _worst(self) -> list[tuple[int, str]]:
+        """The position of each flagged bag, with its name and reason."""
+        names = self.get("names", range(self.bags))
+        flagged = (bag for bag in np.argsort(-self.score).tolist() if self.flagged[bag])
+        return [(bag, f"{names[bag]}: {self.reason[bag]}") for bag in flagged]
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each bag's score, and name the worst that are flagged."""
+        from . import plot
+
+        return plot.outliers(self, ax)
 
     def __repr__(self) -> str:
-        names, flagged = self.get("names", range(self.bags)), np.flatnonzero(self.flagged)
-        title = f"Outliers({len(flagged)} of {counted(self.bags, 'bag')})"
-        return "\n".join([title, *(f"  {names[bag]}: {self.reason[bag]}" for bag in flagged)])
+        lines = [f"  {label} (score {self.score[bag]:.1f})" for bag, label in self._worst()]
+        return "\n".join([f"Outliers({len(lines)} of {counted(self.bags, 'bag')})", *lines])
 
 
 def outliers(x: BagsLike, **options: Any) -> Outliers:

@@ -11,13 +11,14 @@ from ._columns import Column, Floats
 from ._native.calls import compute
 from ._objects import Saved
 from ._problem import Problem
-from ._report import Report, counted
+from ._report import Report, counted, interval, span
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
 _COLUMNS = ("contrast", "direction", "share", "effect", "statistic", "p_adjusted")
+_MOST_PRINTED = 10
 
 
 class Populations(Saved):
@@ -28,7 +29,7 @@ class Populations(Saved):
 
     _kind = "populations"
     _lists = ("population", "item", "type", *_COLUMNS, *(f"type_{name}" for name in _COLUMNS))
-    _shown = ("effect", "p_adjusted", "covariates")
+    _shown = ("covariates",)
     _names: list[Any] | None = None
 
     def __len__(self) -> int:
@@ -74,6 +75,23 @@ class Populations(Saved):
 
     def _title(self) -> str:
         return counted(len(self), "population")
+
+    def __repr__(self) -> str:
+        facts, lines = self._facts, [super().__repr__()]
+        if not len(self):
+            lines.append(f"  None differs with the outcome (the best has p = {facts.p_value:.2g})")
+        for row in range(min(len(self), _MOST_PRINTED)):
+            effect, *ends = 100 * facts.effect[row]
+            link = "in" if facts.has_classes else "with"
+            lines += [
+                f"  {row}. {facts.population[row]}",
+                f"     {100 * facts.share[row]:.3g}% of a bag; {facts.direction[row]} {link} "
+                f"{facts.contrast[row]}: {effect:+.3g} percentage points "
+                f"({interval(facts.level)} {span(*ends)}); p = {facts.p_adjusted[row]:.2g}",
+            ]
+        if len(self) > _MOST_PRINTED:
+            lines.append(f"  and {len(self) - _MOST_PRINTED} more, in to_pandas()")
+        return "\n".join(lines)
 
 
 def find_populations(

@@ -71,10 +71,12 @@ class Report(Mapping[str, Any]):
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self]
 
-    def to_pandas(self, name: str) -> "pd.DataFrame | pd.Series[Any]":
-        """One entry with its labels. The last axis of an array gives the columns."""
+    def to_pandas(self, name: str | None = None) -> "pd.DataFrame | pd.Series[Any]":
+        """The main table, or one entry with its labels and its last axis as the columns."""
         import pandas as pd
 
+        if name is None:
+            return self._table()
         values, axes = np.asarray(self[name]), self.axes.get(name, ())
         if not axes:
             return pd.Series(np.atleast_1d(values), name=name)
@@ -88,11 +90,11 @@ class Report(Mapping[str, Any]):
         index = rows[0] if len(rows) == 1 else pd.MultiIndex.from_product(rows)
         return pd.DataFrame(values.reshape(len(index), len(last)), index, last)
 
-    def __repr__(self) -> str:
-        return self._summary(type(self).__name__, self._names_shown())
+    def _table(self) -> "pd.DataFrame | pd.Series[Any]":
+        raise TypeError(f"name the entry to make a table of, among {', '.join(self)}")
 
-    def _names_shown(self) -> tuple[str, ...]:
-        return self._shown or tuple(self)
+    def __repr__(self) -> str:
+        return self._summary(type(self).__name__, self._shown or tuple(self))
 
     def _summary(self, title: str, names: tuple[str, ...]) -> str:
         rows = [(name, line) for name in names if name in self for line in self._lines(name)]
@@ -108,19 +110,41 @@ class Report(Mapping[str, Any]):
         value, labels = self[name], [axis.labels for axis in self.axes.get(name, ())]
         if isinstance(value, list | np.ndarray) and not len(value):
             return []
+        if isinstance(value, Estimate) and "level" in self:
+            return [f"{value.estimate:.3g} ({interval(self.level)} {span(*value[1:])})"]
         if not (isinstance(value, np.ndarray) and value.ndim > 1 and all(labels)):
             return [brief(value)]
         if value.size > _LONGEST_TABLE * min(value.shape[-1], _LONGEST_LIST):
             return [brief(value)]
         *rows, columns = (each or [] for each in labels)
-        lines = []
+        estimates = columns == list(Estimate._fields) and "level" in self
+        table = [["", *(("estimate", interval(self.level)) if estimates else map(str, columns))]]
         for index in np.ndindex(value.shape[:-1]):
-            cells = ", ".join(f"{c} {brief(v)}" for c, v in zip(columns, value[index], strict=True))
-            if columns == list(Estimate._fields):
-                cells = repr(Estimate(*value[index]))
+            cells = ["" if np.isnan(each) else brief(each) for each in value[index]]
+            if estimates:
+                cells[1:] = [span(*value[index][1:])]
             row = ", ".join(str(names[at]) for names, at in zip(rows, index, strict=True))
-            lines.append(f"{row}: {cells}")
-        return lines
+            table.append([row, *cells])
+        if [axis.name for axis in self.axes[name]] == ["observed", "predicted"]:
+            table[0][0] = "observed \\ predicted"
+        return aligned(table)
+
+
+def aligned(table: list[list[str]]) -> list[str]:
+    """The lines of a table whose first column has the rows' names."""
+    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    return [
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        for name, *cells in table
+    ]
+
+
+def interval(level: float) -> str:
+    return f"{100 * level:g}% interval"
+
+
+def span(lower: float, upper: float) -> str:
+    return f"{lower:.3g} to {upper:.3g}"
 
 
 def brief(value: object) -> str:

@@ -1,7 +1,9 @@
 """How well a model predicts bags that it has not seen."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import _columns as columns
@@ -11,9 +13,10 @@ from ._model import Model
 from ._native.calls import call, compute
 from ._native.reports import Estimate
 from ._problem import Problem, with_classes
-from ._report import Report
+from ._report import Report, aligned, interval, span
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 
@@ -34,19 +37,77 @@ class _Measures(Report):
     predictions: Floats
     observed: NDArray[Any]
 
-    def _names_shown(self) -> tuple[str, ...]:
-        measures = [name for name, axes in self.axes.items() if axes[-1].name == "statistic"]
-        own = [name for name in measures if not name.startswith("baseline_")]
-        return (
-            "bags",
-            "left_out_names",
-            "rounds",
-            "level",
-            *own,
-            "horizon",
-            "confusion",
-            "p_value",
+    @property
+    def _scores(self) -> Floats:
+        """What orders the bags, as rounds × bags × classes or outputs."""
+        return self.predictions[None]
+
+    @property
+    def _measures(self) -> list[str]:
+        names = (name for name, axes in self.axes.items() if axes[-1].name == "statistic")
+        return [name for name in names if not name.startswith(("baseline", "differences"))]
+
+    def _rows(self) -> Iterator[tuple[Any, ...]]:
+        """Each model and measure, with its estimate, and for a simpler model the gain over it."""
+        for name in self._measures:
+            values = np.atleast_2d(self[name])
+            outputs = self.axes[name][0].labels or range(len(values))
+            for output, row in zip(outputs, values, strict=False):
+                yield "model", f"{name}: {output}" if values[1:].size else name, *row, *[np.nan] * 3
+        if "baselines" in self:
+            models, measures, _ = (axis.labels or () for axis in self.axes["baselines"])
+            for model, rows, gains in zip(models, self.baselines, self.differences, strict=True):
+                for measure, row, gain in zip(measures, rows, gains, strict=True):
+                    yield model, measure, *row, *gain
+
+    def _table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        gain = ("difference", "difference_lower", "difference_upper")
+        table = pd.DataFrame(self._rows(), columns=["model", "measure", *Estimate._fields, *gain])
+        return table if "baselines" in self else table.drop(columns=["model", *gain])
+
+    def __repr__(self) -> str:
+        facts = ("bags", "left_out_names", "rounds", "confounders")
+        lines = [
+            self._summary(type(self).__name__, (*facts, *self._measures, "horizon", "p_value"))
+        ]
+        simpler = [row for row in self._rows() if row[0] != "model"]
+        if simpler:
+            listed = [row[1] for row in simpler]
+            main = next((name for name in ("auc", "concordance") if name in listed), listed[0])
+            table = [["", main, interval(self.level), "difference", interval(self.level)]]
+            for model, measure, value, lower, upper, gain, *ends in simpler:
+                if measure == main:
+                    cells = [f"{value:.3g}", span(lower, upper), f"{gain:.3g}", span(*ends)]
+                    table.append([f"{model} only", *cells])
+            lines.append(
+                "Simpler models on the same folds. A difference above 0 is the model's gain:"
+            )
+            lines += (f"  {line}" for line in aligned(table))
+        if "confusion" in self:
+            lines += ["Confusion:", *(f"  {line}" for line in self._lines("confusion"))]
+        return "\n".join(lines)
+
+    def roc_curve(
+        self, positive: object = None, round: int = 0, *, baseline: str | None = None
+    ) -> RocCurve:
+        """The held-out ROC curve of one class against the rest. The default is the last class.
+
+        `baseline` names a simpler model, such as "means", whose curve to give instead.
+        """
+        if "classes" not in self:
+            raise ValueError("a ROC curve needs classes")
+        column = (
+            -1 if positive is None else columns.positions([positive], self.classes, "classes")[0]
         )
+        ranks = self._scores
+        if baseline is not None:
+            names = self.axes["baseline_ranks"][0].labels if "baseline_ranks" in self else None
+            (place,) = columns.positions([baseline], names or (), "baselines")
+            ranks = self.baseline_ranks[place]
+        scores, wanted = ranks[round, :, column], self.observed == self.classes[column]
+        return RocCurve._read(call("dk_roc_curve", scores, wanted, len(scores)))
 
 
 class Assessment(_Measures):
@@ -55,10 +116,16 @@ class Assessment(_Measures):
     brier: Estimate
     calibration: Floats
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw what happened against what was predicted, in bins of the bags."""
+    def plot(
+        self, ax: "Axes | None" = None, *, which: str = "calibration", risk_groups: int = 2
+    ) -> "Axes":
+        """Draw the calibration curve, or with `which="predictions"` what a validation draws."""
         from . import plot
 
+        if which == "predictions":
+            return plot.validation(self, ax, risk_groups=risk_groups)
+        if which != "calibration":
+            raise ValueError(f'which must be "calibration" or "predictions", not {which!r}')
         return plot.calibration(self, ax)
 
 
@@ -81,31 +148,16 @@ class CrossValidation(_Measures):
     baselines: Floats
     differences: Floats
 
-    def roc_curve(
-        self, positive: object = None, round: int = 0, *, baseline: str | None = None
-    ) -> RocCurve:
-        """The held-out ROC curve of one class against the rest. The default is the last class.
+    @property
+    def _scores(self) -> Floats:
+        # Folds train on different bags, so their ranks can be pooled, and their predictions cannot.
+        return np.asarray(self.ranks)
 
-        `baseline` names a simpler model, such as "means", whose curve to give instead.
-        """
-        if "classes" not in self:
-            raise ValueError("a ROC curve needs classes")
-        column = (
-            -1 if positive is None else columns.positions([positive], self.classes, "classes")[0]
-        )
-        ranks = self.ranks
-        if baseline is not None:
-            names = self.axes["baseline_ranks"][0].labels if "baseline_ranks" in self else None
-            (place,) = columns.positions([baseline], names or (), "baselines")
-            ranks = self.baseline_ranks[place]
-        scores, wanted = ranks[round, :, column], self.observed == self.classes[column]
-        return RocCurve._read(call("dk_roc_curve", scores, wanted, len(scores)))
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the ROC curves of the first round, or its predicted against the observed values."""
+    def plot(self, ax: "Axes | None" = None, *, risk_groups: int = 2) -> "Axes":
+        """Draw ROC curves, predicted against observed values, or survival by predicted risk."""
         from . import plot
 
-        return plot.validation(self, ax)
+        return plot.validation(self, ax, risk_groups=risk_groups)
 
 
 def cross_validate(

@@ -104,6 +104,7 @@ def test_a_planted_population_is_found_and_assigned(tmp_path):
     (best,) = found.to_pandas().itertuples()
     assert best.p_adjusted < 0.01 and best.lower < best.effect < best.upper
     assert best.population in repr(found)
+    assert "higher in ill: +" in repr(found) and "(95% interval" in repr(found)
     assert found.to_pandas(types=True)["type"].tolist() == ["rare", "usual"]
     found.save(tmp_path / "populations")
     for copy in (dk.load_populations(tmp_path / "populations"), pickle.loads(pickle.dumps(found))):
@@ -115,6 +116,7 @@ def test_a_planted_population_is_found_and_assigned(tmp_path):
 def test_noise_has_no_populations():
     found = dk.find_populations(BAGS, np.arange(36) // 3 % 2)
     assert len(found) == 0 and found.to_pandas().shape == (0, 9)
+    assert "the best has p = " in repr(found)
     assert set(found.predict(BAGS)) == {None} and found.shares(BAGS).shape == (36, 0)
 
 
@@ -124,3 +126,25 @@ def test_an_outlier_is_flagged_by_its_id():
     found = dk.outliers(dk.Bags(bags, feature_names=["a", "b", "c"]))
     assert found.to_pandas().query("flagged").index.tolist() == [107]
     assert repr(found).startswith("Outliers(1 of 20 bags)\n  107: b high")
+
+
+def test_each_result_has_a_main_table(x, samples, status, model):
+    found = dk.cross_validate(x, status, level=0.8)
+    table = found.to_pandas().set_index(["model", "measure"])
+    assert tuple(table.loc["model", "auc"][:3]) == found.auc
+    assert_array_equal(table.loc["means"], np.c_[found.baselines[0], found.differences[0]])
+    assert repr(found).count("80% interval") == 5 and "means only" in repr(found)
+    several = dk.cross_validate(x, samples.set_index("id")[["age", "score"]], baselines=False)
+    assert {"rmse: age", "rmse: score"} <= set(several.to_pandas()["measure"])
+    assert "90% interval" in repr(several)
+    assert list(dk.assess(model, x, status).to_pandas()) == [
+        "measure",
+        "estimate",
+        "lower",
+        "upper",
+    ]
+    test = dk.test_groups(x, status)
+    assert test.to_pandas().equals(test.to_pandas("terms")) and "nan" not in repr(test)
+    assert dk.map_bags(x).to_pandas().index.tolist() == x.names
+    with pytest.raises(TypeError, match="among task"):
+        model.details.to_pandas()
