@@ -65,7 +65,8 @@ adjusted_by_columns <- function(x, adjust, table, ids, bag) {
     return(attach_covariates(x, bag_table(x), adjust, names(x), NULL, "confounder"))
   }
   if (is.null(table)) {
-    fail("`adjust` names columns of the labels' table, but there is none; give it a data frame named by bag")
+    fail("`adjust` names columns of the labels' table, but there is none; give it a data frame with the bags' ids, ",
+         "such as patients[c(\"id\", \"batch\")]")
   }
   attach_covariates(x, table, adjust, ids, bag, "confounder")
 }

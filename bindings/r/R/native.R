@@ -54,7 +54,9 @@ as_settings <- function(settings) {
     return(list())
   }
   if (is.null(names(settings)) || !all(nzchar(names(settings)))) {
-    fail("every setting in `...` needs a name", kind = "option")
+    unnamed <- settings[[match("", names(settings), nomatch = 1L)]]
+    fail("every setting in `...` needs a name, but an extra argument of class ", class(unnamed)[1L], " has none",
+         kind = "option")
   }
   settings <- settings[!vapply(settings, is.null, NA)]
   if (anyDuplicated(names(settings))) {

@@ -57,3 +57,8 @@ test_that("a summary says which panel each view and kernel belongs to", {
   expect_output(print(summary(fit_model(x, setNames(rep(0:1, 6), 1:12)))),
                 "left: kernel.*right: kernel.*Kernels between points of the panel \"left\"")
 })
+
+test_that("a table in the wrong place is pointed out", {
+  expect_error(predict(fit_model(bags, status), bags, data.frame(age = 1), type = "prob"), "data.frame has none")
+  expect_error(map_bags(as_bags(matrices), adjust = "age"), "data frame with the bags' ids")
+})
