@@ -66,5 +66,5 @@ feature_importance <- function(model, x = NULL, ..., bag = NULL, weights = NULL,
     `rownames<-`(rbind(report$importance_interval, report$covariate_importance_interval), NULL)[, -1L, drop = FALSE]
   )
   found <- `rownames<-`(found[order(-found$importance), ], NULL)
-  structure(found, class = c("distkern_importance", "data.frame"))
+  structure(found, level = report$level, class = c("distkern_importance", "data.frame"))
 }

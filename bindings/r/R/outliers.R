@@ -77,8 +77,21 @@ plot.distkern_outliers <- function(x, ...) {
     x = bags$position, y = bags$score, ylim = c(0, max(bags$score, 1)), pch = 19,
     col = c("grey50", class_colours(2L)[2L])[1L + bags$flagged], xlab = "Bag", ylab = "Score (standard deviations)"
   ), ...)
-  graphics::text(bags$position, bags$score, bags$label, pos = 4L - 2L * bags$side, cex = 0.8, xpd = NA)
+  named <- bags[nzchar(bags$label), ]
+  if (nrow(named) > 0L) {
+    heights <- spread_down(named$score, 1.6 * graphics::strheight("M", cex = 0.8))
+    ends <- named$position + (1 - 2 * named$side) * graphics::strwidth("M")
+    graphics::segments(named$position, named$score, ends, heights, col = "grey50")
+    graphics::text(ends, heights, named$label, pos = 4L - 2L * named$side, offset = 0.1, cex = 0.8, xpd = NA)
+  }
   invisible(x)
+}
+
+# Lowers labels until they are `gap` apart.
+spread_down <- function(heights, gap) {
+  from_top <- order(-heights)
+  room <- gap * seq_along(heights)
+  replace(heights, from_top, cummin(heights[from_top] + room) - room)
 }
 
 #' @rawNamespace S3method(generics::tidy, distkern_outliers, tidy_outliers)

@@ -1,5 +1,6 @@
 importance_title <- function(x) {
-  if ("item" %in% x$kind) "change in the scores without it" else "spread of the scores lost by shuffling it"
+  paste0(if ("item" %in% x$kind) "change in the scores without it" else "spread of the scores lost by shuffling it",
+         if (!is.null(attr(x, "level"))) paste0("\n(", percent(attr(x, "level")), " interval)"))
 }
 
 #' @rdname feature_importance

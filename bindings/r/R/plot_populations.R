@@ -48,6 +48,8 @@ findings_to_draw <- function(x, type, which) {
     fail("items have no ", type, "; draw their \"shares\" or \"effects\"")
   }
   found <- as.data.frame(x, what = if (type == "types") "types" else "populations")
+  # A script that asks for the first population should run on where there is none.
+  if (nrow(found) == 0L) which <- NULL
   which <- which %||% seq_len(min(nrow(found), switch(type, gate = 1L, shares = 6L, 20L)))
   if (!is.numeric(which) || !all(which %in% seq_len(nrow(found)))) {
     fail("`which` must be positions from 1 to ", nrow(found))
@@ -60,9 +62,10 @@ findings_to_draw <- function(x, type, which) {
   cbind(found, position = seq_len(nrow(found)), label = make.unique(label))[which, ]
 }
 
-# One panel for each of `count` plots, until the calling function returns.
+# One panel for each of `count` plots, until the calling function returns. A caller's own layout is filled, not reset.
 local_panels <- function(count, ..., frame = parent.frame()) {
-  before <- graphics::par(c(if (count > 1L) list(mfrow = rev(grDevices::n2mfrow(count))), list(...)))
+  divided <- count > 1L && all(graphics::par("mfrow") == 1L)
+  before <- graphics::par(c(if (divided) list(mfrow = rev(grDevices::n2mfrow(count))), list(...)))
   do.call(on.exit, list(bquote(graphics::par(.(before))), add = TRUE), envir = frame)
 }
 
@@ -101,7 +104,8 @@ draw_shares <- function(x, found, ...) {
 
 effect_label <- function(x, found) {
   against <- if (length(unique(found$contrast)) == 1L) found$contrast[1L] else "the contrast"
-  paste(if (fact(x, "has_classes") == 1) "Extra share in" else "Change in share with", against, "(percentage points)")
+  paste0(if (fact(x, "has_classes") == 1) "Extra share in " else "Change in share with ", against,
+         "\n(percentage points, ", percent(fact(x, "level")), " interval)")
 }
 
 # With several contrasts, each row names its own.

@@ -135,7 +135,8 @@ roc_figure <- function(result, models, positive) {
 # Names the models, with their AUC where that is the area of the curve that is drawn.
 with_areas <- function(models, areas, result) {
   if (is_classifier(result) && ncol(result$predictions) == 2L) {
-    names(models) <- sprintf("%s, AUC %.2f (%.2f to %.2f)", names(models), areas[, 1L], areas[, 2L], areas[, 3L])
+    names(models) <- sprintf("%s, AUC %.2f (%s: %.2f to %.2f)", names(models), areas[, 1L], percent(result$level),
+                             areas[, 2L], areas[, 3L])
   }
   models
 }
@@ -170,15 +171,17 @@ assessment_figure <- function(result, which, positive, risk_groups) {
 calibration_figure <- function(result, positive) {
   bins <- result$calibration
   data <- data.frame(x = bins$predicted, y = bins$observed, bins[c("lower", "upper")], colour = bins$outcome)
+  bars <- paste(", with", percent(result$level), "interval")
   if (is_regression(result)) {
     data$panel <- if (result$outputs > 1) bins$outcome
-    return(new_figure(data[names(data) != "colour"], "predicted", "mean observed", "both", diagonal = TRUE))
+    return(new_figure(data[names(data) != "colour"], "predicted", paste0("mean observed", bars), "both", TRUE))
   }
-  what <- if (result$task == "survival") paste("the event by time", signif(result$horizon, 3L))
+  what <- if (result$task == "survival") paste("the event by time", format(result$horizon, digits = 4L))
   if (!is.null(positive) || is_classifier(result)) {
     shown <- positive_columns(result, positive)
     data <- data[data$colour %in% shown, ]
     what <- if (length(shown) == 1L) shown
   }
-  new_figure(data, paste(c("predicted probability", what), collapse = " of "), "observed share", "both", TRUE, 0:1)
+  new_figure(data, paste(c("predicted probability", what), collapse = " of "), paste0("observed share", bars),
+             "both", TRUE, 0:1)
 }

@@ -37,3 +37,15 @@ test_that("labels reach their own bags, and the ROC curve encloses the AUC", {
   curve <- native("roc_curve", scores = c(0.9, 0.5, 0.5, 0.1, NA), positive = c(TRUE, TRUE, FALSE, FALSE, TRUE))$value
   expect_equal(cbind(curve$false_positive_rate, curve$true_positive_rate), cbind(c(0, 0, 0.5, 1), c(0, 0.5, 1, 1)))
 })
+
+test_that("figures say the level of their intervals", {
+  model <- fit_model(bags, status)
+  roc <- validation_figure(cross_validate(bags, status, folds = 2, level = 0.8), NULL, 2L)
+  expect_match(levels(roc$data$colour), "(80%: ", fixed = TRUE)
+  expect_match(calibration_figure(assess(model, bags, status), NULL)$ylab, "90% interval")
+  expect_match(importance_title(feature_importance(model, bags)), "90% interval")
+})
+
+test_that("labels that would overlap are moved apart", {
+  expect_equal(spread_down(c(6.1, 9, 6.3, 6.2), 0.5), c(5.3, 9, 6.3, 5.8))
+})

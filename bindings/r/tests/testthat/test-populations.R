@@ -107,3 +107,15 @@ test_that("populations and outliers have plots and tidy forms", {
   expect_identical(generics::tidy(checked)$adj.p.value, checked$p_adjusted)
   expect_identical(generics::glance(checked)$flagged, 1L)
 })
+
+test_that("a study's figure keeps its layout, whatever was found", {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  graphics::par(mfrow = c(2, 3))
+  plot(nothing, "gate", which = 1, data = tissue)
+  plot(nothing, "shares", which = 1)
+  plot(gated, "shares", which = c(1, 1))
+  expect_equal(graphics::par("mfg"), c(2, 1, 2, 3))
+  expect_error(plot(gated, which = 9), "positions from 1")
+  expect_match(effect_label(gated, as.data.frame(gated)), "95% interval")
+})
