@@ -184,7 +184,7 @@ def test_a_validation_keeps_groups_whole(x, samples):
     assert found.observed.tolist() == STATUS
     assert found.to_pandas("predictions").loc[(1, "Zoë-3"), "ill"] == found.predictions[1, 3, 1]
     assert found.to_pandas("confusion").loc["ill", "ill"] == 16
-    assert "means, auc: " in repr(found)
+    assert "means only" in repr(found)
 
 
 def test_given_folds_are_used(x, samples):
