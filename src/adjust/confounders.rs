@@ -8,7 +8,7 @@ use crate::runtime::linear_algebra::{
     orthonormal, product, pseudo_inverse_root, standardised, transposed_product, weighted_means,
 };
 use crate::runtime::statistics::percentiles;
-use crate::runtime::{Job, Result, ensure, memory};
+use crate::runtime::{Job, Result, ensure, listing, memory};
 
 /// A numeric covariate halves a stratum only if both halves keep at least this many groups.
 const FEWEST_IN_A_STRATUM: usize = 6;
@@ -42,7 +42,8 @@ pub(crate) fn basis_of(job: &Job, bags: &Bags, covariates: &[&Covariate]) -> Res
     ensure!(
         basis.ncols() + 3 <= count,
         Data,
-        "the covariates take {} degrees of freedom, which leaves too few of the {count} bags",
+        "holding {} fixed takes {} degrees of freedom, which leaves too few of the {count} bags",
+        listing(covariates.iter().map(|own| &own.name)),
         basis.ncols()
     );
     Ok(basis)

@@ -3,7 +3,6 @@ use ndarray::{Array2, ArrayView2};
 use super::{Context, held_pair};
 use crate::bags::Bags;
 use crate::encoder::Objective;
-use crate::engine::{Losses, for_backend};
 use crate::gram::landmarks::{Plan, Wanted};
 use crate::gram::{PairSums, kernels_at, squared_distances};
 use crate::kernel::Kernel;
@@ -162,23 +161,11 @@ impl Context {
         options: &Options,
     ) -> Result<Reported<EntropyLoss>> {
         self.run_reported(Call::EntropyLoss, options, |engine, settings, report| {
-            let objective = Objective::new(outer.clone(), settings)?;
-            let (kernels, bags) = ([inner.clone()], &bags.held(engine.job)?);
-            let operands = PairSums::new(engine, &kernels, bags, None)?;
-            let forward_share = if with_gradient { 0.5 } else { 1.0 };
-            let forward = if with_gradient { PairSums::gram_before_gradients } else { PairSums::gram };
-            let gram = engine.job.part(0.0, forward_share, || forward(&operands))?;
-            for_backend!(engine.backend, device => {
-                let evaluation = objective.evaluate(engine.job, device, &device.upload_wide(gram)?)?;
-                report.add_numbers("entropy", [evaluation.entropy]);
-                let backward = || {
-                    let upstream = device.download_wide(&evaluation.upstream)?;
-                    bags.in_caller_order(operands.gradients(upstream.view())?.remove(0))
-                };
-                let gradient =
-                    with_gradient.then(|| engine.job.part(forward_share, 1.0, backward)).transpose()?;
-                Ok(EntropyLoss { loss: evaluation.loss, gradient })
-            })
+            let (objective, bags) = (Objective::new(outer.clone(), settings)?, &bags.held(engine.job)?);
+            let found = crate::encoder::loss(engine, &objective, inner, bags, with_gradient)?;
+            report.add_numbers("entropy", [found.entropy]);
+            let gradient = found.gradient.map(|gradient| bags.in_caller_order(gradient)).transpose()?;
+            Ok(EntropyLoss { loss: found.loss, gradient })
         })
     }
 }

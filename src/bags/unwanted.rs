@@ -54,7 +54,7 @@ impl Bags {
         // With nothing else that varies within a bag, such columns are the data.
         let others_vary =
             |others: &[usize]| others.iter().any(|&feature| self.bag_level_values(feature).is_none());
-        if rule == "drop" {
+        if rule == "drop" || (rule == "drop_named" && self.feature_names().is_some()) {
             let differs_by_bag = |mut values: Vec<f64>| {
                 values.retain(|value| !value.is_nan());
                 values.iter().any(|&value| value != values[0])

@@ -1,6 +1,7 @@
 //! A map of points or items to the unit sphere, trained without labels so that bags spread apart.
 
 mod history;
+mod loss;
 mod network;
 mod objective;
 mod plan;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use ndarray::{Array2, s};
 
 pub(crate) use history::{History, Snapshot};
+pub(crate) use loss::loss;
 use network::Network;
 pub(crate) use objective::Objective;
 pub(crate) use training::{fit, refit, resume};

@@ -32,6 +32,9 @@ pub(crate) struct Evaluation<W> {
     pub(crate) entropy: f64,
     /// Ḡ, the loss's gradient in G.
     pub(crate) upstream: W,
+    /// The relative error in the log-determinant's gradient for each unit of error in K, and the mean of D.
+    condition: f64,
+    mean_distance: f64,
 }
 
 impl Objective {
@@ -64,19 +67,20 @@ impl Objective {
             "the kernel {} is zero or not finite between these bags",
             self.outer
         );
-        let entropy = -density.purity.ln();
+        let (entropy, mean_distance) = (-density.purity.ln(), density.distances / (density.bags as f64).powi(2));
 
         let Loss::Entropy { logdet } = self.loss else {
             let per_distance = -0.5 / (density.bags as f64).powi(2);
             let upstream = device.loss_gradient(job, &self.outer, gram, Slopes::Distances(per_distance))?;
-            return Ok(Evaluation { loss: per_distance * density.distances, entropy, upstream });
+            return Ok(Evaluation { loss: per_distance * density.distances, entropy, upstream, condition: 0.0, mean_distance });
         };
         // The gradient of log ‖ρ‖² is 2ρ/‖ρ‖², whose inner product with ρ is 2.
-        let (mut loss, mut through_trace, mut barrier) = (-entropy, 2.0, None);
+        let (mut loss, mut through_trace, mut barrier, mut condition) = (-entropy, 2.0, None, 0.0);
         if logdet > 0.0 {
             let matrix = device.download_wide(&density.matrix)?;
             let (mut inverse, log_determinant) =
                 cancellably(job, &matrix, |matrix| shifted_inverse(matrix, DETERMINANT_SHIFT))?;
+            condition = inverse.diag().fold(0.0, |most: f64, &value| most.max(value)) / density.trace;
             inverse *= logdet;
             loss -= logdet * log_determinant;
             through_trace -= Zip::from(&inverse).and(&*matrix).fold(0.0, |sum, a, b| sum + a * b);
@@ -89,6 +93,19 @@ impl Objective {
             through_trace,
             resolution: self.resolution,
         };
-        Ok(Evaluation { loss, entropy, upstream: device.loss_gradient(job, &self.outer, gram, slopes)? })
+        let upstream = device.loss_gradient(job, &self.outer, gram, slopes)?;
+        Ok(Evaluation { loss, entropy, upstream, condition, mean_distance })
+    }
+
+    /// Whether rounding G, whose `largest` entry is given, to f32 leaves the gradient within the default contract.
+    /// The inverse of a nearly singular K magnifies that rounding.
+    pub(crate) fn resolves<W>(&self, evaluation: &Evaluation<W>, largest: f64) -> bool {
+        const GRADIENT_TOLERANCE: f64 = 1e-4;
+        let slope = |distance: f64| {
+            let [by_distance, by_product] = self.outer.slopes(distance, largest);
+            2.0 * by_distance.abs() + by_product.abs()
+        };
+        let rounding = 0.5 * f64::from(f32::EPSILON) * largest * slope(0.0).max(slope(evaluation.mean_distance));
+        evaluation.condition == 0.0 || rounding * evaluation.condition < GRADIENT_TOLERANCE
     }
 }

@@ -7,7 +7,7 @@
 //! A constant 1 is variable 0, so that all monomials have the same degree. A monomial is a rising list of variables, and
 //! they are ordered by their last variable, then by the one before, and so on.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use faer::{Accum, MatMut, MatRef};
 use ndarray::{Array1, Array2};
@@ -20,7 +20,8 @@ use crate::runtime::{Job, Result, vectorised};
 
 /// That of `precision = fast`.
 const TOLERANCE: f64 = 1e-3;
-const HIGHEST_DEGREE: usize = 8;
+/// A lower degree gives so few moments that the log-determinant of the bags' kernel would be far from the true one.
+const DEGREES: RangeInclusive<usize> = 4..=8;
 const MOST_MONOMIALS: usize = 1 << 14;
 /// Points whose monomials are made at once, which then stay in cache.
 const CHUNK: usize = 64;
@@ -73,13 +74,15 @@ impl Series {
     /// `None` if no short series will do. The `kernel` treats all features alike.
     pub(super) fn new(kernel: &Kernel, dim: usize) -> Option<Self> {
         let function = |cosine: f64| kernel.between(2.0 - 2.0 * cosine, cosine);
-        // No self term is below the constant coefficient, so this bounds the error as the contract measures it.
+        // No self term is below the constant coefficient, so that bounds the error as the contract measures it. Distances
+        // between bags see only the kernel's range.
         let is_close = |coefficients: &Vec<f64>| {
             let value = |cosine| coefficients.iter().rfold(0.0, |sum, term| sum * cosine + term);
+            let allowed = 0.9 * TOLERANCE * coefficients[0].min(function(1.0) - function(-1.0));
             let mut cosines = (-128..=128).map(|step| f64::from(step) / 128.0);
-            cosines.all(|cosine| (value(cosine) - function(cosine)).abs() < 0.9 * TOLERANCE * coefficients[0])
+            cosines.all(|cosine| (value(cosine) - function(cosine)).abs() < allowed)
         };
-        let coefficients = (1..=HIGHEST_DEGREE)
+        let coefficients = DEGREES
             .take_while(|&degree| count(degree, dim + 1) <= MOST_MONOMIALS)
             .map(|degree| interpolant(function, degree))
             .find(is_close)
@@ -251,7 +254,7 @@ mod tests {
         let ranges: Vec<Range<usize>> = offsets.windows(2).map(|ends| ends[0]..ends[1]).collect();
         let by_gram = Array2::from_shape_fn((4, 4), |(i, j)| (1.0 + (3 * i + 7 * j) as f64).sin());
         for (dim, bandwidth, is_weighted) in
-            [(10, 1.0, false), (2, 0.8, true), (5, 3.0, true), (3, 50.0, false)]
+            [(10, 1.0, false), (2, 0.8, true), (5, 3.0, true), (3, 5.0, false)]
         {
             let mut points = Array2::from_shape_fn((offsets[4], dim), |(row, column)| {
                 (((row + 2) * (row + column + 3)) as f64).sin() + 0.3
@@ -293,7 +296,7 @@ mod tests {
     #[test]
     fn narrow_kernels_and_many_features_have_no_series() {
         for (kernel, dim) in
-            [("gaussian(0.3)", 3), ("laplacian(1)", 3), ("gaussian(1)", 32), ("gaussian(1)", 1024)]
+            [("gaussian(0.3)", 3), ("laplacian(1000)", 3), ("gaussian(1)", 32), ("gaussian(1)", 1024)]
         {
             assert!(Series::new(&kernel.parse().unwrap(), dim).is_none(), "{kernel} in {dim}");
         }

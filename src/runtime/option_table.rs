@@ -122,8 +122,8 @@ const CONTEXT: &[Spec] = &[
 const BAGS: &[Spec] = &[
     spec("feature_names", Names, "none", "One name for each column. Named features are matched by name."),
     spec("bag_names", Names, "none", "One name for each bag. Bags grouped by id are named by their ids."),
-    spec("bag_level_features", Choice(&["keep", "drop", "drop_time"]), "keep",
-         "`drop` leaves out, with a warning, columns that vary between bags but never within one, while others do, columns that just number the rows, and a column named time, in any case, that never falls within a bag. `drop_time` leaves out only the last kind."),
+    spec("bag_level_features", Choice(&["keep", "drop", "drop_time", "drop_named"]), "keep",
+         "`drop` leaves out, with a warning, columns that vary between bags but never within one, while others do, columns that just number the rows, and a column named time, in any case, that never falls within a bag. `drop_time` leaves out only the last kind. `drop_named` is `drop` if the columns have names, and else `drop_time`."),
     spec("text_features", Names, "none",
          "The `feature_names` of columns whose numbers only stand for text. Each becomes a 0/1 feature for each of its `text_levels`, named `column=level` ([data.md](data.md)). One that never varies within a bag is left out with a warning, unless there are `text_levels` and `bag_level_features` is `keep`."),
     spec("text_levels", Names, "none",

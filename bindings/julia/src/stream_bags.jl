@@ -21,7 +21,7 @@ function stream_bags(read, files; dims::Integer = 1, features = nothing, options
     files isa AbstractString && throw(ArgumentError("give a vector of files, with one for each bag"))
     items, settings = collect(files), settings_of(options)
     all(item -> item isa AbstractString, items) && get!(settings, :bag_names, items)
-    get!(settings, :bag_level_features, features === nothing ? "drop" : "keep")
+    get!(settings, :bag_level_features, features === nothing ? "drop_named" : "keep")
     reader = Loan(bag -> named_rows(read(items[bag]), dims, features))
     callback = @cfunction(on_read, Cvoid, (Ptr{Cvoid}, Csize_t, Ptr{Cvoid}))
     return new_bags(:dk_bags_from_reader, (length(items), callback, nothing, reader), settings, dims)

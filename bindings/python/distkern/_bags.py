@@ -320,6 +320,8 @@ def _from_list(
 ) -> points.Points:
     if not bags:
         raise ValueError("there are no bags")
+    if any(map(points.is_anndata, bags)):
+        raise TypeError("join the AnnData objects with anndata.concat, and give its column as bag=")
     if any(frames := list(map(columns.is_frame, bags))):
         if not all(frames):
             raise TypeError(f"bag {frames.index(False)} is no data frame, but others are")

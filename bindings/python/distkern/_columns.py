@@ -115,6 +115,13 @@ def is_categorical(column: Column) -> bool:
     return getattr(getattr(column, "dtype", None), "name", None) == "category"
 
 
+def category_order(column: Column) -> Column | None:
+    """The levels of an ordered pandas categorical, or of a Polars enum."""
+    dtype = getattr(column, "dtype", None)
+    is_ordered = type(dtype).__name__ == "Enum" or getattr(dtype, "ordered", False)
+    return getattr(dtype, "categories", None) if is_ordered else None
+
+
 def array_of(values: Column) -> NDArray[Any]:
     """Like `np.asarray`, but masked values are missing, and a list keeps each item's type."""
     if isinstance(values, np.ma.MaskedArray):

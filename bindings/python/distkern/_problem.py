@@ -63,12 +63,15 @@ class Problem:
             )
         if survival is not None:
             return values, with_ids(call("dk_labels_survival", values), ids, len(values), "labels")
+        if columns.is_frame(values) and len(own := columns.column_names(values)) == 1:
+            values = values[own[0]]
         labels, order = native_labels(values, ids, "labels", False), self.options.pop("order", None)
         # A fitted model knows its task, and the order of its classes.
-        if columns.is_categorical(values) and self.options.get("task") is None and not self.fitted:
-            if order is None and values.dtype.ordered:
-                order = values.dtype.categories
-            self.options["task"] = "classify" if order is None else None
+        task = "fitted" if self.fitted else self.options.get("task") or "auto"
+        if order is None and task in ("auto", "ordinal"):
+            order = columns.category_order(values)
+        if order is None and task == "auto" and columns.is_categorical(values):
+            self.options["task"] = "classify"
         if (classes := texts(order)) is not None:
             call("dk_labels_set_order", labels, classes, len(classes))
         names = texts(self.options.pop("output_names", getattr(values, "columns", None)))

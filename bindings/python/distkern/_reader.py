@@ -37,8 +37,8 @@ def stream_bags(
         A path, or anything else that `read` takes, for each bag. The keys of a dict name the bags,
         or else the paths do.
     read
-        Gives a matrix or a data frame of numbers with a row for each point, the same each time and
-        with no missing values. It runs on the thread that called the library.
+        Gives a matrix, a data frame of numbers or an AnnData, with a row for each point, the same
+        each time and with no missing values. It runs on the thread that called the library.
     features
         The columns of data frames to use. Without it, columns that never vary within a bag, row
         numbers and a clock named time are left out, with a warning.
@@ -59,8 +59,15 @@ def stream_bags(
         names = list(map(os.fsdecode, items))
     own = None if names is None else columns.items(points.listed(names))
     wanted = None if features is None else list(points.listed(features))
-    reader = ffi.new_handle(lambda bag: _with_names(read(items[bag]), wanted))
-    settings = {"bag_level_features": "keep" if wanted else "drop", **options}
+    # As in `Bags`, these name the columns in their order, whatever names a table has.
+    renamed = points.texts(options.pop("feature_names", None))
+
+    def read_bag(bag: int) -> tuple[Floats, list[str] | None]:
+        values, own = _with_names(read(items[bag]), wanted)
+        return values, renamed or own
+
+    reader = ffi.new_handle(read_bag)
+    settings = {"bag_level_features": "keep" if wanted else "drop_named", **options}
     settings["bag_names"] = points.texts(own)
     handle = compute("dk_bags_from_reader", settings, len(items), loans.ON_READ, ffi.NULL, reader)
     loans.lend(handle, reader)
@@ -68,9 +75,16 @@ def stream_bags(
 
 
 def _with_names(data: Any, features: list[object] | None) -> tuple[Floats, list[str] | None]:
+    if points.is_anndata(data):
+        return _with_names(data.to_df(), features)
     if not columns.is_frame(data):
         return points.from_matrix(data, None, features).matrices[0], None
     names = features or columns.column_names(data)
-    pairs = zip(names, columns.columns_of(data, names), strict=True)
+    pairs = list(zip(names, columns.columns_of(data, names), strict=True))
+    if coded := [name for name, column in pairs if columns.is_categorical(column)]:
+        raise TypeError(
+            f"a reader gives numbers, but these columns are categorical: {columns.listing(coded)}; "
+            "have it give a 0/1 column for each level, or name the features"
+        )
     values = [columns.floats(column, f"the column {name!r}") for name, column in pairs]
     return np.array(values, np.result_type(np.float32, *values)).T, points.texts(names)

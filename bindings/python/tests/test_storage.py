@@ -96,3 +96,13 @@ def test_a_readers_faults_name_the_bag():
 
     with pytest.raises(KeyboardInterrupt):
         stream_bags([1], interrupted)
+
+
+def test_a_reader_takes_columns_as_bags_in_memory_do():
+    steady = [np.c_[bag, np.full(30, index)] for index, bag in enumerate(arrays())]
+    assert_array_equal(scores(stream_bags(steady, lambda bag: bag)), scores(Bags(steady)))
+    frames = [pd.DataFrame(bag, columns=list("abc")) for bag in arrays()]
+    renamed = stream_bags(frames, lambda frame: frame, feature_names=list("cba"))
+    assert_array_equal(renamed[0], Bags(frames, feature_names=list("cba"))[0])
+    with pytest.raises(OSError, match="categorical: 'kind'"):
+        stream_bags(frames, lambda frame: frame.assign(kind=pd.Categorical([1, 2] * 15)))

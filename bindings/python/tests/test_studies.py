@@ -53,6 +53,16 @@ def test_ordered_classes_keep_their_order(order):
     assert len(dk.find_populations(BAGS, categorical)) > 0
 
 
+@pytest.mark.parametrize("task", [None, "auto", "ordinal"])
+def test_a_categorical_keeps_its_order_in_any_form(task):
+    y = pd.Series(pd.Categorical(np.array([3, 1, 2])[LEVELS], [3, 1, 2], ordered=True), name="y")
+    for labels in (y, y.to_frame()):
+        assert dk.fit_model(BAGS, labels, task=task).classes.tolist() == [3, 1, 2]
+    if task != "ordinal":
+        unordered = y.cat.as_unordered().to_frame()
+        assert dk.fit_model(BAGS, unordered, task=task).details.task == "classify"
+
+
 def test_several_flags_are_yes_or_no_labels():
     y = pd.DataFrame({"some": LEVELS > 0, "much": LEVELS > 1})
     model = dk.fit_model(BAGS, y)

@@ -24,7 +24,7 @@
 #' stream_bags(files, readRDS)
 #' @export
 stream_bags <- function(files, read, features = NULL, ...) {
-  settings <- if (is.null(check_features(features))) for_all_columns(list(...), "drop") else list(...)
+  settings <- if (is.null(check_features(features))) for_all_columns(list(...), "drop_named") else list(...)
   settings <- with_names(settings, NULL, names(files) %||% if (is.character(files)) files)
   new_bags("bags_from_reader", settings, count = length(files), read = bag_reader(files, match.fun(read), features))
 }

@@ -57,12 +57,11 @@ impl Gates {
             let name = format!("{at}limits");
             let limits = reader.pairs(&name)?;
             require(limits.len() == features.len() && (1..=MOST_MARKERS).contains(&limits.len()), &name)?;
-            let open =
-                |limit: f64| if limit.abs() == f64::MAX { f64::INFINITY.copysign(limit) } else { limit };
+            let open = |limit: f64, end: f64| if limit == f64::MAX.copysign(end) { end } else { limit };
             let condition = |index: usize| Condition {
                 feature: features[index],
-                above: open(limits[index][0]),
-                up_to: open(limits[index][1]),
+                above: open(limits[index][0], f64::NEG_INFINITY),
+                up_to: open(limits[index][1], f64::INFINITY),
                 is_indicator: indicators[index] == 1,
             };
             Ok(Rule((0..features.len()).map(condition).collect()))
