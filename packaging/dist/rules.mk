@@ -3,6 +3,7 @@ DIST_TARGETS ?= x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu x86_64-pc-win
 DIST_TOOLS := $(abspath target/dist-tools)
 WITH_DIST_TOOLS := PATH="$(DIST_TOOLS)/rust/bin:$(DIST_TOOLS)/python/bin:$$PATH" CARGO_TARGET_DIR=target/cross
 OLDEST_GLIBC := 2.17
+OLDEST_MACOS := 11.0
 
 WINDOWS := x86_64-pc-windows-gnu
 MINGW_CC ?= x86_64-w64-mingw32-gcc
@@ -23,7 +24,8 @@ cross-%-linux-gnu: $(DIST_TOOLS)/installed FORCE
 
 # Without an install name, a program would look for the library in the folder where it was built.
 cross-%-darwin: $(DIST_TOOLS)/installed FORCE
-	$(ZIGBUILD) --target $*-darwin -- -Clink-arg=-Wl,-install_name,@rpath/libdistkern.dylib
+	MACOSX_DEPLOYMENT_TARGET=$(OLDEST_MACOS) $(ZIGBUILD) --target $*-darwin -- \
+	    -Clink-arg=-Wl,-install_name,@rpath/libdistkern.dylib
 
 cross-$(WINDOWS): $(DIST_TOOLS)/installed FORCE
 	@command -v $(MINGW_CC) >/dev/null || { echo "Building for Windows needs MinGW-w64's $(MINGW_CC)." >&2; exit 1; }
