@@ -92,3 +92,7 @@ def vendor(folder: Path, crates: list[Crate]) -> None:
         sums = json.loads(checksums.read_text("utf-8"))
         sums["files"] = {name: sum for name, sum in sums["files"].items() if (copy / name).exists()}
         checksums.write_text(json.dumps(sums), "utf-8")
+        if crate not in crates:
+            # Cargo refuses a manifest that has no source at all.
+            (copy / "src").mkdir()
+            (copy / "src/lib.rs").touch()
