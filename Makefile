@@ -53,8 +53,8 @@ generated:
 test: test-rust test-c demo
 
 test-rust:
-	$(CARGO) test --release --locked
-	$(CARGO) test --release --locked --example evaluate
+	$(CARGO) test --release --locked --tests --example evaluate
+	$(CARGO) test --release --locked --doc
 
 C_SUITES := $(patsubst %.c,$(BUILD)/c/%,$(wildcard tests/c/*.c))
 

@@ -24,6 +24,9 @@ HAS_R := $(shell command -v Rscript)
 HAS_JULIA := $(shell command -v $(JULIA))
 HAS_PYTHON = $(shell $(TEST_PYTHON) -c 'import cffi, numpy; print("yes")' 2>/dev/null)
 
+# Under `make -j`, the R package is installed before any suite copies or loads it.
+test-r test-manual-r: $(if $(HAS_R),r-library)
+
 test: test-exchange
 test-exchange: $(BUILD)/c/tests/exchange/exchange $(BUILD)/cpp/tests/exchange/exchange \
         $(if $(HAS_R),r-library) $(if $(HAS_JULIA),$(JULIA_REGISTRY))

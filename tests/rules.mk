@@ -21,17 +21,20 @@ lint-inlining: library
 	@! nm -C $(wildcard $(BUILD)/libdistkern.so $(BUILD)/libdistkern.dylib) | grep core_arch | grep -vE 'zeroupper|xgetbv'
 
 # The C suites again, against a library with debug assertions and overflow checks.
-CHECKED := target/checked
+CHECKED := target/checked/release
 
-checked-library:
-	$(CARGO) rustc --profile checked --locked --lib --crate-type cdylib
+# The dependencies take longest, so they start as copies. ndarray is built again, since its assertions guard C's matrices.
+checked-library: library
+	test -d $(CHECKED) || { mkdir -p $(CHECKED) && cp -Rp $(addprefix $(BUILD)/,.fingerprint build deps) $(CHECKED); }
+	$(CARGO) rustc --release --locked --target-dir $(dir $(CHECKED)) --lib --crate-type cdylib \
+	    --config profile.release.package.ndarray.debug-assertions=true -- -C debug-assertions -C overflow-checks -C opt-level=1
 
 $(CHECKED)/c/%: LINK := $(call link_to,$(CHECKED))
 $(CHECKED)/c/%: %.c include/distkern.h checked-library
 	$(COMPILE_C)
 
 test: test-c-checked
-test-c-checked: $(C_SUITES:$(BUILD)/%=$(CHECKED)/%)
+test-c-checked: $(filter-out %/large_bags,$(C_SUITES:$(BUILD)/%=$(CHECKED)/%))
 	@set -e; for suite in $^; do $$suite $(CHECKED); done
 
 $(BUILD)/c/tests/c/unloading $(CHECKED)/c/tests/c/unloading: private LINK := -ldl -lm -pthread
@@ -44,12 +47,13 @@ test-valgrind: $(filter-out %/large_bags,$(C_SUITES)) $(CPP_SUITES)
 	        --show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect $$suite $(BUILD); \
 	done
 
-# test-rust runs on the widest instruction set, so this forces the narrower ones that the CPU has.
+# test-rust runs on the widest instruction set, so this forces the narrower ones that the CPU has on the suites of the engine.
 INSTRUCTION_SETS ?= $(if $(shell grep -sw avx512f /proc/cpuinfo),avx2) portable
 test: test-instruction-sets
 test-instruction-sets:
 	set -e; for set in $(INSTRUCTION_SETS); do \
-	    DISTKERN_TEST_INSTRUCTION_SET=$$set $(CARGO) test --release --locked --quiet --tests; \
+	    DISTKERN_TEST_INSTRUCTION_SET=$$set $(CARGO) test --release --locked --quiet \
+	        --lib $(addprefix --test ,conformance comparisons counts landmarks robustness); \
 	done
 
 # faer and a few loops choose their own vector code, which only a CPU that lacks the wider sets can force.

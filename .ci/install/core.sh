@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Debian's plain cbindgen is too old for this edition of Rust.
-apt_install build-essential cbindgen-web python3-venv
+apt_install cbindgen-web python3-venv
 
 # mypy reads only the annotations of these, so their gigabytes of dependencies are left out.
 annotations_only='^(torch|matplotlib|hatchling)='

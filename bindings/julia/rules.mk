@@ -32,9 +32,10 @@ ifeq ($(shell command -v $(JULIA)),)
 test-julia test-julia-extensions test-julia-install test-julia-source bench-julia:
 	@$(call skip,$@,$(JULIA))
 else
+# Optimising a suite takes longer than running it.
 test-julia: library $(JULIA_REGISTRY)
 	$(RUN_JULIA) -e 'using Pkg; Pkg.activate(temp = true); Pkg.develop(path = "bindings/julia")' \
-	    -e 'Pkg.test("DistKern"; test_args = ARGS)' $(SUITES)
+	    -e 'Pkg.test("DistKern"; test_args = ARGS, julia_args = ["-O0"])' $(SUITES)
 
 # `Pkg.test` hides the user's own environment, which is where the packages that these suites need would be.
 test-julia-extensions: library

@@ -24,9 +24,12 @@ lint-r:
 	+@$(call with_r,lintr,r-lint)
 
 # Installs the package into the build folder.
-r-library: library
+r-library: $(R_BUILD)/installed
+$(BUILD)/libdistkern.a: library ;
+$(R_BUILD)/installed: $(BUILD)/libdistkern.a include/distkern.h $(wildcard $(addprefix $(R_PACKAGE)/,DESCRIPTION NAMESPACE R/* man/* src/*.[ch]))
 	@mkdir -p "$(R_BUILD)/library"
 	R CMD INSTALL --library="$(R_BUILD)/library" $(R_PACKAGE)
+	@touch $@
 
 # Rewrites NAMESPACE and man/ from the comments in R/.
 r-manual:

@@ -17,7 +17,13 @@ pub(crate) struct Loss {
 }
 
 /// A loss that f32 cannot resolve is computed again in f64.
-pub(crate) fn loss(engine: Engine, objective: &Objective, kernel: &Kernel, bags: &Bags, with_gradient: bool) -> Result<Loss> {
+pub(crate) fn loss(
+    engine: Engine,
+    objective: &Objective,
+    kernel: &Kernel,
+    bags: &Bags,
+    with_gradient: bool,
+) -> Result<Loss> {
     let (job, sums) = (engine.job, PairSums::new(engine, std::slice::from_ref(kernel), bags, None)?);
     let forward_share = if with_gradient { 0.5 } else { 1.0 };
     let forward = if with_gradient { PairSums::gram_before_gradients } else { PairSums::gram };

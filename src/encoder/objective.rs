@@ -67,12 +67,19 @@ impl Objective {
             "the kernel {} is zero or not finite between these bags",
             self.outer
         );
-        let (entropy, mean_distance) = (-density.purity.ln(), density.distances / (density.bags as f64).powi(2));
+        let (entropy, mean_distance) =
+            (-density.purity.ln(), density.distances / (density.bags as f64).powi(2));
 
         let Loss::Entropy { logdet } = self.loss else {
             let per_distance = -0.5 / (density.bags as f64).powi(2);
             let upstream = device.loss_gradient(job, &self.outer, gram, Slopes::Distances(per_distance))?;
-            return Ok(Evaluation { loss: per_distance * density.distances, entropy, upstream, condition: 0.0, mean_distance });
+            return Ok(Evaluation {
+                loss: per_distance * density.distances,
+                entropy,
+                upstream,
+                condition: 0.0,
+                mean_distance,
+            });
         };
         // The gradient of log ‖ρ‖² is 2ρ/‖ρ‖², whose inner product with ρ is 2.
         let (mut loss, mut through_trace, mut barrier, mut condition) = (-entropy, 2.0, None, 0.0);
@@ -105,7 +112,8 @@ impl Objective {
             let [by_distance, by_product] = self.outer.slopes(distance, largest);
             2.0 * by_distance.abs() + by_product.abs()
         };
-        let rounding = 0.5 * f64::from(f32::EPSILON) * largest * slope(0.0).max(slope(evaluation.mean_distance));
+        let rounding =
+            0.5 * f64::from(f32::EPSILON) * largest * slope(0.0).max(slope(evaluation.mean_distance));
         evaluation.condition == 0.0 || rounding * evaluation.condition < GRADIENT_TOLERANCE
     }
 }

@@ -23,8 +23,7 @@ impl Job<'_> {
     ) -> Result<Vec<T>> {
         let len = rows.saturating_mul(width);
         let block_len = (step * width).max(1);
-        let mut values = Vec::new();
-        values.try_reserve_exact(len).map_err(|_| memory::refusal::<T>(rows, width, what))?;
+        let mut values = memory::reserved(len, what).map_err(|_| memory::refusal::<T>(rows, width, what))?;
         let room = &mut values.spare_capacity_mut()[..len];
         ask_for_huge_pages(room);
         let blocks = ((len / FEWEST_TASKS).min(MOST_BYTES_PER_TASK / size_of::<T>()) / block_len).max(1);

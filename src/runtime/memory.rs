@@ -10,9 +10,35 @@ pub(super) fn refusal<T>(rows: usize, cols: usize, what: &str) -> Error {
     error!(Memory, "not enough memory for {what}: {rows} x {cols} values need {gigabytes:.3} GB")
 }
 
+/// Whether `len` more values could ever be held beside those of this process. Linux grants more than that, and then
+/// ends the process once it is used. Other systems have none of these files.
+fn fits<T>(len: usize) -> bool {
+    /// Smaller blocks are not worth reading the files for.
+    const FEWEST_BYTES: usize = 1 << 27;
+    let kilobytes = |path: &str, fields: [&str; 2]| -> Option<usize> {
+        let text = std::fs::read_to_string(path).ok()?;
+        let field = |name| {
+            text.lines()
+                .find_map(|line| line.strip_prefix(name))?
+                .split_whitespace()
+                .next()?
+                .parse::<usize>()
+                .ok()
+        };
+        fields.into_iter().map(field).sum()
+    };
+    let left = || {
+        let all = kilobytes("/proc/meminfo", ["MemTotal:", "SwapTotal:"])?;
+        Some(all.saturating_sub(kilobytes("/proc/self/status", ["RssAnon:", "VmSwap:"])?))
+    };
+    let bytes = len.saturating_mul(size_of::<T>());
+    bytes < FEWEST_BYTES || left().is_none_or(|left| bytes / 1024 <= left)
+}
+
 /// `rows * cols` zeros. `what` names them in the error.
 pub(crate) fn zeros<T: Zeroable>(rows: usize, cols: usize, what: &str) -> Result<Vec<T>> {
     rows.checked_mul(cols)
+        .filter(|&len| fits::<T>(len))
         .and_then(|len| bytemuck::allocation::try_zeroed_vec(len).ok())
         .ok_or_else(|| refusal::<T>(rows, cols, what))
 }
@@ -25,8 +51,8 @@ pub(crate) fn matrix<T: Zeroable>(rows: usize, cols: usize, what: &str) -> Resul
 /// An empty vector with room for `len` items.
 pub(crate) fn reserved<T>(len: usize, what: &str) -> Result<Vec<T>> {
     let mut vector = Vec::new();
-    vector.try_reserve_exact(len).map_err(|_| refusal::<T>(len, 1, what))?;
-    Ok(vector)
+    let is_granted = fits::<T>(len) && vector.try_reserve_exact(len).is_ok();
+    if is_granted { Ok(vector) } else { Err(refusal::<T>(len, 1, what)) }
 }
 
 /// Checks that a library which aborts on failure will find room for `rows * cols` values.

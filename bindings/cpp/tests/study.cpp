@@ -116,8 +116,8 @@ void populations(const Context &context, const std::filesystem::path &folder) {
     CHECK(near(shares(0, 0), static_cast<double>(std::count(first_bag, first_bag + size, 0.0)) / size, 1e-12));
     CHECK(shares.values() == facts.numbers("shares"));
 
-    found.save(folder / "populations.safetensors");
-    const auto loaded = Populations::load(folder / "populations.safetensors");
+    found.save(folder / "study.safetensors");
+    const auto loaded = Populations::load(folder / "study.safetensors");
     CHECK(context.shares(loaded, bags).values() == shares.values() && !loaded.describe().contains("shares"));
     const auto bytes = found.to_bytes();
     CHECK(Populations::from_bytes(bytes.data(), bytes.size()).describe().numbers("shares") == shares.values());
