@@ -24,9 +24,11 @@ if __name__ == "__main__":
     (package / "inst").mkdir(exist_ok=True)
     (package / "inst/COPYRIGHTS").write_text(crates.licences(used), "utf-8")
     # In an archive, the crates' hidden files and long paths do not trouble R CMD check.
+    # R's untar warns about Python's default format.
+    packed = package / "tools/core/vendor.tar.xz"
     with (
         tempfile.TemporaryDirectory() as work,
-        tarfile.open(package / "tools/core/vendor.tar.xz", "w:xz") as archive,
+        tarfile.open(packed, "w:xz", format=tarfile.GNU_FORMAT) as archive,
     ):
         crates.vendor(Path(work, "vendor"), used)
         archive.add(Path(work, "vendor"), "vendor")
