@@ -65,7 +65,10 @@ def runtime_notices(system: str) -> dict[str, Path]:
     package = importlib.util.find_spec("ziglang")
     assert package and package.origin
     zig = Path(package.origin).parent
-    return notices | {"zig.txt": zig / "LICENSE", "libunwind.txt": zig / "lib/libunwind/LICENSE.TXT"}
+    return notices | {
+        "zig.txt": zig / "LICENSE",
+        "libunwind.txt": zig / "lib/libunwind/LICENSE.TXT",
+    }
 
 
 def fill(folder: Path, target: str, system: str, built: Path) -> None:
