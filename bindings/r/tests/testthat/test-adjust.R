@@ -56,7 +56,8 @@ test_that("effect sizes and p-values agree with adonis2()", {
   theirs <- seeded(vegan::adonis2(apart ~ batch + sex + y, table, by = "margin", permutations = shuffles))
   agree(ours, theirs)
   expect_lt(abs(ours$p.value - theirs["y", "Pr(>F)"]), 0.06)
-  agree(test(outcome = "after", groups = "pair"), vegan::adonis2(apart ~ pair + after, table, permutations = 0))
+  in_turn <- vegan::adonis2(apart ~ pair + after, table, by = "terms", permutations = 0)
+  agree(test(outcome = "after", groups = "pair"), in_turn)
 })
 
 test_that("the outcome and `adjust` may be columns of an experiment's own table", {
