@@ -16,7 +16,7 @@ pub(crate) struct Loss {
     pub(crate) gradient: Option<Array2<f64>>,
 }
 
-/// A loss that f32 cannot resolve is computed again in f64.
+/// Where G in f32 cannot resolve the loss, it is computed again in f64.
 pub(crate) fn loss(
     engine: Engine,
     objective: &Objective,
@@ -24,16 +24,18 @@ pub(crate) fn loss(
     bags: &Bags,
     with_gradient: bool,
 ) -> Result<Loss> {
-    let (job, sums) = (engine.job, PairSums::new(engine, std::slice::from_ref(kernel), bags, None)?);
+    let kernels = std::slice::from_ref(kernel);
+    let (job, sums) = (engine.job, PairSums::new(engine, kernels, bags, None)?);
     let forward_share = if with_gradient { 0.5 } else { 1.0 };
     let forward = if with_gradient { PairSums::gram_before_gradients } else { PairSums::gram };
     let gram = job.part(0.0, forward_share, || forward(&sums))?;
     let largest = gram.diag().fold(0.0, |most: f64, &value| most.max(value));
     for_backend!(engine.backend, device => {
-        let evaluation = objective.evaluate(job, device, &device.upload_wide(gram)?)?;
+        let mut evaluation = objective.evaluate(job, device, &device.upload_wide(gram)?)?;
         if engine.precision == Precision::Auto && !objective.resolves(&evaluation, largest) {
-            drop(sums);
-            return loss(Engine { precision: Precision::Double, ..engine }, objective, kernel, bags, with_gradient);
+            let exact = PairSums::new(Engine { precision: Precision::Double, ..engine }, kernels, bags, None)?;
+            let gram = job.part(forward_share, forward_share, || exact.gram())?;
+            evaluation = objective.evaluate(job, device, &device.upload_wide(gram)?)?;
         }
         let backward = || Ok(sums.gradients(device.download_wide(&evaluation.upstream)?.view())?.remove(0));
         let gradient = with_gradient.then(|| job.part(forward_share, 1.0, backward)).transpose()?;
