@@ -57,6 +57,10 @@ with_progress <- function(progress, code) {
 
 interrupted <- function(code) {
   testthat::skip_on_os("windows")
+  # A process that was started in the background may ignore the signal, and `code` would then never end.
+  is_deaf <- tryCatch(tools::pskill(Sys.getpid(), tools::SIGINT) && is.null(Sys.sleep(1)),
+                      interrupt = function(condition) FALSE)
+  testthat::skip_if(is_deaf, "this process ignores interrupts")
   system(paste("(sleep 0.3; kill -INT", Sys.getpid(), ")"), wait = FALSE)
   tryCatch(code, interrupt = function(condition) "interrupted")
 }
