@@ -38,6 +38,6 @@ dist-%: cross-%
 $(DIST_TOOLS)/glibc: | $(DIST_TOOLS)/installed
 	micromamba create -y -q -p $@ -c conda-forge sysroot_linux-64=$(OLDEST_GLIBC)
 
-test-dist: dist r-tarball $(DIST_TOOLS)/glibc $(JULIA_REGISTRY)
+test-dist: r-tarball $(DIST_TOOLS)/glibc $(JULIA_REGISTRY)
 	TEST_PYTHON="$$(command -v $(TEST_PYTHON))" JULIA="$$(command -v $(JULIA))" $(WITH_DIST_TOOLS) packaging/tests/dist.sh \
 	    $(DIST_TOOLS)/glibc/x86_64-conda-linux-gnu/sysroot "$(R_TARBALL)" $(JULIA_REGISTRY)
