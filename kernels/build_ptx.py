@@ -1,9 +1,13 @@
 """Compile distkern.cu to PTX with NVRTC, which needs neither a GPU nor a toolkit.
 
 Usage: build_ptx.py LIBNVRTC OUTPUT
+
+NVRTC numbers registers and orders moves differently from run to run, so two builds cannot be
+compared. A digest of the sources, in the first line, shows instead whether a PTX file is current.
 """
 
 import ctypes
+import hashlib
 import sys
 from pathlib import Path
 
@@ -16,8 +20,15 @@ OPTIONS = [
     "--device-as-default-execution-space",
     # formula_names.inc is Rust too, so its semicolon is in the file that includes it.
     "--diag-suppress=1644",
-    f"--include-path={SOURCE.parent}",
 ]
+
+
+def stamp() -> bytes:
+    digest = hashlib.sha256(repr((NVRTC_VERSION, OPTIONS)).encode())
+    for path in sorted(SOURCE.parent.iterdir()):
+        if path.suffix in (".cu", ".cuh", ".inc"):
+            digest.update(f"{path.name}\0{path.read_text(encoding='utf-8')}\0".encode())
+    return f"// SHA-256 of the sources and options: {digest.hexdigest()}\n".encode()
 
 
 def fetch(nvrtc: ctypes.CDLL, program: ctypes.c_void_p, what: str) -> bytes:
@@ -41,12 +52,14 @@ def main() -> None:
     program = ctypes.c_void_p()
     name = SOURCE.name.encode()
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), SOURCE.read_bytes(), name, 0, None, None)
-    options = (ctypes.c_char_p * len(OPTIONS))(*(option.encode() for option in OPTIONS))
-    status = nvrtc.nvrtcCompileProgram(program, len(OPTIONS), options)
+    options = [option.encode() for option in (*OPTIONS, f"--include-path={SOURCE.parent}")]
+    status = nvrtc.nvrtcCompileProgram(
+        program, len(options), (ctypes.c_char_p * len(options))(*options)
+    )
     log = fetch(nvrtc, program, "ProgramLog").decode().strip()
     if status != 0 or log:
         sys.exit(log or f"NVRTC failed with status {status}")
-    output.write_bytes(fetch(nvrtc, program, "PTX"))
+    output.write_bytes(stamp() + fetch(nvrtc, program, "PTX"))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ lint-abi: lint-generated library
 	CC="$(CC)" $(PYTHON) tests/abi/check.py $(BUILD)/libdistkern.so
 	CC="$(CC)" $(PYTHON) tests/abi/breakages.py $(BUILD)/libdistkern.so
 
-# A vector instruction that is a function of its own was compiled outside its instruction set, and is 30 times as slow.
+# A vector instruction that is a function of its own was compiled outside its instruction set, and is many times as slow.
 .PHONY: lint-inlining
 lint: lint-inlining
 lint-inlining: library
