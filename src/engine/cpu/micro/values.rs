@@ -8,6 +8,9 @@ use crate::engine::lines::Line;
 use crate::engine::panels::{PANEL, PointPanel};
 use crate::kernel::Formula;
 
+/// Rows of the taller register tile.
+const TALL: usize = 6;
+
 /// The share of the exponents that comes from `features`: written if they are the `FIRST`, else added.
 #[inline(never)]
 pub(super) fn exponents<L: Lanes, const DOT: bool, const FIRST: bool>(
@@ -18,53 +21,78 @@ pub(super) fn exponents<L: Lanes, const DOT: bool, const FIRST: bool>(
     columns: PointPanel<L::Real>,
     tile: &mut Tile<L::Real>,
 ) {
-    let x = &rows.coordinates[features.clone()];
-    let y = &columns.coordinates[features];
+    let rows = PointPanel { coordinates: &rows.coordinates[features.clone()], ..rows };
+    let columns = PointPanel { coordinates: &columns.coordinates[features], ..columns };
     lanes.enable(
         #[inline(always)]
         move || {
-            let zero = lanes.constant(0.0);
-            let per_squared_distance = lanes.constant(-0.5 * unit * unit);
+            let (len, factor) = (rows.len.min(PANEL), lanes.constant(-0.5 * unit * unit));
             for strip in strips::<L>() {
-                for top in (0..rows.len.min(PANEL).div_ceil(HEIGHT)).map(|group| group * HEIGHT % PANEL) {
-                    // Starting from one norm and ending with the other halves the partial sums, and their errors.
-                    let mut sums = [[zero; WIDEST_STRIP]; HEIGHT];
-                    if DOT && FIRST {
-                        for v in 0..L::STRIP {
-                            for row in 0..HEIGHT {
-                                sums[row][v] = lanes.load(columns.half_norms, strip + v);
-                            }
-                        }
-                    }
-                    for (x, y) in x.iter().zip(y) {
-                        for row in 0..HEIGHT {
-                            let x = lanes.splat(x.0[top + row]);
-                            for v in 0..L::STRIP {
-                                let y = lanes.load(y, strip + v);
-                                let (a, b) = if DOT { (x, y) } else { (lanes.sub(x, y), lanes.sub(x, y)) };
-                                sums[row][v] = lanes.mul_add(a, b, sums[row][v]);
-                            }
-                        }
-                    }
-                    for row in 0..HEIGHT {
-                        let line = &mut tile[top + row];
-                        for v in 0..L::STRIP {
-                            let sum = sums[row][v];
-                            let exponent = match (DOT, FIRST) {
-                                (true, true) => lanes.add(sum, lanes.splat(rows.half_norms.0[top + row])),
-                                (true, false) => lanes.add(sum, lanes.load(line, strip + v)),
-                                (false, true) => lanes.mul(sum, per_squared_distance),
-                                (false, false) => {
-                                    lanes.mul_add(sum, per_squared_distance, lanes.load(line, strip + v))
-                                }
-                            };
-                            lanes.store(line, strip + v, exponent);
-                        }
-                    }
+                let mut top = 0;
+                // Subtractions disturb the order of the multiply-adds, whose latency eight sums only just hide.
+                // Twelve do better, unless the features are few.
+                while !DOT && !FIRST && L::STRIP == 2 && top + HEIGHT < len {
+                    register_tile::<L, DOT, FIRST, TALL>(lanes, factor, [top, strip], [rows, columns], tile);
+                    top += TALL;
+                }
+                while top < len {
+                    register_tile::<L, DOT, FIRST, HEIGHT>(
+                        lanes,
+                        factor,
+                        [top, strip],
+                        [rows, columns],
+                        tile,
+                    );
+                    top += HEIGHT;
                 }
             }
         },
     );
+}
+
+/// [`exponents`] for `ROWS` rows of one strip. `factor` multiplies squared distances.
+#[inline(always)]
+fn register_tile<L: Lanes, const DOT: bool, const FIRST: bool, const ROWS: usize>(
+    lanes: L,
+    factor: L::Vector,
+    [top, strip]: [usize; 2],
+    [rows, columns]: [PointPanel<L::Real>; 2],
+    tile: &mut Tile<L::Real>,
+) {
+    // This changes nothing, but spares the loop its bounds checks.
+    let top = top.min(PANEL - ROWS);
+    // Starting from one norm and ending with the other halves the partial sums, and their errors.
+    let mut sums = [[lanes.constant(0.0); WIDEST_STRIP]; ROWS];
+    if DOT && FIRST {
+        for v in 0..L::STRIP {
+            for row in 0..ROWS {
+                sums[row][v] = lanes.load(columns.half_norms, strip + v);
+            }
+        }
+    }
+    for (x, y) in rows.coordinates.iter().zip(columns.coordinates) {
+        for row in 0..ROWS {
+            let x = lanes.splat(x.0[top + row]);
+            for v in 0..L::STRIP {
+                let y = lanes.load(y, strip + v);
+                let (a, b) = if DOT { (x, y) } else { (lanes.sub(x, y), lanes.sub(x, y)) };
+                sums[row][v] = lanes.mul_add(a, b, sums[row][v]);
+            }
+        }
+    }
+    for row in 0..ROWS {
+        let line = &mut tile[top + row];
+        for v in 0..L::STRIP {
+            let sum = sums[row][v];
+            let exponent = match (DOT, FIRST) {
+                (true, true) => lanes.add(sum, lanes.splat(rows.half_norms.0[top + row])),
+                (true, false) => lanes.add(sum, lanes.load(line, strip + v)),
+                (false, true) => lanes.mul(sum, factor),
+                (false, false) => lanes.mul_add(sum, factor, lanes.load(line, strip + v)),
+            };
+            lanes.store(line, strip + v, exponent);
+        }
+    }
 }
 
 #[inline(never)]
