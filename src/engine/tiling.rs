@@ -93,10 +93,11 @@ impl<'a> Tiling<'a> {
 }
 
 impl Pairs<'_> {
-    /// Whether every exponent of a tile is above −100.
+    /// Whether a Gaussian or an exponential kernel is above 2⁻¹⁰⁰ throughout a tile. Inner products take the dot
+    /// form only if the kernel stays below 1e12, and so an exponential one above 1e-12.
     pub(super) fn is_moderate(&self, row_panel: usize, column_panel: usize) -> bool {
         self.rows.layout[row_panel].form.max(self.columns.layout[column_panel].form) == Form::Dot
-            && self.rows.frame.least_dot_exponent() > -100.0
+            && (!self.rows.frame.radial || self.rows.frame.least_dot_exponent() > -100.0)
     }
 
     /// What a tile counts for: 0 if the pass leaves it out, and 1/2 for a panel with itself.

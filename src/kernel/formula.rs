@@ -12,13 +12,13 @@ pub(crate) trait Arithmetic: Copy {
     fn times_plus(self, a: Self::Number, b: Self::Number, c: Self::Number) -> Self::Number;
     fn over(self, a: Self::Number, b: Self::Number) -> Self::Number;
     fn root(self, x: Self::Number) -> Self::Number;
-    /// 2^x. Results too small to matter in a sum may be exactly 0.
+    /// 2^x. Results too small to matter in a sum may be exactly 0, as is that of `log2(0)`.
     fn exp2(self, x: Self::Number) -> Self::Number;
     /// 2^x for x above −100.
     fn moderate_exp2(self, x: Self::Number) -> Self::Number {
         self.exp2(x)
     }
-    /// For positive, normal x.
+    /// For positive, normal x. Of a smaller x it is hugely negative, or a NaN that `exp2` treats as such.
     fn log2(self, x: Self::Number) -> Self::Number;
     /// x, kept from 0 to a number so large that its kernel value is nothing, but still finite.
     fn bounded(self, x: Self::Number) -> Self::Number;
@@ -56,12 +56,6 @@ pub(crate) trait Arithmetic: Copy {
     #[inline(always)]
     fn decay(self, x: Self::Number) -> Self::Number {
         self.exp2(self.scaled(x, -LOG2_E))
-    }
-
-    /// For positive x.
-    #[inline(always)]
-    fn power(self, x: Self::Number, exponent: f64) -> Self::Number {
-        self.exp2(self.scaled(self.log2(x), exponent))
     }
 
     #[inline(always)]
@@ -128,10 +122,28 @@ impl Arithmetic for Scalar {
 
 /// A kernel as a function of one argument: the squared distance or the inner product, times its term's rate.
 pub(crate) trait Formula: Copy {
+    /// Whether the value is so long a chain of operations that a loop for each half of it is faster.
+    const IS_LONG: bool;
+
     /// The constant that [`Self::slope`] leaves out, so that it is applied once and not to every pair.
     fn slope_factor(self) -> f64;
 
-    fn value<A: Arithmetic>(self, a: A, argument: A::Number) -> A::Number;
+    /// The first half of the value, which is the argument itself unless [`Self::IS_LONG`].
+    fn begin<A: Arithmetic>(self, a: A, argument: A::Number) -> A::Number;
+
+    /// The value, from its first half.
+    fn finish<A: Arithmetic>(self, a: A, begun: A::Number) -> A::Number;
+
+    /// The same from other units of the core, if the formula has a second way. A loop may take the two in turns.
+    #[inline(always)]
+    fn finish_otherwise<A: Arithmetic>(self, a: A, begun: A::Number) -> A::Number {
+        self.finish(a, begun)
+    }
+
+    #[inline(always)]
+    fn value<A: Arithmetic>(self, a: A, argument: A::Number) -> A::Number {
+        self.finish(a, self.begin(a, argument))
+    }
 
     /// The derivative in the argument, divided by [`Self::slope_factor`]. At a cusp it is 0.
     fn slope<A: Arithmetic>(self, a: A, argument: A::Number) -> A::Number;
@@ -140,7 +152,7 @@ pub(crate) trait Formula: Copy {
 macro_rules! formula {
     (
         $(#[$doc:meta])* $name:ident { $($field:ident: $type:ty),* }, |$a:ident, $x:ident|
-        value: $value:expr, slope: $factor:expr, $slope:expr
+        $(let $begun:ident = $begin:expr;)? value: $value:expr, $(or: $otherwise:expr,)? slope: $factor:expr, $slope:expr
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy)]
@@ -148,16 +160,31 @@ macro_rules! formula {
 
         #[allow(unused_variables, reason = "not every part needs every parameter")]
         impl Formula for $name {
+            const IS_LONG: bool = !stringify!($($begun)?).is_empty();
+
             fn slope_factor(self) -> f64 {
                 let Self { $($field),* } = self;
                 $factor
             }
 
             #[inline(always)]
-            fn value<A: Arithmetic>(self, $a: A, $x: A::Number) -> A::Number {
+            fn begin<A: Arithmetic>(self, $a: A, $x: A::Number) -> A::Number {
                 let Self { $($field),* } = self;
+                $(let $x = $begin;)?
+                $x
+            }
+
+            #[inline(always)]
+            fn finish<A: Arithmetic>(self, $a: A, $x: A::Number) -> A::Number {
+                let Self { $($field),* } = self;
+                $(let $begun = $x;)?
                 $value
             }
+
+            $(#[inline(always)]
+            fn finish_otherwise<A: Arithmetic>(self, $a: A, $x: A::Number) -> A::Number {
+                $otherwise
+            })?
 
             #[inline(always)]
             fn slope<A: Arithmetic>(self, $a: A, $x: A::Number) -> A::Number {
@@ -202,9 +229,10 @@ formula! {
 formula! {
     /// 1/(1 + u^(p/2)), of u = r²/σ².
     Student { power: f64 }, |a, u|
-    value: a.reciprocal(a.plus(a.unless_zero(u, a.power(a.bounded(u), 0.5 * power)), 1.0)),
+    let logarithm = a.log2(a.bounded(u));
+    value: a.reciprocal(a.plus(a.exp2(a.scaled(logarithm, 0.5 * power)), 1.0)),
     slope: -0.5 * power, {
-        let (u, raised) = (a.bounded(u), a.power(a.bounded(u), 0.5 * power));
+        let (u, raised) = (a.bounded(u), a.exp2(a.scaled(a.log2(a.bounded(u)), 0.5 * power)));
         let value = a.reciprocal(a.plus(raised, 1.0));
         a.unless_zero(u, a.over(a.times(a.times(raised, value), value), u))
     }
@@ -248,6 +276,7 @@ formula! {
     /// −√u, of u = r²/σ²: the part of the energy kernel that depends on both points.
     MinusDistance {}, |a, u|
     value: a.scaled(a.multiplied_root(u), -1.0),
+    or: a.scaled(a.root(u), -1.0),
     slope: -0.5, a.unless_zero(u, a.reciprocal_root(u))
 }
 
@@ -261,7 +290,8 @@ formula! {
 formula! {
     /// (1 − x)^(−α), of x = βt.
     Binomial { power: f64 }, |a, x|
-    value: a.power(a.plus(a.scaled(x, -1.0), 1.0), -power),
+    let logarithm = a.log2(a.plus(a.scaled(x, -1.0), 1.0));
+    value: a.exp2(a.scaled(logarithm, -power)),
     slope: power, Binomial { power: power + 1.0 }.value(a, x)
 }
 

@@ -6,21 +6,21 @@ use crate::kernel::Arithmetic;
 
 /// Operations on one lane.
 pub(crate) trait Elementary: Copy {
-    /// Terms of the series of atanh(z)/z that |z| ≤ 0.172 needs.
-    const LOGARITHM_TERMS: u32;
+    /// q in log₂((1 + z)/(1 − z)) ≈ z q(z²) for |z| ≤ 0.172, highest power first.
+    const LOGARITHM: &[f64];
 
     fn over(self, divisor: Self) -> Self;
     fn root(self) -> Self;
     fn bounded(self) -> Self;
     fn unless_zero(self, value: Self) -> Self;
-    /// m in self = m · 2ⁿ, with √½ ≤ m < √2.
-    fn mantissa(self) -> Self;
+    /// 2ⁿ in self = m · 2ⁿ, with √½ ≤ m < √2.
+    fn nearest_power(self) -> Self;
     /// That n.
     fn exponent(self) -> Self;
 }
 
 macro_rules! elementary {
-    ($real:ident, $terms:literal, $largest:literal) => {
+    ($real:ident, $logarithm:expr, $largest:literal) => {
         const _: () = {
             const SHIFT: u32 = $real::MANTISSA_DIGITS - 1;
 
@@ -35,7 +35,7 @@ macro_rules! elementary {
             }
 
             impl Elementary for $real {
-                const LOGARITHM_TERMS: u32 = $terms;
+                const LOGARITHM: &[f64] = &$logarithm;
 
                 #[inline(always)]
                 fn over(self, divisor: Self) -> Self {
@@ -59,11 +59,8 @@ macro_rules! elementary {
                 }
 
                 #[inline(always)]
-                fn mantissa(self) -> Self {
-                    Self::from_bits(
-                        (rounded(self).to_bits() & ((1 << SHIFT) - 1))
-                            + std::$real::consts::FRAC_1_SQRT_2.to_bits(),
-                    )
+                fn nearest_power(self) -> Self {
+                    Self::from_bits(rounded(self).to_bits() >> SHIFT << SHIFT)
                 }
 
                 #[inline(always)]
@@ -78,8 +75,20 @@ macro_rules! elementary {
     };
 }
 
-elementary!(f32, 5, 1e35);
-elementary!(f64, 10, 1e300);
+/// Minimax, with an error of 3e-8.
+const SHORT_LOGARITHM: [f64; 3] = [0.598_973_867_6, 0.961_470_809_7, 2.885_391_289_4];
+/// The series of 2 atanh(z) / ln 2.
+const LONG_LOGARITHM: [f64; 10] = {
+    let (mut series, mut term) = ([0.0; 10], 0);
+    while term < 10 {
+        series[9 - term] = 2.0 * std::f64::consts::LOG2_E / (2 * term + 1) as f64;
+        term += 1;
+    }
+    series
+};
+
+elementary!(f32, SHORT_LOGARITHM, 1e35);
+elementary!(f64, LONG_LOGARITHM, 1e300);
 
 #[inline(always)]
 fn by_lane<L: Lanes>(
@@ -159,20 +168,18 @@ impl<L: Lanes> Arithmetic for L {
         self.moderate_power_of_two(x)
     }
 
-    /// n + 2 atanh((m − 1)/(m + 1)) / ln 2.
+    /// n + 2 atanh((x − 2ⁿ)/(x + 2ⁿ)) / ln 2.
     #[inline(always)]
     fn log2(self, x: L::Vector) -> L::Vector {
         if let Some(logarithm) = self.tabled_log2(x) {
             return logarithm;
         }
-        let mantissa = by_lane::<L>(x, x, |x, _| x.mantissa());
-        let ratio = self.over(self.plus(mantissa, -1.0), self.plus(mantissa, 1.0));
+        let power = by_lane::<L>(x, x, |x, _| x.nearest_power());
+        let ratio = self.over(self.sub(x, power), self.add(x, power));
         let square = self.mul(ratio, ratio);
-        let last = L::Real::LOGARITHM_TERMS - 1;
-        let coefficient = |term: u32| 2.0 * std::f64::consts::LOG2_E / f64::from(2 * term + 1);
-        let mut series = self.constant(coefficient(last));
-        for term in (0..last).rev() {
-            series = self.mul_add(series, square, self.constant(coefficient(term)));
+        let mut series = self.constant(L::Real::LOGARITHM[0]);
+        for &coefficient in &L::Real::LOGARITHM[1..] {
+            series = self.mul_add(series, square, self.constant(coefficient));
         }
         self.mul_add(series, ratio, by_lane::<L>(x, x, |x, _| x.exponent()))
     }

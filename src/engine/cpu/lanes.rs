@@ -36,13 +36,14 @@ pub(crate) trait Lanes: Copy + Send + Sync {
     /// 2^x, or 0 unless x is above [`Exponential::LOWEST`].
     fn power_of_two(self, x: Self::Vector) -> Self::Vector;
 
-    /// 1/√x within 2⁻¹⁴ for normal x, and finite for smaller, where refining that beats the exact instructions.
+    /// 1/√x within 3.7e-4 for normal x, and finite for smaller, where refining that beats the exact instructions.
+    /// One Newton step then leaves 2.1e-7.
     #[inline(always)]
     fn rough_reciprocal_root(self, _: Self::Vector) -> Option<Self::Vector> {
         None
     }
 
-    /// log₂ x for positive, normal x, where the instruction set has a shorter way than a series.
+    /// [`Arithmetic::log2`](crate::kernel::Arithmetic::log2), where the instruction set has a shorter way than a series.
     #[inline(always)]
     fn tabled_log2(self, _: Self::Vector) -> Option<Self::Vector> {
         None

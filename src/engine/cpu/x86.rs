@@ -5,7 +5,7 @@ use std::arch::x86_64::{
     _MM_MANT_NORM_1_2, _MM_MANT_SIGN_ZERO,
 };
 
-use std::f32::consts::{LN_2, LOG2_E};
+use std::f32::consts::LOG2_E;
 
 use bytemuck::cast;
 use pulp::x86::{V3, V4};
@@ -33,10 +33,16 @@ const POWERS: [[u32; 16]; 2] = {
     }
     table
 };
-/// The same for steps of 1/8, and the bits of 2^(j/8).
+/// The same for steps of 1/8.
 const EIGHTH_SHIFT: i32 = 20;
+/// For |f| ≤ 1/16 and u = f + INFLECTION, 2^f is proportional to u³ + CUBIC[0] u + CUBIC[1] within 1.5e-7.
+/// INFLECTION is a whole number of steps, and the coefficients are rounded so that 2⁰ is exactly 1.
+const INFLECTION: f32 = 1.5;
+const CUBIC: [f32; 2] = [6.232_422, 6.005_882_3];
+/// The bits of 2^(j/8) over the cubic at 0, less the j that the shift adds back.
 const EIGHTHS: [u32; 8] = {
-    let (mut table, mut power, mut j) = ([0; 8], 1.0_f64, 0);
+    let at_zero = (INFLECTION * INFLECTION + CUBIC[0]) as f64 * INFLECTION as f64 + CUBIC[1] as f64;
+    let (mut table, mut power, mut j) = ([0; 8], 1.0 / at_zero, 0);
     while j < 8 {
         table[j] = (power as f32).to_bits() - ((j as u32) << EIGHTH_SHIFT);
         (power, j) = (power * 1.090_507_732_665_257_7, j + 1);
@@ -135,22 +141,25 @@ lanes! {
         [self.0.avx._mm256_permute2f128_ps::<0x20>(a, b), self.0.avx._mm256_permute2f128_ps::<0x31>(a, b)]
     }
 
-    // A table of 8 powers leaves a cubic, which is within 3e-8.
+    // A table of 8 powers leaves a cubic that is two multiply-adds.
     fn moderate_power_of_two(self, x: __m256) -> __m256 {
         let avx2 = self.0.avx2;
-        let rounder = self.splat(1.5 * (1 << EIGHTH_SHIFT) as f32);
-        let steps = self.add(x, rounder);
-        let offset = self.sub(x, self.sub(steps, rounder));
+        let rounder = 1.5 * (1 << EIGHTH_SHIFT) as f32;
+        let steps = self.add(x, self.splat(rounder));
+        let offset = self.sub(x, self.sub(steps, self.splat(rounder + INFLECTION)));
         let entry = avx2._mm256_permutevar8x32_epi32(cast(EIGHTHS), cast(steps));
         let power = avx2._mm256_add_epi32(entry, avx2._mm256_slli_epi32::<EIGHTH_SHIFT>(cast(steps)));
-        let series = self.mul_add(offset, self.splat(0.055_510_6), self.splat(0.240_257_6));
-        let series = self.mul_add(series, offset, self.splat(LN_2));
-        self.mul(cast(power), self.mul_add(series, offset, self.splat(1.0)))
+        let quadratic = self.mul_add(offset, offset, self.splat(CUBIC[0]));
+        self.mul(cast(power), self.mul_add(quadratic, offset, self.splat(CUBIC[1])))
     }
 
     fn power_of_two(self, x: __m256) -> __m256 {
         let above = self.0.avx._mm256_cmp_ps::<_CMP_GT_OQ>(x, self.splat(f32::LOWEST));
         self.0.avx._mm256_and_ps(self.moderate_power_of_two(x), above)
+    }
+
+    fn rough_reciprocal_root(self, x: __m256) -> Option<__m256> {
+        Some(self.0.avx._mm256_rsqrt_ps(self.0.avx._mm256_max_ps(x, self.splat(f32::MIN_POSITIVE))))
     }
 }
 

@@ -45,8 +45,14 @@ pub(super) struct Rows<'a, T> {
     pub(super) weights: &'a Line<T>,
     pub(super) term: &'a Term,
     pub(super) factor: f64,
-    /// No exponent is below −100.
+    /// No power of two in a Gaussian or an exponential kernel is below 2⁻¹⁰⁰.
     pub(super) moderate: bool,
+}
+
+impl<T> Rows<'_, T> {
+    fn is_moderate_power(&self) -> bool {
+        self.moderate && matches!(self.term.family, Family::Gaussian | Family::Exponential { .. })
+    }
 }
 
 pub(super) trait MicroKernels<T: Real>: Send + Sync {
@@ -114,11 +120,11 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
     }
 
     fn pool(&self, tile: &Tile<L::Real>, rows: Rows<L::Real>, share: f64, pooled: &mut Line<f64>) {
-        match (rows.moderate && rows.term.family == Family::Gaussian, rows.factor == 1.0) {
-            (true, true) => pool::<L, false>(*self, ModeratePowerOfTwo {}, tile, rows, share, pooled),
-            (true, false) => pool::<L, true>(*self, ModeratePowerOfTwo {}, tile, rows, share, pooled),
+        match (rows.is_moderate_power(), rows.factor == 1.0) {
+            (true, true) => pool::<L, false, _>(*self, ModeratePowerOfTwo {}, tile, rows, share, pooled),
+            (true, false) => pool::<L, true, _>(*self, ModeratePowerOfTwo {}, tile, rows, share, pooled),
             _ => {
-                for_formula!(rows.term, formula => pool::<L, true>(*self, formula, tile, rows, share, pooled))
+                for_formula!(rows.term, formula => pool::<L, true, _>(*self, formula, tile, rows, share, pooled))
             }
         }
     }
@@ -160,7 +166,7 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         column_factors: &Line<L::Real>,
         mass: &mut Line<f64>,
     ) {
-        if rows.moderate && rows.term.family == Family::Gaussian && rows.factor == 1.0 {
+        if rows.is_moderate_power() && rows.factor == 1.0 {
             return weigh::<L, false>(*self, ModeratePowerOfTwo {}, tile, rows, column_factors, mass);
         }
         for_formula!(rows.term, formula => weigh::<L, true>(*self, formula, tile, rows, column_factors, mass));
@@ -243,6 +249,18 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
 #[inline(always)]
 fn strips<L: Lanes>() -> impl Iterator<Item = usize> {
     (0..PANEL / L::WIDTH / L::STRIP).map(|strip| strip * L::STRIP)
+}
+
+/// Vector number `index` of a line of exponents, as the argument of a formula.
+#[inline(always)]
+fn argument<L: Lanes, const SCALED: bool>(
+    lanes: L,
+    line: &Line<L::Real>,
+    index: usize,
+    factor: L::Vector,
+) -> L::Vector {
+    let exponent = lanes.load(line, index);
+    if SCALED { lanes.mul(exponent, factor) } else { exponent }
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{ROWS_PER_SUM, Rows, Tile, WIDEST_STRIP, add_widened, strips};
+use super::{ROWS_PER_SUM, Rows, Tile, WIDEST_STRIP, add_widened, argument, strips};
 use crate::engine::cpu::lanes::Lanes;
 use crate::engine::lines::{Line, Real};
 use crate::engine::panels::PANEL;
@@ -34,8 +34,7 @@ pub(super) fn weigh<L: Lanes, const SCALED: bool>(
                     let mut sums = zeros;
                     for (line, &weight) in lines.iter_mut().zip(weights) {
                         for v in 0..L::STRIP {
-                            let exponent = lanes.load(line, strip + v);
-                            let exponent = if SCALED { lanes.mul(exponent, factor) } else { exponent };
+                            let exponent = argument::<L, SCALED>(lanes, line, strip + v, factor);
                             let weight = lanes.mul(lanes.splat(weight), factors[v]);
                             let slope = lanes.mul(formula.slope(lanes, exponent), weight);
                             sums[v] = lanes.add(sums[v], slope);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{HEIGHT, ROWS_PER_SUM, Rows, Tile, WIDEST_STRIP, add_widened, strips};
+use super::{HEIGHT, ROWS_PER_SUM, Rows, Tile, WIDEST_STRIP, add_widened, argument, strips};
 use crate::engine::cpu::lanes::Lanes;
 use crate::engine::lines::Line;
 use crate::engine::panels::{PANEL, PointPanel};
@@ -96,9 +96,9 @@ fn register_tile<L: Lanes, const DOT: bool, const FIRST: bool, const ROWS: usize
 }
 
 #[inline(never)]
-pub(super) fn pool<L: Lanes, const SCALED: bool>(
+pub(super) fn pool<L: Lanes, const SCALED: bool, F: Formula>(
     lanes: L,
-    formula: impl Formula,
+    formula: F,
     tile: &Tile<L::Real>,
     rows: Rows<L::Real>,
     share: f64,
@@ -111,17 +111,35 @@ pub(super) fn pool<L: Lanes, const SCALED: bool>(
         move || {
             let zero = lanes.constant(0.0);
             let factor = lanes.constant(rows.factor);
+            // A wider strip has enough independent work without help.
+            let (in_halves, in_turns) = (F::IS_LONG && L::STRIP == 2, L::STRIP == 2);
+            let mut halves = [[zero; 2]; ROWS_PER_SUM];
             let mut result: Line<L::Real> = bytemuck::Zeroable::zeroed();
             for strip in strips::<L>() {
                 let mut totals = [zero; WIDEST_STRIP];
                 for (lines, weights) in lines.chunks(ROWS_PER_SUM).zip(weights.chunks(ROWS_PER_SUM)) {
+                    if in_halves {
+                        for (line, halves) in lines.iter().zip(&mut halves) {
+                            for v in 0..2 {
+                                halves[v] = formula
+                                    .begin(lanes, argument::<L, SCALED>(lanes, line, strip + v, factor));
+                            }
+                        }
+                    }
                     let mut sums = [zero; WIDEST_STRIP];
-                    for (line, &weight) in lines.iter().zip(weights) {
+                    for ((line, &weight), halves) in lines.iter().zip(weights).zip(&halves) {
                         for v in 0..L::STRIP {
-                            let exponent = lanes.load(line, strip + v);
-                            let exponent = if SCALED { lanes.mul(exponent, factor) } else { exponent };
-                            sums[v] =
-                                lanes.mul_add(formula.value(lanes, exponent), lanes.splat(weight), sums[v]);
+                            let begun = if in_halves {
+                                halves[v]
+                            } else {
+                                formula.begin(lanes, argument::<L, SCALED>(lanes, line, strip + v, factor))
+                            };
+                            let value = if in_turns && v == 1 {
+                                formula.finish_otherwise(lanes, begun)
+                            } else {
+                                formula.finish(lanes, begun)
+                            };
+                            sums[v] = lanes.mul_add(value, lanes.splat(weight), sums[v]);
                         }
                     }
                     for v in 0..L::STRIP {
