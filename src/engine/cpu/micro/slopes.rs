@@ -71,8 +71,7 @@ pub(super) fn pull<L: Lanes, const DOT: bool>(
         move || {
             for strip in strips::<L>() {
                 let minus_sums = [lanes.constant(0.0); WIDEST_STRIP];
-                let mut strip =
-                    Strip { lanes, strip, tile, rows: rows.start..rows.end.min(PANEL), minus_sums };
+                let mut strip = Strip { lanes, strip, tile, rows: rows.clone(), minus_sums };
                 let mut done = 0;
                 while done < x.len() {
                     let (sides, pulls) = ([&x[done..], &y[done..]], &mut pulls[done..]);
@@ -106,13 +105,17 @@ impl<L: Lanes> Strip<'_, L> {
         pulls: &mut [Line<L::Real>],
     ) -> usize {
         // The difference form holds y in registers too, so it takes fewer features at a time.
-        match pulls.len() {
-            left if DOT && L::STRIP == 2 && (left % 4 != 0 && left >= 9 || left == 5) => {
-                self.pull::<DOT, SUM, 5>(sides, pulls)
-            }
-            4 | 6.. if DOT => self.pull::<DOT, SUM, 4>(sides, pulls),
-            3 | 5 if DOT => self.pull::<DOT, SUM, 3>(sides, pulls),
-            2.. => self.pull::<DOT, SUM, 2>(sides, pulls),
+        let most = match (DOT, L::STRIP) {
+            (false, _) => 2,
+            (true, 2) => 5,
+            (true, _) => 4,
+        };
+        // Small groups wait on their own sums, so the groups are of about one size.
+        match pulls.len() / pulls.len().div_ceil(most) {
+            5 if most == 5 => self.pull::<DOT, SUM, 5>(sides, pulls),
+            4 if DOT => self.pull::<DOT, SUM, 4>(sides, pulls),
+            3 if DOT => self.pull::<DOT, SUM, 3>(sides, pulls),
+            2 => self.pull::<DOT, SUM, 2>(sides, pulls),
             _ => self.pull::<DOT, SUM, 1>(sides, pulls),
         }
     }
@@ -123,10 +126,11 @@ impl<L: Lanes> Strip<'_, L> {
         [x, y]: [&[Line<L::Real>]; 2],
         pulls: &mut [Line<L::Real>],
     ) -> usize {
-        let (lanes, strip, x, y, pulls) =
-            (self.lanes, self.strip, &x[..COUNT], &y[..COUNT], &mut pulls[..COUNT]);
+        let (lanes, x, y, pulls) = (self.lanes, &x[..COUNT], &y[..COUNT], &mut pulls[..COUNT]);
+        // The minima change nothing, but spare the loop its bounds checks.
+        let strip = self.strip.min(PANEL / L::WIDTH - L::STRIP);
         let mut sums = [[lanes.constant(0.0); WIDEST_STRIP]; COUNT];
-        for row in self.rows.clone() {
+        for row in self.rows.start..self.rows.end.min(PANEL) {
             let line = &self.tile[row];
             for k in 0..COUNT {
                 let x = lanes.splat(x[k].0[row]);
