@@ -1,6 +1,6 @@
 //! 2^x in a form that vectorises.
 
-/// The constants of 2^x in one type.
+/// 2^x in one type.
 pub(crate) trait Exponential: Sized {
     /// q in 2^f ≈ 1 + f q(f) on [0, 1], highest power first.
     const POLYNOMIAL: &[f64];
@@ -8,6 +8,26 @@ pub(crate) trait Exponential: Sized {
     const LOWEST: Self;
     /// Adding this rounds to a whole number.
     const ROUNDER: f64;
+
+    /// As arithmetic alone, so that a loop over it vectorises. It is 0 unless x is above [`Self::LOWEST`], and must not overflow.
+    fn power_of_two(self) -> Self;
+}
+
+macro_rules! power_of_two {
+    () => {
+        #[inline(always)]
+        fn power_of_two(self) -> Self {
+            let whole = (self - 0.5) + Self::ROUNDER as Self;
+            let fraction = self - (whole - Self::ROUNDER as Self);
+            let mut series = Self::POLYNOMIAL[0] as Self;
+            for &term in &Self::POLYNOMIAL[1..] {
+                series = series * fraction + term as Self;
+            }
+            let shift = whole.to_bits() << (Self::MANTISSA_DIGITS - 1);
+            let keep = if self > Self::LOWEST { !0 } else { 0 };
+            Self::from_bits((series * fraction + 1.0).to_bits().wrapping_add(shift) & keep)
+        }
+    };
 }
 
 impl Exponential for f32 {
@@ -15,6 +35,8 @@ impl Exponential for f32 {
     const POLYNOMIAL: &[f64] = &[0.001_867_13, 0.009_017_031, 0.055_799_913, 0.240_164_44, 0.693_151_3];
     const LOWEST: Self = -64.0;
     const ROUNDER: f64 = 1.5 * (1_u64 << 23) as f64;
+
+    power_of_two!();
 }
 
 impl Exponential for f64 {
@@ -33,16 +55,14 @@ impl Exponential for f64 {
     ];
     const LOWEST: Self = -960.0;
     const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
+
+    power_of_two!();
 }
 
-/// 2^x for x below 1000, as arithmetic alone, so that a loop over it vectorises. It is 0 up to [`Exponential::LOWEST`].
+/// 2^x for x below 1000.
 #[inline(always)]
 pub(crate) fn power_of_two(x: f64) -> f64 {
-    let whole = (x - 0.5) + f64::ROUNDER;
-    let fraction = x - (whole - f64::ROUNDER);
-    let series = f64::POLYNOMIAL[1..].iter().fold(f64::POLYNOMIAL[0], |sum, term| sum * fraction + term);
-    let power = f64::from_bits((series * fraction + 1.0).to_bits().wrapping_add(whole.to_bits() << 52));
-    if x > f64::LOWEST { power } else { 0.0 }
+    x.power_of_two()
 }
 
 #[cfg(test)]

@@ -52,12 +52,7 @@ macro_rules! portable {
 
             #[inline(always)]
             fn power_of_two(self, x: Self::Vector) -> Self::Vector {
-                let (value, whole) = self.split_power(x);
-                from_fn(|lane| {
-                    let power = whole[lane].to_bits() << (<$real>::MANTISSA_DIGITS - 1);
-                    let keep = if x[lane] > <$real>::LOWEST { !0 } else { 0 };
-                    <$real>::from_bits(value[lane].to_bits().wrapping_add(power) & keep)
-                })
+                from_fn(|lane| x[lane].power_of_two())
             }
         }
     };
