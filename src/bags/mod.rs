@@ -49,7 +49,7 @@ pub(crate) use grouping::number_text;
 pub(crate) use items::{Items, Tally, Usage};
 pub(crate) use median::{median, median_distance, pooled_sample};
 pub use mismatch::check_columns;
-pub(crate) use order::BagMoments;
+pub(crate) use order::{BagMoments, print_of_point};
 pub(crate) use panels::join_panels;
 pub use points::Points;
 use points::for_points;
@@ -63,7 +63,7 @@ use crate::runtime::{Job, Report, Result, ensure, memory};
 /// Rows in one parallel task of a pass over points.
 pub(crate) const ROWS_PER_TASK: usize = 1024;
 /// Values of one feature that are handled together.
-const VALUES_PER_BLOCK: usize = 256;
+pub(crate) const VALUES_PER_BLOCK: usize = 256;
 
 /// Bags of weighted points. They are immutable, and clones and subsets share their storage.
 ///

@@ -207,11 +207,15 @@ impl Bags {
 
 /// It tells apart points that differ in single precision, or in the order of their columns.
 #[inline(always)]
-fn print_of_point(point: &[f64]) -> u64 {
+pub(crate) fn print_of_point(point: &[f64]) -> u64 {
     let mut print = 0_u64;
     for (column, &value) in point.iter().enumerate() {
-        print =
-            print.wrapping_add(scramble((column as u64) << 32 | u64::from((value as f32 + 0.0).to_bits())));
+        // Products of 32 bits vectorise everywhere, and mixing the halves between two of them leaves no linear pattern.
+        let key = (column as u32).wrapping_mul(0x9e37_79b9);
+        let first = u64::from((value as f32 + 0.0).to_bits() ^ key) * 0x85eb_ca6b;
+        let mixed = (first ^ (first >> 32)) as u32;
+        print = print
+            .wrapping_add(first.rotate_left(32) ^ (u64::from(mixed) * u64::from((key ^ 0xc2b2_ae35) | 1)));
     }
     print
 }

@@ -1,29 +1,30 @@
 //! Rank normalisation of one feature: its weighted quantiles, and the straight lines between them.
 
-use std::hint::select_unpredictable;
+use std::sync::OnceLock;
 
 use super::{Bags, VALUES_PER_BLOCK, median};
 use crate::runtime::statistics::normal_cdf;
 use crate::runtime::{Result, memory, vectorised};
 
 /// This many quantiles of a feature are kept, evenly spaced in normal scores.
-pub(super) const KNOTS: usize = LINES + 1;
-const LINES: usize = 256;
+const KNOTS: usize = 257;
 /// The normal score of the outermost quantiles; 0.02% of the points lie beyond each.
 const EXTREME_SCORE: f64 = 3.5;
 
 /// The share of the weight below each quantile, and its normal score.
-pub(super) fn score_by_share() -> Vec<[f64; 2]> {
+pub(super) fn score_by_share() -> &'static Lines {
+    static LINES: OnceLock<Lines> = OnceLock::new();
     let scores = (0..KNOTS).map(|knot| EXTREME_SCORE * (2.0 * knot as f64 / (KNOTS - 1) as f64 - 1.0));
-    scores.map(|score| [normal_cdf(score), score]).collect()
+    LINES.get_or_init(|| Lines::new(scores.map(|score| [normal_cdf(score), score]).collect()))
 }
 
 /// Rising ranges of values, which widen with the distance from a centre so that they suit any tails.
+#[derive(Clone, Debug, PartialEq)]
 struct Buckets {
     half_centre: f64,
-    /// A distance's level is the high bits of its f64, counted from `lowest`.
+    /// A distance's level is the high bits of the upper half of its f64, counted from `lowest`.
     shift: u32,
-    lowest: u64,
+    lowest: i32,
     /// On each side of the centre.
     levels: usize,
 }
@@ -34,15 +35,19 @@ type Histogram = Vec<(f64, usize)>;
 impl Buckets {
     const OCTAVES: usize = 16;
 
-    fn new(bags: &Bags, feature: usize) -> Self {
-        let mut sample: Vec<f64> =
-            bags.spaced_rows(63).iter().map(|&row| 0.5 * bags.value(row, feature)).collect();
-        let half_centre = median(&mut sample);
-        let reach = sample.iter().fold(0.0, |reach: f64, half| reach.max((half - half_centre).abs()));
-        let bits = bags.point_count().ilog2().saturating_sub(5).min(10);
-        let shift = f64::MANTISSA_DIGITS - 1 - bits;
+    /// For the points of one feature.
+    fn of_feature(bags: &Bags, feature: usize) -> Self {
+        let sample = bags.spaced_rows(63).iter().map(|&row| bags.value(row, feature)).collect();
+        Self::new(sample, 16.0, bags.point_count().ilog2().saturating_sub(5).min(10))
+    }
+
+    /// They reach `margin` times as far as a `sample` of the values, and split each octave by so many `bits`.
+    fn new(mut sample: Vec<f64>, margin: f64, bits: u32) -> Self {
+        let half_centre = 0.5 * median(&mut sample);
+        let reach = sample.iter().fold(0.0, |reach: f64, value| reach.max((0.5 * value - half_centre).abs()));
+        let shift = f64::MANTISSA_DIGITS - 1 - 32 - bits;
         let levels = Self::OCTAVES << bits;
-        let lowest = ((16.0 * reach).to_bits() >> shift).saturating_sub(levels as u64);
+        let lowest = (((margin * reach).to_bits() >> (32 + shift)) as i32 - levels as i32).max(0);
         Self { half_centre, shift, lowest, levels }
     }
 
@@ -64,24 +69,24 @@ impl Buckets {
     }
 
     #[inline(always)]
-    fn of(&self, value: f64) -> usize {
-        let distance = 0.5 * value - self.half_centre;
-        let level = (distance.abs().to_bits() >> self.shift).saturating_sub(self.lowest);
-        let level = level.min(self.levels as u64 - 1) as usize;
-        select_unpredictable(distance < 0.0, self.levels - 1 - level, self.levels + level)
+    fn of(&self, value: f64) -> u32 {
+        let upper = ((0.5 * value - self.half_centre + 0.0).to_bits() >> 32) as i32;
+        let level = (((upper & i32::MAX) >> self.shift) - self.lowest).max(0).min(self.levels as i32 - 1);
+        // The sign flips every bit, so that levels below the centre count down from it.
+        (self.levels as i32 + (level ^ (upper >> 31))) as u32
     }
 }
 
 /// A feature's rising quantiles, each with its normal score. Every bag counts equally.
 ///
 /// A histogram finds the buckets that hold a quantile, and only their values are sorted.
-pub(super) fn knots(bags: &Bags, feature: usize, score_by_share: &[[f64; 2]]) -> Result<Vec<[f64; 2]>> {
+pub(super) fn knots(bags: &Bags, feature: usize, score_by_share: &Lines) -> Result<Lines> {
     // The margin keeps rounding in the running sum from deciding a quantile that falls between two values.
     let quantile_counter = || {
-        let mut shares = score_by_share.iter().map(|[share, _]| share - 1e-9).peekable();
+        let mut shares = score_by_share.knots().iter().map(|[share, _]| share - 1e-9).peekable();
         move |up_to: f64| std::iter::from_fn(|| shares.next_if(|&share| share <= up_to)).count()
     };
-    let (buckets, histogram) = Buckets::new(bags, feature).fill(bags, feature)?;
+    let (buckets, histogram) = Buckets::of_feature(bags, feature).fill(bags, feature)?;
     let per_bag = (bags.len() as f64).recip();
 
     // For each bucket that holds a quantile, the weight below it and its values.
@@ -116,53 +121,75 @@ pub(super) fn knots(bags: &Bags, feature: usize, score_by_share: &[[f64; 2]]) ->
             below += mass;
         }
     }
-    Lines::new(score_by_share).apply(&mut scores);
-    Ok(quantiles.into_iter().zip(scores).map(Into::into).collect())
+    score_by_share.apply(&mut scores);
+    Ok(Lines::new(quantiles.into_iter().zip(scores).map(Into::into).collect()))
 }
 
 /// The piecewise linear function through up to [`KNOTS`] rising knots, constant beyond them.
-pub(super) struct Lines {
-    /// The last knot fills the rest.
-    knots: [[f64; 2]; KNOTS],
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Lines {
+    /// They are followed by a few at infinity, so that a search needs no check for the end.
+    padded: Vec<[f64; 2]>,
+    buckets: Buckets,
+    /// For each bucket, the last knot in an earlier one, or the first knot.
+    starts: Vec<u8>,
 }
 
 impl Lines {
-    pub(super) fn new(knots: &[[f64; 2]]) -> Self {
-        let mut padded = [knots[knots.len() - 1]; KNOTS];
-        padded[..knots.len()].copy_from_slice(knots);
-        Self { knots: padded }
+    const PADDING: usize = 3;
+
+    /// `None` unless the knots rise, and their number is right.
+    pub(super) fn checked(knots: &[[f64; 2]]) -> Option<Self> {
+        let is_valid = (1..=KNOTS).contains(&knots.len()) && knots.is_sorted_by(|low, high| low[0] < high[0]);
+        is_valid.then(|| Self::new(knots.to_vec()))
+    }
+
+    fn new(mut knots: Vec<[f64; 2]>) -> Self {
+        let buckets = Buckets::new(
+            knots.iter().map(|knot| knot[0]).collect(),
+            1.0,
+            knots.len().ilog2().clamp(2, 8) - 2,
+        );
+        let mut starts = Vec::with_capacity(2 * buckets.levels);
+        for (knot, &[value, _]) in knots.iter().enumerate().skip(1) {
+            starts.resize(buckets.of(value) as usize + 1, (knot - 1) as u8);
+        }
+        starts.resize(2 * buckets.levels, (knots.len() - 1).min(u8::MAX.into()) as u8);
+        knots.reserve_exact(Self::PADDING);
+        knots.extend([[f64::INFINITY, knots[knots.len() - 1][1]]; Self::PADDING]);
+        Self { padded: knots, buckets, starts }
+    }
+
+    pub(crate) fn knots(&self) -> &[[f64; 2]] {
+        &self.padded[..self.padded.len() - Self::PADDING]
     }
 
     /// Each stage runs over a whole block, so that no value waits for its own last step.
     pub(super) fn apply(&self, values: &mut [f64]) {
-        /// Lines in each group. A value is compared with the first of every group, and then halves its own.
-        const GROUP: usize = 16;
-        let pivots: [f64; LINES / GROUP - 1] =
-            std::array::from_fn(|group| self.knots[(group + 1) * GROUP][0]);
-        let mut lines = [0_usize; VALUES_PER_BLOCK];
-        let mut ends = [[0.0; VALUES_PER_BLOCK]; 4];
-        for values in values.chunks_mut(VALUES_PER_BLOCK) {
-            vectorised!(_simd => for (line, &value) in lines.iter_mut().zip(&*values) {
-                *line = 0;
-                for pivot in pivots {
-                    *line += GROUP * usize::from(pivot <= value);
-                }
-            });
-            for half in [GROUP / 2, GROUP / 4, GROUP / 8, GROUP / 16] {
-                for (line, &value) in lines.iter_mut().zip(&*values) {
-                    let middle = (*line + half) % LINES;
-                    *line = select_unpredictable(self.knots[middle][0] <= value, middle, *line);
-                }
+        const BLOCK: usize = 64;
+        let (knots, starts) = (&self.padded[..], &self.starts[..]);
+        let (mut buckets, mut ends) = ([0; BLOCK], [[[0.0; 2]; 2]; BLOCK]);
+        vectorised!(_simd => for values in values.chunks_mut(BLOCK) {
+            for (bucket, &value) in buckets.iter_mut().zip(&*values) {
+                *bucket = self.buckets.of(value);
             }
-            let [lows, low_scores, highs, high_scores] = &mut ends;
-            for (at, line) in lines[..values.len()].iter().enumerate() {
-                [lows[at], low_scores[at]] = self.knots[line % LINES];
-                [highs[at], high_scores[at]] = self.knots[line % LINES + 1];
+            for ((ends, &bucket), &value) in ends.iter_mut().zip(&buckets).zip(&*values) {
+                let start = usize::from(starts[bucket as usize]);
+                let next = &knots[start + 1..][..Self::PADDING];
+                let [first, second, third] = [next[0][0] <= value, next[1][0] <= value, next[2][0] <= value];
+                // Few buckets hold more than two knots.
+                let line = if third { self.search(value) } else { start + usize::from(first) + usize::from(second) };
+                *ends = [knots[line], knots[line + 1]];
             }
-            vectorised!(_simd => for (at, value) in values.iter_mut().enumerate().take(VALUES_PER_BLOCK) {
-                *value = between([lows[at], low_scores[at]], [highs[at], high_scores[at]], *value);
-            });
-        }
+            for (value, &[low, high]) in values.iter_mut().zip(&ends) {
+                *value = between(low, high, *value);
+            }
+        });
+    }
+
+    #[cold]
+    fn search(&self, value: f64) -> usize {
+        self.knots()[1..].partition_point(|knot| knot[0] <= value)
     }
 }
 
@@ -193,7 +220,7 @@ mod tests {
             });
             found.expect("the weights sum to 1").0
         };
-        let mut quantiles: Vec<f64> = score_by_share().into_iter().map(quantile).collect();
+        let mut quantiles: Vec<f64> = score_by_share().knots().iter().copied().map(quantile).collect();
         quantiles.dedup();
         quantiles
     }
@@ -212,13 +239,22 @@ mod tests {
         for (shape, count) in shapes.iter().flat_map(|shape| [3, 70, 20_000].map(|count| (shape, count))) {
             let values = Values::F64((0..count).map(|_| shape(random.random())).collect());
             let bags = Bags::assemble(values, 1, &[0, count / 3, count], None, Naming::default());
-            let knots = knots(&bags, 0, &score_by_share()).unwrap();
+            let lines = knots(&bags, 0, score_by_share()).unwrap();
+            let knots = lines.knots();
             assert_eq!(knots.iter().map(|knot| knot[0]).collect::<Vec<_>>(), by_sorting(&bags));
             let beyond = [[f64::MIN, knots[0][1]], [f64::MAX, knots[knots.len() - 1][1]]];
             let (mut values, scores): (Vec<f64>, Vec<f64>) =
                 knots.iter().chain(&beyond).map(|&[value, score]| (value, score)).unzip();
-            Lines::new(&knots).apply(&mut values);
+            lines.apply(&mut values);
             assert_eq!(values, scores);
+            let mut values: Vec<f64> = (0..500).map(|_| shape(random.random())).collect();
+            let by_scanning = |&value: &f64| {
+                let line = knots.iter().rposition(|knot| knot[0] <= value).unwrap_or(0);
+                between(knots[line], knots[(line + 1).min(knots.len() - 1)], value)
+            };
+            let expected: Vec<f64> = values.iter().map(by_scanning).collect();
+            lines.apply(&mut values);
+            assert_eq!(values, expected);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use half::{bf16, f16};
 use safetensors::tensor::Dtype;
 
+use crate::bags::ranks::Lines;
 use crate::bags::{Bags, Column, Covariate, Element, Items, Naming, Tally, Transform, Values, for_values};
 use crate::persist::{Part, Reader, Stored, Writer, malformed, require};
 use crate::runtime::Result;
@@ -197,8 +198,9 @@ impl Transform {
                 writer.matrix(format!("{at}moments"), 2, moments.as_flattened())
             }
             Self::Rank(features) => {
-                writer.indices(format!("{at}knot_counts"), features.iter().map(Vec::len))?;
-                writer.matrix(format!("{at}knots"), 2, features.concat().as_flattened())
+                let knots: Vec<&[[f64; 2]]> = features.iter().map(Lines::knots).collect();
+                writer.indices(format!("{at}knot_counts"), knots.iter().map(|own| own.len()))?;
+                writer.matrix(format!("{at}knots"), 2, knots.concat().as_flattened())
             }
         }
     }
@@ -217,7 +219,7 @@ impl Transform {
                 let mut rest = &knots[..];
                 let counts = reader.indices(&format!("{at}knot_counts"), Some(dim), usize::MAX)?;
                 Self::Rank(
-                    counts.iter().map_while(|&count| Some(rest.split_off(..count)?.to_vec())).collect(),
+                    counts.iter().map_while(|&count| Lines::checked(rest.split_off(..count)?)).collect(),
                 )
             }
             _ => return Err(malformed(&name)),

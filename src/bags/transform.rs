@@ -1,8 +1,8 @@
 //! Per-feature scaling, fitted on training bags and reused on new ones. Every bag counts equally.
 
 use super::moments::moments;
-use super::ranks::{KNOTS, Lines, knots, score_by_share};
-use super::tiles::FEATURES_PER_TILE;
+use super::ranks::{Lines, knots, score_by_share};
+use super::tiles::{FEATURES_PER_TILE, Tile};
 use super::{Bags, Element, VALUES_PER_BLOCK, Values, for_values};
 use crate::runtime::{Job, Result, ensure, memory, vectorised};
 
@@ -19,7 +19,7 @@ pub(crate) enum Transform {
     /// asinh(x / cofactor) with each feature's cofactor, and then the moments of that.
     Asinh(Vec<f64>, Vec<[f64; 2]>),
     /// For each feature, rising values and their normal scores, joined by straight lines.
-    Rank(Vec<Vec<[f64; 2]>>),
+    Rank(Vec<Lines>),
 }
 
 impl Transform {
@@ -50,10 +50,7 @@ impl Transform {
                 Self::Asinh(cofactors, moments)
             }
             "standardise" => Self::Standardise(moments(job, bags, |_, value| value)?),
-            "rank" => {
-                let scores = score_by_share();
-                Self::Rank(job.map(bags.dim(), |feature, _| knots(bags, feature, &scores))?)
-            }
+            "rank" => Self::Rank(job.map(bags.dim(), |feature, _| knots(bags, feature, score_by_share()))?),
             _ => Self::None,
         })
     }
@@ -69,9 +66,6 @@ impl Transform {
 
     /// Whether a loaded transform can be applied to `dim` features.
     pub(crate) fn fits(&self, dim: usize) -> bool {
-        let rising = |knots: &Vec<[f64; 2]>| {
-            (1..=KNOTS).contains(&knots.len()) && knots.is_sorted_by(|low, high| low[0] < high[0])
-        };
         match self {
             Self::None => true,
             Self::Standardise(moments) => moments.len() == dim,
@@ -80,12 +74,12 @@ impl Transform {
                     && cofactors.len() == dim
                     && cofactors.iter().all(|&cofactor| cofactor > 0.0)
             }
-            Self::Rank(features) => features.len() == dim && features.iter().all(rising),
+            Self::Rank(features) => features.len() == dim,
         }
     }
 
-    /// Transforms values of one feature. `lines` are those of a rank transform.
-    fn in_place(&self, lines: &[Lines], feature: usize, values: &mut [f64]) {
+    /// Transforms values of one feature.
+    fn in_place(&self, feature: usize, values: &mut [f64]) {
         let moments = match self {
             Self::None => return,
             Self::Standardise(moments) => moments[feature],
@@ -93,11 +87,35 @@ impl Transform {
                 values.iter_mut().for_each(|value| *value = compress(*value, cofactors[feature]));
                 moments[feature]
             }
-            Self::Rank(_) => return lines[feature].apply(values),
+            Self::Rank(lines) => return lines[feature].apply(values),
         };
         vectorised!(_simd => for value in values {
             *value = standardise(*value, moments);
         });
+    }
+
+    /// The features from `first` on, as many as there are, of several stored rows, transformed.
+    fn read_tile(&self, bags: &Bags, stored: &[usize], first: usize, tile: &mut Tile<VALUES_PER_BLOCK>) {
+        vectorised!(_simd => bags.read_tile(stored, first, tile));
+        for (values, feature) in tile.iter_mut().zip(first..bags.dim()) {
+            self.in_place(feature, &mut values[..stored.len()]);
+        }
+    }
+
+    /// Visits each feature in turn, with its transformed values in up to [`VALUES_PER_BLOCK`] `stored` rows.
+    pub(crate) fn for_each_feature(
+        &self,
+        bags: &Bags,
+        stored: &[usize],
+        mut visit: impl FnMut(usize, &[f64]),
+    ) {
+        let mut tile = [[0.0; VALUES_PER_BLOCK]; FEATURES_PER_TILE];
+        for first in (0..bags.dim()).step_by(FEATURES_PER_TILE) {
+            self.read_tile(bags, stored, first, &mut tile);
+            tile.iter()
+                .zip(first..bags.dim())
+                .for_each(|(values, feature)| visit(feature, &values[..stored.len()]));
+        }
     }
 
     pub(crate) fn apply(&self, job: &Job, bags: &Bags) -> Result<Bags> {
@@ -123,11 +141,6 @@ impl Transform {
     ) -> Result<Vec<T>> {
         bags.require_coordinates("this call")?;
         let (count, dim) = (bags.point_count(), bags.dim());
-        let mut lines = Vec::new();
-        if let Self::Rank(features) = self {
-            lines = memory::reserved(dim, "the rank transform")?;
-            lines.extend(features.iter().map(|knots| Lines::new(knots)));
-        }
         let scratch = || (Vec::with_capacity(VALUES_PER_BLOCK), [[0.0; VALUES_PER_BLOCK]; FEATURES_PER_TILE]);
         job.filled((count, dim), VALUES_PER_BLOCK, "the points", scratch, |(stored, tile), first, out: &mut [T]| {
             stored.clear();
@@ -143,10 +156,7 @@ impl Transform {
                 }));
             }
             for first in (0..dim).step_by(FEATURES_PER_TILE) {
-                vectorised!(_simd => bags.read_tile(stored, first, tile));
-                for (values, feature) in tile.iter_mut().zip(first..dim) {
-                    self.in_place(&lines, feature, &mut values[..stored.len()]);
-                }
+                self.read_tile(bags, stored, first, tile);
                 for (out, lane) in out.chunks_mut(dim).zip(0..VALUES_PER_BLOCK) {
                     out[first..].iter_mut().zip(&*tile).for_each(|(out, values)| *out = convert(values[lane]));
                 }

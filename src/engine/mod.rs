@@ -17,7 +17,7 @@ mod tiling;
 
 use std::cell::OnceCell;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 
 use cpu::Moments;
 pub(crate) use cpu::{Cpu, make_unit};
@@ -32,9 +32,9 @@ use packing::Packed;
 use panels::Panels;
 use tiling::Shape;
 
-use crate::bags::Bags;
+use crate::bags::{Bags, Transform};
 use crate::kernel::{Family, Term};
-use crate::runtime::{Job, Report, Result, Settings, memory};
+use crate::runtime::{Job, Report, Result, Settings};
 
 /// The error allowed in a pair sum. `docs/accuracy.md` states the contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,11 +165,41 @@ struct Side {
     packed: Packed,
 }
 
+/// Bags that are packed once, for radial terms other than the energy kernel, to meet any number of other bags.
+pub(crate) struct Columns {
+    terms: Vec<Term>,
+    packed: Packed,
+}
+
 impl<'a> Engine<'a> {
     /// For Grams between single points whose every entry the host needs. A GPU would take about as long to send
     /// them as the host takes to compute them.
     pub(crate) fn on_host(self) -> Self {
         Self { backend: self.backend.cuda().map_or(self.backend, Cuda::host), ..self }
+    }
+
+    pub(crate) fn pack_columns(self, terms: &[Term], bags: &Bags) -> Result<Columns> {
+        let frame = Frame::new(self.job, bags, None, terms, self.precision)?;
+        let frame = for_backend!(self.backend, device => device.adapt(frame));
+        Ok(Columns { terms: terms.to_vec(), packed: Packed::new(self.job, bags, &frame)? })
+    }
+
+    /// G of the transformed `rows` against the `columns`, for each of their terms without its weight.
+    pub(crate) fn grams_against(
+        self,
+        rows: &Bags,
+        transform: &Transform,
+        columns: &Columns,
+    ) -> Result<Vec<Array2<f64>>> {
+        /// From here on, hardly any point is near enough to the centre for the dot form.
+        const FEWEST_WIDE_FEATURES: usize = 128;
+        let (job, frame) = (self.job, &columns.packed.frame);
+        let is_wide =
+            frame.dim() >= FEWEST_WIDE_FEATURES && frame.is_narrow() && *transform != Transform::None;
+        let packed = if is_wide { Packed::transformed(job, rows, transform, frame)? } else { None };
+        let rows = &packed.map_or_else(|| Packed::new(job, &transform.apply(job, rows)?, frame), Ok)?;
+        let pairs = Pairs { rows, columns: &columns.packed, shape: Shape::Rectangle };
+        for_backend!(self.backend, device => device.gram(self.job, pairs, &columns.terms))
     }
 
     /// `a` against `b`, or against itself. Both have the same features. All terms are radial, or none is.
@@ -250,20 +280,36 @@ impl Operands<'_> {
 
 /// M ← M + Mᵀ, which is exactly symmetric.
 pub(crate) fn add_transpose(job: &Job, matrix: &mut Array2<f64>) -> Result<()> {
-    // Squares of this size keep both the rows and the columns in cache.
-    const SQUARE: usize = 16;
-    let size = matrix.nrows();
-    let values = memory::flat_mut(matrix);
-    for top in (0..size).step_by(SQUARE) {
-        job.poll()?;
-        for left in (0..=top).step_by(SQUARE) {
-            for row in top..size.min(top + SQUARE) {
-                for column in left..(row + 1).min(left + SQUARE) {
-                    let sum = values[row * size + column] + values[column * size + row];
-                    (values[row * size + column], values[column * size + row]) = (sum, sum);
-                }
-            }
+    /// Bands of this width keep both the rows and the columns in cache.
+    const BAND: usize = 16;
+    /// A smaller matrix is quicker on one thread.
+    const FEWEST_SHARED_ROWS: usize = 256;
+    let (size, mut rest) = (matrix.nrows(), Some(matrix.view_mut()));
+    let bands = (0..size).step_by(BAND).filter_map(|first| {
+        let (top, bottom) = rest.take()?.split_at(Axis(0), BAND.min(size - first));
+        let width = top.nrows();
+        let ((corner, right), (below, others)) =
+            (top.split_at(Axis(1), width), bottom.split_at(Axis(1), width));
+        rest = Some(others);
+        Some([corner, right, below])
+    });
+    let add = |[mut corner, mut right, mut below]: [ArrayViewMut2<f64>; 3]| {
+        for (row, column) in (0..corner.nrows()).flat_map(|row| (0..=row).map(move |column| (row, column))) {
+            let sum = corner[(row, column)] + corner[(column, row)];
+            (corner[(row, column)], corner[(column, row)]) = (sum, sum);
         }
+        for (upper, lower) in
+            right.axis_chunks_iter_mut(Axis(1), BAND).zip(below.axis_chunks_iter_mut(Axis(0), BAND))
+        {
+            ndarray::azip!((upper in upper, lower in lower.reversed_axes()) {
+                *upper += *lower;
+                *lower = *upper;
+            });
+        }
+    };
+    if size < FEWEST_SHARED_ROWS {
+        bands.for_each(add);
+        return Ok(());
     }
-    Ok(())
+    job.for_each(bands, add)
 }

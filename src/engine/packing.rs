@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use super::frame::{FORMS, Form, Frame};
 use super::lines::{Line, Real};
 use super::panels::{PANEL, PANELS_PER_TASK, Panels, PointPanel};
-use crate::bags::{Bags, Row};
+use crate::bags::{Bags, Row, Transform, VALUES_PER_BLOCK};
 use crate::runtime::{Job, Result, memory, vectorised};
 
 /// Neighbouring lanes of a panel that belong to one bag.
@@ -141,6 +141,46 @@ impl Packed {
         }
         packed.wide = packed.fill(job, bags, packed.first_wide..count, |_| |value| 0.5 * value)?;
         Ok(packed)
+    }
+
+    /// The transformed points, all in the difference form, which saves two of the three times that [`Self::new`] would have
+    /// them turned. `None` if some point is too remote for that form.
+    pub(super) fn transformed(
+        job: &Job,
+        bags: &Bags,
+        transform: &Transform,
+        frame: &Frame,
+    ) -> Result<Option<Self>> {
+        let (dim, points, offsets) = (bags.dim(), bags.point_count(), bags.offsets());
+        let (mut packed, height) =
+            (Self::empty(frame, bags.len(), points)?, dim + PointPanel::<f32>::EXTRA_LINES);
+        packed.lay_out(Form::Difference, |bag| std::iter::once(offsets[bag]..offsets[bag + 1]));
+        packed.first_wide = packed.layout.len();
+        packed.narrow = Panels::zeros(packed.first_wide, height)?;
+        job.for_each(packed.narrow.groups_mut(VALUES_PER_BLOCK / PANEL).enumerate(), |(group, lines)| {
+            let first = group * VALUES_PER_BLOCK;
+            let rows: Vec<Row> = bags.rows_in(first..points.min(first + VALUES_PER_BLOCK)).collect();
+            transform.for_each_feature(
+                bags,
+                &rows.iter().map(|row| row.stored).collect::<Vec<_>>(),
+                |feature, values| {
+                    let place = frame.coordinate_map(feature);
+                    vectorised!(_simd => for (panel, values) in values.chunks(PANEL).enumerate() {
+                        for (out, &value) in lines[panel * height + feature].0.iter_mut().zip(values) {
+                            *out = place(value) as f32;
+                        }
+                    });
+                },
+            );
+            for (lines, rows) in lines.chunks_mut(height).zip(rows.chunks(PANEL)) {
+                lines[dim] = vectorised!(_simd => half_norms(&lines[..dim]));
+                lines[dim + 1].0.iter_mut().zip(rows).for_each(|(weight, row)| *weight = row.weight as f32);
+            }
+        })?;
+        let mut half_norms = (0..packed.first_wide).flat_map(|panel| packed.narrow(panel).half_norms.0);
+        let is_near = half_norms.all(|half_norm| frame.form(-2.0 * f64::from(half_norm)) < Form::Wide);
+        drop(half_norms);
+        Ok(is_near.then_some(packed))
     }
 
     /// The layout alone, for points within `radius` that a back end holds and packs itself, in their own order.

@@ -1,4 +1,4 @@
-//! The examples as orthogonal features, within the span of the reference examples.
+//! The examples as features that are orthogonal, or nearly so, within the span of the reference examples.
 //!
 //! With every example as a reference this is exact; with fewer it is the Nyström method.
 
@@ -7,19 +7,29 @@ use ndarray::{Array1, Array2, Axis, aview1, concatenate, s};
 use super::{Examples, Expansion, Kernels, spread};
 use crate::runtime::linear_algebra::{
     add_lower_square, cancellably, centre_columns, inverse_root, mirror_lower, parallel_product, product,
-    product_with_transpose, pseudo_inverse_root, transposed_product,
+    pseudo_inverse_root, subtract_product, transposed_product,
 };
-use crate::runtime::{Job, Result, memory, parallel_eigen};
+use crate::runtime::{Job, Reduction, Result, Tridiagonal, memory};
 
 /// The least lλ, relative to the kernel's spread. It keeps duplicate bags solvable at zero penalty.
 const LEAST_SHIFT: f64 = 1e-9;
 /// This share of the spread is added to the diagonal among the references, which covers the Gram's rounding errors.
 const JITTER: f64 = 1e-5;
+/// Eigenvalues below this share of the largest are rounding.
+const ROUNDING: f64 = 1e-13;
 pub(super) const ROWS_PER_TASK: usize = 256;
 /// Sums over the examples are made in this many parts, however many threads there are.
 const PARTS: usize = 8;
 
-/// Features that are orthogonal under the weights: first the unpenalised ones, of unit length, and then (K − F M) B.
+/// The form of the features' inner products under the weights.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Overlap {
+    Diagonal,
+    /// It takes about half as long to find.
+    Tridiagonal,
+}
+
+/// Features: first the unpenalised ones, which are orthonormal and orthogonal to the rest, and then (K − F M) B.
 pub(super) struct Basis<'a> {
     kernels: &'a Kernels,
     /// F: an intercept for each block, and then any confounders.
@@ -30,15 +40,21 @@ pub(super) struct Basis<'a> {
     explained: Array2<f64>,
     /// B, with a row for each reference.
     rotation: Array2<f64>,
-    /// The squared length of each column of (K − F M) B.
-    pub(super) values: Vec<f64>,
+    /// The inner products of the columns of (K − F M) B.
+    pub(super) products: Tridiagonal,
     /// Those columns, if the decomposition gave them.
     known: Option<Array2<f64>>,
 }
 
 impl<'a> Basis<'a> {
     /// The examples are `blocks` runs of equal length.
-    pub(super) fn new(job: &Job, kernels: &'a Kernels, examples: &Examples, blocks: usize) -> Result<Self> {
+    pub(super) fn new(
+        job: &Job,
+        kernels: &'a Kernels,
+        examples: &Examples,
+        blocks: usize,
+        overlap: Overlap,
+    ) -> Result<Self> {
         let weights = &examples.weights[..];
         let (count, length) = (weights.len(), weights.len() / blocks);
         let unit = (length as f64).sqrt().recip();
@@ -60,20 +76,27 @@ impl<'a> Basis<'a> {
             spread,
             explained,
             rotation: Array2::zeros((0, 0)),
-            values: Vec::new(),
+            products: Tridiagonal::default(),
             known: None,
         };
         let roots: Array1<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
         if among.nrows() == count {
-            among -= &product(&basis.fixed, &basis.explained)?;
-            among -= &product_with_transpose(&product(&among, &weighted)?, &basis.fixed)?;
-            among *= &roots;
+            subtract_product(&mut among, &basis.fixed, &basis.explained);
+            let by_row = product(&among, &weighted)?;
+            subtract_product(&mut among, &by_row, &memory::copy(&basis.fixed.t())?);
+            among.zip_mut_with(&roots, |value, root| *value *= root);
             among *= &roots.view().insert_axis(Axis(1));
-            let mut vectors = basis.keep_positive(parallel_eigen(job, &among)?)? / roots.insert_axis(Axis(1));
-            vectors -= &product(&basis.fixed, &transposed_product(&weighted, &vectors)?)?;
-            let lengths = aview1(&basis.values).sqrt();
-            basis.rotation = &vectors * &aview1(weights).insert_axis(Axis(1)) / &lengths;
-            basis.known = Some(vectors * &lengths);
+            let reduction = Reduction::new(job, among)?;
+            let rounding = ROUNDING * reduction.tridiagonal.norm();
+            // Only the eigenvectors can tell which directions of an indefinite kernel to leave out.
+            let is_reduced = overlap == Overlap::Tridiagonal
+                && rounding > 1e-200
+                && reduction.tridiagonal.exceeds(-rounding);
+            let mut vectors = basis.directions(job, reduction, is_reduced)?;
+            vectors *= &roots.recip().insert_axis(Axis(1));
+            let along_fixed = transposed_product(&weighted, &vectors)?;
+            subtract_product(&mut vectors, &basis.fixed, &along_fixed);
+            basis.share_root(job, vectors, weights, if is_reduced { 2.0 * rounding } else { 0.0 })?;
             return Ok(basis);
         }
         centre_columns(among.view_mut());
@@ -99,8 +122,73 @@ impl<'a> Basis<'a> {
         let times = |left: &Array2<f64>, right: &Array2<f64>| parallel_product(job, left, right);
         let covariance =
             times(&whitening.t().as_standard_layout().into_owned(), &times(&moments, &whitening)?)?;
-        basis.rotation = times(&whitening, &basis.keep_positive(parallel_eigen(job, &covariance)?)?)?;
+        let reduction = Reduction::new(job, covariance)?;
+        let is_reduced =
+            overlap == Overlap::Tridiagonal && reduction.tridiagonal.exceeds(-0.5 * LEAST_SHIFT * spread);
+        basis.rotation = times(&whitening, &basis.directions(job, reduction, is_reduced)?)?;
         Ok(basis)
+    }
+
+    /// Orthonormal columns along which the reduced matrix is tridiagonal, or else its eigenvectors whose values are more
+    /// than rounding. Its form along them is kept.
+    fn directions(&mut self, job: &Job, reduction: Reduction, is_reduced: bool) -> Result<Array2<f64>> {
+        if is_reduced {
+            self.products = reduction.tridiagonal.clone();
+            return reduction.rotation(job);
+        }
+        let (values, vectors) = reduction.eigen(job)?;
+        let least = values.last().map_or(0.0, |largest| ROUNDING * largest).max(1e-200);
+        let first = values.partition_point(|&value| value <= least);
+        self.products = Tridiagonal::of_diagonal(values[first..].to_vec());
+        memory::copy(&vectors.slice(s![.., first..]))
+    }
+
+    /// Turns the `directions` V, along which the kernel is T, into features. With T + εI = L Lᵀ, the rotation is W V L⁻ᵀ.
+    /// The features are then V (L − ε L⁻ᵀ), and their inner products are Lᵀ L − εI, within ε.
+    fn share_root(
+        &mut self,
+        job: &Job,
+        mut directions: Array2<f64>,
+        weights: &[f64],
+        jitter: f64,
+    ) -> Result<()> {
+        let factors = self.products.factors(jitter);
+        let roots: Vec<f64> = factors.pivots.iter().map(|pivot| pivot.sqrt()).collect();
+        let below: Vec<f64> =
+            self.products.below.iter().zip(&roots).map(|(below, root)| below / root).collect();
+        let reciprocals: Vec<f64> = roots.iter().map(|root| root.recip()).collect();
+        let mut rotation = memory::matrix(directions.nrows(), directions.ncols(), "the features")?;
+        let tasks = directions
+            .axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK)
+            .zip(rotation.axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK));
+        job.for_each(tasks.zip(weights.chunks(ROWS_PER_TASK)), |((mut features, mut rotation), weights)| {
+            for ((mut row, mut out), weight) in
+                features.rows_mut().into_iter().zip(rotation.rows_mut()).zip(weights)
+            {
+                let mut solved = 0.0;
+                for k in 0..roots.len() {
+                    solved = row[k] - factors.multipliers[k] * solved;
+                    let (scaled, next) = (solved * reciprocals[k], row.get(k + 1).unwrap_or(&0.0));
+                    (out[k], row[k]) =
+                        (weight * scaled, roots[k] * row[k] + below[k] * next - jitter * scaled);
+                }
+            }
+        })?;
+        self.products = Tridiagonal {
+            diagonal: factors
+                .pivots
+                .iter()
+                .zip(&below)
+                .map(|(pivot, below)| pivot + below * below - jitter)
+                .collect(),
+            below: below
+                .iter()
+                .zip(roots.iter().skip(1).chain(&[0.0]))
+                .map(|(below, root)| below * root)
+                .collect(),
+        };
+        (self.rotation, self.known) = (rotation, Some(directions));
+        Ok(())
     }
 
     /// The number of unpenalised features.
@@ -128,16 +216,10 @@ impl<'a> Basis<'a> {
         Ok(Expansion { coefficients, intercepts, normaliser: None })
     }
 
-    /// Keeps the eigenvalues that are more than rounding, and returns their eigenvectors.
-    fn keep_positive(&mut self, (values, vectors): (Vec<f64>, Array2<f64>)) -> Result<Array2<f64>> {
-        let least = values.last().map_or(0.0, |largest| 1e-13 * largest).max(1e-200);
-        let first = values.partition_point(|&value| value <= least);
-        self.values = values[first..].to_vec();
-        memory::copy(&vectors.slice(s![.., first..]))
-    }
-
     fn centred(&self, kernel: &Array2<f64>, rows: &[usize]) -> Result<Array2<f64>> {
-        Ok(memory::rows_of(kernel, rows)? - product(&memory::rows_of(&self.fixed, rows)?, &self.explained)?)
+        let mut centred = memory::rows_of(kernel, rows)?;
+        subtract_product(&mut centred, &memory::rows_of(&self.fixed, rows)?, &self.explained);
+        Ok(centred)
     }
 
     /// The features of some examples: as they are trained on, and as they are predicted when held out.

@@ -4,7 +4,7 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
-use super::basis::Basis;
+use super::basis::{Basis, Overlap};
 use super::{Examples, Kernels, Learner, RiskSets, Tuned, complement};
 use crate::runtime::linear_algebra::{product, transposed_product};
 use crate::runtime::{Job, Result};
@@ -51,7 +51,8 @@ impl Learner for Cox {
     ) -> Result<Tuned<'a>> {
         let Examples { spells, weights, folds, .. } = examples;
         let (spells, count) = (spells.expect("only survival times get this learner"), weights.len());
-        let (basis, everyone) = (Basis::new(job, kernels, examples, 1)?, RiskSets::of_all(spells, weights));
+        let (basis, everyone) =
+            (Basis::new(job, kernels, examples, 1, Overlap::Diagonal)?, RiskSets::of_all(spells, weights));
         let (features, cross_fitted) = basis.features(&(0..count).collect::<Vec<usize>>())?;
         let design = Design { features, basis, rate: everyone.event_count().max(1e-6) / count as f64 };
         let sets: Vec<RiskSets> =
@@ -129,7 +130,7 @@ impl Design<'_> {
             if feature < fixed { CONFOUNDER_PENALTY * self.rate } else { shift }
         });
         // The features are orthogonal, so the Hessian is near this diagonal.
-        let lengths = std::iter::repeat_n(&1.0, fixed).chain(&self.basis.values);
+        let lengths = std::iter::repeat_n(&1.0, fixed).chain(&self.basis.products.diagonal);
         let diagonal = lengths.map(|length| length * self.rate).collect::<Array1<f64>>() + &shifts;
         let mut scores = self.scores(&solution)?;
         for _ in 0..MOST_STEPS {

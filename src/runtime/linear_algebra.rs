@@ -37,13 +37,18 @@ pub(super) fn borrow(matrix: &Array2<f64>) -> MatRef<'_, f64> {
     MatRef::from_row_major_slice(flat(matrix), matrix.nrows(), matrix.ncols())
 }
 
-pub(super) fn owned(matrix: MatRef<f64>) -> Array2<f64> {
-    /// Columns that are copied together, so that each cache line is fetched once.
-    const BAND: usize = 16;
+fn owned(matrix: MatRef<f64>) -> Array2<f64> {
     clear_registers();
     let mut copy = Array2::zeros(matrix.shape());
+    copy_rows(matrix, flat_mut(&mut copy));
+    copy
+}
+
+fn copy_rows(matrix: MatRef<f64>, out: &mut [f64]) {
+    /// Columns that are copied together, so that each cache line is fetched once.
+    const BAND: usize = 16;
     for first in (0..matrix.ncols()).step_by(BAND) {
-        for (row, out) in flat_mut(&mut copy).chunks_mut(matrix.ncols()).enumerate() {
+        for (row, out) in out.chunks_mut(matrix.ncols()).enumerate() {
             out[first..]
                 .iter_mut()
                 .take(BAND)
@@ -51,7 +56,16 @@ pub(super) fn owned(matrix: MatRef<f64>) -> Array2<f64> {
                 .for_each(|(out, column)| *out = matrix[(row, column)]);
         }
     }
-    copy
+}
+
+/// The transpose of a square matrix, in the `room` of another.
+pub(super) fn transposed(job: &Job, matrix: &Array2<f64>, mut room: Array2<f64>) -> Result<Array2<f64>> {
+    const ROWS_PER_TASK: usize = 128;
+    let size = matrix.nrows();
+    job.for_each(flat_mut(&mut room).chunks_mut(ROWS_PER_TASK * size).enumerate(), |(task, out)| {
+        copy_rows(borrow(matrix).transpose().subrows(task * ROWS_PER_TASK, out.len() / size), out);
+    })?;
+    Ok(room)
 }
 
 fn multiply(left: MatRef<f64>, right: MatRef<f64>) -> Result<Array2<f64>> {
@@ -74,6 +88,12 @@ pub(crate) fn transposed_product(left: &Array2<f64>, right: &Array2<f64>) -> Res
 /// left · rightᵀ.
 pub(crate) fn product_with_transpose(left: &Array2<f64>, right: &Array2<f64>) -> Result<Array2<f64>> {
     multiply(borrow(left), borrow(right).transpose())
+}
+
+/// Takes left · right from `total`.
+pub(crate) fn subtract_product(total: &mut Array2<f64>, left: &Array2<f64>, right: &Array2<f64>) {
+    let out = MatMut::from_row_major_slice_mut(flat_mut(total), left.nrows(), right.ncols());
+    multiply_into(out, Accum::Add, borrow(left), borrow(right), -1.0);
 }
 
 /// [`product`] on all threads.
@@ -136,17 +156,22 @@ pub(crate) fn times_upper_triangle(
     clear_registers();
 }
 
-/// Adds to `total` the inner products of the rows of `left` and `right` over these columns of each, times `weight`.
+/// Adds to `total` the inner products of the rows of `left` with those of `right` from its column `first` on, times `weight`.
 pub(crate) fn add_inner_products(
     total: &mut Array2<f64>,
-    [left, right]: [&Array2<f64>; 2],
-    columns: [Range<usize>; 2],
+    left: &Array2<f64>,
+    right: &Array2<f64>,
+    first: usize,
     weight: f64,
 ) {
     let out = MatMut::from_row_major_slice_mut(flat_mut(total), left.nrows(), right.nrows());
-    let [left, right] = [(left, &columns[0]), (right, &columns[1])]
-        .map(|(matrix, columns)| borrow(matrix).subcols(columns.start, columns.len()));
-    multiply_into(out, Accum::Add, left, right.transpose(), weight);
+    multiply_into(
+        out,
+        Accum::Add,
+        borrow(left),
+        borrow(right).subcols(first, left.ncols()).transpose(),
+        weight,
+    );
 }
 
 /// matrix⁻¹ · right, for a matrix that is positive definite, or else semi-definite but for rounding.

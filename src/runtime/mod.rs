@@ -14,6 +14,7 @@ mod options;
 mod report;
 mod spectrum;
 pub(crate) mod statistics;
+mod tridiagonal;
 mod vectors;
 mod workers;
 
@@ -26,6 +27,7 @@ pub use option_table::options_manual;
 pub(crate) use options::Settings;
 pub use options::{Options, Progress};
 pub use report::{Dimension, Report, Reported, Value};
-pub(crate) use spectrum::parallel_eigen;
+pub(crate) use spectrum::{Reduction, parallel_eigen};
+pub(crate) use tridiagonal::{Factors, Tridiagonal};
 pub(crate) use vectors::{called_once, vectorised};
 pub(crate) use workers::Workers;

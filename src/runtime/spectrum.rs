@@ -10,28 +10,69 @@ use faer::{Accum, MatMut, Par};
 use ndarray::Array2;
 use pulp::Simd;
 
-use super::linear_algebra::{LARGE_FROM, borrow, eigen, multiply_into, owned};
+use super::linear_algebra::{LARGE_FROM, borrow, eigen, multiply_into, transposed};
 use super::memory::{self, flat, flat_mut};
-use super::{Job, Result, error, vectorised};
+use super::{Job, Result, Tridiagonal, error, vectorised};
 
 /// A pass over the triangle has a band for each so many rows, up to a limit, however many threads there are.
 const ROWS_PER_BAND: usize = 128;
 const MOST_BANDS: usize = 16;
 const REFLECTIONS_PER_BLOCK: usize = 64;
+/// Rows of the triangle that share each load of the vectors.
+const ROWS_PER_PASS: usize = 4;
 const COLUMNS_PER_TASK: usize = 96;
 const WHAT: &str = "an eigendecomposition";
 
 /// [`eigen`], which shares the work on a large matrix and answers a cancellation at once.
 pub(crate) fn parallel_eigen(job: &Job, matrix: &Array2<f64>) -> Result<(Vec<f64>, Array2<f64>)> {
-    let (size, unit) = (matrix.nrows(), matrix.fold(0.0, |most: f64, value| most.max(value.abs())));
-    if size < LARGE_FROM || !unit.is_normal() {
+    if matrix.nrows() < LARGE_FROM {
         return eigen(matrix);
     }
-    let mut reflections = memory::copy(matrix)? / unit;
-    let (diagonal, below) = tridiagonalise(job, &mut reflections)?;
-    let (values, mut vectors) = job.abandonable(move || tridiagonal_eigen(&diagonal, &below))?;
-    reflect(job, &reflections, &mut vectors)?;
-    Ok((values.iter().map(|value| value * unit).collect(), owned(borrow(&vectors).transpose())))
+    Reduction::new(job, memory::copy(matrix)?)?.eigen(job)
+}
+
+/// A symmetric matrix as Q T Qᵀ, where Q is orthogonal.
+pub(crate) struct Reduction {
+    pub(crate) tridiagonal: Tridiagonal,
+    reflections: Array2<f64>,
+    /// The largest entry, in units of which no square overflows.
+    unit: f64,
+}
+
+impl Reduction {
+    pub(crate) fn new(job: &Job, mut matrix: Array2<f64>) -> Result<Self> {
+        let largest = flat(&matrix).iter().map(|value| value.abs().to_bits()).max().map(f64::from_bits);
+        let unit = largest.filter(|unit| unit.is_normal()).unwrap_or(1.0);
+        matrix *= unit.recip();
+        let (mut diagonal, mut below) = tridiagonalise(job, &mut matrix)?;
+        diagonal.iter_mut().chain(&mut below).for_each(|value| *value *= unit);
+        Ok(Self { tridiagonal: Tridiagonal { diagonal, below }, reflections: matrix, unit })
+    }
+
+    /// Q.
+    pub(crate) fn rotation(self, job: &Job) -> Result<Array2<f64>> {
+        let size = self.reflections.nrows();
+        let mut vectors = memory::matrix(size, size, WHAT)?;
+        vectors.diag_mut().fill(1.0);
+        self.undo(job, vectors, true)
+    }
+
+    /// The eigenvalues, rising, and the eigenvectors as columns.
+    pub(crate) fn eigen(self, job: &Job) -> Result<(Vec<f64>, Array2<f64>)> {
+        let Tridiagonal { diagonal, below } = &self.tridiagonal;
+        let [diagonal, below] =
+            [diagonal, below].map(|all| all.iter().map(|value| value / self.unit).collect::<Vec<f64>>());
+        let is_large = diagonal.len() >= LARGE_FROM;
+        let decompose = move || tridiagonal_eigen(&diagonal, &below);
+        let (values, vectors) = if is_large { job.abandonable(decompose) } else { decompose() }?;
+        Ok((values.iter().map(|value| value * self.unit).collect(), self.undo(job, vectors, false)?))
+    }
+
+    /// Q times the transpose of `vectors`.
+    fn undo(self, job: &Job, mut vectors: Array2<f64>, is_identity: bool) -> Result<Array2<f64>> {
+        reflect(job, &self.reflections, &mut vectors, is_identity)?;
+        transposed(job, &vectors, self.reflections)
+    }
 }
 
 /// Returns the diagonal and the entries below it. Row i becomes the v of the reflection I − v vᵀ that cleared that row.
@@ -55,9 +96,16 @@ fn tridiagonalise(job: &Job, matrix: &mut Array2<f64>) -> Result<(Vec<f64>, Vec<
             (0..count).map(|band| (edge(band), above.split_off_mut(..(edge(band + 1) - edge(band)) * size)));
         job.for_each(bands.zip(parts.chunks_mut(size)), |((first, rows), image)| {
             image[..last].fill(0.0);
-            let rows = rows.expect("the bands add up to the rows").chunks_mut(size).zip(first..);
-            vectorised!(simd => for (row, index) in rows {
-                update_and_multiply(simd, &mut row[..=index], [&v, &w, next], image);
+            let mut rows = rows.expect("the bands add up to the rows").chunks_exact_mut(ROWS_PER_PASS * size);
+            let mut index = first;
+            vectorised!(simd => {
+                for some in &mut rows {
+                    update_and_multiply::<_, ROWS_PER_PASS>(simd, some, index, [&v, &w, next], image);
+                    index += ROWS_PER_PASS;
+                }
+                for (row, index) in rows.into_remainder().chunks_mut(size).zip(index..) {
+                    update_and_multiply::<_, 1>(simd, row, index, [&v, &w, next], image);
+                }
             });
         })?;
         v[..last].copy_from_slice(next);
@@ -85,26 +133,45 @@ fn into_reflection(x: &mut [f64]) -> f64 {
     -length
 }
 
-/// Subtracts v wᵀ + w vᵀ from a row of the lower triangle, and adds its part of the matrix times `next` to `image`.
+/// Subtracts v wᵀ + w vᵀ from the rows of the lower triangle from `first` on, and adds their part of the matrix times
+/// `next` to `image`.
 #[inline(always)]
-fn update_and_multiply<S: Simd>(simd: S, row: &mut [f64], [v, w, next]: [&[f64]; 3], image: &mut [f64]) {
-    let own = row.len() - 1;
-    let [by_w, by_v, by_row] = [-v[own], -w[own], next[own]];
-    let (values, images) = (S::as_mut_simd_f64s(&mut row[..own]).0, S::as_mut_simd_f64s(&mut image[..own]).0);
-    let [vs, ws, nexts] = [v, w, next].map(|vector| &S::as_simd_f64s(vector).0[..values.len()]);
-    let (mut sum, mut other_sum) = (simd.splat_f64s(0.0), simd.splat_f64s(0.0));
-    for (at, (value, image)) in values.iter_mut().zip(images).enumerate() {
-        *value = simd.mul_add_f64s(simd.splat_f64s(by_w), ws[at], *value);
-        *value = simd.mul_add_f64s(simd.splat_f64s(by_v), vs[at], *value);
-        *image = simd.mul_add_f64s(simd.splat_f64s(by_row), *value, *image);
-        // Two sums in turn hide the wait for each.
-        (sum, other_sum) = (other_sum, simd.mul_add_f64s(*value, nexts[at], sum));
+#[expect(clippy::needless_range_loop, reason = "register arrays need indices that unroll to constants")]
+fn update_and_multiply<S: Simd, const ROWS: usize>(
+    simd: S,
+    rows: &mut [f64],
+    first: usize,
+    [v, w, next]: [&[f64]; 3],
+    image: &mut [f64],
+) {
+    let (size, count) = (rows.len() / ROWS, first / S::F64_LANES);
+    let mut sums = [simd.splat_f64s(0.0); ROWS];
+    let mut factors = [[0.0; 3]; ROWS];
+    let mut values: [&mut [S::f64s]; ROWS] = std::array::from_fn(|_| Default::default());
+    for (row, own) in rows.chunks_exact_mut(size).enumerate().take(ROWS) {
+        factors[row] = [-v[first + row], -w[first + row], next[first + row]];
+        values[row] = &mut S::as_mut_simd_f64s(own).0[..count];
     }
-    let mut sum = simd.reduce_sum_f64s(simd.add_f64s(sum, other_sum));
-    for column in own - own % S::F64_LANES..=own {
-        row[column] += by_w * w[column] + by_v * v[column];
-        sum += row[column] * next[column];
-        image[column] += if column < own { by_row * row[column] } else { sum };
+    let (vs, ws) = (&S::as_simd_f64s(v).0[..count], &S::as_simd_f64s(w).0[..count]);
+    let (nexts, images) = (&S::as_simd_f64s(next).0[..count], &mut S::as_mut_simd_f64s(image).0[..count]);
+    for at in 0..count {
+        let mut total = images[at];
+        for row in 0..ROWS {
+            let [by_w, by_v, by_row] = factors[row];
+            let value = simd.mul_add_f64s(simd.splat_f64s(by_w), ws[at], values[row][at]);
+            let value = simd.mul_add_f64s(simd.splat_f64s(by_v), vs[at], value);
+            total = simd.mul_add_f64s(simd.splat_f64s(by_row), value, total);
+            (values[row][at], sums[row]) = (value, simd.mul_add_f64s(value, nexts[at], sums[row]));
+        }
+        images[at] = total;
+    }
+    for (row, values) in rows.chunks_exact_mut(size).enumerate().take(ROWS) {
+        let ([by_w, by_v, by_row], mut sum) = (factors[row], simd.reduce_sum_f64s(sums[row]));
+        for column in count * S::F64_LANES..=first + row {
+            values[column] += by_w * w[column] + by_v * v[column];
+            sum += values[column] * next[column];
+            image[column] += if column < first + row { by_row * values[column] } else { sum };
+        }
     }
 }
 
@@ -128,7 +195,7 @@ fn tridiagonal_eigen(diagonal: &[f64], below: &[f64]) -> Result<(Vec<f64>, Array
 }
 
 /// Applies the `reflections`, from the first row on, to each row of `vectors`.
-fn reflect(job: &Job, reflections: &Array2<f64>, vectors: &mut Array2<f64>) -> Result<()> {
+fn reflect(job: &Job, reflections: &Array2<f64>, vectors: &mut Array2<f64>, is_identity: bool) -> Result<()> {
     let size = reflections.nrows();
     let blocks = flat(reflections).chunks(REFLECTIONS_PER_BLOCK * size).enumerate().map(|(block, rows)| {
         let (first, count) = (block * REFLECTIONS_PER_BLOCK, rows.len() / size);
@@ -148,10 +215,13 @@ fn reflect(job: &Job, reflections: &Array2<f64>, vectors: &mut Array2<f64>) -> R
         Ok(partner)
     })?;
     let scratch = || faer::Mat::<f64>::zeros(REFLECTIONS_PER_BLOCK, COLUMNS_PER_TASK);
-    job.for_each_with(flat_mut(vectors).chunks_mut(COLUMNS_PER_TASK * size), scratch, |amounts, vectors| {
+    let tasks = flat_mut(vectors).chunks_mut(COLUMNS_PER_TASK * size).enumerate();
+    job.for_each_with(tasks, scratch, |amounts, (task, vectors)| {
         let count = vectors.len() / size;
         let mut vectors = MatMut::from_column_major_slice_mut(vectors, size, count);
-        for (own, partner) in blocks.iter().zip(&partners) {
+        // An axis stays as it is until a reflection reaches it.
+        let untouched = if is_identity { task * COLUMNS_PER_TASK / REFLECTIONS_PER_BLOCK } else { 0 };
+        for (own, partner) in blocks.iter().zip(&partners).skip(untouched) {
             let mut amounts = amounts.submatrix_mut(0, 0, own.nrows(), count);
             let reached = vectors.as_mut().subrows_mut(0, own.ncols());
             multiply_into(amounts.as_mut(), Accum::Replace, partner.as_ref(), reached.as_ref(), 1.0);

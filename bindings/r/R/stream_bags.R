@@ -12,8 +12,8 @@
 #' @param read A function of one of `files`. It gives a matrix or a data frame of numbers with a row for each point,
 #'   the same each time and with no missing values. Named columns are matched by name. If it fails, so does the call
 #'   that is reading, with an error that names the bag.
-#' @param features The names of the columns to use. Without it, columns that never vary within a bag, row numbers and
-#'   a clock named time are left out, with a warning.
+#' @param features The names of the columns to use. Without it, the columns that [as_bags()] would leave out are left
+#'   out here too, with a warning.
 #' @param ... Settings, such as `bag_level_features = "keep"`.
 #' @return Bags, of class `distkern_bags`.
 #' @examples
@@ -24,17 +24,34 @@
 #' stream_bags(files, readRDS)
 #' @export
 stream_bags <- function(files, read, features = NULL, ...) {
-  settings <- if (is.null(check_features(features))) for_all_columns(list(...), "drop_named") else list(...)
-  settings <- with_names(settings, NULL, names(files) %||% if (is.character(files)) files)
-  new_bags("bags_from_reader", settings, count = length(files), read = bag_reader(files, match.fun(read), features))
+  read <- match.fun(read)
+  settings <- with_names(list(...), NULL, names(files) %||% if (is.character(files)) files)
+  first <- list()
+  if (is.null(check_features(features)) && length(files) > 0L) {
+    # As in as_bags(), only a data frame is expected to have columns that describe the whole bag.
+    first <- list(tryCatch(read(files[[1L]]), error = identity))
+    settings <- for_all_columns(settings, if (is.data.frame(first[[1L]])) "drop" else "drop_time")
+  }
+  reader <- bag_reader(files, read, features, first)
+  rm(first)
+  new_bags("bags_from_reader", settings, count = length(files), read = reader)
 }
 
-# What src/loans.c calls.
-bag_reader <- function(files, read, features) {
+# What src/loans.c calls. `first` may hold the outcome of reading the first file, which is used once.
+bag_reader <- function(files, read, features, first) {
   force(files)
   force(read)
   force(features)
-  function(position) tryCatch(as_points(read(files[[position]]), features, "the bag"), error = conditionMessage)
+  force(first)
+  next_value <- function(position) {
+    if (length(first) == 0L) {
+      return(read(files[[position]]))
+    }
+    value <- first[[1L]]
+    first <<- list()
+    if (inherits(value, "error")) stop(value) else value
+  }
+  function(position) tryCatch(as_points(next_value(position), features, "the bag"), error = conditionMessage)
 }
 
 borrowing_constructors <- c(

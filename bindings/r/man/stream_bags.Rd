@@ -14,8 +14,8 @@ do.}
 the same each time and with no missing values. Named columns are matched by name. If it fails, so does the call
 that is reading, with an error that names the bag.}
 
-\item{features}{The names of the columns to use. Without it, columns that never vary within a bag, row numbers and
-a clock named time are left out, with a warning.}
+\item{features}{The names of the columns to use. Without it, the columns that \code{\link[=as_bags]{as_bags()}} would leave out are left
+out here too, with a warning.}
 
 \item{...}{Settings, such as \code{bag_level_features = "keep"}.}
 }

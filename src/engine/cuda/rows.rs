@@ -134,9 +134,9 @@ impl Map {
                     (Some(upload(cofactors)?), Some(upload(moments.as_flattened())?));
             }
             Transform::Rank(features) => {
-                map.knot_count = features.iter().map(Vec::len).fold(2, usize::max);
+                map.knot_count = features.iter().map(|lines| lines.knots().len()).fold(2, usize::max);
                 let mut table = memory::reserved(features.len() * map.knot_count, LANDMARKS)?;
-                for knots in features {
+                for knots in features.iter().map(|lines| lines.knots()) {
                     table.extend((0..map.knot_count).map(|knot| knots[knot.min(knots.len() - 1)]));
                 }
                 map.knots = Some(upload(table.as_flattened())?);

@@ -33,7 +33,6 @@ pub(crate) const MOST_LANDMARKS: usize = 2048;
 const RIDGE: f64 = 1e-6;
 /// A slice holds about this many coordinates, so that its packed copy stays in cache.
 const VALUES_PER_SLICE: usize = 1 << 21;
-const BAGS_PER_SLICE: usize = 1024;
 /// Rows of a matrix product in one task.
 const ROWS_PER_PRODUCT: usize = 128;
 

@@ -1,9 +1,9 @@
 //! Finds small, tight populations that the landmarks so far have missed. In many dimensions such a population need
 //! not lie in a sparse region, but its points are far closer to each other than to any landmark.
 
-use ndarray::{Array1, Array2, ArrayView1, Axis};
+use ndarray::{Array2, ArrayView1, Axis};
 
-use super::selection::{densities, nearest};
+use super::selection::{densities, nearest, squared_distances};
 use crate::bags::{Bags, median};
 use crate::engine::Engine;
 use crate::kernel::Kernel;
@@ -38,11 +38,7 @@ pub(super) fn peaks(engine: Engine, pool: &Bags, landmarks: &Bags, count: usize)
     shortlist.truncate(SHORTLIST_PER_PEAK * count);
 
     let points = pool.subset(engine.job, &shortlist)?.to_points()?;
-    let affinities = |centre: ArrayView1<f64>| -> Array1<f64> {
-        let distance =
-            |point: ArrayView1<f64>| point.iter().zip(centre).map(|(a, b)| (a - b) * (a - b)).sum();
-        points.rows().into_iter().map(|point| affinity(distance(point))).collect()
-    };
+    let affinities = |centre: ArrayView1<f64>| squared_distances(&points, centre).mapv_into(affinity);
     let mut centres = Array2::zeros((count, pool.dim()));
     for mut centre in centres.axis_iter_mut(Axis(0)) {
         engine.job.poll()?;

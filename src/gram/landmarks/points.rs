@@ -2,29 +2,45 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
-use super::{BAGS_PER_SLICE, Landmarks, Prepare, points_per_slice, summing, unchanged};
-use crate::bags::{Bags, Naming, Values};
+use super::sums::by_slices;
+use super::{Landmarks, Prepare, points_per_slice, summing, unchanged};
+use crate::bags::{Bags, Naming, Slice, Transform, Values};
 use crate::engine::Engine;
 use crate::gram::PairSums;
+use crate::runtime::linear_algebra::times_upper_triangle;
 use crate::runtime::{Result, memory};
 
 impl Landmarks {
-    /// For each point and each run of `run` columns, the squared length of that part of the point's embedding.
+    /// For each point and each run of `run` columns of each kernel, the squared length of that part of the point's embedding.
     /// Over one kernel's columns, this is the landmarks' own k(x, x).
     pub(super) fn squared_lengths(&self, engine: Engine, points: &Bags, run: usize) -> Result<Array2<f64>> {
         let engine = engine.on_host();
-        let mut lengths = memory::matrix(points.point_count(), self.width().div_ceil(run), "the points")?;
-        for slice in points.single_points(0..points.point_count()).slices(BAGS_PER_SLICE, BAGS_PER_SLICE) {
-            let slice = slice?;
-            let embedded = engine
-                .job
-                .part(0.0, 0.0, || self.whiten(engine, self.sums(engine, &slice.bags, &unchanged)?))?;
-            for (point, row) in slice.points.zip(embedded.rows()) {
-                for (index, part) in row.axis_chunks_iter(Axis(0), run).enumerate() {
-                    lengths[(point, index)] = part.dot(&part);
+        let mut lengths = memory::matrix(
+            points.point_count(),
+            self.kernels.len() * self.count().div_ceil(run),
+            "the points",
+        )?;
+        let (whitenings, count, width) = (self.whitenings(engine)?, self.count(), lengths.ncols());
+        let reduce = |grams: Vec<Array2<f64>>| {
+            let mut own = Array2::<f64>::zeros((grams[0].nrows(), width));
+            for (kernel, (mut gram, whitening)) in grams.into_iter().zip(whitenings).enumerate() {
+                times_upper_triangle(memory::flat_mut(&mut gram), count, 0..count, whitening);
+                for (mut out, row) in own.rows_mut().into_iter().zip(gram.rows()) {
+                    for (part, index) in
+                        row.axis_chunks_iter(Axis(0), run).zip(kernel * count.div_ceil(run)..)
+                    {
+                        out[index] = part.dot(&part);
+                    }
                 }
             }
-        }
+            Ok(own)
+        };
+        let place =
+            |slice: &Slice, own: Array2<f64>| lengths.slice_mut(s![slice.points.clone(), ..]).assign(&own);
+        let points = &points.single_points(0..points.point_count());
+        engine.job.part(0.0, 0.0, || {
+            by_slices(summing(engine), points, (&unchanged, &Transform::None), self, reduce, place)
+        })?;
         Ok(lengths)
     }
 

@@ -9,12 +9,13 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::peaks::peaks;
-use super::{BAGS_PER_SLICE, Landmarks, Prepare, diagonal, points_per_slice};
-use crate::bags::{Bags, Naming, Values};
+use super::sums::by_slices;
+use super::{Landmarks, Prepare, diagonal, points_per_slice, unchanged};
+use crate::bags::{Bags, Naming, Transform, Values, print_of_point};
 use crate::engine::Engine;
 use crate::gram::PairSums;
 use crate::kernel::Kernel;
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::{Job, Result, memory, vectorised};
 
 pub(super) const FIRST_BATCH: usize = 32;
 /// A batch looks at this many candidates for each landmark, and at no fewer than [`SMALLEST_POOL`].
@@ -32,8 +33,9 @@ pub(super) const REFERENCE_POINTS: usize = 128;
 /// The share of the points, from the lowest density up, that get the greatest chance.
 const RAREST_SHARE: f64 = 1e-3;
 const LANDMARKS_PER_PEAK: usize = 16;
-/// Seeking peaks compares this many pairs for each point of the bags, so it costs an eighth of a usual embedding.
-const PEAK_PAIRS_PER_POINT: usize = 64;
+/// Seeking peaks compares this many times fewer pairs than embedding the bags does.
+const PEAK_ECONOMY: usize = 8;
+const MOST_PEAK_PAIRS_PER_POINT: usize = 64;
 const LARGEST_PEAK_POOL: usize = 1 << 15;
 
 /// A sample of the points to choose landmarks from.
@@ -83,7 +85,8 @@ impl Candidates {
         if peak_count == 0 {
             return Ok(landmarks);
         }
-        let size = ((PEAK_PAIRS_PER_POINT * self.population).isqrt()).clamp(SMALLEST_POOL, LARGEST_PEAK_POOL);
+        let pairs = (count / PEAK_ECONOMY).min(MOST_PEAK_PAIRS_PER_POINT) * self.population;
+        let size = pairs.isqrt().clamp(SMALLEST_POOL, LARGEST_PEAK_POOL);
         let pool =
             self.points.subset(engine.job, &draw(&vec![1.0; self.points.len()], size, &mut self.random))?;
         let found = engine.job.part(0.0, 0.0, || peaks(engine, &pool, &landmarks.points, peak_count))?;
@@ -95,14 +98,10 @@ impl Candidates {
     pub(crate) fn disguise(&self, job: &Job, landmarks: &Bags) -> Result<Bags> {
         /// The share of the way to each neighbour.
         const STEP: f64 = 0.1;
-        let (mut points, mut candidate) = (landmarks.to_points()?, Array1::zeros(landmarks.dim()));
-        let bits =
-            |point: ArrayView1<f64>| point.iter().map(|&value| (value as f32).to_bits()).collect::<Vec<_>>();
-        let mut unlike_any: HashSet<Vec<u32>> = points.rows().into_iter().map(bits).collect();
-        for row in self.points.rows() {
-            self.points.read(row.stored, candidate.as_slice_mut().expect("it is contiguous"));
-            unlike_any.remove(&bits(candidate.view()));
-        }
+        let mut points = landmarks.to_points()?;
+        let prints =
+            self.points.map_points(job, 1, |point, out: &mut [u64]| out[0] = print_of_point(point))?;
+        let prints: HashSet<u64> = prints.into_iter().collect();
         // Near neighbours among these serve as well as the very nearest.
         let count = self.points.len();
         let pool = self
@@ -110,13 +109,17 @@ impl Candidates {
             .subset(job, &(0..count).step_by(count.div_ceil(SMALLEST_POOL)).collect::<Vec<_>>())?;
         let pool = pool.to_points()?;
         job.for_each(points.axis_iter_mut(Axis(0)), |mut point| {
-            if unlike_any.contains(&bits(point.view())) {
+            if !prints.contains(&print_of_point(&point.to_vec())) {
                 return;
             }
-            let distance =
-                |other: ArrayView1<f64>| other.iter().zip(&point).map(|(a, b)| (a - b) * (a - b)).sum();
-            let mut others: Vec<(f64, usize)> = pool.rows().into_iter().map(distance).zip(0..).collect();
-            others.sort_unstable_by(|first, second| first.0.total_cmp(&second.0));
+            let mut others: Vec<(f64, usize)> =
+                squared_distances(&pool, point.view()).into_iter().zip(0..).collect();
+            let order = |first: &(f64, usize), second: &(f64, usize)| {
+                first.0.total_cmp(&second.0).then(first.1.cmp(&second.1))
+            };
+            let kept = others.len().min(3);
+            others.select_nth_unstable_by(kept - 1, order);
+            others[..kept].sort_unstable_by(order);
             // The nearest may be the point itself. One that many share is its own neighbour, and stays.
             for &(_, other) in others.iter().skip(1).take(2) {
                 point.zip_mut_with(&pool.row(other), |own, other| *own += STEP * (other - *own));
@@ -175,6 +178,16 @@ impl Candidates {
         }
         Ok(centres)
     }
+}
+
+/// From each row of `points`.
+pub(super) fn squared_distances(points: &Array2<f64>, centre: ArrayView1<f64>) -> Array1<f64> {
+    let (centre, mut gaps) = (centre.to_vec(), Array1::zeros(centre.len()));
+    let distance = |point: &[f64]| {
+        gaps.iter_mut().zip(point.iter().zip(&centre)).for_each(|(gap, (own, centre))| *gap = own - centre);
+        gaps.dot(&gaps)
+    };
+    memory::flat(points).chunks(points.ncols()).map(distance).collect()
 }
 
 /// Each centre at the weighted mean of its cell, or where it was if that has no weight.
@@ -259,16 +272,35 @@ pub(super) fn nearest(
     let mut cells = Vec::new();
     // Measuring from the least keeps a narrow kernel's tiny values from being rounded away.
     let least = own.iter().copied().fold(f64::INFINITY, f64::min);
-    for slice in points.slices(BAGS_PER_SLICE, BAGS_PER_SLICE) {
-        let gram = PairSums::new(engine, std::slice::from_ref(kernel), &slice?.bags, Some(seeds))?.gram()?;
-        cells.extend(gram.rows().into_iter().map(|row| {
-            let distances = own.iter().zip(&row).map(|(own, value)| (own - least) - 2.0 * value).enumerate();
-            let (cell, _) =
-                distances.fold((0, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best });
-            (cell, row[cell])
-        }));
-    }
+    let own: Vec<f64> = own.iter().map(|own| own - least).collect();
+    let reduce = |grams: Vec<Array2<f64>>| {
+        let cell = |row: &[f64]| vectorised!(_simd => first_least(&own, row));
+        Ok(memory::flat(&grams[0])
+            .chunks(own.len())
+            .map(|row| (cell(row), row))
+            .map(|(cell, row)| (cell, row[cell]))
+            .collect())
+    };
+    let seeds = &Landmarks::new(seeds.clone(), vec![kernel.clone()]);
+    by_slices(engine, points, (&unchanged, &Transform::None), seeds, reduce, |_, some: Vec<_>| {
+        cells.extend(some)
+    })?;
     Ok(cells)
+}
+
+/// The first position at which own − 2 · value is least.
+#[inline(always)]
+fn first_least(own: &[f64], values: &[f64]) -> usize {
+    const LANES: usize = 16;
+    let mut lanes = [f64::INFINITY; LANES];
+    for (own, values) in own.chunks(LANES).zip(values.chunks(LANES)) {
+        for ((least, own), value) in lanes.iter_mut().zip(own).zip(values) {
+            let distance = own - 2.0 * value;
+            *least = if distance < *least { distance } else { *least };
+        }
+    }
+    let least = lanes.into_iter().fold(f64::INFINITY, f64::min);
+    own.iter().zip(values).position(|(own, value)| own - 2.0 * value == least).unwrap_or(0)
 }
 
 /// All the points, as bags of one.

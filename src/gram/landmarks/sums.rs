@@ -4,12 +4,20 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis, s};
 
-use super::{BAGS_PER_SLICE, Landmarks, Prepare, points_per_slice, summing};
-use crate::bags::{Bags, Transform};
+use super::{Landmarks, Prepare, points_per_slice, summing};
+use crate::bags::{Bags, Slice, Transform};
 use crate::engine::{Engine, Target};
 use crate::gram::PairSums;
 use crate::gram::routes::Group;
-use crate::runtime::{Result, memory};
+use crate::runtime::{Job, Result, memory};
+
+/// On the CPU one thread takes a slice through every step, so it has few enough values to stay in that thread's cache.
+const VALUES_PER_TASK: usize = 1 << 16;
+const POINTS_PER_TASK: std::ops::Range<usize> = 256..2048;
+const BAGS_PER_TASK: usize = 64;
+/// The results of this many tasks for each thread are held at once.
+const TASKS_PER_THREAD: usize = 32;
+const BAGS_PER_SLICE: usize = 1024;
 
 /// For each set of landmarks, B of the bags under its transform. `select` picks a slice's features first.
 pub(super) fn all(
@@ -23,8 +31,17 @@ pub(super) fn all(
         return Ok(sums);
     }
     let one = |(index, &(landmarks, transform)): (usize, &(&Landmarks, &Transform))| {
-        let prepare = |slice: &Bags| transform.apply(engine.job, &select(slice)?);
-        engine.job.nth_part(index, sets.len(), || packed_on_the_host(engine, bags, &prepare, landmarks))
+        let mut sums = memory::matrix::<f64>(bags.len(), landmarks.width(), "the embeddings")?;
+        let add = |slice: &Slice, parts: Vec<Array2<f64>>| {
+            let mut rows = sums.slice_mut(s![slice.first_bag..slice.first_bag + slice.bags.len(), ..]);
+            for (mut columns, part) in rows.axis_chunks_iter_mut(Axis(1), landmarks.count()).zip(&parts) {
+                columns.scaled_add(slice.share, part);
+            }
+        };
+        engine.job.nth_part(index, sets.len(), || {
+            by_slices(engine, bags, (select, transform), landmarks, Ok, add)
+        })?;
+        Ok(sums)
     };
     sets.iter().enumerate().map(one).collect()
 }
@@ -48,24 +65,45 @@ fn through_the_device(
     cuda.sums_against(engine, bags, select, &targets).map(Some)
 }
 
-fn packed_on_the_host(
+/// Gives `take` each slice of the bags in turn, with what `reduce` makes of its part of B for each kernel.
+pub(super) fn by_slices<T: Send>(
     engine: Engine,
     bags: &Bags,
-    prepare: Prepare,
-    landmarks: &Landmarks,
-) -> Result<Array2<f64>> {
-    let mut sums = memory::matrix::<f64>(bags.len(), landmarks.width(), "the embeddings")?;
-    let fraction = |point: usize| point as f64 / bags.point_count() as f64;
-    for slice in bags.slices(points_per_slice(bags), BAGS_PER_SLICE) {
-        let slice = slice?;
-        let parts = engine.job.part(fraction(slice.points.start), fraction(slice.points.end), || {
-            PairSums::new(engine, &landmarks.kernels, &prepare(&slice.bags)?, Some(&landmarks.points))?
-                .grams()
+    (select, transform): (Prepare, &Transform),
+    Landmarks { points, kernels, .. }: &Landmarks,
+    reduce: impl Fn(Vec<Array2<f64>>) -> Result<T> + Sync,
+    mut take: impl FnMut(&Slice, T),
+) -> Result<()> {
+    let Engine { job, backend, precision } = engine;
+    let group = Group::plain(kernels)?.filter(|group| group.terms.len() == kernels.len());
+    let packed = group
+        .map(|Group { terms, .. }| engine.pack_columns(&terms, points).map(|own| (own, terms)))
+        .transpose()?;
+    let grams = |job: &Job, slice: &Bags| {
+        let engine = Engine { job, backend, precision };
+        let Some((columns, terms)) = &packed else {
+            return PairSums::new(engine, kernels, &transform.apply(job, slice)?, Some(points))?.grams();
+        };
+        let grams = engine.grams_against(slice, transform, columns)?.into_iter().zip(terms);
+        Ok(grams.map(|(gram, term)| if term.weight == 1.0 { gram } else { gram * term.weight }).collect())
+    };
+    // Other kernels pack the landmarks again for each slice, and a GPU needs long passes.
+    let (most_points, most_bags, at_once) = if packed.is_some() && backend.cpu().is_some() {
+        let most_points = (VALUES_PER_TASK / bags.dim()).clamp(POINTS_PER_TASK.start, POINTS_PER_TASK.end);
+        (most_points, BAGS_PER_TASK, TASKS_PER_THREAD * job.threads())
+    } else {
+        (points_per_slice(bags), BAGS_PER_SLICE, 1)
+    };
+    let mut slices = bags.slices(most_points, most_bags);
+    loop {
+        let some: Vec<Slice> = slices.by_ref().take(at_once).collect::<Result<_>>()?;
+        let Some((first, last)) = some.first().zip(some.last()) else { return Ok(()) };
+        let [from, to] =
+            [first.points.start, last.points.end].map(|point| point as f64 / bags.point_count() as f64);
+        let selected: Vec<Bags> = some.iter().map(|slice| select(&slice.bags)).collect::<Result<_>>()?;
+        let results = job.part(from, to, || {
+            job.map_jobs(some.len(), |job, index| reduce(grams(job, &selected[index])?))
         })?;
-        let mut rows = sums.slice_mut(s![slice.first_bag..slice.first_bag + slice.bags.len(), ..]);
-        for (mut columns, part) in rows.axis_chunks_iter_mut(Axis(1), landmarks.count()).zip(&parts) {
-            columns.scaled_add(slice.share, part);
-        }
+        some.iter().zip(results).for_each(|(slice, result)| take(slice, result));
     }
-    Ok(sums)
 }

@@ -20,6 +20,10 @@ const MOST_EXACT_POINTS: usize = 1 << 14;
 const LARGEST_EXACT_MEAN_SIZE: usize = 99;
 const FEWEST_LANDMARKS: usize = 128;
 const USUAL_LANDMARKS: usize = 512;
+/// Sampling leaves an error of about 1/√n among n points, so landmarks beyond a few times √n gain nothing.
+const LANDMARKS_PER_ROOT: usize = 2;
+/// The pair loops take landmarks in sets of this many.
+const LANDMARKS_PER_PANEL: usize = 64;
 const POINTS_PER_LANDMARK: usize = 16;
 /// Whitening a bag costs the square of the number of landmarks, so many small bags get only this many between them.
 const LANDMARKS_TIMES_BAGS: usize = 1 << 20;
@@ -41,6 +45,7 @@ pub(crate) fn landmark_count(bags: &Bags, given: Option<usize>) -> Result<usize>
     let affordable = (LANDMARKS_TIMES_BAGS / bags.len())
         .max(2 * mean_size)
         .min(LANDMARKS_TIMES_FEATURES / bags.dim())
+        .min(LANDMARKS_PER_ROOT * points.isqrt() / LANDMARKS_PER_PANEL * LANDMARKS_PER_PANEL)
         .clamp(FEWEST_LANDMARKS, USUAL_LANDMARKS);
     Ok(affordable.min(points / POINTS_PER_LANDMARK))
 }
@@ -157,12 +162,11 @@ impl Route for Embedded {
         let mut products = memory::matrix(rows.len(), columns.len(), "the Gram matrix")?;
         for (block, weight) in blocks {
             let part = |all: &Array2<f64>, rows| memory::rows_of(&all.slice(s![.., block.clone()]), rows);
-            let (left, own) = (part(summaries, rows)?, 0..block.len());
+            let left = part(summaries, rows)?;
             if columns.len() < self.embeddings.nrows() {
-                let right = part(&self.embeddings, columns)?;
-                add_inner_products(&mut products, [&left, &right], [own.clone(), own], *weight);
+                add_inner_products(&mut products, &left, &part(&self.embeddings, columns)?, 0, *weight);
             } else {
-                add_inner_products(&mut products, [&left, &self.embeddings], [own, block.clone()], *weight);
+                add_inner_products(&mut products, &left, &self.embeddings, block.start, *weight);
             }
         }
         Ok(products)

@@ -64,6 +64,20 @@ test_that("files give the model of matrices, and a lost file is named", {
   unlink(files)
 })
 
+test_that("a reader keeps the columns that as_bags keeps, and reads each file once", {
+  dosed <- Map(cbind, matrices(), dose = 1:12)
+  reads <- 0
+  x <- stream_bags(dosed, function(bag) {
+    reads <<- reads + 1
+    bag
+  })
+  expect_identical(reads, 12)
+  expect_identical(scores(x), scores(as_bags(dosed)))
+  expect_warning(x <- stream_bags(dosed, as.data.frame), "never within one: \"dose\"")
+  expect_identical(colnames(x[[1]]), c("a", "b", "c"))
+  expect_error(stream_bags(c(ann = 1, bo = 2), function(file) stop("gone")), "bag \"ann\": gone")
+})
+
 test_that("a reader's faults name the bag, and its jumps reach their handlers", {
   x <- stream_bags(c(ann = 4, bo = 5), function(size) matrix(rnorm(2 * size), size))
   expect_error(x[["bo"]], "bag \"bo\" has changed")
