@@ -2,6 +2,7 @@
 //! whether the points are owned, borrowed or read.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::{Bags, Element, Values, for_values};
 use crate::runtime::{Job, Result, memory};
@@ -41,21 +42,30 @@ impl Bags {
         most_bags: usize,
         mut visit: impl FnMut(usize, &Self) -> Result<()>,
     ) -> Result<()> {
-        self.batches(most_bags)
-            .into_iter()
-            .try_for_each(|batch| self.with_batch(job, batch.clone(), |loaded| visit(batch.start, loaded)))
+        self.for_batches(job, self.batches(most_bags), |batch, loaded| visit(batch.start, loaded))
     }
 
-    /// Runs `step` on one batch, loaded, as its part of the work on all.
-    pub(crate) fn with_batch(
+    /// Visits some batches, loaded, each as its part of the work on all.
+    pub(crate) fn for_batches(
         &self,
         job: &Job,
-        batch: Range<usize>,
-        step: impl FnOnce(&Self) -> Result<()>,
+        batches: Vec<Range<usize>>,
+        mut visit: impl FnMut(Range<usize>, &Self) -> Result<()>,
     ) -> Result<()> {
-        let [from, to] =
-            [batch.start, batch.end].map(|bag| self.offsets[bag] as f64 / self.point_count() as f64);
-        job.part(from, to, || step(&self.subset(job, &batch.collect::<Vec<usize>>())?.loaded(job)?))
+        // The first touch of fresh memory would cost more than copying the points into it.
+        let mut spare = None;
+        batches.into_iter().try_for_each(|batch| {
+            let [from, to] =
+                [batch.start, batch.end].map(|bag| self.offsets[bag] as f64 / self.point_count() as f64);
+            job.part(from, to, || {
+                let loaded = self
+                    .subset(job, &batch.clone().collect::<Vec<usize>>())?
+                    .loaded_into(job, spare.take())?;
+                visit(batch, &loaded)?;
+                spare = Arc::into_inner(loaded.values);
+                Ok(())
+            })
+        })
     }
 
     /// These bags with the points that `map` gives for each batch, of which there are at most `most_points` in all.
@@ -65,7 +75,7 @@ impl Bags {
         most_points: usize,
         mut map: impl FnMut(&Self) -> Result<Self>,
     ) -> Result<Self> {
-        let mut stack = Stack::new(most_points);
+        let mut stack = Stack::new(most_points, None);
         job.part(0.0, 0.0, || self.for_each_batch(job, usize::MAX, |_, batch| stack.push(&map(batch)?)))?;
         let Self { names, covariates, panel_name, categories, grouped_by_id, imputed, .. } = self.clone();
         Ok(Self { names, covariates, panel_name, categories, grouped_by_id, imputed, ..stack.into_bags() })
@@ -81,6 +91,7 @@ impl Bags {
 /// Joins bags of points that have the same features and element type, and are all weighted or all not.
 pub(super) struct Stack {
     most_points: usize,
+    spare: Option<Values>,
     /// The outline of the first bags, and the values of all.
     found: Option<(Bags, Values)>,
     offsets: Vec<usize>,
@@ -88,21 +99,24 @@ pub(super) struct Stack {
 }
 
 impl Stack {
-    pub(super) fn new(most_points: usize) -> Self {
-        Self { most_points, found: None, offsets: vec![0], weights: Vec::new() }
+    /// `spare` has their element type.
+    pub(super) fn new(most_points: usize, spare: Option<Values>) -> Self {
+        Self { most_points, spare, found: None, offsets: vec![0], weights: Vec::new() }
     }
 
     pub(super) fn push(&mut self, bags: &Bags) -> Result<()> {
-        fn append<T: Element>(values: &mut Vec<T>, bags: &Bags, room: usize) -> Result<()> {
-            if values.is_empty() {
-                *values = memory::reserved(room, "the points")?;
+        fn append<T: Element>(values: &mut Vec<T>, bags: &Bags, room: Option<usize>) -> Result<()> {
+            if let Some(room) = room {
+                *values = memory::reused(std::mem::take(values), room, "the points")?;
             }
             let own = T::slice_of(bags.values()).expect("the bags have one element type");
             (0..bags.len()).for_each(|bag| values.extend_from_slice(bags.run_of(own, bag)));
             Ok(())
         }
-        let (_, values) = self.found.get_or_insert_with(|| (bags.outline(&[0, 1]), bags.values.emptied()));
-        for_values!(values, values => append(values, bags, self.most_points.saturating_mul(bags.dim)))?;
+        let room = self.found.is_none().then(|| self.most_points.saturating_mul(bags.dim));
+        let mut blank = || self.spare.take().unwrap_or_else(|| bags.values.emptied());
+        let (_, values) = self.found.get_or_insert_with(|| (bags.outline(&[0, 1]), blank()));
+        for_values!(values, values => append(values, bags, room))?;
         let before = self.offsets[self.offsets.len() - 1];
         self.offsets.extend(bags.offsets[1..].iter().map(|end| before + end));
         self.weights.extend(bags.point_weights()?.unwrap_or_default());

@@ -9,7 +9,7 @@ use super::copying::all_finite;
 use super::grouping::check_name_count;
 use super::source::{Lender, Origin, Reader, Slot, Source};
 use super::trend::Trend;
-use super::{Bags, Grouping, Naming, Points, build, for_values, mention};
+use super::{Bags, Grouping, Naming, Points, Values, build, for_values, mention};
 use crate::runtime::{Job, Options, Result, Settings, Workers, ensure, error, memory, vectorised};
 
 #[derive(Clone, Debug)]
@@ -169,6 +169,11 @@ impl Bags {
 
     /// The same bags with their points at hand, however many those are.
     pub(crate) fn loaded(&self, job: &Job) -> Result<Self> {
+        self.loaded_into(job, None)
+    }
+
+    /// [`Self::loaded`], in the memory of values that were loaded before.
+    pub(super) fn loaded_into(&self, job: &Job, spare: Option<Values>) -> Result<Self> {
         let Some(external) = &self.external else {
             return if self.is_external() {
                 self.map_parts(|part| part.loaded(job))
@@ -176,7 +181,7 @@ impl Bags {
                 Ok(self.clone())
             };
         };
-        let found = external.source.load(job, &self.source_bags(external))?;
+        let found = external.source.load(job, &self.source_bags(external), spare)?;
         let Self { values, starts, .. } = found.select_features(&external.columns)?;
         Ok(Self {
             values,

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array1, Array2, ArrayView1, Axis, azip};
 
 use super::median::{ROUNDED_BITS, fingerprint, scramble};
 use super::{Bags, ROWS_PER_TASK, Row};
@@ -150,15 +150,23 @@ impl Bags {
             let concentrations = self.map_bags(job, |bag| self.concentration(bag) as f32)?;
             concentrations.into_iter().zip(self.fingerprints(job)?).collect()
         } else {
-            let BagMoments { mut means, deviations } = self.bag_moments(job)?;
+            let BagMoments { means, deviations } = self.bag_moments(job)?;
             let centre = means.mean_axis(Axis(0)).expect("there are bags");
-            means -= &centre;
-            let variances = (means.pow2() + deviations.pow2()).mean_axis(Axis(0)).expect("there are bags");
-            let scales =
-                variances.mapv(|variance| if variance > 1e-300 { variance.sqrt().recip() } else { 0.0 });
+            let (rows, mut sums) =
+                (|| means.rows().into_iter().zip(deviations.rows()), Array1::<f64>::zeros(self.dim));
+            for (means, deviations) in rows() {
+                azip!((sum in &mut sums, mean in means, centre in &centre, deviation in deviations) {
+                    *sum += (mean - centre).powi(2) + deviation.powi(2);
+                });
+            }
+            let scales = (sums / self.len() as f64)
+                .mapv(|variance| if variance > 1e-300 { variance.sqrt().recip() } else { 0.0 });
             // The bend keeps features that sum to a constant, such as one-hot codes, from cancelling.
-            let bent = (means * &scales).mapv_into(|offset| offset + 0.3 * offset.abs()).sum_axis(Axis(1));
-            (bent + deviations.dot(&scales) * 0.7).iter().map(|&key| (key as f32, 0)).collect()
+            let key = |(means, deviations): (ArrayView1<f64>, ArrayView1<f64>)| {
+                let bent = ((&means - &centre) * &scales).mapv_into(|offset| offset + 0.3 * offset.abs());
+                ((bent.sum() + deviations.dot(&scales) * 0.7) as f32, 0)
+            };
+            rows().map(key).collect()
         };
         let mut order: Vec<usize> = (0..self.len()).collect();
         order.sort_by(|&a, &b| keys[a].0.total_cmp(&keys[b].0).then(keys[a].1.cmp(&keys[b].1)));

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::copying::{copy_rows_from, copy_whole, gather, rows_per_block};
 use super::mismatch::{check_columns, check_widths};
 use super::trend::Trend;
-use super::{Bags, Element, Naming, Points, Stack, features, for_points, for_values, mention};
+use super::{Bags, Element, Naming, Points, Stack, Values, features, for_points, for_values, mention};
 use crate::runtime::{Error, Job, Result, ensure, error};
 
 /// When two bags have different columns, this many more are read to tell which of the two is at fault.
@@ -156,7 +156,7 @@ impl Source {
     }
 
     /// A copy of these bags' points, which are as they were when the bags were made.
-    pub(super) fn load(&self, job: &Job, bags: &[usize]) -> Result<Bags> {
+    pub(super) fn load(&self, job: &Job, bags: &[usize], spare: Option<Values>) -> Result<Bags> {
         let wanted = self.outline.subset(job, bags)?;
         let changed = |bag: usize| {
             let (bag, rule) = (
@@ -171,13 +171,13 @@ impl Source {
         let loaded = match &self.origin {
             Origin::Lender(lender, rows) => {
                 let rows = rows.as_deref().map(Vec::as_slice);
-                let values = for_values!(wanted.values(), like => {
-                    Element::into_values(self.copy(job, like, &**lender, rows, &wanted)?)
+                let values = for_values!(spare.unwrap_or_else(|| wanted.values.emptied()), spare => {
+                    Element::into_values(self.copy(job, spare, &**lender, rows, &wanted)?)
                 });
                 Bags::assemble(values, wanted.dim, wanted.offsets(), None, Naming::default())
             }
             Origin::Reader(reader, _) => {
-                let mut stack = Stack::new(wanted.point_count());
+                let mut stack = Stack::new(wanted.point_count(), spare);
                 for &bag in bags {
                     let found = reader.bag(job, bag)?;
                     if found.point_count() != self.outline.size(bag) {
@@ -205,7 +205,7 @@ impl Source {
     fn copy<T: Element>(
         &self,
         job: &Job,
-        _like: &[T],
+        spare: Vec<T>,
         lender: &dyn Lender,
         caller_rows: Option<&[usize]>,
         wanted: &Bags,
@@ -225,7 +225,7 @@ impl Source {
                 point += len / dim;
             }
         };
-        job.filled((wanted.point_count(), dim), rows_per_block(dim), "the points", || (), fill)
+        job.refilled(spare, (wanted.point_count(), dim), rows_per_block(dim), "the points", || (), fill)
     }
 
     pub(super) fn trend(&self, bag: usize, feature: usize) -> Option<Trend> {

@@ -1,5 +1,7 @@
 //! Per-feature scaling, fitted on training bags and reused on new ones. Every bag counts equally.
 
+use std::ops::Range;
+
 use super::moments::moments;
 use super::ranks::{Lines, knots, score_by_share};
 use super::tiles::{FEATURES_PER_TILE, Tile};
@@ -139,17 +141,30 @@ impl Transform {
         bags: &Bags,
         convert: impl Fn(f64) -> T + Sync,
     ) -> Result<Vec<T>> {
+        self.map_some(job, bags, 0..bags.point_count(), convert)
+    }
+
+    /// [`Self::map`] of the points with these numbers.
+    pub(crate) fn map_some<T: Element>(
+        &self,
+        job: &Job,
+        bags: &Bags,
+        points: Range<usize>,
+        convert: impl Fn(f64) -> T + Sync,
+    ) -> Result<Vec<T>> {
         bags.require_coordinates("this call")?;
-        let (count, dim) = (bags.point_count(), bags.dim());
+        let (count, dim) = (points.len(), bags.dim());
+        // Rows fill the vectors as they lie, if short ones are taken several at a time.
+        let run = if dim < FEATURES_PER_TILE { FEATURES_PER_TILE } else { 1 };
+        let by_value = if let Self::Standardise(moments) = self { moments.repeat(run) } else { Vec::new() };
         let scratch = || (Vec::with_capacity(VALUES_PER_BLOCK), [[0.0; VALUES_PER_BLOCK]; FEATURES_PER_TILE]);
         job.filled((count, dim), VALUES_PER_BLOCK, "the points", scratch, |(stored, tile), first, out: &mut [T]| {
             stored.clear();
-            stored.extend(bags.rows_in(first..count.min(first + VALUES_PER_BLOCK)).map(|row| row.stored));
-            if let (Self::Standardise(moments), FEATURES_PER_TILE..) = (self, dim) {
-                // Long rows fill the vectors as they lie.
+            stored.extend(bags.rows_in(points.start + first..points.end).take(VALUES_PER_BLOCK).map(|row| row.stored));
+            if !by_value.is_empty() && (run == 1 || stored.is_sorted_by(|row, next| row + 1 == *next)) {
                 return for_values!(bags.values(), values => vectorised!(_simd => {
-                    for (out, row) in out.chunks_mut(dim).zip(&*stored) {
-                        for ((out, value), &moments) in out.iter_mut().zip(&values[row * dim..][..dim]).zip(moments) {
+                    for (out, rows) in out.chunks_mut(run * dim).zip(stored.chunks(run)) {
+                        for ((out, value), &moments) in out.iter_mut().zip(&values[rows[0] * dim..]).zip(&by_value) {
                             *out = convert(standardise(value.widen(), moments));
                         }
                     }

@@ -13,9 +13,10 @@ mod table;
 mod tests;
 mod training;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, s};
+use ndarray::Array2;
 
 pub(crate) use history::{History, Snapshot};
 pub(crate) use loss::loss;
@@ -124,8 +125,7 @@ impl Encoder {
             return table::encode(&self.layers[0], items, bags);
         }
         self.inputs_of(bags)?.map_coordinates(|points| {
-            let inputs = network_inputs(engine.job, &self.transform, points)?;
-            let encoded = for_backend!(engine.backend, device => self.run(device, engine.job, &inputs))?;
+            let encoded = for_backend!(engine.backend, device => self.run(device, engine.job, points))?;
             ensure!(
                 encoded.iter().fold(true, |all, value| all & value.is_finite()),
                 Data,
@@ -135,15 +135,19 @@ impl Encoder {
         })
     }
 
-    fn run<L: Layers>(&self, device: &L, job: &Job, inputs: &Array2<f32>) -> Result<Vec<f32>> {
+    fn run<L: Layers>(&self, device: &L, job: &Job, points: &Bags) -> Result<Vec<f32>> {
         let mut network = Network::upload(device, &self.layers)?;
         let widest = self.layers.iter().map(Array2::ncols).fold(self.dim(), usize::max);
-        let rows = inputs.nrows();
+        let rows = points.point_count();
         let step = VALUES_PER_PASS.div_ceil(widest);
         let mut encoded = memory::reserved(rows.saturating_mul(self.outputs()), "the encoded points")?;
         for first in (0..rows).step_by(step) {
-            *network.input_mut() =
-                device.upload(inputs.slice(s![first..rows.min(first + step), ..]).to_owned())?;
+            *network.input_mut() = device.upload(network_inputs(
+                job,
+                &self.transform,
+                points,
+                first..rows.min(first + step),
+            )?)?;
             encoded.extend_from_slice(memory::flat(&device.download(network.forward(job)?)?));
             job.advance(first as f64 / rows as f64)?;
         }
@@ -165,8 +169,14 @@ fn ranks(names: &[String]) -> Vec<usize> {
     ranks
 }
 
-/// The transformed points, bag after bag.
-fn network_inputs(job: &Job, transform: &Transform, bags: &Bags) -> Result<Array2<f32>> {
-    let values = transform.map(job, bags, |value| value as f32)?;
-    Ok(Array2::from_shape_vec((bags.point_count(), bags.dim()), values).expect("each point gave one row"))
+/// The transformed `points`, which are counted bag after bag.
+fn network_inputs(
+    job: &Job,
+    transform: &Transform,
+    bags: &Bags,
+    points: Range<usize>,
+) -> Result<Array2<f32>> {
+    let (shape, values) =
+        ((points.len(), bags.dim()), transform.map_some(job, bags, points, |value| value as f32)?);
+    Ok(Array2::from_shape_vec(shape, values).expect("each point gave one row"))
 }

@@ -54,7 +54,7 @@ pub(super) fn train<L: Layers>(
     let ranks = ranks(names);
     let transform = encoder.transform.clone();
     let inputs = |bags: &Bags| {
-        let mut inputs = network_inputs(trainer.engine.job, &transform, bags)?;
+        let mut inputs = network_inputs(trainer.engine.job, &transform, bags, 0..bags.point_count())?;
         if !sorted.is_sorted() {
             let mut before = vec![0.0; sorted.len()];
             for point in memory::flat_mut(&mut inputs).chunks_mut(sorted.len()) {

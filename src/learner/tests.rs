@@ -137,6 +137,28 @@ fn held_out_predictions_equal_refits() {
 }
 
 #[test]
+fn ridge_leaves_out_the_negative_part_of_a_kernel_and_takes_any_rank() {
+    let (kernel, _, targets) = problem();
+    let wave =
+        |rate: f64| Array1::from_shape_fn(60, |i| (rate * std::f64::consts::TAU * i as f64 / 60.0).cos());
+    let square = |wave: Array1<f64>| Array2::from_shape_fn((60, 60), |(i, j)| wave[i] * wave[j]);
+    let (low_rank, negative) = (square(wave(1.0)) + 3.0 * square(wave(2.0)), square(wave(3.0)));
+    let singles: Vec<Vec<usize>> = (0..60).map(|example| vec![example]).collect();
+    for penalty in [1e-6, 0.1] {
+        let fit =
+            |kernel: &Array2<f64>| ridge(kernel, singles.concat(), &targets, &[1.0; 60], &singles, penalty);
+        let (definite, indefinite) = (fit(&low_rank), fit(&(&low_rank - &negative)));
+        assert_close(definite.1.column(0).to_owned(), &indefinite.1.column(0).to_vec(), 1e-7);
+        // Rows from outside the span show any coefficients that the training rows would hide.
+        assert_close(
+            scores(&definite.0, &kernel),
+            &scores(&indefinite.0, &kernel).to_vec(),
+            1e-3 / (1e3 * penalty),
+        );
+    }
+}
+
+#[test]
 fn a_group_larger_than_the_landmarks_is_left_out_as_by_a_refit() {
     let (kernel, _, targets) = problem();
     let groups = vec![(0..30).collect::<Vec<usize>>(), (30..60).collect()];

@@ -203,14 +203,12 @@ impl Draft {
         let (job, count) = (engine.job, drafts.len());
         let mut batches = bags.batches(BAGS_PER_BATCH);
         batches.retain(|batch| drafts.iter().any(|draft| !draft.wants(batch.clone()).is_empty()));
-        let pass = |batch: Range<usize>| {
-            bags.with_batch(job, batch.clone(), |loaded| {
-                drafts.iter_mut().enumerate().try_for_each(|(index, draft)| {
-                    job.nth_part(index, count, || draft.take(engine, batch.clone(), loaded))
-                })
+        let take = |batch: Range<usize>, loaded: &Bags| {
+            drafts.iter_mut().enumerate().try_for_each(|(index, draft)| {
+                job.nth_part(index, count, || draft.take(engine, batch.clone(), loaded))
             })
         };
-        job.announced("comparing the bags", || batches.into_iter().try_for_each(pass))?;
+        job.announced("comparing the bags", || bags.for_batches(job, batches, take))?;
         drafts.into_iter().map(|draft| draft.into_cohort(job, bags)).collect()
     }
 

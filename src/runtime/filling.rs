@@ -15,6 +15,19 @@ impl Job<'_> {
     /// zeros. `what` names the values in an error.
     pub(crate) fn filled<T: Zeroable + Send, S>(
         &self,
+        shape: (usize, usize),
+        step: usize,
+        what: &str,
+        scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, usize, &mut [T]) + Sync,
+    ) -> Result<Vec<T>> {
+        self.refilled(Vec::new(), shape, step, what, scratch, work)
+    }
+
+    /// [`Self::filled`], in the memory of `spare` if that is enough.
+    pub(crate) fn refilled<T: Zeroable + Send, S>(
+        &self,
+        spare: Vec<T>,
         (rows, width): (usize, usize),
         step: usize,
         what: &str,
@@ -23,9 +36,9 @@ impl Job<'_> {
     ) -> Result<Vec<T>> {
         let len = rows.saturating_mul(width);
         let block_len = (step * width).max(1);
-        let mut values = memory::reserved(len, what).map_err(|_| memory::refusal::<T>(rows, width, what))?;
+        let mut values =
+            memory::reused(spare, len, what).map_err(|_| memory::refusal::<T>(rows, width, what))?;
         let room = &mut values.spare_capacity_mut()[..len];
-        ask_for_huge_pages(room);
         let blocks = ((len / FEWEST_TASKS).min(MOST_BYTES_PER_TASK / size_of::<T>()) / block_len).max(1);
         let tasks = room.chunks_mut(blocks * block_len).enumerate();
         self.run_tasks(tasks, scratch, |space, (task, room), go_on| {
@@ -50,10 +63,10 @@ fn zeroed<T: Zeroable>(room: &mut [MaybeUninit<T>]) -> &mut [T] {
 
 /// Faults on 2 MiB pages are several times quicker for each byte, and most Linux systems give such pages only on request.
 #[cfg(target_os = "linux")]
-fn ask_for_huge_pages<T>(room: &mut [MaybeUninit<T>]) {
+pub(super) fn ask_for_huge_pages<T>(room: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
-    /// Allocators reuse smaller blocks, whose pages are there already.
-    const FEWEST_BYTES: usize = 32 << 20;
+    /// Allocators mostly reuse smaller blocks, whose pages are there already.
+    const FEWEST_BYTES: usize = 8 << 20;
     if size_of_val(room) >= FEWEST_BYTES {
         let start = room.as_mut_ptr().cast::<u8>();
         let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
@@ -64,4 +77,4 @@ fn ask_for_huge_pages<T>(room: &mut [MaybeUninit<T>]) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages<T>(_: &mut [MaybeUninit<T>]) {}
+pub(super) fn ask_for_huge_pages<T>(_: &mut [T]) {}

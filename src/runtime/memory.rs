@@ -3,6 +3,7 @@
 use bytemuck::Zeroable;
 use ndarray::{Array2, ArrayRef2};
 
+use super::filling::ask_for_huge_pages;
 use super::{Error, Result, error};
 
 pub(super) fn refusal<T>(rows: usize, cols: usize, what: &str) -> Error {
@@ -37,10 +38,13 @@ fn fits<T>(len: usize) -> bool {
 
 /// `rows * cols` zeros. `what` names them in the error.
 pub(crate) fn zeros<T: Zeroable>(rows: usize, cols: usize, what: &str) -> Result<Vec<T>> {
-    rows.checked_mul(cols)
+    let mut zeros = rows
+        .checked_mul(cols)
         .filter(|&len| fits::<T>(len))
         .and_then(|len| bytemuck::allocation::try_zeroed_vec(len).ok())
-        .ok_or_else(|| refusal::<T>(rows, cols, what))
+        .ok_or_else(|| refusal::<T>(rows, cols, what))?;
+    ask_for_huge_pages(&mut zeros);
+    Ok(zeros)
 }
 
 /// A row-major matrix of zeros.
@@ -53,6 +57,17 @@ pub(crate) fn reserved<T>(len: usize, what: &str) -> Result<Vec<T>> {
     let mut vector = Vec::new();
     let is_granted = fits::<T>(len) && vector.try_reserve_exact(len).is_ok();
     if is_granted { Ok(vector) } else { Err(refusal::<T>(len, 1, what)) }
+}
+
+/// [`reserved`] for items that will all be written, in the memory of `spare` if that is enough.
+pub(crate) fn reused<T>(mut spare: Vec<T>, len: usize, what: &str) -> Result<Vec<T>> {
+    spare.clear();
+    if spare.capacity() < len {
+        drop(spare);
+        spare = reserved(len, what)?;
+        ask_for_huge_pages(spare.spare_capacity_mut());
+    }
+    Ok(spare)
 }
 
 /// Checks that a library which aborts on failure will find room for `rows * cols` values.

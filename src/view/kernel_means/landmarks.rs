@@ -20,8 +20,10 @@ const MOST_EXACT_POINTS: usize = 1 << 14;
 const LARGEST_EXACT_MEAN_SIZE: usize = 99;
 const FEWEST_LANDMARKS: usize = 128;
 const USUAL_LANDMARKS: usize = 512;
-/// Sampling leaves an error of about 1/√n among n points, so landmarks beyond a few times √n gain nothing.
+/// Sampling leaves an error of about 1/√n among n points, so landmarks beyond a few times √n gain little.
 const LANDMARKS_PER_ROOT: usize = 2;
+/// Choosing this many takes too little time to save on.
+const CHEAP_LANDMARKS: usize = 256;
 /// The pair loops take landmarks in sets of this many.
 const LANDMARKS_PER_PANEL: usize = 64;
 const POINTS_PER_LANDMARK: usize = 16;
@@ -45,7 +47,10 @@ pub(crate) fn landmark_count(bags: &Bags, given: Option<usize>) -> Result<usize>
     let affordable = (LANDMARKS_TIMES_BAGS / bags.len())
         .max(2 * mean_size)
         .min(LANDMARKS_TIMES_FEATURES / bags.dim())
-        .min(LANDMARKS_PER_ROOT * points.isqrt() / LANDMARKS_PER_PANEL * LANDMARKS_PER_PANEL)
+        .min(
+            (LANDMARKS_PER_ROOT * points.isqrt()).max(CHEAP_LANDMARKS) / LANDMARKS_PER_PANEL
+                * LANDMARKS_PER_PANEL,
+        )
         .clamp(FEWEST_LANDMARKS, USUAL_LANDMARKS);
     Ok(affordable.min(points / POINTS_PER_LANDMARK))
 }
