@@ -106,6 +106,15 @@ fn every_kernel_meets_the_contract() {
     }
 }
 
+/// Bags of one point leave no sum in which the errors of an approximate root, logarithm or power could average out.
+#[test]
+fn single_pairs_at_every_distance() {
+    let spread = Random::new(49).cloud(&[1; 80], 1).map(|_, row, _, value| value * 0.9_f64.powi(row as i32));
+    for kernel in [radial_kernels(&[0.6]), product_kernels(), vec![energy(), 0.6.into()]].concat() {
+        check(kernel, &spread, None);
+    }
+}
+
 #[test]
 fn duplicates_and_remote_points_under_every_radial_kernel() {
     let mut random = Random::new(42);
