@@ -73,22 +73,26 @@ fn losses_and_gradients_match_the_formulas() {
     }
 }
 
-/// Bags this large take one pass in f32, and two in f64. With one feature the bags' kernel matrix is nearly singular.
+/// In f32 the Gram's pass keeps pulls for large bags and values for small ones; f64 takes two passes.
+/// With one feature the bags' kernel matrix is nearly singular.
 #[test]
-fn large_bags_and_a_nearly_singular_log_determinant_meet_the_contract() {
+fn kept_passes_and_a_nearly_singular_log_determinant_meet_the_contract() {
     let (mut random, [inner, outer]) = (Random::new(35), kernels());
     let ragged = [1, 63, 300, 129, 64, 200];
+    let small: Vec<usize> = (0..24).map(|bag| 2 + bag * 7 % 37).collect();
     for (sizes, dim, logdet, farthest) in [
         (&ragged[..], 10, 0.0, 1.0),
         (&ragged, 3, 0.01, 4.0),
         (&ragged, 37, 0.0, 1.0),
+        (&small, 16, 0.01, 4.0),
+        (&small, 37, 0.0, 1.0),
         (&[64; 16], 1, 0.01, 1.0),
     ] {
         let stretch = |row: usize| [1.0, farthest][usize::from(row % 50 == 7)] / (dim as f64).sqrt();
         let mut cloud =
             random.cloud(sizes, dim).map(|bag, row, _, value| (value + 0.1 * bag as f64) * stretch(row));
         cloud.weights =
-            (dim == 3).then(|| (0..cloud.points.nrows()).map(|row| ((row + 1) % 4) as f64).collect());
+            (farthest > 1.0).then(|| (0..cloud.points.nrows()).map(|row| ((row + 1) % 4) as f64).collect());
         for (name, context) in backends() {
             let [narrow, wide] = ["auto", "double"].map(|precision| {
                 let options = options!(logdet = logdet, precision = precision);

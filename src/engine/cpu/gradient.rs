@@ -24,7 +24,7 @@ enum BlockPulls<'a> {
     Wide(&'a mut [Line<f64>]),
 }
 
-/// With the `moments` of the same pairs and terms, no pair is visited again.
+/// With the `moments` of the same pairs and terms, no kernel is evaluated again.
 pub(super) fn gradient(
     cpu: &Cpu,
     job: &Job,
@@ -54,9 +54,9 @@ pub(super) fn gradient(
             let lengths = |wide| {
                 wave.iter().map(move |task| if (task.form() == Form::Wide) == wide { lines(task) } else { 0 })
             };
-            let pieces = split_into_pieces(&mut narrow_storage, lengths(false))?
+            let pieces = split_into_pieces(job, &mut narrow_storage, lengths(false))?
                 .into_iter()
-                .zip(split_into_pieces(&mut wide_storage, lengths(true))?);
+                .zip(split_into_pieces(job, &mut wide_storage, lengths(true))?);
             let mut results: Vec<(BlockPulls, f64)> = pieces
                 .map(|(narrow, wide)| {
                     (if wide.is_empty() { BlockPulls::Narrow(narrow) } else { BlockPulls::Wide(wide) }, 0.0)
@@ -121,13 +121,7 @@ impl Pass<'_, '_> {
                 } else {
                     weigh(&self.terms[0], &mut tile);
                 }
-                path.micro.pull(path.product, &tile, 0..x.len, x, y, column_pulls);
-                // A panel with itself has already met each of its pairs from both sides.
-                if share == 1.0 {
-                    tile[x.len..].fill(Line::zeroed());
-                    path.micro.transpose(&mut tile);
-                    path.micro.pull(path.product, &tile, 0..y.len, y, x, row_pulls);
-                }
+                pull_both_sides(path, &mut tile, share, [x, y], [row_pulls, column_pulls]);
             }
         }
         mass.total()
@@ -159,6 +153,23 @@ impl Pass<'_, '_> {
                 mass,
             );
         }
+    }
+}
+
+/// Adds the pulls under a tile of weighted slopes, for the rows and for the columns. The tile is used up.
+pub(super) fn pull_both_sides<T: Real>(
+    path: &Path<T>,
+    tile: &mut Tile<T>,
+    share: f64,
+    [x, y]: [PointPanel<T>; 2],
+    [row_pulls, column_pulls]: [&mut [Line<T>]; 2],
+) {
+    path.micro.pull(path.product, tile, 0..x.len, x, y, column_pulls);
+    // A panel with itself has already met each of its pairs from both sides.
+    if share == 1.0 {
+        tile[x.len..].fill(Line::zeroed());
+        path.micro.transpose(tile);
+        path.micro.pull(path.product, tile, 0..y.len, y, x, row_pulls);
     }
 }
 

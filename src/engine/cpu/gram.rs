@@ -41,7 +41,7 @@ pub(super) fn gram(cpu: &Cpu, job: &Job, pairs: Pairs, terms: &[Term]) -> Result
         MANY_TASKS,
         |task| result_len(task) * size_of::<f64>(),
         |wave| {
-            let mut results = split_into_pieces(&mut storage, wave.iter().map(result_len))?;
+            let mut results = split_into_pieces(job, &mut storage, wave.iter().map(result_len))?;
             job.for_each_with(
                 wave.iter().zip(&mut results),
                 || vec![Line::zeroed(); terms.len()],

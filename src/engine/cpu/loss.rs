@@ -52,15 +52,14 @@ impl Losses for Cpu {
         let (size, own, mut distances) = (gram.nrows(), gram.diag().to_vec(), 0.0);
         let mut matrix = memory::matrix(size, size, "the loss")?;
         let rows = flat_mut(&mut matrix).chunks_mut(size).zip(flat(gram).chunks(size));
+        let mut row = vec![0.0; size];
         for ((values, products), row_term) in rows.zip(&own) {
             job.poll()?;
-            let mut row_distances = 0.0;
-            for ((value, &product), column_term) in values.iter_mut().zip(products).zip(&own) {
-                let distance = distance(row_term + column_term, product);
-                *value = outer.between(distance, product);
-                row_distances += distance;
+            for ((out, &product), column_term) in row.iter_mut().zip(products).zip(&own) {
+                *out = distance(row_term + column_term, product);
             }
-            distances += row_distances;
+            outer.add_between(&row, products, values);
+            distances += row.iter().sum::<f64>();
         }
         let trace = matrix.diag().sum();
         matrix /= trace;

@@ -59,13 +59,20 @@ pub(super) fn for_each_wave(
 }
 
 /// Cuts `storage` into consecutive pieces of these lengths, first growing it if need be.
-pub(super) fn split_into_pieces<T: bytemuck::Zeroable>(
-    storage: &mut Vec<T>,
+pub(super) fn split_into_pieces<'a, T: bytemuck::Zeroable + Send>(
+    job: &Job,
+    storage: &'a mut Vec<T>,
     lengths: impl Iterator<Item = usize> + Clone,
-) -> Result<Vec<&mut [T]>> {
+) -> Result<Vec<&'a mut [T]>> {
     let total: usize = lengths.clone().sum();
     if storage.len() < total {
-        *storage = crate::runtime::memory::zeros(total + total / 8, 1, "partial sums")?;
+        *storage = job.filled(
+            (total + total / 8, 1),
+            (1 << 17) / size_of::<T>(),
+            "partial sums",
+            || (),
+            |(), _, _| (),
+        )?;
     }
     let mut rest = &mut storage[..];
     Ok(lengths.filter_map(|length| rest.split_off_mut(..length)).collect())

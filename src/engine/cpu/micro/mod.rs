@@ -86,6 +86,9 @@ pub(super) trait MicroKernels<T: Real>: Send + Sync {
         pulls: &mut [Line<T>],
     );
 
+    /// scaled[k][b] ← factors[b] · lines[k][b].
+    fn scale(&self, lines: &[Line<T>], factors: &Line<T>, scaled: &mut [Line<T>]);
+
     /// totals[k][b] += factors[b] · lines[k][b].
     fn add_scaled(&self, lines: &[Line<T>], factors: &Line<T>, totals: &mut [Line<T>]);
 
@@ -186,6 +189,18 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
             Product::Difference => pull::<L, false>(*self, false, tile, range, sides, pulls),
             _ => pull::<L, true>(*self, product == Product::Dot, tile, range, sides, pulls),
         }
+    }
+
+    fn scale(&self, lines: &[Line<L::Real>], factors: &Line<L::Real>, scaled: &mut [Line<L::Real>]) {
+        self.enable(
+            #[inline(always)]
+            move || {
+                let factors = *factors;
+                for (line, scaled) in lines.iter().zip(scaled) {
+                    *scaled = Line(std::array::from_fn(|lane| factors.0[lane] * line.0[lane]));
+                }
+            },
+        );
     }
 
     fn add_scaled(&self, lines: &[Line<L::Real>], factors: &Line<L::Real>, totals: &mut [Line<L::Real>]) {
