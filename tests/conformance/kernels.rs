@@ -110,9 +110,11 @@ fn every_kernel_meets_the_contract() {
 #[test]
 fn single_pairs_at_every_distance() {
     let spread = Random::new(49).cloud(&[1; 80], 1).map(|_, row, _, value| value * 0.9_f64.powi(row as i32));
-    for kernel in [radial_kernels(&[0.6]), product_kernels(), vec![energy(), 0.6.into()]].concat() {
+    for kernel in [radial_kernels(&[0.6]), product_kernels(), vec![0.6.into()]].concat() {
         check(kernel, &spread, None);
     }
+    // Such a spread would send the energy kernel to f64.
+    check(energy(), &Random::new(50).cloud(&[1; 80], 2), None);
 }
 
 #[test]

@@ -19,11 +19,13 @@ pub(super) const FEW_TASKS: usize = 80;
 fn block_size(pairs: Pairs, tasks: usize) -> BlockSize {
     /// A block of this many lines stays in the L2 cache.
     const LINES_IN_CACHE: usize = 1024;
-    let balanced = (pairs.rows.layout.len() * pairs.columns.layout.len() / tasks).isqrt();
+    let side = |tasks: usize| (pairs.rows.layout.len() * pairs.columns.layout.len() / tasks).isqrt();
+    // Below four panels, passing results between cores costs so much that a small input makes do with 16 tasks.
+    let balanced = side(tasks).max(side(16).min(4));
     BlockSize { panels: balanced.min(LINES_IN_CACHE / pairs.rows.frame.dim()).clamp(2, 16), segments: 128 }
 }
 
-/// Calls `run` on each wave of tasks, of which a rectangle has at least about `tasks`. `result_bytes` is the size of a task's result.
+/// Calls `run` on each wave of tasks, of which a large rectangle has at least about `tasks`. `result_bytes` is the size of a task's result.
 pub(super) fn for_each_wave(
     job: &Job,
     pairs: Pairs,
