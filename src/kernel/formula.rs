@@ -40,10 +40,17 @@ pub(crate) trait Arithmetic: Copy {
         self.over(self.number(1.0), x)
     }
 
-    /// √x by multiplying, for formulas that leave the multipliers idle. Beside an exponential, `root` is faster.
+    /// [`Self::bounded`] of an x that is not negative. Kernels with a cusp never take the dot form, whose x can be.
     #[inline(always)]
-    fn multiplied_root(self, x: Self::Number) -> Self::Number {
-        self.root(x)
+    fn capped(self, x: Self::Number) -> Self::Number {
+        self.bounded(x)
+    }
+
+    /// Two factors of −2√x, found by multiplying, for formulas that leave the multipliers idle.
+    /// Beside an exponential, `root` is faster.
+    #[inline(always)]
+    fn root_factors(self, x: Self::Number) -> [Self::Number; 2] {
+        [self.root(x), self.number(-2.0)]
     }
 
     /// 1/√x.
@@ -212,7 +219,7 @@ formula! {
 formula! {
     /// e^(−√u), of u = r²/σ².
     Laplacian {}, |a, u|
-    value: a.decay(a.root(a.bounded(u))),
+    value: a.decay(a.root(a.capped(u))),
     slope: -0.5, {
         let r = a.root(a.bounded(u));
         a.unless_zero(u, a.over(a.decay(r), r))
@@ -229,7 +236,7 @@ formula! {
 formula! {
     /// 1/(1 + u^(p/2)), of u = r²/σ².
     Student { power: f64 }, |a, u|
-    let logarithm = a.log2(a.bounded(u));
+    let logarithm = a.log2(a.capped(u));
     value: a.reciprocal(a.plus(a.exp2(a.scaled(logarithm, 0.5 * power)), 1.0)),
     slope: -0.5 * power, {
         let (u, raised) = (a.bounded(u), a.exp2(a.scaled(a.log2(a.bounded(u)), 0.5 * power)));
@@ -241,7 +248,10 @@ formula! {
 formula! {
     /// [`Student`] at its default power of 1, which needs no logarithm.
     UnitStudent {}, |a, u|
-    value: a.reciprocal(a.plus(a.multiplied_root(a.bounded(u)), 1.0)),
+    value: {
+        let [root, factor] = a.root_factors(a.capped(u));
+        a.over(a.number(-2.0), a.times_plus(root, factor, a.number(-2.0)))
+    },
     slope: -0.5, a.unless_zero(u, a.over(a.whole_power(UnitStudent {}.value(a, u), 2), a.root(a.bounded(u))))
 }
 
@@ -275,7 +285,10 @@ formula! {
 formula! {
     /// −√u, of u = r²/σ²: the part of the energy kernel that depends on both points.
     MinusDistance {}, |a, u|
-    value: a.scaled(a.multiplied_root(u), -1.0),
+    value: {
+        let [root, factor] = a.root_factors(u);
+        a.times(a.scaled(root, 0.5), factor)
+    },
     or: a.scaled(a.root(u), -1.0),
     slope: -0.5, a.unless_zero(u, a.reciprocal_root(u))
 }

@@ -11,7 +11,8 @@ pub(crate) trait Elementary: Copy {
 
     fn over(self, divisor: Self) -> Self;
     fn root(self) -> Self;
-    fn bounded(self) -> Self;
+    fn at_least_zero(self) -> Self;
+    fn capped(self) -> Self;
     fn unless_zero(self, value: Self) -> Self;
     /// 2ⁿ in self = m · 2ⁿ, with √½ ≤ m < √2.
     fn nearest_power(self) -> Self;
@@ -48,9 +49,13 @@ macro_rules! elementary {
                 }
 
                 #[inline(always)]
-                fn bounded(self) -> Self {
-                    let positive = if self > 0.0 { self } else { 0.0 };
-                    if positive < $largest { positive } else { $largest }
+                fn at_least_zero(self) -> Self {
+                    if self > 0.0 { self } else { 0.0 }
+                }
+
+                #[inline(always)]
+                fn capped(self) -> Self {
+                    if self < $largest { self } else { $largest }
                 }
 
                 #[inline(always)]
@@ -106,10 +111,10 @@ fn by_lane<L: Lanes>(
     a
 }
 
-/// Refines `rough`, which is one of the estimates of √x and 1/√x.
+/// −2 times the factor by which a Newton step corrects estimates of √x and of 1/√x.
 #[inline(always)]
-fn newton_step<L: Lanes>(lanes: L, rough: L::Vector, root: L::Vector, reciprocal: L::Vector) -> L::Vector {
-    lanes.mul(lanes.scaled(rough, -0.5), lanes.mul_add(root, reciprocal, lanes.constant(-3.0)))
+fn correction<L: Lanes>(lanes: L, root: L::Vector, reciprocal: L::Vector) -> L::Vector {
+    lanes.mul_add(root, reciprocal, lanes.constant(-3.0))
 }
 
 impl<L: Lanes> Arithmetic for L {
@@ -146,16 +151,18 @@ impl<L: Lanes> Arithmetic for L {
     }
 
     #[inline(always)]
-    fn multiplied_root(self, x: L::Vector) -> L::Vector {
-        let Some(estimate) = self.rough_reciprocal_root(x) else { return self.root(x) };
+    fn root_factors(self, x: L::Vector) -> [L::Vector; 2] {
+        let Some(estimate) = self.rough_reciprocal_root(x) else {
+            return [self.root(x), self.constant(-2.0)];
+        };
         let root = self.mul(x, estimate);
-        newton_step(self, root, root, estimate)
+        [root, correction(self, root, estimate)]
     }
 
     #[inline(always)]
     fn reciprocal_root(self, x: L::Vector) -> L::Vector {
         let Some(estimate) = self.rough_reciprocal_root(x) else { return self.reciprocal(self.root(x)) };
-        newton_step(self, estimate, self.mul(x, estimate), estimate)
+        self.mul(self.scaled(estimate, -0.5), correction(self, self.mul(x, estimate), estimate))
     }
 
     #[inline(always)]
@@ -186,7 +193,12 @@ impl<L: Lanes> Arithmetic for L {
 
     #[inline(always)]
     fn bounded(self, x: L::Vector) -> L::Vector {
-        by_lane::<L>(x, x, |x, _| x.bounded())
+        by_lane::<L>(x, x, |x, _| x.at_least_zero().capped())
+    }
+
+    #[inline(always)]
+    fn capped(self, x: L::Vector) -> L::Vector {
+        by_lane::<L>(x, x, |x, _| x.capped())
     }
 
     #[inline(always)]
