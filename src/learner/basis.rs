@@ -224,20 +224,24 @@ impl<'a> Basis<'a> {
 
     /// The features of some examples: as they are trained on, and as they are predicted when held out.
     pub(super) fn features(&self, rows: &[usize]) -> Result<(Array2<f64>, Option<Array2<f64>>)> {
-        let rotated = |kernel| product(&self.centred(kernel, rows)?, &self.rotation);
-        let with_intercepts = |features: Array2<f64>| {
+        let with_intercepts = |features: &Array2<f64>, own: &[usize]| {
             let mut all = memory::matrix(rows.len(), self.fixed.ncols() + features.ncols(), "the features")?;
-            let (mut first, mut rest) = all.view_mut().split_at(Axis(1), self.fixed.ncols());
-            first.assign(&self.fixed.select(Axis(0), rows));
-            rest.assign(&features);
+            for (out, (&row, &own)) in all.rows_mut().into_iter().zip(rows.iter().zip(own)) {
+                let (mut first, mut rest) = out.split_at(Axis(0), self.fixed.ncols());
+                first.assign(&self.fixed.row(row));
+                rest.assign(&features.row(own));
+            }
             Ok(all)
+        };
+        let rotated = |kernel| {
+            let features = product(&self.centred(kernel, rows)?, &self.rotation)?;
+            with_intercepts(&features, &(0..rows.len()).collect::<Vec<usize>>())
         };
         let trained = self
             .known
             .as_ref()
-            .map_or_else(|| rotated(&self.kernels.all), |known| memory::rows_of(known, rows))?;
-        let held_out = self.kernels.cross_fitted.as_ref().map(|kernel| with_intercepts(rotated(kernel)?));
-        Ok((with_intercepts(trained)?, held_out.transpose()?))
+            .map_or_else(|| rotated(&self.kernels.all), |known| with_intercepts(known, rows))?;
+        Ok((trained, self.kernels.cross_fitted.as_ref().map(rotated).transpose()?))
     }
 
     /// The inner products of the features with the targets, under the weights.

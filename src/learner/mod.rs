@@ -116,7 +116,13 @@ pub(crate) type Losses<'a> = Box<dyn Fn(&Array2<f64>) -> Array1<f64> + Sync + 'a
 impl Examples<'_> {
     /// The position of the scores to keep, among those of fits from the most regularised to the least.
     fn choose(&self, job: &Job, held_out: &[Array2<f64>]) -> Result<usize> {
-        let losses = job.map(held_out.len(), |index, _| Ok((self.losses)(&held_out[index])))?;
+        /// The losses of fewer scores take less time than waking a thread.
+        const FEWEST_SHARED_SCORES: usize = 512;
+        let losses = if self.targets.len() < FEWEST_SHARED_SCORES {
+            held_out.iter().map(&self.losses).collect()
+        } else {
+            job.map(held_out.len(), |index, _| Ok((self.losses)(&held_out[index])))?
+        };
         let best = best(losses.iter().map(|losses| losses.sum()))?;
         let is_near = |losses: &Array1<f64>, best: &Array1<f64>| {
             let gaps = losses - best;

@@ -69,7 +69,7 @@ pub(crate) fn tune_in_blocks<'a>(
     };
     let (systems, projections): (Vec<Factors>, _) =
         (penalties.iter().map(system).collect(), basis.project(examples)?);
-    let solutions = job.map(systems.len(), |penalty, _| Ok(systems[penalty].solve(projections.clone())))?;
+    let solutions = systems.iter().map(|system| system.solve(projections.clone())).collect();
     let path = Path { basis, examples, systems, solutions };
     let mut held_out = path.held_out(job)?;
     let chosen = examples.choose(job, &held_out)?;

@@ -71,8 +71,9 @@ pub(crate) fn reused<T>(mut spare: Vec<T>, len: usize, what: &str) -> Result<Vec
 }
 
 /// Checks that a library which aborts on failure will find room for `rows * cols` values.
-pub(crate) fn probe<T: Zeroable>(rows: usize, cols: usize, what: &str) -> Result<()> {
-    zeros::<T>(rows, cols, what).map(|room| drop(std::hint::black_box(room)))
+pub(crate) fn probe<T>(rows: usize, cols: usize, what: &str) -> Result<()> {
+    let room = reserved::<T>(rows.saturating_mul(cols), what).map_err(|_| refusal::<T>(rows, cols, what));
+    room.map(|room| drop(std::hint::black_box(room)))
 }
 
 /// The elements of a matrix made by [`matrix`], row after row.

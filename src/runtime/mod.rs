@@ -6,6 +6,7 @@ mod error;
 mod exponential;
 #[allow(unsafe_code)]
 mod filling;
+mod householder;
 mod job;
 pub(crate) mod linear_algebra;
 pub(crate) mod memory;

@@ -8,18 +8,13 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd_scratch, tridiagonal_self_adjoint_evd};
 use faer::{Accum, MatMut, Par};
 use ndarray::Array2;
-use pulp::Simd;
 
+use super::householder::tridiagonalise;
 use super::linear_algebra::{LARGE_FROM, borrow, eigen, multiply_into, transposed};
 use super::memory::{self, flat, flat_mut};
-use super::{Job, Result, Tridiagonal, error, vectorised};
+use super::{Job, Result, Tridiagonal, error};
 
-/// A pass over the triangle has a band for each so many rows, up to a limit, however many threads there are.
-const ROWS_PER_BAND: usize = 128;
-const MOST_BANDS: usize = 16;
 const REFLECTIONS_PER_BLOCK: usize = 64;
-/// Rows of the triangle that share each load of the vectors.
-const ROWS_PER_PASS: usize = 4;
 const COLUMNS_PER_TASK: usize = 96;
 const WHAT: &str = "an eigendecomposition";
 
@@ -44,7 +39,7 @@ impl Reduction {
         let largest = flat(&matrix).iter().map(|value| value.abs().to_bits()).max().map(f64::from_bits);
         let unit = largest.filter(|unit| unit.is_normal()).unwrap_or(1.0);
         matrix *= unit.recip();
-        let (mut diagonal, mut below) = tridiagonalise(job, &mut matrix)?;
+        let Tridiagonal { mut diagonal, mut below } = tridiagonalise(job, &mut matrix)?;
         diagonal.iter_mut().chain(&mut below).for_each(|value| *value *= unit);
         Ok(Self { tridiagonal: Tridiagonal { diagonal, below }, reflections: matrix, unit })
     }
@@ -72,106 +67,6 @@ impl Reduction {
     fn undo(self, job: &Job, mut vectors: Array2<f64>, is_identity: bool) -> Result<Array2<f64>> {
         reflect(job, &self.reflections, &mut vectors, is_identity)?;
         transposed(job, &vectors, self.reflections)
-    }
-}
-
-/// Returns the diagonal and the entries below it. Row i becomes the v of the reflection I − v vᵀ that cleared that row.
-fn tridiagonalise(job: &Job, matrix: &mut Array2<f64>) -> Result<(Vec<f64>, Vec<f64>)> {
-    let size = matrix.nrows();
-    let (mut diagonal, mut below) = (vec![0.0; size], vec![0.0; size]);
-    // The rows still lack −(v wᵀ + w vᵀ) of the last reflection, which the pass for the next one adds.
-    let (mut v, mut w, mut parts) = (vec![0.0; size], vec![0.0; size], vec![0.0; MOST_BANDS * size]);
-    for last in (0..size).rev() {
-        job.poll()?;
-        let (mut above, row) = flat_mut(matrix)[..(last + 1) * size].split_at_mut(last * size);
-        (0..=last).for_each(|column| row[column] -= v[last] * w[column] + w[last] * v[column]);
-        diagonal[last] = row[last];
-        row[last..].fill(0.0);
-        let Some(previous) = last.checked_sub(1) else { break };
-        below[previous] = into_reflection(&mut row[..last]);
-
-        let (next, count) = (&row[..last], (last / ROWS_PER_BAND).clamp(1, MOST_BANDS));
-        let edge = |band: usize| (last as f64 * (band as f64 / count as f64).sqrt()) as usize;
-        let bands =
-            (0..count).map(|band| (edge(band), above.split_off_mut(..(edge(band + 1) - edge(band)) * size)));
-        job.for_each(bands.zip(parts.chunks_mut(size)), |((first, rows), image)| {
-            image[..last].fill(0.0);
-            let mut rows = rows.expect("the bands add up to the rows").chunks_exact_mut(ROWS_PER_PASS * size);
-            let mut index = first;
-            vectorised!(simd => {
-                for some in &mut rows {
-                    update_and_multiply::<_, ROWS_PER_PASS>(simd, some, index, [&v, &w, next], image);
-                    index += ROWS_PER_PASS;
-                }
-                for (row, index) in rows.into_remainder().chunks_mut(size).zip(index..) {
-                    update_and_multiply::<_, 1>(simd, row, index, [&v, &w, next], image);
-                }
-            });
-        })?;
-        v[..last].copy_from_slice(next);
-        w.fill(0.0);
-        for part in parts.chunks(size).take(count) {
-            w[..last].iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
-        }
-        let half = 0.5 * w.iter().zip(next).map(|(w, v)| w * v).sum::<f64>();
-        w.iter_mut().zip(next).for_each(|(w, v)| *w -= half * v);
-    }
-    Ok((diagonal, below))
-}
-
-/// Replaces x by the v that reflects it onto its last axis, and returns its coordinate there.
-fn into_reflection(x: &mut [f64]) -> f64 {
-    let (squares, end) = (x.iter().map(|value| value * value).sum::<f64>(), x[x.len() - 1]);
-    if squares < 1e-200 {
-        x.fill(0.0);
-        return 0.0;
-    }
-    let length = squares.sqrt().copysign(end);
-    x[x.len() - 1] += length;
-    let scale = (squares + length * end).sqrt().recip();
-    x.iter_mut().for_each(|value| *value *= scale);
-    -length
-}
-
-/// Subtracts v wᵀ + w vᵀ from the rows of the lower triangle from `first` on, and adds their part of the matrix times
-/// `next` to `image`.
-#[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "register arrays need indices that unroll to constants")]
-fn update_and_multiply<S: Simd, const ROWS: usize>(
-    simd: S,
-    rows: &mut [f64],
-    first: usize,
-    [v, w, next]: [&[f64]; 3],
-    image: &mut [f64],
-) {
-    let (size, count) = (rows.len() / ROWS, first / S::F64_LANES);
-    let mut sums = [simd.splat_f64s(0.0); ROWS];
-    let mut factors = [[0.0; 3]; ROWS];
-    let mut values: [&mut [S::f64s]; ROWS] = std::array::from_fn(|_| Default::default());
-    for (row, own) in rows.chunks_exact_mut(size).enumerate().take(ROWS) {
-        factors[row] = [-v[first + row], -w[first + row], next[first + row]];
-        values[row] = &mut S::as_mut_simd_f64s(own).0[..count];
-    }
-    let (vs, ws) = (&S::as_simd_f64s(v).0[..count], &S::as_simd_f64s(w).0[..count]);
-    let (nexts, images) = (&S::as_simd_f64s(next).0[..count], &mut S::as_mut_simd_f64s(image).0[..count]);
-    for at in 0..count {
-        let mut total = images[at];
-        for row in 0..ROWS {
-            let [by_w, by_v, by_row] = factors[row];
-            let value = simd.mul_add_f64s(simd.splat_f64s(by_w), ws[at], values[row][at]);
-            let value = simd.mul_add_f64s(simd.splat_f64s(by_v), vs[at], value);
-            total = simd.mul_add_f64s(simd.splat_f64s(by_row), value, total);
-            (values[row][at], sums[row]) = (value, simd.mul_add_f64s(value, nexts[at], sums[row]));
-        }
-        images[at] = total;
-    }
-    for (row, values) in rows.chunks_exact_mut(size).enumerate().take(ROWS) {
-        let ([by_w, by_v, by_row], mut sum) = (factors[row], simd.reduce_sum_f64s(sums[row]));
-        for column in count * S::F64_LANES..=first + row {
-            values[column] += by_w * w[column] + by_v * v[column];
-            sum += values[column] * next[column];
-            image[column] += if column < first + row { by_row * values[column] } else { sum };
-        }
     }
 }
 
@@ -214,7 +109,7 @@ fn reflect(job: &Job, reflections: &Array2<f64>, vectors: &mut Array2<f64>, is_i
         );
         Ok(partner)
     })?;
-    let scratch = || faer::Mat::<f64>::zeros(REFLECTIONS_PER_BLOCK, COLUMNS_PER_TASK);
+    let scratch = || faer::Mat::<f64>::zeros(REFLECTIONS_PER_BLOCK.min(size), COLUMNS_PER_TASK.min(size));
     let tasks = flat_mut(vectors).chunks_mut(COLUMNS_PER_TASK * size).enumerate();
     job.for_each_with(tasks, scratch, |amounts, (task, vectors)| {
         let count = vectors.len() / size;

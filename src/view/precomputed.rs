@@ -33,7 +33,9 @@ struct Precomputed {
 
 impl Precomputed {
     fn fit(engine: Engine, &References { training, positions, .. }: &References) -> Result<Fitted> {
-        let summaries = memory::block(&square(engine.job, training)?, positions, positions)?;
+        let all = square(engine.job, training)?;
+        let summaries =
+            if positions.len() == all.nrows() { all } else { memory::block(&all, positions, positions)? };
         let names = training.names().map(<[String]>::to_vec);
         Ok((Arc::new(Self { names, count: training.len(), references: positions.to_vec() }), summaries))
     }
@@ -89,8 +91,10 @@ fn rows(bags: &Bags, names: Option<&[String]>, count: usize) -> Result<Array2<f6
     );
     let columns = bags.find_features(names, count, "the precomputed kernel (its training bags)")?;
     let mut kernel = memory::matrix(height, count, "the kernel matrix")?;
-    for (mut out, row) in kernel.rows_mut().into_iter().zip(bags.rows()) {
-        out.iter_mut().zip(&columns).for_each(|(out, &column)| *out = bags.value(row.stored, column));
+    let mut values = vec![0.0; width];
+    for (out, row) in memory::flat_mut(&mut kernel).chunks_mut(count).zip(bags.rows()) {
+        bags.read(row.stored, &mut values);
+        out.iter_mut().zip(&columns).for_each(|(out, &column)| *out = values[column]);
     }
     Ok(kernel)
 }

@@ -95,8 +95,9 @@ impl<'a> Trainer<'a> {
     }
 
     fn repair(&self, job: &Job, kernel: &mut Array2<f64>) -> Result<Option<Repair>> {
-        let mut among = memory::rows_of(kernel, &self.references)?;
-        let repair = Repair::apply(job, &mut among)?;
+        let mut among =
+            (!kernel.is_square()).then(|| memory::rows_of(kernel, &self.references)).transpose()?;
+        let repair = Repair::apply(job, among.as_mut().unwrap_or(kernel))?;
         let share = repair.as_ref().map_or(0.0, |repair| repair.share);
         ensure!(
             share <= MOST_REPAIR,
@@ -104,7 +105,8 @@ impl<'a> Trainer<'a> {
             "the kernel matrix is far from positive semi-definite: {:.0}% of its spectrum is negative; is it a matrix of distances?",
             100.0 * share
         );
-        self.references.iter().zip(among.rows()).for_each(|(&bag, row)| kernel.row_mut(bag).assign(&row));
+        let rows = self.references.iter().zip(among.iter().flat_map(|among| among.rows()));
+        rows.for_each(|(&bag, row)| kernel.row_mut(bag).assign(&row));
         Ok(repair)
     }
 
