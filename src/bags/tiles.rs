@@ -62,15 +62,24 @@ impl Bags {
 }
 
 #[inline(always)]
-fn turn<T: Copy, U, const ROWS: usize>(
+fn turn<T: Element, U, const ROWS: usize>(
     (values, dim): (&[T], usize),
     stored: &[usize],
     convert: impl Fn(T) -> U,
     tile: &mut [[U; ROWS]; FEATURES_PER_TILE],
 ) {
-    for (lane, row) in (0..ROWS).zip(stored) {
-        for (line, &value) in tile.iter_mut().zip(&values[row * dim..][..FEATURES_PER_TILE]) {
-            line[lane] = convert(value);
+    // Copying these first lets all their cache misses overlap.
+    const TOGETHER: usize = 32;
+    let mut rows = [[T::zeroed(); FEATURES_PER_TILE]; TOGETHER];
+    for (stored, first) in stored.chunks(TOGETHER).zip((0..ROWS).step_by(TOGETHER)) {
+        for (copy, row) in rows.iter_mut().zip(stored) {
+            copy.copy_from_slice(&values[row * dim..][..FEATURES_PER_TILE]);
+        }
+        rows[stored.len()..].fill([T::zeroed(); FEATURES_PER_TILE]);
+        for (feature, line) in tile.iter_mut().enumerate() {
+            for (out, row) in line[first..][..TOGETHER].iter_mut().zip(&rows) {
+                *out = convert(row[feature]);
+            }
         }
     }
 }

@@ -28,6 +28,8 @@ use crate::runtime::{Job, Report, Result, memory};
 
 /// Beyond this, factoring K_zz could not be cancelled within a second.
 pub(crate) const MOST_LANDMARKS: usize = 2048;
+pub(crate) const FEWEST_LANDMARKS: usize = 128;
+const USUAL_LANDMARKS: usize = 512;
 /// This share of K_zz's diagonal is added to it. It caps the magnification of errors in B at 1000, so those of
 /// f32 sums stay near 1e-8 in G.
 const RIDGE: f64 = 1e-6;
@@ -125,6 +127,15 @@ impl Landmarks {
         })?;
         Ok(sums)
     }
+}
+
+/// The number of landmarks for so many points. Each costs points × features, so a large cohort of wide points gets fewer.
+pub(crate) fn usual_count(points: usize, dim: usize) -> usize {
+    /// The multiply-adds that are allowed for each point, or for all of them if that is more, which takes a few seconds.
+    const FOR_EACH: u64 = 1 << 17;
+    const FOR_ALL: u64 = 1 << 37;
+    (FOR_EACH.max(FOR_ALL / points as u64) / dim as u64)
+        .clamp(FEWEST_LANDMARKS as u64, USUAL_LANDMARKS as u64) as usize
 }
 
 fn points_per_slice(bags: &Bags) -> usize {

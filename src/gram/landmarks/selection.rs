@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::peaks::peaks;
 use super::sums::by_slices;
-use super::{Landmarks, Prepare, diagonal, points_per_slice, unchanged};
+use super::{Landmarks, Prepare, diagonal, points_per_slice, unchanged, usual_count};
 use crate::bags::{Bags, Naming, Transform, Values, print_of_point};
 use crate::engine::Engine;
 use crate::gram::PairSums;
@@ -33,10 +33,8 @@ pub(super) const REFERENCE_POINTS: usize = 128;
 /// The share of the points, from the lowest density up, that get the greatest chance.
 const RAREST_SHARE: f64 = 1e-3;
 const LANDMARKS_PER_PEAK: usize = 16;
-/// Seeking peaks compares this many pairs for each point of the bags, or fewer for wide points, so it costs an eighth of
-/// a usual embedding.
-const PEAK_PAIRS_PER_POINT: usize = 64;
-const PEAK_PAIRS_TIMES_FEATURES: usize = 1 << 14;
+/// Seeking peaks compares this many times fewer pairs than a usual embedding.
+const PEAK_ECONOMY: usize = 8;
 const LARGEST_PEAK_POOL: usize = 1 << 15;
 
 /// A sample of the points to choose landmarks from.
@@ -86,9 +84,7 @@ impl Candidates {
         if peak_count == 0 {
             return Ok(landmarks);
         }
-        let pairs = (PEAK_PAIRS_TIMES_FEATURES / self.points.dim())
-            .clamp(PEAK_PAIRS_PER_POINT / 4, PEAK_PAIRS_PER_POINT)
-            * self.population;
+        let pairs = usual_count(self.population, self.points.dim()) / PEAK_ECONOMY * self.population;
         let size = pairs.isqrt().clamp(SMALLEST_POOL, LARGEST_PEAK_POOL);
         let pool =
             self.points.subset(engine.job, &draw(&vec![1.0; self.points.len()], size, &mut self.random))?;

@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
 use super::{Channel, KernelMeans, Route, Scaling};
 use crate::bags::Bags;
 use crate::engine::Engine;
-use crate::gram::landmarks::{Candidates, Landmarks, candidate_counts};
+use crate::gram::landmarks::{Candidates, FEWEST_LANDMARKS, Landmarks, candidate_counts, usual_count};
 use crate::gram::size_bias;
 use crate::persist::{Part, Reader, Writer, require};
 use crate::runtime::linear_algebra::{add_inner_products, transposed_product};
@@ -18,8 +18,6 @@ use crate::view::{Input, References, SelfTerms, Shape};
 const MOST_EXACT_POINTS: usize = 1 << 14;
 /// Bags of this mean size lose nothing to landmarks, so their model need not keep their points.
 const LARGEST_EXACT_MEAN_SIZE: usize = 99;
-const FEWEST_LANDMARKS: usize = 128;
-const USUAL_LANDMARKS: usize = 512;
 /// Sampling leaves an error of about 1/√n among n points, so landmarks beyond a few times √n gain little.
 const LANDMARKS_PER_ROOT: usize = 2;
 /// Choosing this many takes too little time to save on.
@@ -29,8 +27,6 @@ const LANDMARKS_PER_PANEL: usize = 64;
 const POINTS_PER_LANDMARK: usize = 16;
 /// Whitening a bag costs the square of the number of landmarks, so many small bags get only this many between them.
 const LANDMARKS_TIMES_BAGS: usize = 1 << 20;
-/// A point costs landmarks × features, so wide points get fewer landmarks.
-const LANDMARKS_TIMES_FEATURES: usize = 1 << 17;
 /// Points on which the landmarks' own k(x, x) is measured.
 const PROBES: usize = 512;
 
@@ -44,14 +40,11 @@ pub(crate) fn landmark_count(bags: &Bags, given: Option<usize>) -> Result<usize>
     if bags.tally().is_some() || (points <= MOST_EXACT_POINTS && mean_size <= LARGEST_EXACT_MEAN_SIZE) {
         return Ok(0);
     }
+    let useful =
+        (LANDMARKS_PER_ROOT * points.isqrt()).max(CHEAP_LANDMARKS).min(usual_count(points, bags.dim()));
     let affordable = (LANDMARKS_TIMES_BAGS / bags.len())
         .max(2 * mean_size)
-        .min(LANDMARKS_TIMES_FEATURES / bags.dim())
-        .min(
-            (LANDMARKS_PER_ROOT * points.isqrt()).max(CHEAP_LANDMARKS) / LANDMARKS_PER_PANEL
-                * LANDMARKS_PER_PANEL,
-        )
-        .clamp(FEWEST_LANDMARKS, USUAL_LANDMARKS);
+        .clamp(FEWEST_LANDMARKS, useful - useful % LANDMARKS_PER_PANEL);
     Ok(affordable.min(points / POINTS_PER_LANDMARK))
 }
 
