@@ -3,7 +3,7 @@
 use ndarray::Array2;
 
 use super::{Points, Values, mention};
-use crate::runtime::linear_algebra::first_indefinite_row;
+use crate::runtime::cholesky::first_indefinite_row;
 use crate::runtime::{Job, Result, ensure, error};
 
 /// A kernel may miss symmetry by this share of its largest entry, as one rounded to six digits does.

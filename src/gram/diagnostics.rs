@@ -5,8 +5,7 @@ use ndarray::{Array2, Zip};
 use super::{into_distances, own_values};
 use crate::bags::{Bags, median};
 use crate::kernel::Kernel;
-use crate::runtime::linear_algebra::{cancellably, eigenvalues};
-use crate::runtime::{Dimension, Job, Report, Result, ensure, memory};
+use crate::runtime::{Dimension, Job, Reduction, Report, Result, ensure, memory};
 
 /// Eigenvalues of K/tr K below this are within the error of a Gram in double precision, and count as zero.
 const LEAST_EIGENVALUE: f64 = 1e-12;
@@ -34,7 +33,7 @@ impl Spectrum {
             "the kernel {outer} is zero or not finite between these bags"
         );
         density /= trace;
-        let mut values = cancellably(job, &density, eigenvalues)?;
+        let mut values = Reduction::new(job, density)?.eigenvalues(job)?;
         values.reverse();
         values.iter_mut().filter(|value| **value < LEAST_EIGENVALUE).for_each(|value| *value = 0.0);
         let total: f64 = values.iter().sum();

@@ -5,8 +5,9 @@
 use ndarray::{Array1, Array2, Axis, aview1, concatenate, s};
 
 use super::{Examples, Expansion, Kernels, spread};
+use crate::runtime::cholesky::parallel_inverse_root;
 use crate::runtime::linear_algebra::{
-    add_lower_square, cancellably, centre_columns, inverse_root, mirror_lower, parallel_product, product,
+    add_lower_square, cancellably, centre_columns, mirror_lower, parallel_product, product,
     pseudo_inverse_root, subtract_product, transposed_product,
 };
 use crate::runtime::{Job, Reduction, Result, Tridiagonal, memory};
@@ -102,8 +103,8 @@ impl<'a> Basis<'a> {
         centre_columns(among.view_mut());
         centre_columns(among.view_mut().reversed_axes());
         among.diag_mut().mapv_inplace(|value| value + JITTER * spread);
-        let mut whitening =
-            cancellably(job, &among, |among| inverse_root(among).or_else(|_| pseudo_inverse_root(among)))?;
+        let mut whitening = parallel_inverse_root(job, &among)?
+            .map_or_else(|| cancellably(job, &among, pseudo_inverse_root), Ok)?;
         // Coefficients that sum to zero make −D/2 as good as the inner products that D comes from.
         centre_columns(whitening.view_mut());
         let all: Vec<usize> = (0..count).collect();

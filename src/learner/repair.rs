@@ -3,7 +3,8 @@
 use ndarray::{Array2, s};
 
 use super::Expansion;
-use crate::runtime::linear_algebra::{compose, first_indefinite_row, product, transposed_product};
+use crate::runtime::cholesky::first_indefinite_row;
+use crate::runtime::linear_algebra::{compose, product, transposed_product};
 use crate::runtime::{Job, Result, parallel_eigen};
 
 /// Eigenvalues above minus this share of the largest are rounding, which the learners tolerate.

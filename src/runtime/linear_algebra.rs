@@ -14,7 +14,7 @@ pub(super) const LARGE_FROM: usize = 500;
 
 /// faer's products leave the upper halves of the AVX registers in use. Until those are cleared, each call of a function
 /// such as `exp`, here or in the host, costs a hundred cycles more on AMD's processors.
-fn clear_registers() {
+pub(super) fn clear_registers() {
     #[cfg(target_arch = "x86_64")]
     if let Some(simd) = pulp::x86::V3::try_new() {
         simd.avx._mm256_zeroupper();
@@ -224,13 +224,13 @@ pub(crate) fn weighted_projection(
     product(basis, &transposed_product(&weighted, values)?)
 }
 
-/// L⁻ᵀ, where L Lᵀ is the Cholesky factorisation of a positive definite matrix.
+/// L⁻ᵀ, where L Lᵀ is the Cholesky factorisation of a small positive definite matrix.
 pub(crate) fn inverse_root(matrix: &Array2<f64>) -> Result<Array2<f64>> {
     let size = matrix.nrows();
     memory::probe::<f64>(3 * size, size, "a Cholesky factorisation")?;
     let cholesky = borrow(matrix)
         .llt(Side::Lower)
-        .map_err(|_| error!(Numerical, "the kernel matrix of the landmarks is not positive definite"))?;
+        .map_err(|_| error!(Numerical, "a covariance matrix is not positive definite"))?;
     let mut root = memory::matrix(size, size, "a Cholesky factorisation")?;
     let inverse = MatMut::from_column_major_slice_mut(flat_mut(&mut root), size, size);
     faer::linalg::triangular_inverse::invert_lower_triangular(inverse, cholesky.L(), Par::Seq);
@@ -254,14 +254,6 @@ pub(crate) fn eigen(matrix: &Array2<f64>) -> Result<(Vec<f64>, Array2<f64>)> {
         .self_adjoint_eigen(Side::Lower)
         .map_err(|_| error!(Numerical, "the eigendecomposition of the kernel matrix did not converge"))?;
     Ok((eigen.S().column_vector().iter().copied().collect(), owned(eigen.U())))
-}
-
-/// The eigenvalues alone, which cost a fraction of [`eigen`].
-pub(crate) fn eigenvalues(matrix: &Array2<f64>) -> Result<Vec<f64>> {
-    memory::probe::<f64>(3 * matrix.nrows(), matrix.ncols(), "the eigenvalues")?;
-    borrow(matrix)
-        .self_adjoint_eigenvalues(Side::Lower)
-        .map_err(|_| error!(Numerical, "the eigenvalues of the kernel matrix did not converge"))
 }
 
 /// Runs a factorisation of `matrix`, and answers a cancellation at once however large that is.
@@ -293,39 +285,6 @@ pub(crate) fn shifted_inverse(matrix: &Array2<f64>, shift: f64) -> Result<(Array
     let (values, vectors) = eigen(matrix)?;
     let reciprocals: Vec<f64> = values.iter().map(|value| (value.max(0.0) + shift).recip()).collect();
     Ok((compose(&vectors, &reciprocals)?, -reciprocals.iter().map(|value| value.ln()).sum::<f64>()))
-}
-
-/// The row at which the Cholesky factorisation of the symmetric matrix + shift · I breaks down, if it does.
-pub(crate) fn first_indefinite_row(job: &Job, matrix: &Array2<f64>, shift: f64) -> Result<Option<usize>> {
-    // Block by block, so that the caller can cancel.
-    const BLOCK: usize = 128;
-    let size = matrix.nrows();
-    let mut copy = memory::matrix(size, size, "a factorisation")?;
-    copy.assign(matrix);
-    copy.diag_mut().mapv_inplace(|value| value + shift);
-    for first in (0..size).step_by(BLOCK) {
-        job.advance(first as f64 / size as f64)?;
-        let width = BLOCK.min(size - first);
-        let (top, below) = flat_mut(&mut copy)[first * size..].split_at_mut(width * size);
-        let (done, rest) = MatMut::from_row_major_slice_mut(top, width, size).split_at_col_mut(first);
-        let (done, mut corner) = (done.as_ref(), rest.subcols_mut(0, width));
-        multiply_into(corner.as_mut(), Accum::Add, done, done.transpose(), -1.0);
-        let cholesky = match corner.llt(Side::Lower) {
-            Ok(cholesky) => cholesky,
-            Err(faer::linalg::solvers::LltError::NonPositivePivot { index }) => {
-                return Ok(Some(first + index));
-            }
-        };
-        job.for_each(below.chunks_mut(BLOCK * size), |rows| {
-            let (own, rest) =
-                MatMut::from_column_major_slice_mut(rows, size, rows.len() / size).split_at_row_mut(first);
-            let mut panel = rest.subrows_mut(0, width);
-            multiply_into(panel.as_mut(), Accum::Add, done, own.as_ref(), -1.0);
-            cholesky.L().solve_lower_triangular_in_place(panel);
-            clear_registers();
-        })?;
-    }
-    Ok(None)
 }
 
 /// The weighted mean of each column.

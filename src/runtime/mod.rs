@@ -1,5 +1,6 @@
 //! What every call needs: errors, options, threads, progress, cancelling and reports.
 
+pub(crate) mod cholesky;
 #[allow(unsafe_code)]
 mod crew;
 mod error;

@@ -54,13 +54,23 @@ impl Reduction {
 
     /// The eigenvalues, rising, and the eigenvectors as columns.
     pub(crate) fn eigen(self, job: &Job) -> Result<(Vec<f64>, Array2<f64>)> {
+        let (values, vectors) = self.decompose(job, ComputeEigenvectors::Yes)?;
+        Ok((values, self.undo(job, vectors, false)?))
+    }
+
+    /// The eigenvalues alone, which cost a fraction of [`Self::eigen`].
+    pub(crate) fn eigenvalues(&self, job: &Job) -> Result<Vec<f64>> {
+        Ok(self.decompose(job, ComputeEigenvectors::No)?.0)
+    }
+
+    fn decompose(&self, job: &Job, wanted: ComputeEigenvectors) -> Result<(Vec<f64>, Array2<f64>)> {
         let Tridiagonal { diagonal, below } = &self.tridiagonal;
         let [diagonal, below] =
             [diagonal, below].map(|all| all.iter().map(|value| value / self.unit).collect::<Vec<f64>>());
         let is_large = diagonal.len() >= LARGE_FROM;
-        let decompose = move || tridiagonal_eigen(&diagonal, &below);
+        let decompose = move || tridiagonal_eigen(&diagonal, &below, wanted);
         let (values, vectors) = if is_large { job.abandonable(decompose) } else { decompose() }?;
-        Ok((values.iter().map(|value| value * self.unit).collect(), self.undo(job, vectors, false)?))
+        Ok((values.iter().map(|value| value * self.unit).collect(), vectors))
     }
 
     /// Q times the transpose of `vectors`.
@@ -70,17 +80,22 @@ impl Reduction {
     }
 }
 
-/// The eigenvalues, rising, and the eigenvectors as rows.
-fn tridiagonal_eigen(diagonal: &[f64], below: &[f64]) -> Result<(Vec<f64>, Array2<f64>)> {
+/// The eigenvalues, rising, and any eigenvectors that are wanted, as rows.
+fn tridiagonal_eigen(
+    diagonal: &[f64],
+    below: &[f64],
+    wanted: ComputeEigenvectors,
+) -> Result<(Vec<f64>, Array2<f64>)> {
     let size = diagonal.len();
-    let (mut values, mut vectors) = (vec![0.0; size], memory::matrix(size, size, WHAT)?);
-    let room = self_adjoint_evd_scratch::<f64>(size, ComputeEigenvectors::Yes, Par::Seq, Default::default());
+    let count = if wanted == ComputeEigenvectors::Yes { size } else { 0 };
+    let (mut values, mut vectors) = (vec![0.0; size], memory::matrix(count, size, WHAT)?);
+    let room = self_adjoint_evd_scratch::<f64>(size, wanted, Par::Seq, Default::default());
     let mut room = MemBuffer::try_new(room).map_err(|_| memory::refusal::<f64>(4 * size, size, WHAT))?;
     tridiagonal_self_adjoint_evd(
         DiagRef::from_slice(diagonal),
         DiagRef::from_slice(below),
         DiagMut::from_slice_mut(&mut values),
-        Some(MatMut::from_column_major_slice_mut(flat_mut(&mut vectors), size, size)),
+        (count > 0).then(|| MatMut::from_column_major_slice_mut(flat_mut(&mut vectors), size, size)),
         Par::Seq,
         MemStack::new(&mut room),
         Default::default(),

@@ -23,10 +23,11 @@ use super::PairSums;
 use crate::bags::{Bags, Transform};
 use crate::engine::{Engine, Precision};
 use crate::kernel::Kernel;
-use crate::runtime::linear_algebra::{inverse_root, product_with_transpose, times_upper_triangle};
-use crate::runtime::{Job, Report, Result, memory};
+use crate::runtime::cholesky::parallel_inverse_root;
+use crate::runtime::linear_algebra::{product_with_transpose, times_upper_triangle};
+use crate::runtime::{Job, Report, Result, error, memory};
 
-/// Beyond this, factoring K_zz could not be cancelled within a second.
+/// Whitening a bag costs the square of their number, and factoring K_zz the cube.
 pub(crate) const MOST_LANDMARKS: usize = 2048;
 pub(crate) const FEWEST_LANDMARKS: usize = 128;
 const USUAL_LANDMARKS: usize = 512;
@@ -89,7 +90,11 @@ impl Landmarks {
             let least = RIDGE * gram.diag().mean().filter(|&mean| mean > 0.0).unwrap_or(1.0);
             gram.diag_mut().mapv_inplace(|value| value + RIDGE * value.max(least));
         }
-        let whitenings = job.map(grams.len(), |kernel, _| inverse_root(&grams[kernel]))?;
+        let whitenings = job.map_jobs(grams.len(), |job, kernel| {
+            parallel_inverse_root(job, &grams[kernel])?.ok_or_else(|| {
+                error!(Numerical, "the kernel matrix of the landmarks is not positive definite")
+            })
+        })?;
         Ok(self.whitenings.get_or_init(|| whitenings))
     }
 
