@@ -1,10 +1,14 @@
 //! Count bags from counts as callers hold them.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Bags, Grouping, Items, Naming, Points, Tally, Values, features, item_space, mention};
-use crate::runtime::{Error, Job, Result, Settings, ensure, error, listing, memory, vectorised};
+use super::entries::{Entries, Entry, Fault, Marks, Purpose, lines_of, zipped};
+use super::{
+    Bags, Grouping, Items, Naming, Points, Tally, Values, features, for_points, item_space, mention,
+};
+use crate::runtime::{Error, Job, Result, Settings, ensure, error, listing};
 
 /// A bags × items matrix of counts, or of any weights that are not negative. Positions count from 0.
 /// Entries may come in any order, and repeated ones add. Where `counts` is `None`, each entry counts 1.
@@ -45,7 +49,6 @@ pub enum ItemSpace<'a> {
 }
 
 const MOST_ITEMS: usize = u32::MAX as usize;
-const ENTRIES_PER_POLL: usize = 1 << 16;
 
 /// The shape and names of the counts.
 struct Table<'a> {
@@ -53,13 +56,6 @@ struct Table<'a> {
     shape: (usize, usize),
     naming: Naming,
     item_names: Option<Vec<String>>,
-}
-
-/// The entries that are not zero, bag after bag.
-struct Entries {
-    offsets: Vec<usize>,
-    items: Vec<u32>,
-    counts: Vec<f64>,
 }
 
 pub(crate) fn build_counts(job: &Job, counts: Counts, space: ItemSpace, settings: Settings) -> Result<Bags> {
@@ -77,7 +73,7 @@ pub(crate) fn build_counts(job: &Job, counts: Counts, space: ItemSpace, settings
         "items that are given by id need \"item_names\", to say which row of the coordinates or kernel is which"
     );
     let mut entries = table.read(counts)?;
-    let draws = table.normalise(&mut entries)?;
+    let draws = table.draws(&mut entries)?;
     let Entries { offsets, items: entries, counts: weights } = entries;
 
     let Table { shape: (_, count), mut naming, item_names: names, .. } = table;
@@ -98,35 +94,42 @@ pub(crate) fn build_counts(job: &Job, counts: Counts, space: ItemSpace, settings
 
 impl Table<'_> {
     fn read(&mut self, counts: Counts) -> Result<Entries> {
-        let count_at = |counts: Option<&[f64]>, entry: usize| counts.map_or(1.0, |all| all[entry]);
+        fn part<'a>(counts: Option<&'a [f64]>, range: &Range<usize>) -> Option<&'a [f64]> {
+            counts.map(|all| &all[range.clone()])
+        }
         match counts {
             Counts::Dense(matrix) => {
                 self.start(matrix.shape())?;
-                let mut entries = Vec::new();
-                matrix.try_for_each_nonzero(|(bag, item), count| {
-                    if entries.len().is_multiple_of(ENTRIES_PER_POLL) {
-                        self.job.poll()?;
-                    }
-                    entries.try_reserve(1).map_err(|_| error!(Memory, "not enough memory for the counts"))?;
-                    entries.push((bag, item, count));
-                    Ok(())
-                })?;
-                self.by_bag(entries.iter().copied())
+                for_points!(matrix, matrix => {
+                    let marks = Marks::new(self.job, matrix)?;
+                    self.by_bag(marks.end(), |range, _| marks.entries(range))
+                })
             }
             Counts::ByBag { item_count, offsets, items, counts } => {
-                let places = compressed(offsets, items, counts)?;
+                check_compressed(offsets, items.len(), counts)?;
                 self.start((offsets.len() - 1, item_count))?;
-                self.by_bag(places.map(|(bag, entry)| (bag, items[entry], count_at(counts, entry))))
+                self.by_bag(items.len(), |range, _| {
+                    zipped(lines_of(offsets, range.clone()), &items[range.clone()], part(counts, &range))
+                })
             }
             Counts::ByItem { bag_count, offsets, bags, counts } => {
-                let places = compressed(offsets, bags, counts)?;
+                check_compressed(offsets, bags.len(), counts)?;
                 self.start((bag_count, offsets.len() - 1))?;
-                self.by_bag(places.map(|(item, entry)| (bags[entry], item, count_at(counts, entry))))
+                self.by_bag(bags.len(), |range, purpose| {
+                    let items = if purpose == Purpose::Counting {
+                        vec![0; range.len()]
+                    } else {
+                        lines_of(offsets, range.clone())
+                    };
+                    zipped(&bags[range.clone()], items, part(counts, &range))
+                })
             }
             Counts::Triplets { shape, bags, items, counts } => {
                 check_lengths(bags.len(), items.len(), counts)?;
                 self.start(shape)?;
-                self.by_bag((0..bags.len()).map(|entry| (bags[entry], items[entry], count_at(counts, entry))))
+                self.by_bag(bags.len(), |range, _| {
+                    zipped(&bags[range.clone()], &items[range.clone()], part(counts, &range))
+                })
             }
             Counts::Ids { bags, items, counts } => {
                 let (bags, names) = bags.positions(self.job, "bag", self.naming.names.as_deref())?;
@@ -204,72 +207,26 @@ impl Table<'_> {
         )
     }
 
-    /// Checks each bag, item and count, and orders them by bag.
-    fn by_bag(&self, given: impl Iterator<Item = (usize, usize, f64)> + Clone) -> Result<Entries> {
-        let (bags, item_count) = self.shape;
-        let mut offsets = memory::zeros::<usize>(bags.saturating_add(1), 1, "the bags")?;
-        given.clone().enumerate().try_for_each(|(entry, (bag, item, count))| {
-            if bag >= bags || item >= item_count || !(0.0..f64::INFINITY).contains(&count) {
-                return Err(self.refusal(bag, item, count));
-            }
-            offsets[bag + 1] += usize::from(count > 0.0);
-            if entry % ENTRIES_PER_POLL == 0 { self.job.poll() } else { Ok(()) }
-        })?;
-        if let Some(bag) = offsets[1..].iter().position(|&size| size == 0) {
-            return Err(error!(Data, "bag {} is empty: all its counts are zero", self.bag(bag)));
-        }
-        // Each bag's slot holds its start, and has moved to its end once its entries are placed.
-        let total = offsets[1..].iter_mut().fold(0, |start, slot| start + std::mem::replace(slot, start));
-        let mut items = memory::zeros(total, 1, "the counts")?;
-        let mut counts = memory::zeros(total, 1, "the counts")?;
-        given.filter(|entry| entry.2 > 0.0).for_each(|(bag, item, count)| {
-            let place = offsets[bag + 1];
-            offsets[bag + 1] += 1;
-            (items[place], counts[place]) = (item as u32, count);
-        });
-        Ok(Entries { offsets, items, counts })
+    /// Checks the entries, which are `given` for any range of `0..end`, and orders them by bag.
+    fn by_bag<Given: Iterator<Item = Entry>>(
+        &self,
+        end: usize,
+        given: impl Fn(Range<usize>, Purpose) -> Given + Sync,
+    ) -> Result<Entries> {
+        Entries::by_bag(self.job, self.shape, end, given)?.map_err(|fault| match fault {
+            Fault::Entry((bag, item, count)) => self.refusal(bag, item, count),
+            Fault::EmptyBag(bag) => error!(Data, "bag {} is empty: all its counts are zero", self.bag(bag)),
+        })
     }
 
-    /// Orders each bag's items, adds repeated ones, and turns counts into weights. Returns each bag's draws.
-    fn normalise(&self, Entries { offsets, items, counts }: &mut Entries) -> Result<Vec<f64>> {
-        let (mut draws, mut start, mut unordered) = (Vec::new(), 0, Vec::new());
-        for bag in 0..self.shape.0 {
-            self.job.poll()?;
-            let given = std::mem::replace(&mut start, offsets[bag + 1])..start;
-            let first = offsets[bag];
-            let mut end = first + given.len();
-            if given.start != first || !items[given.clone()].is_sorted_by(|low, high| low < high) {
-                // The bits of a positive count sort as it does.
-                unordered.clear();
-                unordered.extend(given.map(|entry| (items[entry], counts[entry].to_bits())));
-                unordered.sort_unstable();
-                end = first;
-                for repeats in unordered.chunk_by(|first, second| first.0 == second.0) {
-                    items[end] = repeats[0].0;
-                    counts[end] = repeats.iter().map(|entry| f64::from_bits(entry.1)).sum();
-                    end += 1;
-                }
-            }
-            offsets[bag + 1] = end;
-            let (total, whole) = vectorised!(_simd => into_shares(&mut counts[first..end]));
-            ensure!(total.is_finite(), Data, "the counts of bag {} overflow; rescale them", self.bag(bag));
-            draws.push(if whole { total } else { 0.0 });
+    /// Turns counts into weights, and returns each bag's draws.
+    fn draws(&self, entries: &mut Entries) -> Result<Vec<f64>> {
+        let totals = entries.normalise(self.job)?;
+        if let Some(bag) = totals.iter().position(|total| !total.sum.is_finite()) {
+            return Err(error!(Data, "the counts of bag {} overflow; rescale them", self.bag(bag)));
         }
-        items.truncate(offsets[self.shape.0]);
-        counts.truncate(items.len());
-        Ok(draws)
+        Ok(totals.iter().map(|total| if total.is_whole { total.sum } else { 0.0 }).collect())
     }
-}
-
-/// Divides counts by their total. Returns that, and whether all were whole.
-#[inline(always)]
-fn into_shares(counts: &mut [f64]) -> (f64, bool) {
-    let (total, mut whole) = (counts.iter().sum::<f64>(), true);
-    for count in counts {
-        whole &= count.trunc() == *count;
-        *count /= total;
-    }
-    (total, whole)
 }
 
 fn check_lengths(bags: usize, items: usize, counts: Option<&[f64]>) -> Result<()> {
@@ -282,23 +239,13 @@ fn check_lengths(bags: usize, items: usize, counts: Option<&[f64]>) -> Result<()
     Ok(())
 }
 
-/// For each of a compressed matrix's entries, the row or column that it lies in, and its number.
-fn compressed(
-    offsets: &[usize],
-    positions: &[usize],
-    counts: Option<&[f64]>,
-) -> Result<impl Iterator<Item = (usize, usize)> + Clone> {
-    let entries = positions.len();
+fn check_compressed(offsets: &[usize], entries: usize, counts: Option<&[f64]>) -> Result<()> {
     ensure!(
         offsets.first() == Some(&0) && offsets.is_sorted() && offsets.last() == Some(&entries),
         Argument,
         "offsets must start at 0, never fall, and end at the number of entries, {entries}"
     );
-    check_lengths(entries, entries, counts)?;
-    Ok(offsets
-        .windows(2)
-        .enumerate()
-        .flat_map(|(line, ends)| (ends[0]..ends[1]).map(move |entry| (line, entry))))
+    check_lengths(entries, entries, counts)
 }
 
 impl Ids<'_> {

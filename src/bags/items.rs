@@ -26,21 +26,6 @@ pub(crate) struct Tally {
     pub(crate) draws: Arc<[f64]>,
 }
 
-/// Bags as rows of weights on the items that they use.
-pub(crate) struct Usage {
-    /// The items in use, rising.
-    pub(crate) items: Vec<usize>,
-    pub(crate) offsets: Vec<usize>,
-    /// A position in `items`, and its weight.
-    pub(crate) entries: Vec<(u32, f64)>,
-}
-
-impl Usage {
-    pub(crate) fn bags(&self) -> impl ExactSizeIterator<Item = &[(u32, f64)]> {
-        self.offsets.windows(2).map(|ends| &self.entries[ends[0]..ends[1]])
-    }
-}
-
 impl Items {
     /// The place of each `wanted` item among the `count` items of `owner`: by name if both have names, and by position
     /// if neither has, or if the names are just the positions.
@@ -198,27 +183,10 @@ impl Bags {
         Self { values, weights, dim, starts, offsets, features: None, tally: Some(tally), ..self.clone() }
     }
 
-    /// The weights of count bags, over just the items that they use.
-    pub(crate) fn usage(&self) -> Result<Usage> {
-        /// With more items than this for each entry, as hashed ids have, sorting beats a table of all items.
-        const MOST_ITEMS_PER_ENTRY: usize = 64;
-        let count = self.item_count().expect("only count bags have items");
-        let mut entries = memory::reserved(self.point_count(), "the counts")?;
-        let mut items: Vec<usize>;
-        if count / MOST_ITEMS_PER_ENTRY > self.point_count() {
-            items = memory::reserved(self.point_count(), "the items")?;
-            items.extend(self.rows().map(|row| row.stored));
-            items.sort_unstable();
-            items.dedup();
-            let place = |stored| items.partition_point(|&item| item < stored) as u32;
-            entries.extend(self.rows().map(|row| (place(row.stored), row.weight)));
-        } else {
-            let mut place = memory::zeros::<u32>(count, 1, "the items")?;
-            self.rows().for_each(|row| place[row.stored] = 1);
-            items = (0..count).filter(|&item| place[item] == 1).collect();
-            items.iter().zip(0..).for_each(|(&item, position)| place[item] = position);
-            entries.extend(self.rows().map(|row| (place[row.stored], row.weight)));
-        }
-        Ok(Usage { items, offsets: self.offsets.to_vec(), entries })
+    /// The items of a count bag, and their weights unless those are equal.
+    pub(crate) fn entries_of(&self, bag: usize) -> (&[u32], Option<&[f64]>) {
+        let items = &self.tally().expect("only count bags have items").entries;
+        let entries = self.starts[bag]..self.starts[bag] + self.size(bag);
+        (&items[entries.clone()], self.weights.as_ref().map(|weights| &weights[entries]))
     }
 }

@@ -152,35 +152,6 @@ impl Points<'_> {
         for_points!(self, view => view.dim())
     }
 
-    /// Visits each value but zeros with its row and column, in the order that they lie in memory.
-    pub(super) fn try_for_each_nonzero(
-        self,
-        visit: impl FnMut((usize, usize), f64) -> crate::Result<()>,
-    ) -> crate::Result<()> {
-        fn each<T: Element>(
-            view: ArrayView2<T>,
-            mut visit: impl FnMut((usize, usize), f64) -> crate::Result<()>,
-        ) -> crate::Result<()> {
-            let by_column = view.strides()[0].unsigned_abs() < view.strides()[1].unsigned_abs();
-            let lines = if by_column { view.reversed_axes() } else { view };
-            for (outer, line) in lines.rows().into_iter().enumerate() {
-                let line = line.as_standard_layout();
-                let parts = line.as_slice().expect("it has the standard layout").chunks(64);
-                for (part, first) in parts.zip((0..).step_by(64)) {
-                    let mut found = crate::runtime::vectorised!(_simd => nonzero_bits(part));
-                    while found != 0 {
-                        let place = found.trailing_zeros() as usize;
-                        let index = if by_column { (first + place, outer) } else { (outer, first + place) };
-                        visit(index, part[place].widen())?;
-                        found &= found - 1;
-                    }
-                }
-            }
-            Ok(())
-        }
-        for_points!(self, view => each(view, visit))
-    }
-
     pub(crate) fn to_f64(self, what: &str) -> crate::Result<Array2<f64>> {
         fn widen<T: Element>(from: ArrayView2<T>, to: &mut Array2<f64>) {
             to.zip_mut_with(&from, |wide, value| *wide = value.widen());
@@ -189,16 +160,6 @@ impl Points<'_> {
         for_points!(self, view => widen(view, &mut wide));
         Ok(wide)
     }
-}
-
-/// A bit for each of up to 64 values, which is set unless it is zero.
-#[inline(always)]
-fn nonzero_bits<T: Element>(values: &[T]) -> u64 {
-    let mut bits = 0;
-    for (place, value) in values.iter().enumerate() {
-        bits |= u64::from(value.widen() != 0.0) << place;
-    }
-    bits
 }
 
 #[cfg(test)]

@@ -43,7 +43,7 @@ pub(super) fn complete(settings: Settings, bags: &Bags) -> Result<Options> {
     let paper = settings.choice("preset") == "paper";
     options.remove("when_stopped");
     options.set("encoder", if table { "table" } else { "network" })?;
-    let exact = table && !settings.is_set("batch_points") && bags.usage()?.items.len() <= MOST_EXACT_ITEMS;
+    let exact = table && !settings.is_set("batch_points") && bags.census()?.items.len() <= MOST_EXACT_ITEMS;
     let default = |column: &[f64; 4]| column[usize::from(table) + 2 * usize::from(paper)];
     let number = |wanted: &str| {
         let column = &DEFAULTS.iter().find(|(name, _)| *name == wanted).expect("the option has defaults").1;

@@ -2,6 +2,7 @@
 //!
 //! Each function is sound if its pointer is NULL or valid, for the stated extent, until the export returns.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
 use std::path::Path;
 
@@ -40,12 +41,15 @@ pub(super) unsafe fn optional_array<'a, T>(
 }
 
 /// A position beyond `usize` becomes the largest, which is out of every range.
-pub(super) unsafe fn positions(pointer: *const u64, len: usize, name: &str) -> Result<Vec<usize>> {
+pub(super) unsafe fn positions<'a>(pointer: *const u64, len: usize, name: &str) -> Result<Cow<'a, [usize]>> {
     // SAFETY: passed on from the caller.
     let given = unsafe { array(pointer, len, name) }?;
+    if size_of::<usize>() == size_of::<u64>() {
+        return Ok(Cow::Borrowed(bytemuck::cast_slice(given)));
+    }
     let mut positions = memory::reserved(len, name)?;
     positions.extend(given.iter().map(|&position| usize::try_from(position).unwrap_or(usize::MAX)));
-    Ok(positions)
+    Ok(Cow::Owned(positions))
 }
 
 unsafe fn c_string<'a>(pointer: *const c_char, name: &str) -> Result<&'a CStr> {

@@ -3,9 +3,9 @@
 use distkern::ndarray::{Array2, array};
 use distkern::{Bags, Counts, ErrorKind, Ids, ItemSpace, Kernel, Options, Persist};
 
-use crate::common::{Random, assert_refused, context, gap, names};
+use crate::common::{Random, assert_refused, context, context_with_threads, gap, names};
 use crate::options;
-use crate::support::{between_rows, counts, dense, gram, word};
+use crate::support::{between_rows, counts, dense, gram, weights, word};
 
 #[test]
 fn every_layout_gives_the_same_bags() {
@@ -70,6 +70,51 @@ fn a_long_table_names_its_bags_and_items() {
         ErrorKind::Data,
         &["oak"],
     );
+}
+
+#[test]
+fn large_matrices_give_the_same_entries_on_any_number_of_threads() {
+    let mut counts = counts(&mut Random::new(4), 37, 21_001, 0.1);
+    counts.columns_mut().into_iter().step_by(3).for_each(|mut column| column.fill(0.0));
+    let expected: Vec<f64> = weights(&counts)
+        .indexed_iter()
+        .filter(|entry| *entry.1 > 0.0)
+        .flat_map(|((_, item), &weight)| [item as f64, weight])
+        .collect();
+    let turned = counts.t().as_standard_layout().into_owned();
+    // Rows of `matrix`, compressed with a few of their zeros.
+    let compress = |matrix: &Array2<f64>| {
+        let (mut offsets, mut positions, mut values) = (vec![0], Vec::new(), Vec::new());
+        for row in matrix.rows() {
+            let kept = row.iter().enumerate().filter(|&(at, &count)| count > 0.0 || at % 50 == 40);
+            for (at, &count) in kept {
+                positions.push(at);
+                values.push(count);
+            }
+            offsets.push(positions.len());
+        }
+        (offsets, positions, values)
+    };
+    let (rows, mut columns) = (compress(&counts), compress(&turned));
+    fn by_item((offsets, bags, counts): &(Vec<usize>, Vec<usize>, Vec<f64>)) -> Counts<'_> {
+        Counts::ByItem { bag_count: 37, offsets, bags, counts: Some(counts) }
+    }
+    let build =
+        |threads, counts| context_with_threads(threads).count_bags(counts, ItemSpace::Identity, &options!());
+    let by_bag =
+        Counts::ByBag { item_count: 21_001, offsets: &rows.0, items: &rows.1, counts: Some(&rows.2) };
+    for layout in
+        [Counts::Dense((&counts).into()), Counts::Dense(turned.t().into()), by_bag, by_item(&columns)]
+    {
+        for threads in [1, 3] {
+            assert!(build(threads, layout).unwrap().to_entries().unwrap().iter().eq(&expected));
+        }
+    }
+    let last = columns.2.len() - 1;
+    columns.2[last] = -1.0;
+    let item = format!("item {}", columns.0.partition_point(|&start| start <= last) - 1);
+    let refused = context_with_threads(3).count_bags(by_item(&columns), ItemSpace::Identity, &options!());
+    assert_refused(refused, ErrorKind::Data, &[&item]);
 }
 
 #[test]
