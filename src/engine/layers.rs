@@ -13,6 +13,13 @@ pub(crate) struct Batch {
     pub(crate) weights: Option<Vec<f64>>,
 }
 
+impl Batch {
+    /// The weight of a row whose bag has `size` rows.
+    pub(crate) fn weight(&self, row: usize, size: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0 / size as f64, |weights| weights[row])
+    }
+}
+
 /// The constants of one Adam update.
 #[derive(Clone, Copy)]
 pub(crate) struct AdamStep {
@@ -128,7 +135,7 @@ pub(crate) trait Layers: Losses {
 }
 
 /// Refuses a network's output, or sums over that output, once training has overflowed.
-pub(super) fn ensure_finite_output(finite: bool) -> Result<()> {
+pub(crate) fn ensure_finite_output(finite: bool) -> Result<()> {
     ensure!(
         finite,
         Numerical,

@@ -1,4 +1,5 @@
-//! Aligned lines of numbers, with their arithmetic on any instruction set. Every set gives the same bits.
+//! Aligned lines of numbers, with their arithmetic on any instruction set. Every set gives the same bits,
+//! except from `multiply_add` on a CPU that cannot fuse it.
 
 use std::ops::{AddAssign, Mul, Sub};
 
@@ -11,6 +12,29 @@ use super::panels::PANEL;
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
 pub(crate) struct Line<T, const W: usize = PANEL>(pub(crate) [T; W]);
+
+/// Evaluates `$body` with the constant `$lanes` as the number of `$real`s in one register of `$simd`, or in 32 bytes
+/// if that is more. It serves loops that would run out of registers on whole lines.
+macro_rules! for_register_lanes {
+    ($simd:ty, $real:ty, $lanes:ident => $body:expr) => {
+        match const { (if size_of::<<$simd>::f32s>() == 64 { 64 } else { 32 }) / size_of::<$real>() } {
+            16 => {
+                const $lanes: usize = 16;
+                $body
+            }
+            8 => {
+                const $lanes: usize = 8;
+                $body
+            }
+            _ => {
+                const $lanes: usize = 4;
+                $body
+            }
+        }
+    };
+}
+
+pub(crate) use for_register_lanes;
 
 /// Applies an operation on vectors along some lines.
 #[inline(always)]
@@ -56,9 +80,12 @@ pub(crate) trait Real:
     operations! { declare
         sum(x, y);
         difference(x, y);
+        product(x, y);
         absolute(x);
         /// x · y + z, rounded once.
         fused(x, y, z);
+        /// x · y + z, rounded twice where that is quicker.
+        multiply_add(x, y, z);
         /// To the form that `lower` and `higher` compare, and back.
         key(x);
         lower(x, y);
@@ -76,6 +103,8 @@ impl Real for f32 {
     operations! { simd:
         sum(x, y) = simd.add_f32s(x, y);
         difference(x, y) = simd.sub_f32s(x, y);
+        product(x, y) = simd.mul_f32s(x, y);
+        multiply_add(x, y, z) = simd.mul_add_e_f32s(x, y, z);
         absolute(x) = simd.abs_f32s(x);
         fused(x, y, z) = simd.mul_add_f32s(x, y, z);
         key(x) = {
@@ -96,6 +125,8 @@ impl Real for f64 {
     operations! { simd:
         sum(x, y) = simd.add_f64s(x, y);
         difference(x, y) = simd.sub_f64s(x, y);
+        product(x, y) = simd.mul_f64s(x, y);
+        multiply_add(x, y, z) = simd.mul_add_e_f64s(x, y, z);
         absolute(x) = simd.abs_f64s(x);
         fused(x, y, z) = simd.mul_add_f64s(x, y, z);
         key(x) = std::convert::identity::<S::f64s>(x);
@@ -108,6 +139,25 @@ impl<T: Real, const W: usize> Line<T, W> {
     #[inline(always)]
     pub(crate) fn splat(value: f64) -> Self {
         Self([T::round_from(value); W])
+    }
+
+    /// The lanes from `N * index` on.
+    #[inline(always)]
+    pub(crate) fn part<const N: usize>(&self, index: usize) -> Line<T, N> {
+        Line(self.0.as_chunks().0[index])
+    }
+
+    /// One step of a matrix product: adds the line times each factor to that factor's sum.
+    #[inline(always)]
+    pub(crate) fn add_multiples<const K: usize>(
+        self,
+        simd: impl Simd,
+        factors: &[T; K],
+        sums: &mut [Self; K],
+    ) {
+        for index in 0..K {
+            sums[index] = T::multiply_add(simd, self, Self([factors[index]; W]), sums[index]);
+        }
     }
 
     /// The sum of the lanes.

@@ -2,9 +2,9 @@
 
 use ndarray::Array2;
 
-use super::overlaps::overlaps;
-use crate::bags::{Bags, Items, Usage, mention};
-use crate::engine::Mixture;
+use super::overlaps::{self, overlaps};
+use crate::bags::{Bags, Items, mention};
+use crate::engine::{Engine, Mixture};
 use crate::kernel::{Family, Kernel};
 use crate::runtime::{Job, Result, ensure, error};
 
@@ -39,20 +39,24 @@ pub(super) fn self_terms(job: &Job, bags: &Bags) -> Result<Vec<f64>> {
     })
 }
 
-pub(super) fn gram(job: &Job, a: &Bags, b: Option<&Bags>) -> Result<Array2<f64>> {
-    let (rows, columns) = (a.usage()?, b.map(Bags::usage).transpose()?);
-    let mixture = Mixture { rows: &rows, columns: columns.as_ref() };
-    let columns = mixture.columns.unwrap_or(&rows);
-    let row_side = Side { items: items_of(a), usage: &rows };
-    let column_side = Side { items: items_of(b.unwrap_or(a)), usage: columns };
-    let (Some(own), Some(other)) = (&row_side.items.kernel, &column_side.items.kernel) else {
+pub(super) fn gram(engine: Engine, a: &Bags, b: Option<&Bags>) -> Result<Array2<f64>> {
+    let (job, row_items, column_items) = (engine.job, items_of(a), items_of(b.unwrap_or(a)));
+    let (Some(own), Some(other)) = (&row_items.kernel, &column_items.kernel) else {
         ensure!(
-            row_side.items.kernel.is_none() && column_side.items.kernel.is_none(),
+            row_items.kernel.is_none() && column_items.kernel.is_none(),
             Argument,
             "one set of count bags has an item kernel and the other has none; give it to both"
         );
-        return overlaps(job, mixture, &row_side.places_in(column_side.items)?);
+        let (rows, columns) = (a.census()?, b.map(Bags::census).transpose()?);
+        let places = Side { items: row_items, used: &rows.items }.places_in(column_items)?;
+        let columns = b.zip(columns.as_ref()).map(|(bags, census)| overlaps::Side { bags, census });
+        return overlaps(engine, overlaps::Side { bags: a, census: &rows }, columns, &places);
     };
+    let (rows, columns) = (a.usage_by_frequency()?, b.map(Bags::usage_by_frequency).transpose()?);
+    let mixture = Mixture { rows: &rows, columns: columns.as_ref() };
+    let columns = mixture.columns.unwrap_or(&rows);
+    let row_side = Side { items: row_items, used: &rows.items };
+    let column_side = Side { items: column_items, used: &columns.items };
     let row_places = row_side.places_in(column_side.items)?;
     let column_places = column_side.places_in(row_side.items)?;
     if !std::ptr::eq(own, other) {
@@ -80,27 +84,27 @@ pub(super) fn gram(job: &Job, a: &Bags, b: Option<&Bags>) -> Result<Array2<f64>>
 #[derive(Clone, Copy)]
 struct Side<'a> {
     items: &'a Items,
-    usage: &'a Usage,
+    used: &'a [usize],
 }
 
 impl Side<'_> {
     /// The place in `other` of each item in use.
     fn places_in(self, other: &Items) -> Result<Vec<Option<usize>>> {
         if std::ptr::eq(self.items, other) {
-            return Ok(self.usage.items.iter().copied().map(Some).collect());
+            return Ok(self.used.iter().copied().map(Some).collect());
         }
-        let used = self.usage.items.iter().copied();
+        let used = self.used.iter().copied();
         self.items.places_among(used, other.names.as_deref(), other.count, "the other bags")
     }
 
     fn first_unplaced(self, job: &Job, places: &[Option<usize>]) -> String {
         let position = places.iter().position(Option::is_none).unwrap_or_default();
-        mention(job, self.items.names.as_deref(), self.usage.items[position])
+        mention(job, self.items.names.as_deref(), self.used[position])
     }
 
     /// The items in use that have a place, each with it.
     fn placed(self, places: &[Option<usize>]) -> impl Iterator<Item = (usize, usize)> {
-        self.usage.items.iter().zip(places).filter_map(|(&item, &place)| Some((item, place?)))
+        self.used.iter().zip(places).filter_map(|(&item, &place)| Some((item, place?)))
     }
 }
 

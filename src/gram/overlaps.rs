@@ -1,133 +1,280 @@
 //! G = W Wᵀ for count bags whose items resemble only themselves.
+//!
+//! Items that many bags hold go through a dense product, zeros and all. The others go through lists of their holders.
 
+use std::sync::{Mutex, PoisonError};
+
+use bytemuck::Zeroable;
 use ndarray::Array2;
+use pulp::Simd;
 
-use crate::bags::Usage;
-use crate::engine::Mixture;
+use crate::bags::{Bags, Census};
+use crate::engine::{Engine, Line, Precision, Real};
 use crate::runtime::linear_algebra::mirror_lower;
 use crate::runtime::{Job, Result, memory, vectorised};
 
-/// An item that over one in this many bags hold is quicker as a whole row, zeros and all, than as a list.
+/// An item is common if over one in this many bags of each side hold it.
 const DENSE_SHARE: usize = 8;
-/// Whole rows that are added in one pass over the results.
-const ROWS_PER_PASS: usize = 4;
+/// With this many common items for each other one, all count as common, which spares the lists.
+const MOST_COMMON_PER_RARE: usize = 8;
+/// A smaller dense product takes about a millisecond even in f64.
+const FEWEST_NARROW_PRODUCTS: usize = 1 << 26;
+/// Sums restart after this many items, and join the f64 totals after a stretch. No term is negative, so in f32
+/// that bounds the error by 26 roundings, or 1.6e-6.
+const ITEMS_PER_SUM: usize = 16;
+const ITEMS_PER_STRETCH: usize = 128;
+/// In f32, smaller weights count as 0. Their products could be subnormal, which is slow.
+const SMALLEST_NARROW_WEIGHT: f64 = 1e-18;
+const WHAT: &str = "the counts";
 
-/// The bags that hold each item, with their weights.
-struct Holders {
-    bags: usize,
-    /// For each item, its part of `rows` if many bags hold it, or else of `lists`.
-    parts: Vec<Part>,
-    rows: Vec<f64>,
-    lists: Vec<(usize, f64)>,
+#[derive(Clone, Copy)]
+pub(super) struct Side<'a> {
+    pub(super) bags: &'a Bags,
+    pub(super) census: &'a Census,
 }
 
 #[derive(Clone, Copy)]
-enum Part {
-    Row { start: usize },
-    List { start: usize, end: usize },
+enum Role {
+    Common { line: u32 },
+    Rare { list: u32 },
+    Unshared,
 }
 
-impl Holders {
-    fn new(usage: &Usage) -> Result<Self> {
-        let (bags, mut counts) = (usage.bags().len(), vec![0; usage.items.len()]);
-        usage.entries.iter().for_each(|&(item, _)| counts[item as usize] += 1);
-        let (mut in_rows, mut in_lists) = (0, 0);
-        let place = |count: usize| {
-            if count * DENSE_SHARE > bags {
-                in_rows += bags;
-                return Part::Row { start: in_rows - bags };
-            }
-            in_lists += count;
-            Part::List { start: in_lists - count, end: in_lists - count }
-        };
-        let mut parts: Vec<Part> = counts.into_iter().map(place).collect();
-        let (mut rows, mut lists) =
-            (memory::zeros(in_rows, 1, "the counts")?, memory::reserved(in_lists, "the counts")?);
-        lists.resize(in_lists, (0, 0.0));
-        for (bag, entries) in usage.bags().enumerate() {
-            for &(item, weight) in entries {
-                match &mut parts[item as usize] {
-                    Part::Row { start } => rows[*start + bag] = weight,
-                    Part::List { end, .. } => (lists[*end], *end) = ((bag, weight), *end + 1),
-                }
-            }
-        }
-        Ok(Self { bags, parts, rows, lists })
-    }
-
-    /// Adds to `out` the first bags' weights on each item, times that item's own weight.
-    #[inline(always)]
-    fn add(&self, items: impl Iterator<Item = (Part, f64)>, out: &mut [f64]) {
-        let (mut waiting, mut count) = ([(0, 0.0); ROWS_PER_PASS], 0);
-        for (part, weight) in items {
-            match part {
-                Part::Row { start } => {
-                    waiting[count] = (start, weight);
-                    count = (count + 1) % ROWS_PER_PASS;
-                    if count == 0 {
-                        self.add_rows(waiting, out);
-                    }
-                }
-                Part::List { start, end } => {
-                    for &(bag, other) in &self.lists[start..end] {
-                        let Some(out) = out.get_mut(bag) else { break };
-                        *out += weight * other;
-                    }
-                }
-            }
-        }
-        for &row in &waiting[..count] {
-            self.add_rows([row], out);
-        }
-    }
-
-    #[inline(always)]
-    fn add_rows<const N: usize>(&self, rows: [(usize, f64); N], out: &mut [f64]) {
-        let rows = rows.map(|(start, weight)| (&self.rows[start..start + out.len()], weight));
-        for (bag, out) in out.iter_mut().enumerate() {
-            for (row, weight) in rows {
-                *out += weight * row[bag];
-            }
-        }
-    }
+/// How each item in use takes part.
+struct Plan {
+    /// For the rows, and then for the columns unless they are the same.
+    roles: Vec<Vec<Role>>,
+    /// The lines of a panel: one for each common item, and zeros up to whole sums.
+    common: usize,
+    /// Where each rare item's list of column bags starts, and where the last one ends.
+    lists: Vec<usize>,
 }
 
-/// The Gram, through the column bags that hold each item. `places` has each row item's place among the columns' items.
-pub(super) fn overlaps(job: &Job, mixture: Mixture, places: &[Option<usize>]) -> Result<Array2<f64>> {
-    /// A band of this many results stays in the L1 cache, and this many values of whole rows in L2.
-    const RESULTS_PER_BAND: usize = 2048;
-    const VALUES_PER_STRETCH: usize = 1 << 15;
-    /// Rows of this many values need no scalar tail.
-    const WHOLE_VECTORS: usize = 32;
-    let (rows, columns) = (mixture.rows, mixture.columns.unwrap_or(mixture.rows));
-    let holders = Holders::new(columns)?;
-    let part_of = |place: &Option<usize>| {
-        let position = place.and_then(|item| columns.items.binary_search(&item).ok());
-        position.map_or(Part::List { start: 0, end: 0 }, |position| holders.parts[position])
+/// `places` has each row item's place among the columns' items.
+pub(super) fn overlaps(
+    engine: Engine,
+    rows: Side,
+    columns: Option<Side>,
+    places: &[Option<usize>],
+) -> Result<Array2<f64>> {
+    let sides: Vec<Side> = std::iter::once(rows).chain(columns).collect();
+    let columns = columns.unwrap_or(rows);
+    let shared = || {
+        let found = places.iter().map(|place| place.and_then(|item| columns.census.find(item)));
+        found.enumerate().filter_map(|(own, other)| Some((own, other?)))
     };
-    let (parts, width): (Vec<Part>, _) = (places.iter().map(part_of).collect(), holders.bags);
-    // A band's bags go through the items together, one stretch at a time.
-    let whole = (0..parts.len()).filter(|&item| matches!(parts[item], Part::Row { .. }));
-    let ends: Vec<usize> =
-        whole.step_by(VALUES_PER_STRETCH.div_ceil(width)).skip(1).chain([parts.len()]).collect();
-
-    let (mut bags, band): (Vec<_>, _) = (rows.bags().collect(), (RESULTS_PER_BAND / width).clamp(1, 16));
-    let mut gram = memory::matrix::<f64>(bags.len(), width, "the Gram matrix")?;
-    let bands = memory::flat_mut(&mut gram).chunks_mut(band * width).zip(bags.chunks_mut(band));
-    job.for_each(bands.enumerate(), |(index, (out, bags))| {
-        let lower = ((index + 1) * band).next_multiple_of(WHOLE_VECTORS).min(width);
-        let wanted = if mixture.columns.is_none() { lower } else { width };
-        out.fill(0.0);
-        vectorised!(_simd => for &end in &ends {
-            for (out, entries) in out.chunks_mut(width).zip(&mut *bags) {
-                let stretch;
-                (stretch, *entries) = entries.split_at(entries.iter().take_while(|entry| (entry.0 as usize) < end).count());
-                holders.add(stretch.iter().map(|&(item, weight)| (parts[item as usize], weight)), &mut out[..wanted]);
-            }
-        });
-    })?;
-    if mixture.columns.is_none() {
-        mirror_lower(job, &mut gram)?;
+    let is_common = |(own, other): (usize, usize)| {
+        [(rows, own), (columns, other)]
+            .iter()
+            .all(|(side, item)| side.census.holders[*item] as usize * DENSE_SHARE > side.bags.len())
+    };
+    let rare = shared().filter(|&item| !is_common(item)).count();
+    let is_dense = rare * MOST_COMMON_PER_RARE <= shared().count() - rare;
+    let roles = sides.iter().map(|side| vec![Role::Unshared; side.census.items.len()]).collect();
+    let mut plan = Plan { roles, common: 0, lists: Vec::with_capacity(rare + 1) };
+    plan.lists.push(0);
+    for (own, other) in shared() {
+        let role = if is_dense || is_common((own, other)) {
+            plan.common += 1;
+            Role::Common { line: (plan.common - 1) as u32 }
+        } else {
+            let list = plan.lists.len() - 1;
+            plan.lists.push(plan.lists[list] + columns.census.holders[other] as usize);
+            Role::Rare { list: list as u32 }
+        };
+        plan.roles.iter_mut().zip([own, other]).for_each(|(roles, item)| roles[item] = role);
     }
-    Ok(gram)
+    plan.common = plan.common.next_multiple_of(ITEMS_PER_SUM);
+    let products = plan.common.saturating_mul(rows.bags.len()).saturating_mul(columns.bags.len());
+    if engine.precision != Precision::Double && products >= FEWEST_NARROW_PRODUCTS {
+        plan.gram::<f32, 16>(engine.job, &sides)
+    } else {
+        plan.gram::<f64, 8>(engine.job, &sides)
+    }
+}
+
+/// A bag's weight on a rare item.
+#[derive(Clone, Copy, Zeroable)]
+struct Held {
+    list: u32,
+    bag: u32,
+    weight: f64,
+}
+
+/// One side's weights, in panels of `W` bags.
+struct Panels<'a, T, const W: usize> {
+    /// For each panel, a line for each common item.
+    common: Vec<Line<T, W>>,
+    rare: Vec<&'a [Held]>,
+}
+
+impl Plan {
+    fn gram<T: Real, const W: usize>(&self, job: &Job, sides: &[Side]) -> Result<Array2<f64>> {
+        let rooms: Vec<_> = sides.iter().zip(&self.roles).map(|(side, roles)| side.rooms(roles, W)).collect();
+        let in_lists = self.lists[self.lists.len() - 1];
+        // Allocators keep one large block for the next call, but return many small ones to the system.
+        let mut storage = memory::zeros(in_lists + rooms.iter().flatten().sum::<usize>(), 1, WHAT)?;
+        let (holders, mut rest) = storage.split_at_mut(in_lists);
+        let mut panels = Vec::new();
+        for ((&side, roles), rooms) in sides.iter().zip(&self.roles).zip(rooms) {
+            let rooms = rooms.into_iter().filter_map(|room| rest.split_off_mut(..room));
+            panels.push(self.panels::<T, W>(job, side, roles, rooms)?);
+        }
+        let (rows, columns, is_triangle) = (&panels[0], &panels[sides.len() - 1], sides.len() == 1);
+        let (height, width) = (sides[0].bags.len(), sides[sides.len() - 1].bags.len());
+        let mut next = self.lists.clone();
+        for entries in &columns.rare {
+            job.poll()?;
+            for &held in *entries {
+                holders[next[held.list as usize]] = held;
+                next[held.list as usize] += 1;
+            }
+        }
+
+        let band = |(): &mut (), top: usize, out: &mut [f64]| {
+            let (len, wanted) = (out.len() / width, if is_triangle { width.min(top + W) } else { width });
+            let own = &rows.common[top / W * self.common..][..self.common];
+            for left in (0..wanted).step_by(W).filter(|_| self.common > 0) {
+                let other = &columns.common[left / W * self.common..][..self.common];
+                let totals = vectorised!(simd => products(simd, own, other, len));
+                for (out, totals) in out.chunks_mut(width).zip(&totals) {
+                    out[left..].iter_mut().zip(totals).for_each(|(out, total)| *out = *total);
+                }
+            }
+            for &Held { list, bag, weight } in rows.rare[top / W] {
+                let (list, out) = (list as usize, &mut out[bag as usize % W * width..][..wanted]);
+                // Each list is in the order of the panels.
+                for other in &holders[self.lists[list]..self.lists[list + 1]] {
+                    let Some(out) = out.get_mut(other.bag as usize) else { break };
+                    *out += weight * other.weight;
+                }
+            }
+        };
+        let values = job.filled((height, width), W, "the Gram matrix", || (), band)?;
+        let mut gram = Array2::from_shape_vec((height, width), values).expect("it holds whole rows");
+        if is_triangle {
+            mirror_lower(job, &mut gram)?;
+        }
+        Ok(gram)
+    }
+
+    /// `rooms` take each panel's rare entries.
+    fn panels<'a, T: Real, const W: usize>(
+        &self,
+        job: &Job,
+        side: Side,
+        roles: &[Role],
+        rooms: impl Iterator<Item = &'a mut [Held]>,
+    ) -> Result<Panels<'a, T, W>> {
+        /// Smaller tasks do not repay waking a thread.
+        const ENTRIES_PER_TASK: usize = 1 << 13;
+        /// A panel's bags go through this many lines together, which keeps those in cache.
+        const LINES_PER_STRETCH: usize = 2048;
+        let rooms: Vec<_> = rooms.map(|room| Mutex::new((room, 0))).collect();
+        // A panel without common items still needs its turn.
+        let (height, count) = (self.common.max(1), rooms.len());
+        let fill = |(): &mut (), first: usize, lines: &mut [Line<T, W>]| {
+            for (panel, lines) in (first..).zip(lines.chunks_mut(height)) {
+                let (room, used) = &mut *rooms[panel].lock().unwrap_or_else(PoisonError::into_inner);
+                let mut done = [0; W];
+                for start in (0..height).step_by(LINES_PER_STRETCH) {
+                    let lines = &mut lines[..height.min(start + LINES_PER_STRETCH)];
+                    for (bag, done) in (panel * W..side.bags.len()).zip(&mut done) {
+                        *used += side.spread(roles, bag, done, lines, &mut room[*used..]);
+                    }
+                }
+            }
+        };
+        let step = (count * ENTRIES_PER_TASK).div_ceil(side.bags.point_count());
+        let common = job.filled((count, height), step, WHAT, || (), fill)?;
+        let rooms = rooms.into_iter().map(|room| room.into_inner().unwrap_or_else(PoisonError::into_inner));
+        Ok(Panels { common, rare: rooms.map(|(room, used)| &room[..used]).collect() })
+    }
+}
+
+impl Side<'_> {
+    /// The most rare entries that each panel of `width` bags can have.
+    fn rooms(self, roles: &[Role], width: usize) -> Vec<usize> {
+        let rare =
+            roles.iter().zip(&self.census.holders).filter(|(role, _)| matches!(role, Role::Rare { .. }));
+        let (all, offsets) = (rare.map(|(_, &holders)| holders as usize).sum::<usize>(), self.bags.offsets());
+        let firsts = (0..self.bags.len()).step_by(width);
+        firsts.map(|first| all.min(offsets[self.bags.len().min(first + width)] - offsets[first])).collect()
+    }
+
+    /// Writes a bag's weights into its lane or to `rare`, from the entry `done` up to one that lies beyond the lines.
+    /// Returns how many were rare.
+    #[inline(never)]
+    fn spread<T: Real, const W: usize>(
+        self,
+        roles: &[Role],
+        bag: usize,
+        done: &mut usize,
+        lines: &mut [Line<T, W>],
+        rare: &mut [Held],
+    ) -> usize {
+        let (items, weights) = self.bags.entries_of(bag);
+        let (weights, equal) = (weights.unwrap_or_default(), 1.0 / items.len() as f64);
+        let (mut entry, mut used) = (*done, 0);
+        // Looking the roles up first keeps their waits apart from those of the stores.
+        let mut found = [Role::Unshared; 64];
+        'entries: for items in items[entry..].chunks(found.len()) {
+            found
+                .iter_mut()
+                .zip(items)
+                .for_each(|(role, &item)| *role = roles[self.census.position(item as usize)]);
+            for &role in &found[..items.len()] {
+                let weight = weights.get(entry).copied().unwrap_or(equal);
+                match role {
+                    Role::Common { line } => {
+                        let Some(line) = lines.get_mut(line as usize) else { break 'entries };
+                        let is_tiny = size_of::<T>() == size_of::<f32>() && weight < SMALLEST_NARROW_WEIGHT;
+                        line.0[bag % W] = T::round_from(if is_tiny { 0.0 } else { weight });
+                    }
+                    Role::Rare { list } => {
+                        (rare[used], used) = (Held { list, bag: bag as u32, weight }, used + 1)
+                    }
+                    Role::Unshared => {}
+                }
+                entry += 1;
+            }
+        }
+        *done = entry;
+        used
+    }
+}
+
+/// The inner products of the first `len` bags of one panel with those of another.
+#[inline(always)]
+fn products<T: Real, const W: usize>(
+    simd: impl Simd,
+    rows: &[Line<T, W>],
+    columns: &[Line<T, W>],
+    len: usize,
+) -> [[f64; W]; W] {
+    const HEIGHT: usize = 4;
+    let mut totals = [[0.0; W]; W];
+    for (rows, columns) in rows.chunks(ITEMS_PER_STRETCH).zip(columns.chunks(ITEMS_PER_STRETCH)) {
+        for (group, totals) in
+            totals.as_chunks_mut::<HEIGHT>().0.iter_mut().enumerate().take(len.div_ceil(HEIGHT))
+        {
+            let mut subtotals = [Line::<T, W>::zeroed(); HEIGHT];
+            for (rows, columns) in
+                rows.as_chunks::<ITEMS_PER_SUM>().0.iter().zip(columns.as_chunks::<ITEMS_PER_SUM>().0)
+            {
+                let mut sums = [Line::zeroed(); HEIGHT];
+                for (row, column) in rows.iter().zip(columns) {
+                    column.add_multiples(simd, &row.0.as_chunks().0[group], &mut sums);
+                }
+                for (subtotal, sum) in subtotals.iter_mut().zip(sums) {
+                    *subtotal = T::sum(simd, *subtotal, sum);
+                }
+            }
+            // Without this the widening would be merged into the loop, and split its vectors.
+            for (totals, subtotal) in totals.iter_mut().zip(std::hint::black_box(subtotals)) {
+                totals.iter_mut().zip(&subtotal.0).for_each(|(total, &sum)| *total += sum.into());
+            }
+        }
+    }
+    totals
 }

@@ -32,8 +32,9 @@ impl<'a> PairSums<'a> {
         }
         // A GPU is quicker over the pairs of points than the CPU is through the items.
         let counted = engine.backend.cpu().is_some() && sides.iter().all(|bags| bags.tally().is_some());
-        let usages =
-            counted.then(|| sides.iter().map(Bags::usage).collect::<Result<Vec<_>>>()).transpose()?;
+        let usages = counted
+            .then(|| sides.iter().map(Bags::usage_by_frequency).collect::<Result<Vec<_>>>())
+            .transpose()?;
         let uses_per_item = |usage: &Usage| usage.entries.len() as f64 / usage.items.len() as f64;
         let pays = |usages: &Vec<Usage>| {
             uses_per_item(&usages[0]) * uses_per_item(&usages[usages.len() - 1]) >= COST_OF_AN_ITEM_PAIR
@@ -75,7 +76,7 @@ impl<'a> PairSums<'a> {
 
     fn grams_by(&self, sum: fn(&Operands<'a>) -> Result<Vec<Array2<f64>>>) -> Result<Vec<Array2<f64>>> {
         if !self.sides[0].has_coordinates() {
-            let gram = items::gram(self.engine.job, &self.sides[0], self.sides.get(1))?;
+            let gram = items::gram(self.engine, &self.sides[0], self.sides.get(1))?;
             memory::probe::<f64>((self.kernels.len() - 1) * gram.nrows(), gram.ncols(), "the Gram matrices")?;
             let copies = std::iter::repeat_n(gram, self.kernels.len()).zip(&self.kernels);
             return copies.map(|(gram, kernel)| Ok(gram * items::linear_weight(kernel)?)).collect();

@@ -1,6 +1,6 @@
 //! G = W K Wᵀ, against dense f64 products.
 
-use distkern::ndarray::{Array2, Axis, array, s};
+use distkern::ndarray::{Array2, Axis, array, concatenate, s};
 use distkern::{ErrorKind, ItemSpace, Kernel};
 
 use crate::common::{Cloud, Random, assert_refused, backends, context, context_with_threads, gap, largest};
@@ -63,6 +63,39 @@ fn many_items_give_the_same_bits_on_any_number_of_threads() {
     let expected = weights.dot(&matrix).dot(&weights.t());
     assert!(gap(&on(1), &expected) < 2e-6 * largest(expected.view()));
     assert_eq!(on(1), on(3));
+
+    let context = context();
+    let bags = dense(&context, &counts, ItemSpace::Coordinates((&places).into()));
+    let across = gram(&context, &Kernel::gaussian(0.5).unwrap(), &bags, Some(&bags));
+    assert!(gap(&across, &expected) < 2e-6 * largest(expected.view()));
+}
+
+#[test]
+fn overlaps_meet_the_contract_for_common_and_rare_items() {
+    let mut random = Random::new(8);
+    let mixed =
+        concatenate![Axis(1), counts(&mut random, 181, 2100, 0.6), counts(&mut random, 181, 900, 0.03)];
+    // Equal terms round alike, which is the worst case of a long sum.
+    let (equal, rare) = (Array2::ones((150, 3001)), counts(&mut random, 37, 500, 0.01));
+    for counts in [mixed, equal, rare] {
+        let expected = weights(&counts).dot(&weights(&counts).t());
+        let on = |threads: i32, precision: &str, across: bool| {
+            let context = context_with_threads(threads);
+            let [a, b] = [(); 2].map(|()| dense(&context, &counts, ItemSpace::Identity));
+            let options = options!(precision = precision);
+            context.gram(&Kernel::linear(), &a, across.then_some(&b), &options).unwrap().value
+        };
+        for (precision, allowed) in [("auto", 2e-6), ("double", 1e-12)] {
+            for across in [false, true] {
+                let found = on(1, precision, across);
+                assert!(
+                    gap(&found, &expected) <= allowed * largest(expected.view()),
+                    "{precision}, {across}"
+                );
+                assert!(found == on(3, precision, across) && (across || found == found.t()));
+            }
+        }
+    }
 }
 
 #[test]

@@ -1,19 +1,22 @@
 //! The Gram of count bags on the CPU: the kernel between their items, mixed by their weights.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use ndarray::Array2;
 
-use super::micro::{Rows, Tile};
+use super::micro::Tile;
 use super::{Cpu, Path};
 use crate::engine::frame::Form;
 use crate::engine::lines::{Line, Real};
+use crate::engine::packing::Packed;
 use crate::engine::panels::PANEL;
 use crate::engine::{Mixture, Pairs};
 use crate::kernel::Term;
-use crate::runtime::{Job, Result};
+use crate::runtime::{Job, Result, vectorised};
 
 /// In f32, smaller kernel values count as 0. Their products with weights could be subnormal, which is slow.
-const SMALLEST_NARROW_VALUE: f64 = 1e-25;
+const SMALLEST_NARROW_VALUE: f64 = 1e-25_f32 as f64;
 
 impl Cpu {
     /// G under one term, without its weight. The packed points are the items in use.
@@ -24,32 +27,27 @@ impl Cpu {
         term: &Term,
         mixture: Mixture,
     ) -> Result<Array2<f64>> {
-        let mut slots = vec![0; mixture.columns.unwrap_or(mixture.rows).items.len()];
-        for (panel, layout) in pairs.columns.layout.iter().enumerate() {
-            (panel * PANEL..panel * PANEL + layout.len)
-                .for_each(|slot| slots[pairs.columns.points[slot]] = slot);
-        }
+        let rows = slots(pairs.rows, mixture.rows.items.len());
+        let slots = [&rows[..], &slots(pairs.columns, mixture.columns.unwrap_or(mixture.rows).items.len())];
         if pairs.rows.frame.is_narrow() {
-            mixture.gram::<f32>(job, &slots, |panel, lines| {
-                self.fill(pairs, term, panel, SMALLEST_NARROW_VALUE, lines)
-            })
+            mixture.gram::<f32>(job, slots, |panel, rows, lines| self.fill(pairs, term, panel, rows, lines))
         } else {
-            mixture.gram::<f64>(job, &slots, |panel, lines| self.fill(pairs, term, panel, 0.0, lines))
+            mixture.gram::<f64>(job, slots, |panel, rows, lines| self.fill(pairs, term, panel, rows, lines))
         }
     }
 
-    /// The kernel between each row item and the items of one column panel.
+    /// The kernel between the items of some row panels and those of one column panel.
     fn fill<T: Real>(
         &self,
         pairs: Pairs,
         term: &Term,
         column_panel: usize,
-        smallest: f64,
+        row_panels: Range<usize>,
         lines: &mut [Line<T>],
     ) {
-        let mut block = Block { pairs, term, column_panel, smallest, lines };
-        let mut first = 0;
-        for panels in pairs.rows.layout.chunk_by(|first, second| first.form == second.form) {
+        let mut block = Block { pairs, term, column_panel, lines };
+        let mut first = row_panels.start;
+        for panels in pairs.rows.layout[row_panels].chunk_by(|first, second| first.form == second.form) {
             let range = first..first + panels.len();
             first = range.end;
             match panels[0].form.min(pairs.columns.layout[column_panel].form) {
@@ -60,43 +58,38 @@ impl Cpu {
     }
 }
 
+/// Where each of `count` points is packed.
+fn slots(packed: &Packed, count: usize) -> Vec<usize> {
+    let mut slots = vec![0; count];
+    for (panel, layout) in packed.layout.iter().enumerate() {
+        (panel * PANEL..panel * PANEL + layout.len).for_each(|slot| slots[packed.points[slot]] = slot);
+    }
+    slots
+}
+
 struct Block<'a, T> {
     pairs: Pairs<'a>,
     term: &'a Term,
     column_panel: usize,
-    smallest: f64,
     lines: &'a mut [Line<T>],
 }
 
 impl<T: Real> Block<'_, T> {
-    fn compute<P: Real>(&mut self, path: &Path<P>, row_panels: std::ops::Range<usize>) {
-        let (Pairs { rows, columns, .. }, term, smallest) = (self.pairs, self.term, self.smallest);
-        let factor = path.argument_factor(self.pairs, term);
-        let ones = Line([P::round_from(1.0); PANEL]);
-        let (mut tile, mut values): (Tile<P>, Line<f64>) = Zeroable::zeroed();
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for panel in row_panels {
-                    let x = (path.panel)(rows, panel);
-                    path.micro.exponents(
-                        path.product,
-                        path.unit,
-                        x,
-                        (path.panel)(columns, self.column_panel),
-                        &mut tile,
-                    );
-                    for (lane, &item) in rows.points[panel * PANEL..][..x.len].iter().enumerate() {
-                        let row =
-                            Rows { range: lane..lane + 1, weights: &ones, term, factor, moderate: false };
-                        path.micro.pool(&tile, row, 1.0, &mut values);
-                        for (out, value) in self.lines[item].0.iter_mut().zip(&mut values.0) {
-                            let value = std::mem::take(value);
-                            *out = T::round_from(if value.abs() < smallest { 0.0 } else { value });
-                        }
-                    }
+    fn compute<P: Real>(&mut self, path: &Path<P>, row_panels: Range<usize>) {
+        let factor = path.argument_factor(self.pairs, self.term);
+        let columns = (path.panel)(self.pairs.columns, self.column_panel);
+        let mut tile: Tile<P> = Zeroable::zeroed();
+        for panel in row_panels {
+            let rows = (path.panel)(self.pairs.rows, panel);
+            path.micro.exponents(path.product, path.unit, rows, columns, &mut tile);
+            path.micro.evaluate(&mut tile[..rows.len], self.term, factor);
+            vectorised!(_simd => for (out, values) in self.lines[panel * PANEL..].iter_mut().zip(&tile[..rows.len]) {
+                for (out, &value) in out.0.iter_mut().zip(&values.0) {
+                    let value: f64 = value.into();
+                    let is_tiny = size_of::<T>() == size_of::<f32>() && value.abs() < SMALLEST_NARROW_VALUE;
+                    *out = if is_tiny { T::zeroed() } else { T::round_from(value) };
                 }
-            },
-        );
+            });
+        }
     }
 }

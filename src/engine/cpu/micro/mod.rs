@@ -16,7 +16,7 @@ use crate::engine::lines::{Line, Real};
 use crate::engine::packing::Run;
 use crate::engine::panels::{PANEL, PointPanel};
 use crate::kernel::formula::ModeratePowerOfTwo;
-use crate::kernel::{Family, Term, for_formula};
+use crate::kernel::{Family, Formula, Term, for_formula};
 
 /// A value for each pair: a line for each row point, a lane for each column point.
 pub(super) type Tile<T> = [Line<T>; PANEL];
@@ -91,6 +91,9 @@ pub(super) trait MicroKernels<T: Real>: Send + Sync {
 
     /// totals[k][b] += factors[b] · lines[k][b].
     fn add_scaled(&self, lines: &[Line<T>], factors: &Line<T>, totals: &mut [Line<T>]);
+
+    /// lines[a][b] ← value(factor · lines[a][b]).
+    fn evaluate(&self, lines: &mut [Line<T>], term: &Term, factor: f64);
 
     /// tile += part.
     fn add_tile(&self, part: &Tile<T>, tile: &mut Tile<T>);
@@ -214,6 +217,10 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
         );
     }
 
+    fn evaluate(&self, lines: &mut [Line<L::Real>], term: &Term, factor: f64) {
+        for_formula!(term, formula => evaluate(*self, formula, lines, factor));
+    }
+
     fn add_tile(&self, part: &Tile<L::Real>, tile: &mut Tile<L::Real>) {
         self.enable(
             #[inline(always)]
@@ -258,6 +265,21 @@ impl<L: Lanes> MicroKernels<L::Real> for L {
             },
         );
     }
+}
+
+#[inline(never)]
+fn evaluate<L: Lanes>(lanes: L, formula: impl Formula, lines: &mut [Line<L::Real>], factor: f64) {
+    lanes.enable(
+        #[inline(always)]
+        move || {
+            let factor = lanes.constant(factor);
+            for line in lines {
+                for v in 0..PANEL / L::WIDTH {
+                    lanes.store(line, v, formula.value(lanes, lanes.mul(lanes.load(line, v), factor)));
+                }
+            }
+        },
+    );
 }
 
 /// The first vector of each strip of a line.
