@@ -56,6 +56,7 @@ fn sliced_wasserstein_equals_the_naive_integral_on_hard_inputs() {
     let ragged = random.cloud(&[1, 2, 3, 8, 9, 63, 64, 65, 257, 1025], 3);
     let clouds = [
         ("equal sizes", random.cloud(&[300; 7], 17)),
+        ("several bands", random.cloud(&[[70; 23], [3; 23]].concat(), 2)),
         ("a line", random.cloud(&[5, 40_000], 1)),
         ("an offset", ragged.clone().map(|_, _, _, value| value + 1e6)),
         ("ties", ragged.clone().map(|_, _, _, value| value.round())),

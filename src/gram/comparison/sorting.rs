@@ -1,133 +1,192 @@
 //! Projects points on several directions, one in each vector lane, and sorts all lanes at once with a bitonic network.
+//!
+//! The network takes one register's lanes at a time, `N` of a line's `W`, so that eight values fit in the registers.
 
 use pulp::Simd;
 
-use crate::engine::{Line, Real};
-use crate::runtime::GoOn;
+use crate::engine::{Line, Real, for_register_lanes};
+use crate::runtime::{GoOn, Result, memory};
 
-/// The stages within this many lines run together, in the nearest cache.
-pub(super) const SORT_BLOCK: usize = 64;
-/// Below this many lines a sort is too short to be worth interrupting.
+/// Values that pass through the registers together.
+const GROUP: usize = 8;
+/// The stages within this many values run together, in the nearest cache.
+const BLOCK: usize = 512;
+/// Below this many values a sort is too short to be worth interrupting.
 const LONG: usize = 1 << 15;
 
-/// The products of the points with the directions. Each has a line for each feature, the points `W` at a time.
+/// Room to sort bags of up to `len` points, and to align their values.
+pub(super) fn room<T: Real, const W: usize>(len: usize) -> Result<Vec<T>> {
+    memory::zeros(len.next_power_of_two().max(GROUP) + 1, W, "the projected points")
+}
+
+/// Writes to `lines` the products of the points with the directions. Each of those has a line for each feature, the
+/// points `W` at a time. If `sorted`, each lane is then rising, unless `go_on` turned false.
 #[inline(always)]
-pub(super) fn project<T: Real, const W: usize>(
+pub(super) fn project<T: Real, const W: usize, S: Simd>(
+    simd: S,
+    [points, directions]: [&[Line<T, W>]; 2],
+    lines: &mut [Line<T, W>],
+    room: &mut [T],
+    sorted: bool,
+    go_on: GoOn,
+) {
+    let (len, skipped) = (lines.len(), room.as_ptr().align_offset(align_of::<Line<T, W>>()).min(W));
+    for_register_lanes!(S, T, N => for part in 0..W / N {
+        let keys = &mut room[skipped..].as_chunks_mut::<N>().0[..len.next_power_of_two().max(GROUP)];
+        project_part(simd, points, directions, part, &mut keys[..len.next_multiple_of(GROUP)]);
+        if sorted {
+            keys[len..].fill([T::round_from(f64::INFINITY); N]);
+            sort(simd, keys, len, go_on);
+        }
+        for (line, &key) in lines.iter_mut().zip(&*keys) {
+            line.0.as_chunks_mut().0[part] = T::key(simd, Line(key)).0;
+        }
+    });
+}
+
+/// The keys of the products with one part of the directions.
+#[inline(always)]
+fn project_part<T: Real, const W: usize, const N: usize>(
     simd: impl Simd,
     points: &[Line<T, W>],
     directions: &[Line<T, W>],
-    lines: &mut [Line<T, W>],
+    part: usize,
+    keys: &mut [[T; N]],
 ) {
-    /// As many sums as hide the wait for each.
-    const GROUP: usize = 8;
-    for (lines, points) in lines.as_chunks_mut::<W>().0.iter_mut().zip(points.chunks_exact(directions.len()))
-    {
-        for (group, lines) in lines.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
-            let mut sums = [Line::splat(0.0); GROUP];
-            for (&direction, values) in directions.iter().zip(points) {
-                for (sum, &value) in sums.iter_mut().zip(&values.0.as_chunks::<GROUP>().0[group]) {
-                    *sum = T::fused(simd, direction, Line([value; W]), *sum);
-                }
-            }
-            *lines = sums;
+    for (group, keys) in keys.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
+        let mut sums = [Line::splat(0.0); GROUP];
+        let points = &points[group * GROUP / W * directions.len()..][..directions.len()];
+        for (direction, values) in directions.iter().zip(points) {
+            let values = &values.0.as_chunks().0[group % (W / GROUP)];
+            direction.part::<N>(part).add_multiples(simd, values, &mut sums);
+        }
+        for (key, sum) in keys.iter_mut().zip(sums) {
+            *key = T::key(simd, sum).0;
         }
     }
 }
 
-/// Sorts each lane of a whole number of blocks, rising. Sorting stops early once `go_on` is false.
+/// Sorts each lane of the first `len` keys. Infinite ones pad them to a power of two.
 #[inline(always)]
-pub(super) fn sort<T: Real, const W: usize>(simd: impl Simd, lines: &mut [Line<T, W>], go_on: GoOn) {
-    let levels = (lines.len() / SORT_BLOCK).next_power_of_two().ilog2();
-    for block in lines.as_chunks_mut::<SORT_BLOCK>().0 {
-        for group in block.as_chunks_mut::<16>().0 {
-            sort_sixteen(simd, group);
+fn sort<T: Real, const N: usize>(simd: impl Simd, keys: &mut [[T; N]], len: usize, go_on: GoOn) {
+    let levels = keys.len().ilog2();
+    for first in (0..len).step_by(BLOCK) {
+        let (block, len) = (&mut keys[first..], BLOCK.min(len - first));
+        for group in block[..len.next_multiple_of(GROUP)].as_chunks_mut::<GROUP>().0 {
+            let mut held = *group;
+            macro_rules! stages {
+                ($($bits:literal)+) => { $(exchange(simd, &mut held, $bits);)+ };
+            }
+            stages!(1 3 1 7 2 1);
+            *group = held;
         }
-        pass::<T, W, 4, true>(simd, block, 8);
-        pass::<T, W, 8, false>(simd, block, 1);
-        pass::<T, W, 8, true>(simd, block, 8);
-        pass::<T, W, 8, false>(simd, block, 1);
+        for level in 4..=levels.min(BLOCK.ilog2()) {
+            if level <= 6 {
+                start_merging(simd, block, len, level - 3, 8);
+            } else {
+                start_merging(simd, block, len, level - 6, 64);
+                pass::<T, N, 8, false>(simd, block, len, 8);
+            }
+            pass::<T, N, 8, false>(simd, block, len, 1);
+        }
     }
-    for level in 1..=levels {
-        // Merging two sorted runs takes `level` stages between blocks. A pass over memory does up to three.
+    for level in BLOCK.ilog2() + 1..=levels {
+        // Merging two sorted runs takes `level` stages. A pass over memory does up to three.
         let mut left = (level - 1) / 3 * 3;
-        match level - left {
-            1 => pass::<T, W, 2, true>(simd, lines, SORT_BLOCK << left),
-            2 => pass::<T, W, 4, true>(simd, lines, SORT_BLOCK << left),
-            _ => pass::<T, W, 8, true>(simd, lines, SORT_BLOCK << left),
-        }
-        while left > 0 {
-            if lines.len() > LONG && !go_on() {
+        start_merging(simd, keys, len, level - left, 1 << left);
+        while 1 << left > BLOCK {
+            if len > LONG && !go_on() {
                 return;
             }
             left -= 3;
-            pass::<T, W, 8, false>(simd, lines, SORT_BLOCK << left);
+            pass::<T, N, 8, false>(simd, keys, len, 1 << left);
         }
-        for block in lines.as_chunks_mut::<SORT_BLOCK>().0 {
-            pass::<T, W, 8, false>(simd, block, 8);
-            pass::<T, W, 8, false>(simd, block, 1);
+        for first in (0..len).step_by(BLOCK) {
+            let (block, len) = (&mut keys[first..], BLOCK.min(len - first));
+            pass::<T, N, 8, false>(simd, block, len, 64);
+            pass::<T, N, 8, false>(simd, block, len, 8);
+            pass::<T, N, 8, false>(simd, block, len, 1);
         }
-    }
-    for line in lines {
-        *line = T::key(simd, *line);
     }
 }
 
-/// Turns the values into keys, and sorts them.
+/// The first one, two or three stages of a merge.
 #[inline(always)]
-fn sort_sixteen<T: Real, const W: usize>(simd: impl Simd, group: &mut [Line<T, W>; 16]) {
-    let mut held = *group;
-    for line in &mut held {
-        *line = T::key(simd, *line);
-    }
-    macro_rules! stages {
-        ($($bits:literal)+) => { $(exchange(simd, &mut held, $bits);)+ };
-    }
-    stages!(1 3 1 7 2 1 15 4 2 1);
-    *group = held;
-}
-
-/// log₂ K stages, on groups of K lines that lie `stride` apart. If `MIRRORED`, the first stage pairs each line with
-/// its mirror image in the block. Lines past the end count as infinite, and so never move.
-#[inline(always)]
-fn pass<T: Real, const W: usize, const K: usize, const MIRRORED: bool>(
+fn start_merging<T: Real, const N: usize>(
     simd: impl Simd,
-    lines: &mut [Line<T, W>],
+    keys: &mut [[T; N]],
+    len: usize,
+    stages: u32,
     stride: usize,
 ) {
-    let beyond = Line::splat(f64::INFINITY);
-    for block in lines.chunks_mut(K * stride) {
-        for offset in 0..stride.min(block.len()) {
+    match stages {
+        1 => pass::<T, N, 2, true>(simd, keys, len, stride),
+        2 => pass::<T, N, 4, true>(simd, keys, len, stride),
+        _ => pass::<T, N, 8, true>(simd, keys, len, stride),
+    }
+}
+
+/// log₂ K stages, on groups of K keys that lie `stride` apart, in the blocks that hold any of the first `len`.
+/// If `MIRRORED`, the first stage pairs each key with its mirror image in the block.
+#[inline(always)]
+fn pass<T: Real, const N: usize, const K: usize, const MIRRORED: bool>(
+    simd: impl Simd,
+    keys: &mut [[T; N]],
+    len: usize,
+    stride: usize,
+) {
+    for block in keys[..len.next_multiple_of(K * stride)].chunks_exact_mut(K * stride) {
+        for offset in 0..stride {
             let place =
                 |k: usize| k * stride + if MIRRORED && k >= K / 2 { stride - 1 - offset } else { offset };
-            let mut held = [beyond; K];
+            let mut held = [[T::zeroed(); N]; K];
             for (k, held) in held.iter_mut().enumerate() {
-                *held = *block.get(place(k)).unwrap_or(&beyond);
+                *held = block[place(k)];
             }
             exchange(simd, &mut held, if MIRRORED { K - 1 } else { K / 2 });
             exchange(simd, &mut held, K / 4);
             exchange(simd, &mut held, K / 8);
             for (k, held) in held.iter().enumerate() {
-                if let Some(line) = block.get_mut(place(k)) {
-                    *line = *held;
-                }
+                block[place(k)] = *held;
             }
         }
     }
 }
 
-/// Orders each two lines whose indices differ in just these bits.
+/// Orders each two keys whose indices differ in just these bits.
 #[inline(always)]
-fn exchange<T: Real, const W: usize, const K: usize>(
-    simd: impl Simd,
-    held: &mut [Line<T, W>; K],
-    bits: usize,
-) {
+fn exchange<T: Real, const N: usize, const K: usize>(simd: impl Simd, held: &mut [[T; N]; K], bits: usize) {
     for low in 0..K {
         let high = low ^ bits;
         if low < high {
-            let (first, second) = (held[low], held[high]);
-            held[low] = T::lower(simd, first, second);
-            held[high] = T::higher(simd, first, second);
+            let (first, second) = (Line(held[low]), Line(held[high]));
+            held[low] = T::lower(simd, first, second).0;
+            held[high] = T::higher(simd, first, second).0;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check<const N: usize>(len: usize) {
+        let value = |index: usize, lane: usize| ((index * index * 31 + lane * index + 7) % 1009) as f32;
+        let mut keys = vec![[f32::INFINITY; N]; len.next_power_of_two().max(GROUP)];
+        (0..len).for_each(|index| keys[index] = std::array::from_fn(|lane| value(index, lane)));
+        sort(pulp::Scalar::new(), &mut keys, len, &|| true);
+        for lane in 0..N {
+            let mut expected: Vec<f32> = (0..len).map(|index| value(index, lane)).collect();
+            expected.sort_by(f32::total_cmp);
+            assert!(keys.iter().zip(expected).all(|(key, expected)| key[lane] == expected), "{len}");
+        }
+    }
+
+    #[test]
+    fn every_length_is_sorted_in_registers_of_either_width() {
+        for len in (1..70).chain([127, 129, 511, 512, 513, 1000, 2049, 4097, 9000]) {
+            check::<8>(len);
+            check::<16>(len);
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use pulp::Simd;
 
-use crate::engine::{Line, Real};
+use crate::engine::{Line, Real, for_register_lanes};
 use crate::runtime::vectorised;
 
 /// Terms that are summed in the lanes' own type before they join an f64 total.
 const RUN: usize = 512;
-/// Bags on each side of a tile, within which each line is read once.
-pub(super) const TILE: usize = 4;
+/// The bags on each side of a tile, whose sums stay in registers.
+pub(super) const TILE_HEIGHT: usize = 5;
+pub(super) const TILE_WIDTH: usize = 2;
 
 /// Each lane's values, rising.
 #[derive(Clone, Copy)]
@@ -27,45 +28,39 @@ impl<T, const W: usize> Sorted<'_, T, W> {
     }
 }
 
-/// For bags of one size and equal weights, in which the k-th value moves to the k-th.
-pub(super) fn matched_costs<T: Real, const W: usize, const QUADRATIC: bool>(
-    rows: [&[Line<T, W>]; TILE],
-    columns: [&[Line<T, W>]; TILE],
-) -> [[f64; TILE]; TILE] {
-    let (len, mut totals) = (rows[0].len(), [[0.0; TILE]; TILE]);
-    for start in (0..len).step_by(RUN) {
-        let [rows, columns] =
-            [rows, columns].map(|side| side.map(|lines| &lines[start..len.min(start + RUN)]));
-        vectorised!(simd => add_matched::<T, W, QUADRATIC>(simd, rows, columns, &mut totals));
-    }
-    totals.map(|totals| totals.map(|total| total / len as f64))
-}
-
+/// Σ |gap| or Σ gap² over a short run of bags of one size and equal weights, in which the k-th value moves to the k-th.
 #[inline(always)]
-fn add_matched<T: Real, const W: usize, const QUADRATIC: bool>(
-    simd: impl Simd,
-    rows: [&[Line<T, W>]; TILE],
-    columns: [&[Line<T, W>]; TILE],
-    totals: &mut [[f64; TILE]; TILE],
-) {
-    let mut sums = [[Line::splat(0.0); TILE]; TILE];
-    for index in 0..rows[0].len() {
-        let ys = [columns[0][index], columns[1][index], columns[2][index], columns[3][index]];
-        for (sums, row) in sums.iter_mut().zip(rows) {
-            for (sum, y) in sums.iter_mut().zip(ys) {
-                let gap = T::difference(simd, row[index], y);
-                *sum = if QUADRATIC {
-                    T::fused(simd, gap, gap, *sum)
-                } else {
-                    T::sum(simd, *sum, T::absolute(simd, gap))
-                };
+pub(super) fn matched_sums<T: Real, const W: usize, const QUADRATIC: bool, S: Simd>(
+    simd: S,
+    rows: [&[Line<T, W>]; TILE_HEIGHT],
+    columns: [&[Line<T, W>]; TILE_WIDTH],
+) -> [[f64; TILE_WIDTH]; TILE_HEIGHT] {
+    let len = rows[0].len();
+    let rows = [rows[0], &rows[1][..len], &rows[2][..len], &rows[3][..len], &rows[4][..len]];
+    let columns = [&columns[0][..len], &columns[1][..len]];
+    let mut totals = [[0.0; TILE_WIDTH]; TILE_HEIGHT];
+    for_register_lanes!(S, T, N => {
+        let mut sums = [[Line::<T, N>::splat(0.0); TILE_WIDTH]; TILE_HEIGHT];
+        for index in 0..len {
+            for part in 0..W / N {
+                for (sums, row) in sums.iter_mut().zip(rows) {
+                    for (sum, column) in sums.iter_mut().zip(columns) {
+                        let gap = T::difference(simd, row[index].part(part), column[index].part(part));
+                        *sum = if QUADRATIC {
+                            T::multiply_add(simd, gap, gap, *sum)
+                        } else {
+                            T::sum(simd, *sum, T::absolute(simd, gap))
+                        };
+                    }
+                }
             }
         }
-    }
-    // Without this the lanes' sum would be merged into the loop, and split its vectors.
-    for (total, sum) in totals.as_flattened_mut().iter_mut().zip(std::hint::black_box(sums).as_flattened()) {
-        *total += sum.total();
-    }
+        // Without this the lanes' sum would be merged into the loop, and split its vectors.
+        for (total, sum) in totals.as_flattened_mut().iter_mut().zip(std::hint::black_box(sums).as_flattened()) {
+            *total = sum.total();
+        }
+    });
+    totals
 }
 
 /// For any two bags.
