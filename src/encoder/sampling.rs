@@ -57,3 +57,20 @@ impl<'a> Sampler<'a> {
         (points, Batch { offsets, weights: self.bags.is_weighted().then_some(weights) })
     }
 }
+
+/// The same batch with fewer pairs: a point that was drawn several times is there once, with all their weight.
+pub(super) fn without_repeats(points: &[usize], batch: &Batch) -> (Vec<usize>, Batch) {
+    let (mut kept, mut weights) = (Vec::with_capacity(points.len()), Vec::with_capacity(points.len()));
+    let (mut offsets, mut drawn) = (vec![0], Vec::new());
+    for ends in batch.offsets.windows(2) {
+        drawn.clear();
+        drawn.extend((ends[0]..ends[1]).map(|row| (points[row], batch.weight(row, ends[1] - ends[0]))));
+        drawn.sort_unstable_by_key(|&(point, _)| point);
+        for repeats in drawn.chunk_by(|first, second| first.0 == second.0) {
+            kept.push(repeats[0].0);
+            weights.push(repeats.iter().map(|(_, weight)| weight).sum());
+        }
+        offsets.push(kept.len());
+    }
+    (kept, Batch { offsets, weights: Some(weights) })
+}

@@ -1,27 +1,20 @@
 //! A batch's Gram and its gradient in time linear in the points.
 //!
-//! Encoded points lie on the unit sphere, where a wide kernel is nearly a polynomial of low degree in x·y. G is then
-//! an inner product of the bags' moments. With no negative coefficient that polynomial is itself a kernel, so training
-//! follows the exact gradient of a loss that is very near the stated one.
+//! Under a [polynomial](super::polynomial) in x·y, G is an inner product of the bags' moments.
 //!
 //! A constant 1 is variable 0, so that all monomials have the same degree. A monomial is a rising list of variables, and
 //! they are ordered by their last variable, then by the one before, and so on.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use faer::{Accum, MatMut, MatRef};
 use ndarray::{Array1, Array2};
 
 use crate::engine::Batch;
-use crate::kernel::Kernel;
 use crate::runtime::linear_algebra::{multiply_into, product, product_with_transpose};
 use crate::runtime::memory::{self, flat, flat_mut};
 use crate::runtime::{Job, Result, vectorised};
 
-/// That of `precision = fast`.
-const TOLERANCE: f64 = 1e-3;
-/// A lower degree gives so few moments that the log-determinant of the bags' kernel would be far from the true one.
-const DEGREES: RangeInclusive<usize> = 4..=8;
 const MOST_MONOMIALS: usize = 1 << 14;
 /// Points whose monomials are made at once, which then stay in cache.
 const CHUNK: usize = 64;
@@ -54,40 +47,11 @@ fn place(monomial: &[usize]) -> u32 {
     monomial.iter().zip(1..).map(|(&last, degree)| count(degree, last) as u32).sum()
 }
 
-/// The coefficients, lowest first, of the polynomial that meets `function` at Chebyshev's nodes.
-fn interpolant(function: impl Fn(f64) -> f64, degree: usize) -> Vec<f64> {
-    let node = |k: usize| (std::f64::consts::PI * (k as f64 + 0.5) / (degree + 1) as f64).cos();
-    let mut terms: Vec<f64> = (0..=degree).map(|k| function(node(k))).collect();
-    // Newton's divided differences, and then their products multiplied out.
-    for order in 1..=degree {
-        for k in (order..=degree).rev() {
-            terms[k] = (terms[k] - terms[k - 1]) / (node(k) - node(k - order));
-        }
-    }
-    for first in (0..degree).rev() {
-        (first..degree).for_each(|k| terms[k] -= node(first) * terms[k + 1]);
-    }
-    terms
-}
-
 impl Series {
-    /// `None` if no short series will do. The `kernel` treats all features alike.
-    pub(super) fn new(kernel: &Kernel, dim: usize) -> Option<Self> {
-        let function = |cosine: f64| kernel.between(2.0 - 2.0 * cosine, cosine);
-        // No self term is below the constant coefficient, so that bounds the error as the contract measures it. Distances
-        // between bags see only the kernel's range.
-        let is_close = |coefficients: &Vec<f64>| {
-            let value = |cosine| coefficients.iter().rfold(0.0, |sum, term| sum * cosine + term);
-            let allowed = 0.9 * TOLERANCE * coefficients[0].min(function(1.0) - function(-1.0));
-            let mut cosines = (-128..=128).map(|step| f64::from(step) / 128.0);
-            cosines.all(|cosine| (value(cosine) - function(cosine)).abs() < allowed)
-        };
-        let coefficients = DEGREES
-            .take_while(|&degree| count(degree, dim + 1) <= MOST_MONOMIALS)
-            .map(|degree| interpolant(function, degree))
-            .find(is_close)
-            .filter(|coefficients| coefficients.iter().all(|&term| term >= 0.0))?;
-        let degree = coefficients.len() - 1;
+    /// `None` if the polynomial with these coefficients has too many monomials.
+    pub(super) fn new(coefficients: &[f64], dim: usize) -> Option<Self> {
+        let degree =
+            Some(coefficients.len() - 1).filter(|&degree| count(degree, dim + 1) <= MOST_MONOMIALS)?;
         let factorial = |of: usize| (1..=of).product::<usize>() as f64;
         let root = |monomial: &Vec<usize>| {
             let features = &monomial[monomial.partition_point(|&variable| variable == 0)..];
@@ -182,8 +146,7 @@ impl<'a> Workspace<'a> {
         let (&Series { dim, ref parents, .. }, len) = (self.series, CHUNK.min(bag.end - first));
         for (lane, point) in flat(points)[first * dim..].chunks(dim).take(len).enumerate() {
             self.variables[1..].iter_mut().zip(point).for_each(|(line, &value)| line[lane] = value);
-            let weight = batch.weights.as_ref().map_or(1.0 / bag.len() as f64, |all| all[first + lane]);
-            self.lower[0][lane] = weight as f32;
+            self.lower[0][lane] = batch.weight(first + lane, bag.len()) as f32;
         }
         let lanes = len.next_multiple_of(16).min(CHUNK);
         vectorised!(_simd => for (place, &(parent, variable)) in (1..).zip(parents) {
@@ -237,68 +200,4 @@ impl<'a> Workspace<'a> {
 
 fn lines(lines: &[[f32; CHUNK]], len: usize) -> MatRef<'_, f32> {
     MatRef::from_row_major_slice(lines.as_flattened(), lines.len(), CHUNK).subcols(0, len)
-}
-
-#[cfg(test)]
-mod tests {
-    use ndarray::{Axis, s};
-
-    use super::*;
-    use crate::runtime::{Options, Workers};
-
-    #[test]
-    fn the_gram_and_the_gradient_along_the_sphere_match_naive_sums() {
-        let (options, workers) = (Options::new(), Workers::new(2));
-        let job = Job::new(&workers, &options, 0, "test");
-        let offsets = vec![0, 1, 18, 18 + CHUNK, 19 + 3 * CHUNK];
-        let ranges: Vec<Range<usize>> = offsets.windows(2).map(|ends| ends[0]..ends[1]).collect();
-        let by_gram = Array2::from_shape_fn((4, 4), |(i, j)| (1.0 + (3 * i + 7 * j) as f64).sin());
-        for (dim, bandwidth, is_weighted) in
-            [(10, 1.0, false), (2, 0.8, true), (5, 3.0, true), (3, 5.0, false)]
-        {
-            let mut points = Array2::from_shape_fn((offsets[4], dim), |(row, column)| {
-                (((row + 2) * (row + column + 3)) as f64).sin() + 0.3
-            });
-            points.rows_mut().into_iter().for_each(|mut point| point /= point.dot(&point).sqrt());
-            let mut weights = Array2::zeros((4, offsets[4]));
-            for (mut row, range) in weights.rows_mut().into_iter().zip(&ranges) {
-                range
-                    .clone()
-                    .for_each(|point| row[point] = if is_weighted { (1 + point % 5) as f64 } else { 1.0 });
-                row /= row.sum();
-            }
-            let rate = 1.0 / (bandwidth * bandwidth);
-            let pairs = points.dot(&points.t()).mapv(|cosine| ((cosine - 1.0) * rate).exp());
-            let expected =
-                (weights.t().dot(&(&by_gram + &by_gram.t())).dot(&weights) * &pairs).dot(&points) * rate;
-            let batch = Batch {
-                offsets: offsets.clone(),
-                weights: is_weighted.then(|| weights.sum_axis(Axis(0)).to_vec()),
-            };
-            let check = |gram: Array2<f64>| {
-                let gaps = gram - weights.dot(&pairs).dot(&weights.t());
-                assert!(gaps.iter().all(|gap| gap.abs() < TOLERANCE * (-rate).exp()), "{gaps}");
-                Ok(by_gram.clone())
-            };
-            let series = Series::new(&Kernel::gaussian(bandwidth).unwrap(), dim).unwrap();
-            let found = series.pull_back(&job, &points.mapv(|value| value as f32), &batch, check).unwrap();
-            let gaps = found.mapv(f64::from) - &expected;
-            for range in &ranges {
-                let largest = expected.slice(s![range.clone(), ..]).abs().fold(0.0, |a: f64, &b| a.max(b));
-                assert!(
-                    gaps.slice(s![range.clone(), ..]).iter().all(|gap| gap.abs() < 0.05 * largest),
-                    "{dim}"
-                );
-            }
-        }
-    }
-
-    #[test]
-    fn narrow_kernels_and_many_features_have_no_series() {
-        for (kernel, dim) in
-            [("gaussian(0.3)", 3), ("laplacian(1000)", 3), ("gaussian(1)", 32), ("gaussian(1)", 1024)]
-        {
-            assert!(Series::new(&kernel.parse().unwrap(), dim).is_none(), "{kernel} in {dim}");
-        }
-    }
 }

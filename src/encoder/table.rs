@@ -8,7 +8,7 @@ use ndarray::{Array2, Axis};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-use super::sampling::Sampler;
+use super::sampling::{Sampler, without_repeats};
 use super::training::Trainer;
 use super::{Encoder, ranks};
 use crate::bags::{Bags, Items, Naming, Tally, Values};
@@ -33,7 +33,7 @@ pub(super) fn initial(
     outputs: usize,
     random: &mut ChaCha8Rng,
 ) -> Result<(Array2<f32>, Arc<Items>)> {
-    let mut used = bags.usage()?.items;
+    let mut used = bags.census()?.items;
     if let Some(names) = bags.item_names() {
         used.sort_by_key(|&item| &names[item]);
     }
@@ -120,7 +120,11 @@ pub(super) fn train<L: Layers>(
     let mut moments = [upload(means)?, upload(squares)?];
     let mut work = Workspace::<L>::new();
     let outcome = trainer.run(device, history, |random, adam, upstream| {
-        let (points, batch) = sampler.draw(random);
+        let (mut points, mut batch) = sampler.draw(random);
+        // A GPU gains more from steps of one shape.
+        if !exact && trainer.engine.backend.cpu().is_some() {
+            (points, batch) = without_repeats(&points, &batch);
+        }
         let draw = Draw::new(points.into_iter().map(|point| rows[point]), batch, &mut slots);
         if exact {
             work.through_items(trainer, device, &vectors, &draw, upstream)?;

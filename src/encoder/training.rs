@@ -5,10 +5,13 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::history::{History, Snapshot};
+use super::pairwise::Pairwise;
 use super::series::Series;
-use super::{Encoder, Objective, network, plan, table};
+use super::{Encoder, Objective, network, plan, polynomial, table};
 use crate::bags::{Bags, Naming, Transform, Values};
-use crate::engine::{AdamStep, Batch, Engine, Layers, Precision, Upstream, for_backend};
+use crate::engine::{
+    AdamStep, Batch, Engine, Layers, Precision, Upstream, ensure_finite_output, for_backend,
+};
 use crate::gram::PairSums;
 use crate::kernel::Kernel;
 use crate::runtime::memory::{self, flat};
@@ -75,8 +78,7 @@ pub(crate) fn resume(engine: Engine, encoder: &Encoder, bags: &Bags, settings: S
 fn train(engine: Engine, mut encoder: Encoder, bags: &Bags, call: Settings) -> Result<Encoder> {
     ensure!(bags.len() > 1, Data, "an encoder learns to tell bags apart, so it needs at least two");
     let options = encoder.options.clone();
-    let outputs = encoder.layers.last().map_or(0, Array2::ncols);
-    let trainer = Trainer::new(engine, options.settings(Call::FitEncoder)?, outputs)?;
+    let trainer = Trainer::new(engine, options.settings(Call::FitEncoder)?, encoder.outputs())?;
     let outcome = for_backend!(engine.backend, device => match encoder.items {
         Some(_) => table::train(&trainer, device, &mut encoder, bags),
         None => network::train(&trainer, device, &mut encoder, bags),
@@ -105,6 +107,7 @@ pub(super) struct Trainer<'a> {
     outer: Kernel,
     objective: Objective,
     series: Option<Series>,
+    pairwise: Option<Pairwise>,
 }
 
 impl<'a> Trainer<'a> {
@@ -112,15 +115,17 @@ impl<'a> Trainer<'a> {
     pub(super) fn new(engine: Engine<'a>, settings: Settings<'a>, outputs: usize) -> Result<Self> {
         let outer: Kernel = settings.choice("outer").parse()?;
         let (kernel, precision) = (settings.choice("kernel").parse()?, Precision::from_settings(settings));
-        let allows_series = precision == Precision::Fast
+        let allows_polynomial = precision == Precision::Fast
             && engine.backend.cpu().is_some()
             && PairSums::is_one_plain_pass(&kernel);
-        // Rounding to 16 bits could leave G indefinite, which the series cannot, so that has to be asked for.
+        let polynomial = allows_polynomial.then(|| polynomial::coefficients(&kernel)).flatten();
+        // Rounding to 16 bits could leave G indefinite, which the polynomial cannot, so that has to be asked for.
         let precision = if settings.is_set("precision") { precision } else { Precision::Auto };
         Ok(Self {
             engine: Engine { precision, ..engine },
             settings,
-            series: allows_series.then(|| Series::new(&kernel, outputs)).flatten(),
+            series: polynomial.as_deref().and_then(|polynomial| Series::new(polynomial, outputs)),
+            pairwise: polynomial.as_deref().map(Pairwise::new),
             kernel,
             objective: Objective::new(outer.clone(), settings)?,
             outer,
@@ -174,18 +179,22 @@ impl<'a> Trainer<'a> {
         gradient: &mut L::Buffer,
     ) -> Result<()> {
         let series = self.series.as_ref().filter(|series| series.pays(batch));
-        if series.is_none() && PairSums::is_one_plain_pass(&self.kernel) {
+        let pairwise = self.pairwise.as_ref().filter(|_| Pairwise::pays(batch));
+        if series.is_none() && pairwise.is_none() && PairSums::is_one_plain_pass(&self.kernel) {
             let terms: Vec<_> = self.kernel.terms().copied().collect();
             return device.gram_pullback(self.engine, &terms, points, batch, upstream, gradient);
         }
         let points = device.download(points)?;
-        let (job, finite) =
-            (self.engine.job, flat(&points).iter().fold(true, |all, own| all & own.is_finite()));
-        ensure!(finite, Numerical, "training diverged; use a transform or a lower learning_rate");
+        let job = self.engine.job;
+        ensure_finite_output(flat(&points).iter().fold(true, |all, own| all & own.is_finite()))?;
         let mut on_host =
             |gram| Ok(device.download_wide(&upstream(&device.upload_wide(gram)?)?)?.into_owned());
         if let Some(series) = series {
             *gradient = device.upload(series.pull_back(job, &points, batch, on_host)?)?;
+            return Ok(());
+        }
+        if let Some(pairwise) = pairwise {
+            *gradient = device.upload(pairwise.pull_back(job, &points, batch, on_host)?)?;
             return Ok(());
         }
         let dim = points.ncols();

@@ -3,7 +3,7 @@
 use distkern::ndarray::{Array2, Axis, s};
 use distkern::{Bags, Context, Encoder, ErrorKind, ItemSpace, Kernel, Labels, Model, Options, Persist};
 
-use crate::common::{Random, assert_refused, context, gap};
+use crate::common::{Random, assert_refused, context, context_with_threads, gap};
 use crate::options;
 use crate::support::{between_rows, counts, dense, gram, named, weights, word};
 
@@ -120,6 +120,26 @@ fn a_step_moves_only_the_rows_that_it_used() {
     let moved = (table(&after) - table(&before)).rows().into_iter().filter(|row| row.dot(row) > 0.0).count();
     assert!((1..=6).contains(&moved), "{moved}");
     assert!(table(&after).rows().into_iter().all(|row| (row.dot(&row) - 1.0).abs() < 1e-6));
+}
+
+#[test]
+fn the_polynomial_trains_as_exact_sums_do_on_any_number_of_threads() {
+    let counts = topics(&mut Random::new(8), 70, 300);
+    let losses = |threads: i32, mut options: Options| {
+        let context = context_with_threads(threads);
+        options.set("steps", 20).unwrap();
+        let encoder = context.fit_encoder(&dense(&context, &counts, ItemSpace::Identity), &options).unwrap();
+        encoder.describe().numbers("loss").unwrap().to_vec()
+    };
+    for options in [options!(batch_points = 15), options!(batch_points = 40, batch_bags = 9, outputs = 19)] {
+        let (found, exact) =
+            (losses(1, options.clone()), losses(1, options.clone().with("precision", "double").unwrap()));
+        assert!(
+            found.iter().zip(&exact).all(|(found, exact)| (found - exact).abs() < 5e-3),
+            "{found:?} {exact:?}"
+        );
+        assert_eq!(found, losses(3, options));
+    }
 }
 
 #[test]

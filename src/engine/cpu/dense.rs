@@ -19,7 +19,14 @@ const ROWS_PER_TASK: usize = 256;
 
 fn reshape(buffer: &mut Matrix, rows: usize, cols: usize) -> Result<&mut [f32]> {
     if buffer.dim() != (rows, cols) {
-        *buffer = memory::matrix(rows, cols, "a layer of the encoder")?;
+        // Batches differ a little in size, so the memory is kept if it will do.
+        let (mut values, len) =
+            (std::mem::take(buffer).into_raw_vec_and_offset().0, rows.saturating_mul(cols));
+        if !(len..len.saturating_mul(2)).contains(&values.capacity()) {
+            values = memory::zeros(rows, cols, "a layer of the encoder")?;
+        }
+        values.resize(len, 0.0);
+        *buffer = Matrix::from_shape_vec((rows, cols), values).expect("it holds whole rows");
     }
     Ok(flat_mut(buffer))
 }

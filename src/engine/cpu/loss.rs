@@ -6,7 +6,7 @@ use ndarray::Array2;
 
 use super::Cpu;
 use crate::engine::{Density, Losses, Slopes};
-use crate::kernel::Kernel;
+use crate::kernel::{Family, Kernel};
 use crate::runtime::linear_algebra::{product, transposed_product};
 use crate::runtime::memory::{self, flat, flat_mut};
 use crate::runtime::{Job, Result};
@@ -72,12 +72,21 @@ impl Losses for Cpu {
             Slopes::Distances(slope) => pull_back(job, gram, |_, _, _, _| [slope, 0.0]),
             Slopes::Density { density, per_density, barrier, through_trace, resolution } => {
                 let (values, barrier) = (flat(&density.matrix), barrier.map(flat));
+                // A Gaussian's slope is a multiple of its value, which is known.
+                let per_value = outer
+                    .terms()
+                    .map(|term| term.family)
+                    .eq([Family::Gaussian])
+                    .then(|| density.trace * outer.slopes(0.0, 0.0)[0] / outer.between(0.0, 0.0));
                 pull_back(job, gram, |index, diagonal, product, self_terms| {
                     let distance = distance(self_terms, product);
                     let plain = per_density * values[index];
                     let whole = plain - barrier.map_or(0.0, |barrier| barrier[index]);
                     let by_kernel = (whole - if diagonal { through_trace } else { 0.0 }) / density.trace;
-                    let [per_distance, per_product] = outer.slopes(distance, product);
+                    let [per_distance, per_product] = per_value.map_or_else(
+                        || outer.slopes(distance, product),
+                        |per_value| [per_value * values[index], 0.0],
+                    );
                     let resolved = distance > resolution * self_terms;
                     [
                         per_distance * if resolved { by_kernel } else { plain / density.trace },

@@ -4,6 +4,7 @@ use ndarray::Array2;
 
 use crate::engine::AdamStep;
 use crate::runtime::memory::{flat, flat_mut};
+use crate::runtime::vectorised;
 
 #[inline(always)]
 fn dot(first: &[f32], second: &[f32]) -> f32 {
@@ -13,7 +14,12 @@ fn dot(first: &[f32], second: &[f32]) -> f32 {
     for (first, second) in first.iter().zip(second) {
         (0..8).for_each(|lane| sums[lane] += first[lane] * second[lane]);
     }
-    sums.into_iter().chain(first_rest.iter().zip(second_rest).map(|(a, b)| a * b)).sum()
+    let [a, b, c, d, e, f, g, h] = sums;
+    let mut total = ((a + e) + (c + g)) + ((b + f) + (d + h));
+    for (first, second) in first_rest.iter().zip(second_rest) {
+        total += first * second;
+    }
+    total
 }
 
 #[inline(always)]
@@ -29,21 +35,32 @@ pub(super) fn update(
     [means, squares]: &mut [Array2<f32>; 2],
     table: &mut Array2<f32>,
 ) {
+    /// Rows that take each stage together, so that their waits for memory and for roots overlap.
+    const GROUP: usize = 32;
+    const CACHE_LINE: usize = 16;
     let outputs = table.ncols();
-    let mut tangent = vec![0.0; outputs];
-    pulp::Arch::new().dispatch(
-        #[inline(always)]
-        || {
-            for (gradient, row) in flat(gradient).chunks(outputs).zip(rows) {
-                let [vector, means, squares] = [&mut *table, &mut *means, &mut *squares]
-                    .map(|matrix| &mut flat_mut(matrix)[row * outputs..][..outputs]);
-                let radial = dot(gradient, vector);
-                for ((out, slope), value) in tangent.iter_mut().zip(gradient).zip(&*vector) {
-                    *out = slope - radial * value;
-                }
-                adam.apply(&tangent, [means, squares], vector);
-                make_unit(vector);
+    let (table, means, squares) = (flat_mut(table), flat_mut(means), flat_mut(squares));
+    let (mut tangents, of) = (vec![0.0; GROUP * outputs], |row: usize| row * outputs..(row + 1) * outputs);
+    vectorised!(_simd => for (rows, gradients) in rows.chunks(GROUP).zip(flat(gradient).chunks(GROUP * outputs)) {
+        // Reading the moments here brings them into the cache.
+        let mut touched = 0;
+        for &row in rows {
+            for at in of(row).step_by(CACHE_LINE).chain([of(row).end - 1]) {
+                touched ^= means[at].to_bits() ^ squares[at].to_bits();
             }
-        },
-    );
+        }
+        std::hint::black_box(touched);
+        for ((&row, gradient), tangent) in rows.iter().zip(gradients.chunks(outputs)).zip(tangents.chunks_mut(outputs)) {
+            let radial = dot(gradient, &table[of(row)]);
+            for ((out, slope), value) in tangent.iter_mut().zip(gradient).zip(&table[of(row)]) {
+                *out = slope - radial * value;
+            }
+        }
+        for (&row, tangent) in rows.iter().zip(tangents.chunks(outputs)) {
+            adam.apply(tangent, [&mut means[of(row)], &mut squares[of(row)]], &mut table[of(row)]);
+        }
+        for &row in rows {
+            make_unit(&mut table[of(row)]);
+        }
+    });
 }
