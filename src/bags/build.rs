@@ -4,12 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndarray::ArrayView2;
 
-use super::copying::{all_finite, copy_stacked, gather, rows_per_block};
+use super::copying::{all_finite, copy_stacked, deal, gather, rows_per_block};
 use super::mismatch::check_widths;
 use super::{Bags, Element, Grouping, Naming, Points, Values, features, for_points, for_values, mention};
 use crate::runtime::{Job, Result, Settings, ensure, error, memory, vectorised};
 
-const FEWEST_TURNED_BYTES: usize = 32 << 20;
+/// A smaller table stays in cache while its rows are gathered from its columns.
+const FEWEST_DEALT_BYTES: usize = 1 << 20;
 
 /// Bags from the rows of `blocks`, taken as one stacked matrix.
 pub(crate) fn build(
@@ -166,16 +167,12 @@ impl<'a, 'p> Layout<'a, 'p> {
         let (views, dim) = (self.views(first)?, self.dim);
         let block_starts: &[usize] = if views.len() > 1 { &self.offsets } else { &[0] };
         let caller_rows = self.naming.caller_rows.as_deref();
-        let is_finite = AtomicBool::new(true);
-        let step = rows_per_block(dim);
-        // Gathering from long columns would miss the cache for every value, so they are turned into rows first.
-        let turned = caller_rows.is_some()
-            && !views[0].is_standard_layout()
-            && views[0].len() >= FEWEST_TURNED_BYTES / size_of::<T>();
-        let turned_rows = if turned { self.rows() } else { 0 };
-        let turn = |(): &mut (), first, out: &mut [T]| copy_stacked(&views, &[0], first, out);
-        let by_row = self.job.filled((turned_rows, dim), step, "the points", || (), turn)?;
-        let by_row = ArrayView2::from_shape((turned_rows, dim), &by_row).expect("it holds whole rows");
+        if let Some(rows) = caller_rows.filter(|_| {
+            !views[0].is_standard_layout() && views[0].len() >= FEWEST_DEALT_BYTES / size_of::<T>()
+        }) {
+            return deal(self.job, views[0], &self.offsets, rows);
+        }
+        let (is_finite, step) = (AtomicBool::new(true), rows_per_block(dim));
         let values = self.job.filled(
             (self.rows(), dim),
             step,
@@ -183,7 +180,7 @@ impl<'a, 'p> Layout<'a, 'p> {
             || (),
             |(), first, out| {
                 match caller_rows {
-                    Some(rows) => gather(if turned { by_row } else { views[0].view() }, &rows[first..], out),
+                    Some(rows) => gather(views[0].view(), &rows[first..], out),
                     None => copy_stacked(&views, block_starts, first, out),
                 }
                 if !vectorised!(_simd => all_finite(out)) {

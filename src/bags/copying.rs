@@ -1,9 +1,11 @@
 //! Copies matrices of any layout into rows.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use ndarray::{ArrayView2, Axis, Slice};
 
 use super::{Element, Points, Values, for_points};
-use crate::runtime::{Job, Result};
+use crate::runtime::{Job, Result, memory, vectorised};
 
 /// About this many values are copied at a time, so that they are checked in the nearest cache.
 const VALUES_PER_BLOCK: usize = 4096;
@@ -43,6 +45,54 @@ pub(super) fn gather<T: Copy>(from: ArrayView2<T>, rows: &[usize], out: &mut [T]
     for (feature, column) in from.columns().into_iter().enumerate() {
         out[feature..].iter_mut().step_by(dim).zip(rows).for_each(|(out, &row)| *out = column[row]);
     }
+}
+
+/// The values bag after bag, and whether all are finite. Each bag has the rising `rows` between its `offsets`.
+///
+/// Gathering from long columns would miss the cache for every value, so the rows are read in turn and dealt to their bags.
+pub(super) fn deal<T: Element>(
+    job: &Job,
+    from: ArrayView2<T>,
+    offsets: &[usize],
+    rows: &[usize],
+) -> Result<(Values, bool)> {
+    let ((count, dim), step) = (from.dim(), rows_per_block(from.ncols()));
+    let mut values = job.filled((count, dim), step, "the points", || (), |(), _, _: &mut [T]| ())?;
+    // Each thread takes a range of the rows, which is one stretch of each bag.
+    let length = count.div_ceil(job.threads().min(count / (offsets.len() - 1)));
+    let mut rooms = (0..count.div_ceil(length))
+        .map(|_| memory::reserved(offsets.len(), "the bags"))
+        .collect::<Result<Vec<Vec<_>>>>()?;
+    let (mut owners, mut rest) =
+        (memory::zeros::<usize>(count, 1, "the order of the rows")?, &mut values[..]);
+    for (bag, ends) in offsets.windows(2).enumerate() {
+        let mut rows = &rows[ends[0]..ends[1]];
+        rows.iter().for_each(|&row| owners[row] = bag);
+        for (share, rooms) in rooms.iter_mut().enumerate() {
+            let len = rows.partition_point(|&row| row < (share + 1) * length);
+            rows = &rows[len..];
+            rooms.extend(rest.split_off_mut(..len * dim));
+        }
+    }
+    let is_finite = AtomicBool::new(true);
+    let shares = rooms.into_iter().zip(owners.chunks(length)).enumerate();
+    job.run_tasks(
+        shares,
+        || vec![T::zeroed(); step * dim],
+        |block, (share, (mut rooms, owners)), go_on| {
+            for (index, owners) in owners.chunks(step).enumerate().take_while(|_| go_on()) {
+                let block = &mut block[..owners.len() * dim];
+                copy_rows_from(from, share * length + index * step, block);
+                if !vectorised!(_simd => all_finite(block)) {
+                    is_finite.store(false, Ordering::Relaxed);
+                }
+                for (row, &bag) in block.chunks_exact(dim).zip(owners) {
+                    rooms[bag].split_off_mut(..dim).expect("the rows were counted").copy_from_slice(row);
+                }
+            }
+        },
+    )?;
+    Ok((T::into_values(values), is_finite.into_inner()))
 }
 
 /// Fills `out` with the stacked views' rows from `first` on.

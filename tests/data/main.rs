@@ -9,3 +9,4 @@ mod common;
 mod missing;
 mod panels;
 mod storage;
+mod tables;
