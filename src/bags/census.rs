@@ -7,6 +7,7 @@ use crate::runtime::{Result, memory};
 const MOST_ITEMS_PER_ENTRY: usize = 64;
 
 /// The items in use.
+#[derive(Default)]
 pub(crate) struct Census {
     /// Rising.
     pub(crate) items: Vec<usize>,

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::overlaps::{self, overlaps};
+use super::overlaps::{self, dense_overlaps, overlaps};
 use crate::bags::{Bags, Items, mention};
 use crate::engine::{Engine, Mixture};
 use crate::kernel::{Family, Kernel};
@@ -47,6 +47,9 @@ pub(super) fn gram(engine: Engine, a: &Bags, b: Option<&Bags>) -> Result<Array2<
             Argument,
             "one set of count bags has an item kernel and the other has none; give it to both"
         );
+        if let Some(gram) = b.is_none().then(|| dense_overlaps(engine, a)).flatten() {
+            return gram;
+        }
         let (rows, columns) = (a.census()?, b.map(Bags::census).transpose()?);
         let places = Side { items: row_items, used: &rows.items }.places_in(column_items)?;
         let columns = b.zip(columns.as_ref()).map(|(bags, census)| overlaps::Side { bags, census });

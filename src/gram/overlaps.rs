@@ -42,7 +42,7 @@ enum Role {
 
 /// How each item in use takes part.
 struct Plan {
-    /// For the rows, and then for the columns unless they are the same.
+    /// For the rows, and then for the columns unless they are the same. With none, every item has its own line.
     roles: Vec<Vec<Role>>,
     /// The lines of a panel: one for each common item, and zeros up to whole sums.
     common: usize,
@@ -84,13 +84,19 @@ pub(super) fn overlaps(
         };
         plan.roles.iter_mut().zip([own, other]).for_each(|(roles, item)| roles[item] = role);
     }
-    plan.common = plan.common.next_multiple_of(ITEMS_PER_SUM);
-    let products = plan.common.saturating_mul(rows.bags.len()).saturating_mul(columns.bags.len());
-    if engine.precision != Precision::Double && products >= FEWEST_NARROW_PRODUCTS {
-        plan.gram::<f32, 16>(engine.job, &sides)
-    } else {
-        plan.gram::<f64, 8>(engine.job, &sides)
-    }
+    plan.solve(engine, &sides)
+}
+
+/// The Gram of bags with themselves, if so few of their counts are zero that a census could not repay its time.
+pub(super) fn dense_overlaps(engine: Engine, bags: &Bags) -> Option<Result<Array2<f64>>> {
+    /// Counting an entry and looking up its role take as long as this many products.
+    const PRODUCTS_PER_ENTRY: f64 = 80.0;
+    let (items, entries) = (bags.item_count()?, bags.point_count() as f64);
+    let (most_unused, pairs) =
+        (items as f64 - entries / bags.len() as f64, 0.5 * (bags.len().max(32) as f64).powi(2));
+    let plan = Plan { roles: vec![Vec::new()], common: items, lists: vec![0] };
+    (most_unused * pairs <= PRODUCTS_PER_ENTRY * entries)
+        .then(|| plan.solve(engine, &[Side { bags, census: &Census::default() }]))
 }
 
 /// A bag's weight on a rare item.
@@ -109,6 +115,18 @@ struct Panels<'a, T, const W: usize> {
 }
 
 impl Plan {
+    fn solve(mut self, engine: Engine, sides: &[Side]) -> Result<Array2<f64>> {
+        self.common = self.common.next_multiple_of(ITEMS_PER_SUM);
+        let pairs = sides[0].bags.len().saturating_mul(sides[sides.len() - 1].bags.len());
+        if engine.precision != Precision::Double
+            && pairs.saturating_mul(self.common) >= FEWEST_NARROW_PRODUCTS
+        {
+            self.gram::<f32, 16>(engine.job, sides)
+        } else {
+            self.gram::<f64, 8>(engine.job, sides)
+        }
+    }
+
     fn gram<T: Real, const W: usize>(&self, job: &Job, sides: &[Side]) -> Result<Array2<f64>> {
         let rooms: Vec<_> = sides.iter().zip(&self.roles).map(|(side, roles)| side.rooms(roles, W)).collect();
         let in_lists = self.lists[self.lists.len() - 1];
@@ -219,10 +237,13 @@ impl Side<'_> {
         // Looking the roles up first keeps their waits apart from those of the stores.
         let mut found = [Role::Unshared; 64];
         'entries: for items in items[entry..].chunks(found.len()) {
-            found
-                .iter_mut()
-                .zip(items)
-                .for_each(|(role, &item)| *role = roles[self.census.position(item as usize)]);
+            found.iter_mut().zip(items).for_each(|(role, &item)| {
+                *role = if roles.is_empty() {
+                    Role::Common { line: item }
+                } else {
+                    roles[self.census.position(item as usize)]
+                }
+            });
             for &role in &found[..items.len()] {
                 let weight = weights.get(entry).copied().unwrap_or(equal);
                 match role {
