@@ -14,6 +14,8 @@ use crate::runtime::{Job, Reduction, Result, Tridiagonal, memory};
 
 /// The least lλ, relative to the kernel's spread. It keeps duplicate bags solvable at zero penalty.
 const LEAST_SHIFT: f64 = 1e-9;
+/// The least among the usual ones.
+const USUAL_LEAST_SHIFT: f64 = 1e-4;
 /// This share of the spread is added to the diagonal among the references, which covers the Gram's rounding errors.
 const JITTER: f64 = 1e-5;
 /// Eigenvalues below this share of the largest are rounding.
@@ -23,11 +25,12 @@ pub(super) const ROWS_PER_TASK: usize = 256;
 const PARTS: usize = 8;
 
 /// The form of the features' inner products under the weights.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Overlap {
     Diagonal,
-    /// It takes about half as long to find.
-    Tridiagonal,
+    /// It takes about half as long to find. It only damps the directions in which the kernel is zero, so it is not used
+    /// if the least of the caller's penalties, which it holds, is weaker than the usual ones.
+    Tridiagonal(f64),
 }
 
 /// Features: first the unpenalised ones, which are orthonormal and orthogonal to the rest, and then (K − F M) B.
@@ -69,6 +72,7 @@ impl<'a> Basis<'a> {
         let weighted = &fixed * &aview1(weights).insert_axis(Axis(1));
         let mut among = memory::rows_of(&kernels.all, &kernels.references)?;
         let spread = spread(&among);
+        let may_reduce = matches!(overlap, Overlap::Tridiagonal(least) if least * length as f64 >= USUAL_LEAST_SHIFT * spread);
         let explained = transposed_product(&weighted, &kernels.all)?;
         let mut basis = Self {
             kernels,
@@ -90,9 +94,7 @@ impl<'a> Basis<'a> {
             let reduction = Reduction::new(job, among)?;
             let rounding = ROUNDING * reduction.tridiagonal.norm();
             // Only the eigenvectors can tell which directions of an indefinite kernel to leave out.
-            let is_reduced = overlap == Overlap::Tridiagonal
-                && rounding > 1e-200
-                && reduction.tridiagonal.exceeds(-rounding);
+            let is_reduced = may_reduce && rounding > 1e-200 && reduction.tridiagonal.exceeds(-rounding);
             let mut vectors = basis.directions(job, reduction, is_reduced)?;
             vectors *= &roots.recip().insert_axis(Axis(1));
             let along_fixed = transposed_product(&weighted, &vectors)?;
@@ -124,8 +126,7 @@ impl<'a> Basis<'a> {
         let covariance =
             times(&whitening.t().as_standard_layout().into_owned(), &times(&moments, &whitening)?)?;
         let reduction = Reduction::new(job, covariance)?;
-        let is_reduced =
-            overlap == Overlap::Tridiagonal && reduction.tridiagonal.exceeds(-0.5 * LEAST_SHIFT * spread);
+        let is_reduced = may_reduce && reduction.tridiagonal.exceeds(-0.5 * LEAST_SHIFT * spread);
         basis.rotation = times(&whitening, &basis.directions(job, reduction, is_reduced)?)?;
         Ok(basis)
     }
@@ -201,8 +202,11 @@ impl<'a> Basis<'a> {
     /// `curvature`; weaker ones would fit the Gram's rounding errors.
     pub(super) fn penalties(&self, given: Option<&[f64]>, curvature: f64) -> Vec<f64> {
         let unit = self.spread / (self.fixed.nrows() / self.blocks) as f64;
-        let usual =
-            || (0..15).map(|step| curvature * unit * 10_f64.powf(3.0 - 0.5 * f64::from(step))).collect();
+        let usual = || {
+            (0..15)
+                .map(|step| curvature * unit * USUAL_LEAST_SHIFT * 10_f64.powf(0.5 * f64::from(step)))
+                .collect()
+        };
         let mut penalties: Vec<f64> = given.map_or_else(usual, <[f64]>::to_vec);
         penalties.sort_by(|first, second| second.total_cmp(first));
         penalties.iter().map(|penalty| penalty.max(LEAST_SHIFT * unit)).collect()

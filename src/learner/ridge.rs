@@ -56,7 +56,8 @@ pub(crate) fn tune_in_blocks<'a>(
     blocks: usize,
 ) -> Result<Tuned<'a>> {
     let count = (examples.weights.len() / blocks) as f64;
-    let basis = Basis::new(job, kernels, examples, blocks, Overlap::Tridiagonal)?;
+    let least = given.into_iter().flatten().copied().fold(f64::INFINITY, f64::min);
+    let basis = Basis::new(job, kernels, examples, blocks, Overlap::Tridiagonal(least))?;
     let (penalties, fixed) = (basis.penalties(given, 1.0), basis.fixed_count());
     let system = |penalty: &f64| {
         let Factors { pivots, multipliers } = basis.products.factors(count * penalty);

@@ -144,17 +144,14 @@ fn ridge_leaves_out_the_negative_part_of_a_kernel_and_takes_any_rank() {
     let square = |wave: Array1<f64>| Array2::from_shape_fn((60, 60), |(i, j)| wave[i] * wave[j]);
     let (low_rank, negative) = (square(wave(1.0)) + 3.0 * square(wave(2.0)), square(wave(3.0)));
     let singles: Vec<Vec<usize>> = (0..60).map(|example| vec![example]).collect();
-    for penalty in [1e-6, 0.1] {
+    for penalty in [0.0, 1e-5, 0.1] {
         let fit =
             |kernel: &Array2<f64>| ridge(kernel, singles.concat(), &targets, &[1.0; 60], &singles, penalty);
         let (definite, indefinite) = (fit(&low_rank), fit(&(&low_rank - &negative)));
         assert_close(definite.1.column(0).to_owned(), &indefinite.1.column(0).to_vec(), 1e-7);
-        // Rows from outside the span show any coefficients that the training rows would hide.
-        assert_close(
-            scores(&definite.0, &kernel),
-            &scores(&indefinite.0, &kernel).to_vec(),
-            1e-3 / (1e3 * penalty),
-        );
+        // Rounding takes new rows out of the span, which would show any huge coefficients that cancel within it.
+        let rounded = &low_rank + &kernel * 1e-7;
+        assert_close(scores(&definite.0, &rounded), &scores(&indefinite.0, &rounded).to_vec(), 1e-5);
     }
 }
 
