@@ -145,11 +145,13 @@ impl WorkingSet {
         let footroom = self.coefficients[faller] - self.floors[faller];
         let length =
             ((highest - self.residuals[faller]) / curvature.max(least_curvature)).min(headroom).min(footroom);
-        // Landing exactly on a bound keeps rounding from leaving a sliver of room.
+        // Both often reach their bounds together. A sliver of room that rounding left would pin the intercept to one side.
+        let reach =
+            length + 1e-12 * (length + self.coefficients[riser].abs() + self.coefficients[faller].abs());
         self.coefficients[riser] =
-            if length == headroom { self.ceilings[riser] } else { self.coefficients[riser] + length };
+            if reach >= headroom { self.ceilings[riser] } else { self.coefficients[riser] + length };
         self.coefficients[faller] =
-            if length == footroom { self.floors[faller] } else { self.coefficients[faller] - length };
+            if reach >= footroom { self.floors[faller] } else { self.coefficients[faller] - length };
         let down = self.keep_row(kernel, faller);
         let residuals = &mut self.residuals[..];
         let up = &self.rows[up..];
