@@ -160,7 +160,7 @@ impl Transform {
         let scratch = || (Vec::with_capacity(VALUES_PER_BLOCK), [[0.0; VALUES_PER_BLOCK]; FEATURES_PER_TILE]);
         job.filled((count, dim), VALUES_PER_BLOCK, "the points", scratch, |(stored, tile), first, out: &mut [T]| {
             stored.clear();
-            stored.extend(bags.rows_in(points.start + first..points.end).take(VALUES_PER_BLOCK).map(|row| row.stored));
+            stored.extend(bags.rows_in(points.start + first..points.start + count.min(first + VALUES_PER_BLOCK)).map(|row| row.stored));
             if !by_value.is_empty() && (run == 1 || stored.is_sorted_by(|row, next| row + 1 == *next)) {
                 return for_values!(bags.values(), values => vectorised!(_simd => {
                     for (out, rows) in out.chunks_mut(run * dim).zip(stored.chunks(run)) {

@@ -68,6 +68,20 @@ impl Cohort {
         job.part(share, 1.0, || Draft::complete(engine, bags, drafts))
     }
 
+    /// The part that serves a specification which this cohort's [includes](Specification::includes).
+    pub(crate) fn part_for(&self, alone: &Specification) -> Result<Self> {
+        let all = self.representation.sources.iter().zip(&self.summaries.by_source);
+        let own = all.filter(|(source, _)| source.choice.name() == alone.views[0].name());
+        let sources = own.clone().map(|(source, _)| source.clone()).collect();
+        let by_source = own.map(|(_, rows)| memory::copy(rows)).collect::<Result<_>>()?;
+        Ok(Self {
+            representation: Representation { sources, ..self.representation.clone() },
+            summaries: Summaries { by_source, covariates: self.summaries.covariates.clone() },
+            references: self.references.clone(),
+            keys: self.keys.clone(),
+        })
+    }
+
     /// All bags against the reference bags, under the first view with equal weights. Panels count equally.
     pub(crate) fn geometry(&self, job: &Job) -> Result<Geometry> {
         let rows: Vec<usize> = (0..self.keys.len()).collect();

@@ -389,6 +389,15 @@ impl Specification {
         }
     }
 
+    /// Whether its cohort holds the very view that the one made by [`Self::alone`] would fit. Only profiles use none of
+    /// the options that the two differ in.
+    pub(crate) fn includes(&self, alone: &Self) -> bool {
+        let Choice { kind, .. } = alone.views[0];
+        kind.is_baseline
+            && self.reference_bags == alone.reference_bags
+            && self.views.iter().any(|view| view.name() == kind.name)
+    }
+
     /// With the views and the options that suit one panel of the whole cohort.
     pub(super) fn for_panel(&self, panel: &Bags) -> Result<Self> {
         let mut own = self.clone();

@@ -130,3 +130,16 @@ fn without_a_signal_the_auc_is_a_half_however_few_bags_a_fold_tests() {
         );
     }
 }
+
+#[test]
+fn baselines_are_the_same_whether_or_not_the_model_has_their_views() {
+    let (lab, (cloud, wide)) = (Lab::new(), two_classes(4, 18));
+    let [shared, apart] = [options!(permutations = 3), options!(views = "kernel")].map(|options| {
+        let options = options.with("repeats", 2).unwrap();
+        lab.0.cross_validate(&lab.bags(&cloud), &Labels::flags(wide.clone()), None, &options).unwrap()
+    });
+    assert_eq!(shared.shape("baselines")[0].len, 3);
+    for name in ["baselines", "baseline_ranks"] {
+        assert_eq!(shared.numbers(name), apart.numbers(name));
+    }
+}

@@ -44,9 +44,12 @@ pub(crate) fn cross_validate(engine: Engine, study: &Study, options: &Validation
         (0..options.permutations).flat_map(|_| Some(problem.taking_from(&shuffles.as_mut()?.draw()))),
     );
     let baselines = if options.baselines { baselines::all(job, study)? } else { Vec::new() };
-    let end = if baselines.is_empty() { 1.0 } else { 0.8 };
+    let end = if baselines.is_empty() { 1.0 } else { 0.9 };
     let plan = &rounds::Plan { rounds: &rounds, share: options.share, samples: Samples::default() };
-    let found = job.part(0.0, end, || rounds::run(engine, study, plan, &problems))?;
+    let is_companion = |baseline: &&Study| specification.includes(&baseline.specification);
+    let companions: Vec<&Study> =
+        baselines.iter().map(|(_, baseline)| baseline).filter(is_companion).collect();
+    let found = job.part(0.0, end, || rounds::run(engine, study, &companions, plan, &problems))?;
 
     let mut report = Report::default();
     outcome::describe(&mut report, &*found.response, bags.names(), Some(&problem.outcome.observed()));
@@ -65,10 +68,16 @@ pub(crate) fn cross_validate(engine: Engine, study: &Study, options: &Validation
     add_measures(&mut report, &measures, |measure| measure.name, &columns);
     job.set_stage("baseline");
     let (mut rivals, mut rival_ranks) = (Vec::new(), Vec::<f64>::new());
+    let mut of_companions = found.companions.iter().peekable();
     for (index, (_, baseline)) in baselines.iter().enumerate() {
         let [from, to] =
             [index, index + 1].map(|done| end + (1.0 - end) * done as f64 / baselines.len() as f64);
-        let forecasts = &job.part(from, to, || rounds::run(engine, baseline, plan, &problems[..1]))?.by_round;
+        let forecasts = match of_companions.next_if(|_| is_companion(&baseline)) {
+            Some(known) => known,
+            None => {
+                &job.part(from, to, || rounds::run(engine, baseline, &[], plan, &problems[..1]))?.by_round
+            }
+        };
         rivals.push(problem.outcome.measures(&Validated { forecasts, ..validated }));
         rival_ranks.extend(forecasts.iter().flat_map(|forecast| &forecast.ranks));
     }

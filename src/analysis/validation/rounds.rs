@@ -25,12 +25,20 @@ pub(super) struct Forecasts {
     /// Of the first problem in each round, and of the other problems in the first round.
     pub(super) by_round: Vec<Forecast>,
     pub(super) shuffled: Vec<Forecast>,
+    /// Of the first problem in each round, for each of the companions.
+    pub(super) companions: Vec<Vec<Forecast>>,
     /// That of one fold, which names the classes or the outputs.
     pub(super) response: Arc<dyn Response>,
 }
 
-/// The `problems` are the study's own, and then shuffles of it.
-pub(super) fn run(engine: Engine, study: &Study, plan: &Plan, problems: &[Problem]) -> Result<Forecasts> {
+/// The `problems` are the study's own, and then shuffles of it. The `companions` are baselines whose views the study has too.
+pub(super) fn run(
+    engine: Engine,
+    study: &Study,
+    companions: &[&Study],
+    plan: &Plan,
+    problems: &[Problem],
+) -> Result<Forecasts> {
     let (job, count, rounds) = (engine.job, study.bags.len(), plan.rounds);
     // A kernel matrix from the caller has a column for every bag, so there is nothing to fit again.
     let share = plan.share || study.specification.views[0].kind.is_given;
@@ -42,6 +50,7 @@ pub(super) fn run(engine: Engine, study: &Study, plan: &Plan, problems: &[Proble
     let folds_at_once = if study.bags.has_reader() { FOLDS_PER_READ } else { 1 };
     let (start, total) = (if share { 0.5 } else { 0.0 }, rounds.iter().map(Vec::len).sum::<usize>() as f64);
     let (mut by_round, mut shuffled, mut response, mut done) = (Vec::new(), Vec::new(), None, 0.0);
+    let mut of_companions: Vec<Vec<Forecast>> = companions.iter().map(|_| Vec::new()).collect();
     for (index, round) in rounds.iter().enumerate() {
         let (problems, mut all) =
             (if index == 0 { problems } else { &problems[..1] }, Vec::<Forecast>::new());
@@ -56,7 +65,14 @@ pub(super) fn run(engine: Engine, study: &Study, plan: &Plan, problems: &[Proble
                 };
                 let predict = |(fold, tested): (usize, &Vec<usize>)| {
                     let cohort = shared.as_ref().unwrap_or_else(|| &own[fold]);
-                    job.nth_part(fold, folds.len(), || predict(job, study, cohort, tested, problems))
+                    job.nth_part(fold, folds.len(), || {
+                        let mut found = predict(job, study, cohort, tested, problems)?;
+                        for companion in companions {
+                            let part = &cohort.part_for(&companion.specification)?;
+                            found.extend(predict(job, companion, part, tested, &problems[..1])?);
+                        }
+                        Ok(found)
+                    })
                 };
                 job.part(0.8, 1.0, || folds.iter().enumerate().map(predict).collect::<Result<Vec<_>>>())
             })?;
@@ -74,10 +90,16 @@ pub(super) fn run(engine: Engine, study: &Study, plan: &Plan, problems: &[Proble
             }
             done += folds.len() as f64;
         }
+        of_companions.iter_mut().zip(all.drain(problems.len()..)).for_each(|(rounds, own)| rounds.push(own));
         shuffled.extend(all.drain(1..));
         by_round.extend(all);
     }
-    Ok(Forecasts { by_round, shuffled, response: response.expect("there is a fold") })
+    Ok(Forecasts {
+        by_round,
+        shuffled,
+        companions: of_companions,
+        response: response.expect("there is a fold"),
+    })
 }
 
 /// A forecast of `count` bags, none of them tested yet.
