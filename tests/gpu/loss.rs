@@ -4,7 +4,7 @@ use distkern::ndarray::Array2;
 use distkern::{Counts, ItemSpace, Kernel};
 
 use crate::common::{Random, gap, largest};
-use crate::{open, options};
+use crate::{open, options, trained};
 
 /// More bags than a warp has lanes, so that each lane sums several.
 #[test]
@@ -56,13 +56,13 @@ fn a_table_follows_the_cpu() {
         options!(batch_bags = 7, outputs = 4, kernel = "matern32 + linear", objective = "variance"),
     ] {
         let options = options.with("steps", 3).unwrap();
-        let [(found_losses, found), (losses, table)] = [&gpu, &cpu].map(|context| {
-            let encoder = context.fit_encoder(&bags, &options).unwrap();
-            (
-                encoder.describe().numbers("loss").unwrap().to_vec(),
-                encoder.items().unwrap().to_points().unwrap(),
-            )
-        });
+        let [(found_losses, found), (losses, table)] =
+            trained(&gpu, &cpu, &bags, &options, None).map(|encoder| {
+                (
+                    encoder.describe().numbers("loss").unwrap().to_vec(),
+                    encoder.items().unwrap().to_points().unwrap(),
+                )
+            });
         let close = found_losses.iter().zip(&losses).all(|(found, loss)| (found - loss).abs() < 1e-4);
         assert!(close, "{found_losses:?} for {losses:?}");
         // A step moves a value by up to 0.02.

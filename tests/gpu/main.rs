@@ -17,6 +17,19 @@ fn open(device: &str) -> Context {
     Context::new(&options!(device = device)).unwrap()
 }
 
+/// Encoders from the GPU and from the CPU. By default only the GPU sums the kernel itself, so the CPU is told to.
+fn trained(
+    gpu: &Context,
+    cpu: &Context,
+    bags: &distkern::Bags,
+    options: &Options,
+    precision: Option<&str>,
+) -> [distkern::Encoder; 2] {
+    let with = |precision| options.clone().with("precision", precision).unwrap();
+    [(gpu, precision.map_or(options.clone(), with)), (cpu, with(precision.unwrap_or("auto")))]
+        .map(|(context, options)| context.fit_encoder(bags, &options).unwrap())
+}
+
 fn text(context: &Context, name: &str) -> String {
     context.describe().texts(name).unwrap()[0].clone()
 }
@@ -189,17 +202,17 @@ fn training_follows_the_cpu() {
         .cloud(&[90, 5, 1, 130, 64], 19)
         .map(|bag, _, column, value| value + ((bag + column) % 3) as f64);
     let weighted = Cloud { weights: Some((0..290).map(|row| (row % 4) as f64).collect()), ..plain.clone() };
-    for (cloud, options, allowed) in [
-        (&plain, options!(), 1e-4),
-        (&weighted, options!(hidden = vec![70.0, 33.0], outputs = 40), 1e-4),
-        (&plain, options!(bandwidth = 0.15, outputs = 2), 1e-4),
-        (&weighted, options!(bandwidth = 0.03, outputs = 2), 1e-3),
-        (&plain, options!(precision = "double", hidden = Vec::<f64>::new()), 1e-4),
-        (&plain, options!(precision = "fast"), 1e-2),
+    for (cloud, options, precision, allowed) in [
+        (&plain, options!(), None, 1e-4),
+        (&weighted, options!(hidden = vec![70.0, 33.0], outputs = 40), None, 1e-4),
+        (&plain, options!(bandwidth = 0.15, outputs = 2), None, 1e-4),
+        (&weighted, options!(bandwidth = 0.03, outputs = 2), None, 1e-3),
+        (&plain, options!(hidden = Vec::<f64>::new()), Some("double"), 1e-4),
+        (&plain, options!(), Some("fast"), 1e-2),
     ] {
         let (bags, options) =
             (cloud.bags(&cpu), options.with("steps", 3).unwrap().with("batch_points", 100).unwrap());
-        let [found, expected] = [&gpu, &cpu].map(|context| context.fit_encoder(&bags, &options).unwrap());
+        let [found, expected] = trained(&gpu, &cpu, &bags, &options, precision);
         let [found_losses, losses] =
             [&found, &expected].map(|encoder| encoder.describe().numbers("loss").unwrap().to_vec());
         let close = found_losses.iter().zip(&losses).all(|(found, loss)| (found - loss).abs() < allowed);
