@@ -2,6 +2,7 @@
 
 use statrs::function::factorial::ln_factorial;
 
+use super::kernel_copies;
 use crate::bags::{Bags, mention};
 use crate::runtime::{Job, Result};
 
@@ -11,12 +12,24 @@ const COMMON_SHARE: f64 = 0.125;
 const COINCIDENCE: f64 = 1e-3;
 const SHOWN: usize = 8;
 
-/// The sets of identical bags that `groups` would separate. One identical panel makes a copy.
-pub(crate) fn find(job: &Job, bags: &Bags, groups: &[Vec<usize>]) -> Result<Vec<Vec<usize>>> {
+/// The sets of identical bags that `groups` would separate. One identical panel makes a copy. `is_kernel` says that the
+/// bags are the rows of a kernel matrix among themselves.
+pub(crate) fn find(
+    job: &Job,
+    bags: &Bags,
+    is_kernel: bool,
+    groups: &[Vec<usize>],
+) -> Result<Vec<Vec<usize>>> {
     let (group_of, most) = (group_numbers(groups), (COMMON_SHARE * bags.len() as f64).max(2.0));
     let mut sets = Vec::new();
     for part in bags.parts() {
-        let identical = part.identical_sets(job)?.into_iter().filter(|set| {
+        let mut identical = part.identical_sets(job)?;
+        if is_kernel {
+            let near = kernel_copies::sets(job, &part)?;
+            identical.retain(|exact| !near.iter().any(|set| exact.iter().all(|bag| set.contains(bag))));
+            identical.extend(near);
+        }
+        let identical = identical.into_iter().filter(|set| {
             set.len() as f64 <= most && set.iter().any(|&bag| group_of[bag] != group_of[set[0]])
         });
         for set in identical {

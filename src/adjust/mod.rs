@@ -5,4 +5,5 @@ pub(crate) mod copies;
 pub(crate) mod covariates;
 mod depth;
 pub(crate) mod imputed;
+mod kernel_copies;
 pub(crate) mod size;

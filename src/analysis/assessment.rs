@@ -31,7 +31,7 @@ pub(crate) fn assess(
     );
     let groups = labels.groups_of(job, &bags)?;
     ensure!(groups.len() > 1, Data, "an assessment needs at least two bags or groups");
-    let twins = copies::find(job, &bags, &groups)?;
+    let twins = copies::find(job, &bags, false, &groups)?;
     if !twins.is_empty() {
         copies::warn(job, &bags, &twins);
     }

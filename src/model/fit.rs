@@ -42,7 +42,8 @@ impl Study {
         );
         let bags = encoder.map_or_else(|| Ok(bags.clone()), |encoder| inputs_of_encoder(encoder, &bags))?;
         let bags = super::draft::within_reach(job, &bags, &specification)?;
-        let mut options = LabelOptions::new(settings);
+        let mut options =
+            LabelOptions { is_kernel: specification.views[0].kind.is_given, ..LabelOptions::new(settings) };
         if labels.is_ordered() && specification.learner.only_classifies() {
             // The SVM has no use for an order.
             options.task.get_or_insert("classify");

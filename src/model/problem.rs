@@ -106,7 +106,7 @@ impl Problem {
         check_groups(&*problem.outcome, &problem.groups)?;
         bags.parts().try_for_each(|part| check_features(&*problem.outcome, &part))?;
         imputed::check(job, bags, problem.outcome.targets())?;
-        let copies = copies::find(job, bags, &problem.groups)?;
+        let copies = copies::find(job, bags, options.is_kernel, &problem.groups)?;
         let joined = copies::join(&problem.groups, &copies);
         // If a class is nothing but one bag over and over, being that bag is what the class means.
         if !copies.is_empty() && check_groups(&*problem.outcome, &joined).is_ok() {

@@ -65,6 +65,8 @@ pub(crate) struct LabelOptions<'a> {
     pub(crate) balance: bool,
     pub(crate) class_weights: Option<Vec<f64>>,
     pub(crate) weighted_classes: Option<&'a [String]>,
+    /// Whether the bags are the rows of a precomputed kernel.
+    pub(crate) is_kernel: bool,
 }
 
 impl<'a> LabelOptions<'a> {
@@ -74,6 +76,7 @@ impl<'a> LabelOptions<'a> {
             balance: settings.is_set("balance") && settings.flag("balance"),
             class_weights: settings.given_numbers("class_weights"),
             weighted_classes: settings.texts("weighted_classes"),
+            is_kernel: false,
         }
     }
 }

@@ -54,7 +54,7 @@ end
 
 @testset "a kernel matrix that is cut short, indefinite or singular" begin
     outcomes = [0.1, 1, 2, 3, 0.1]
-    K = gram(around(0:3); kernel = KERNEL)[[1:4; 1], [1:4; 1]]
+    K = gram(around(0:3)[[1, 2, 3, 4, 1]]; kernel = KERNEL)
     @test_throws "5 x 4" fit_model(Precomputed(K[:, 1:4]), outcomes)
     @test details(@test_logs (:warn, r"indefinite") fit_model(Precomputed(K - 0.02I), outcomes)).repaired > 0
     warnings = [(:warn, r"identical"), (:warn, r"penalty was raised")]
