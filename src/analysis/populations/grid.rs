@@ -11,6 +11,19 @@ use crate::runtime::{Job, Result, memory, vectorised};
 /// As the highest level of a [`Band`], it sets no limit.
 pub(super) const TOP: u8 = MOST_THRESHOLDS as u8;
 
+/// For each byte, the positions of its set bits, and then zeros.
+static SET_BITS: [[u32; 8]; 256] = {
+    let (mut table, mut entry) = ([[0; 8]; 256], 0_usize);
+    while entry < 256 * 8 {
+        let (byte, bit) = (entry / 8, entry % 8);
+        if byte >> bit & 1 == 1 {
+            table[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u32;
+        }
+        entry += 1;
+    }
+    table
+};
+
 /// The points whose level of a marker is from `low` to `high`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Band {
@@ -183,17 +196,22 @@ impl Grid {
     pub(super) fn list<'a>(&self, bands: impl IntoIterator<Item = &'a Band>, members: &mut Members) {
         members.bits.clone_from(&self.searched);
         self.narrow(&mut members.bits, bands);
-        members.places.clear();
-        members.ends.clear();
+        let Members { bits, places, ends } = members;
+        places.resize(64 * bits.len(), 0);
+        ends.clear();
+        let (places, mut end) = (&mut places[..], 0);
         for own in &self.words {
-            for word in own.clone() {
-                let mut bits = members.bits[word];
-                while bits != 0 {
-                    members.places.push(64 * word as u32 + bits.trailing_zeros());
-                    bits &= bits - 1;
+            for word in own.clone().filter(|&word| bits[word] != 0) {
+                // Eight places are written whatever the byte, since a loop over its bits would end unpredictably.
+                for (index, byte) in bits[word].to_le_bytes().into_iter().enumerate() {
+                    let (first, own) = ((64 * word + 8 * index) as u32, SET_BITS[usize::from(byte)]);
+                    for (place, bit) in places[end..end + 8].iter_mut().zip(own) {
+                        *place = first + bit;
+                    }
+                    end += byte.count_ones() as usize;
                 }
             }
-            members.ends.push(members.places.len());
+            ends.push(end);
         }
     }
 
