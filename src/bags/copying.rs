@@ -57,7 +57,7 @@ pub(super) fn deal<T: Element>(
     rows: &[usize],
 ) -> Result<(Values, bool)> {
     let ((count, dim), step) = (from.dim(), rows_per_block(from.ncols()));
-    let mut values = job.filled((count, dim), step, "the points", || (), |(), _, _: &mut [T]| ())?;
+    let mut values = job.zeros::<T>((count, dim), step, "the points")?;
     // Each thread takes a range of the rows, which is one stretch of each bag.
     let length = count.div_ceil(job.threads().min(count / (offsets.len() - 1)));
     let mut rooms = (0..count.div_ceil(length))

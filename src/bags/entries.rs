@@ -188,7 +188,7 @@ fn place(
 }
 
 fn zeros<T: bytemuck::Zeroable + Send>(job: &Job, len: usize) -> Result<Vec<T>> {
-    job.filled((len, 1), 16 * ENTRIES_PER_TASK, WHAT, || (), |(), _, _| ())
+    job.zeros((len, 1), 16 * ENTRIES_PER_TASK, WHAT)
 }
 
 /// With no early exit, so that it vectorises.

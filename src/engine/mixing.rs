@@ -57,11 +57,11 @@ impl Mixture<'_> {
         let (is_triangle, columns) = (columns.is_none(), columns.as_ref().unwrap_or(&rows));
         let (height, width) = (rows.offsets.len() - 1, columns.offsets.len() - 1);
         let [row_panels, panels] = slots.map(|slots| slots.iter().max().map_or(0, |last| last / PANEL + 1));
-        let mut values = job.filled((height, width), PANEL, "the Gram matrix", || (), |(), _, _| ())?;
+        let mut values = job.zeros((height, width), PANEL, "the Gram matrix")?;
         // For each panel of the wave and each group of 64 row bags, a line for each column item.
         let stride = height.next_multiple_of(PANEL);
         let mut mixed: Vec<Line<T>> =
-            job.filled((panels.min(PANELS_PER_WAVE), stride), 1, "the bags by item", || (), |(), _, _| ())?;
+            job.zeros((panels.min(PANELS_PER_WAVE), stride), 1, "the bags by item")?;
         memory::probe::<Line<T>>(job.threads().min(PANELS_PER_WAVE), row_panels * PANEL, "the item kernel")?;
 
         for first in (0..panels).step_by(PANELS_PER_WAVE) {

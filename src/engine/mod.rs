@@ -178,9 +178,13 @@ impl<'a> Engine<'a> {
         Self { backend: self.backend.cuda().map_or(self.backend, Cuda::host), ..self }
     }
 
+    fn frame(self, terms: &[Term], a: &Bags, b: Option<&Bags>) -> Result<Frame> {
+        let frame = Frame::new(self.job, a, b, terms, self.precision)?;
+        Ok(for_backend!(self.backend, device => device.adapt(frame)))
+    }
+
     pub(crate) fn pack_columns(self, terms: &[Term], bags: &Bags) -> Result<Columns> {
-        let frame = Frame::new(self.job, bags, None, terms, self.precision)?;
-        let frame = for_backend!(self.backend, device => device.adapt(frame));
+        let frame = self.frame(terms, bags, None)?;
         Ok(Columns { terms: terms.to_vec(), packed: Packed::new(self.job, bags, &frame)? })
     }
 
@@ -204,8 +208,7 @@ impl<'a> Engine<'a> {
 
     /// `a` against `b`, or against itself. Both have the same features. All terms are radial, or none is.
     pub(crate) fn pack(self, terms: &[Term], a: &Bags, b: Option<&Bags>) -> Result<Operands<'a>> {
-        let frame = Frame::new(self.job, a, b, terms, self.precision)?;
-        let frame = for_backend!(self.backend, device => device.adapt(frame));
+        let frame = self.frame(terms, a, b)?;
         let pack = |bags: &Bags| {
             Packed::new(self.job, bags, &frame).map(|packed| Side { bags: bags.clone(), packed })
         };

@@ -24,6 +24,16 @@ impl Job<'_> {
         self.refilled(Vec::new(), shape, step, what, scratch, work)
     }
 
+    /// [`Self::filled`] with zeros.
+    pub(crate) fn zeros<T: Zeroable + Send>(
+        &self,
+        shape: (usize, usize),
+        step: usize,
+        what: &str,
+    ) -> Result<Vec<T>> {
+        self.filled(shape, step, what, || (), |(), _, _| ())
+    }
+
     /// [`Self::filled`], in the memory of `spare` if that is enough.
     pub(crate) fn refilled<T: Zeroable + Send, S>(
         &self,

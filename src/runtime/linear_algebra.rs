@@ -203,7 +203,8 @@ pub(crate) fn orthonormal(matrix: &Array2<f64>) -> Result<Array2<f64>> {
 
 /// Takes out of each column of `values` its projection on the orthonormal columns of `basis`.
 pub(crate) fn remove_span(values: &mut Array2<f64>, basis: &Array2<f64>) -> Result<()> {
-    *values -= &product(basis, &transposed_product(basis, values)?)?;
+    let amounts = transposed_product(basis, values)?;
+    subtract_product(values, basis, &amounts);
     Ok(())
 }
 

@@ -68,13 +68,7 @@ pub(super) fn split_into_pieces<'a, T: bytemuck::Zeroable + Send>(
 ) -> Result<Vec<&'a mut [T]>> {
     let total: usize = lengths.clone().sum();
     if storage.len() < total {
-        *storage = job.filled(
-            (total + total / 8, 1),
-            (1 << 17) / size_of::<T>(),
-            "partial sums",
-            || (),
-            |(), _, _| (),
-        )?;
+        *storage = job.zeros((total + total / 8, 1), (1 << 17) / size_of::<T>(), "partial sums")?;
     }
     let mut rest = &mut storage[..];
     Ok(lengths.filter_map(|length| rest.split_off_mut(..length)).collect())
