@@ -7,7 +7,7 @@ use crate::bags::{Bags, Column, Covariate};
 use crate::runtime::linear_algebra::{
     orthonormal, product, pseudo_inverse_root, standardised, transposed_product, weighted_means,
 };
-use crate::runtime::statistics::percentiles;
+use crate::runtime::statistics::{percentiles, sorted};
 use crate::runtime::{Job, Result, ensure, listing, memory};
 
 /// A numeric covariate halves a stratum only if both halves keep at least this many groups.
@@ -18,10 +18,23 @@ pub(crate) fn basis(job: &Job, bags: &Bags) -> Result<Array2<f64>> {
     basis_of(job, bags, &bags.covariates().iter().collect::<Vec<&Covariate>>())
 }
 
+/// [`span_of`], if that leaves enough bags to learn from.
+pub(crate) fn basis_of(job: &Job, bags: &Bags, covariates: &[&Covariate]) -> Result<Array2<f64>> {
+    let (basis, count) = (span_of(job, bags, covariates)?, bags.len());
+    ensure!(
+        basis.ncols() + 3 <= count,
+        Data,
+        "holding {} fixed takes {} degrees of freedom, which leaves too few of the {count} bags",
+        listing(covariates.iter().map(|own| &own.name)),
+        basis.ncols()
+    );
+    Ok(basis)
+}
+
 /// Orthonormal columns that span a constant and some of the bags' covariates. A number also enters through a linear spline in its
 /// ranks, with more pieces the more bags there are, since its effect need not be straight. Ranks flatten the tails,
 /// where a curved effect is greatest, so its square enters too.
-pub(crate) fn basis_of(job: &Job, bags: &Bags, covariates: &[&Covariate]) -> Result<Array2<f64>> {
+pub(super) fn span_of(job: &Job, bags: &Bags, covariates: &[&Covariate]) -> Result<Array2<f64>> {
     let count = bags.len();
     let coded = code(job, &Coding::fit_each(covariates, count), bags)?;
     let mut columns: Vec<Vec<f64>> = coded.columns().into_iter().map(|column| column.to_vec()).collect();
@@ -38,15 +51,16 @@ pub(crate) fn basis_of(job: &Job, bags: &Bags, covariates: &[&Covariate]) -> Res
         let column = aview1(numbers).insert_axis(Axis(1)).to_owned();
         columns.push(standardised(&column)?.pow2().into_iter().collect());
     }
-    let basis = with_constant(columns, count)?;
-    ensure!(
-        basis.ncols() + 3 <= count,
-        Data,
-        "holding {} fixed takes {} degrees of freedom, which leaves too few of the {count} bags",
-        listing(covariates.iter().map(|own| &own.name)),
-        basis.ncols()
-    );
-    Ok(basis)
+    for covariate in covariates {
+        if let (Column::Numbers(numbers), true) = (&covariate.values, covariate.is_numbered) {
+            let mut levels = sorted(numbers.iter().copied());
+            levels.dedup();
+            columns.extend(
+                levels.iter().map(|level| numbers.iter().map(|own| f64::from(own == level)).collect()),
+            );
+        }
+    }
+    with_constant(columns, count)
 }
 
 /// Orthonormal columns that span a constant and smooth functions of each of the `targets`.
@@ -89,19 +103,26 @@ pub(crate) fn contrasts(basis: &Array2<f64>, rows: &[usize], weights: &[f64]) ->
     product(&own, &pseudo_inverse_root(&transposed_product(&weighted, &own)?)?)
 }
 
-/// The numbers of the groups, in sets that are alike in the covariates of their first bags: the same in every text,
-/// and near in every number.
+/// The mean of each group's rows.
+pub(crate) fn group_means(values: &Array2<f64>, groups: &[Vec<usize>]) -> Result<Array2<f64>> {
+    let mut means = memory::matrix(groups.len(), values.ncols(), "the groups' means")?;
+    for (mut mean, group) in means.rows_mut().into_iter().zip(groups) {
+        group.iter().for_each(|&bag| mean.scaled_add(1.0 / group.len() as f64, &values.row(bag)));
+    }
+    Ok(means)
+}
+
+/// The numbers of the groups, in sets that are alike in the covariates of their first bags: the same in every category,
+/// and near in every other number.
 pub(crate) fn strata(bags: &Bags, groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let (mut strata, mut numeric) = (vec![(0..groups.len()).collect::<Vec<usize>>()], Vec::new());
     for covariate in bags.covariates() {
         match &covariate.values {
-            Column::Numbers(numbers) => numeric.push(numbers),
-            Column::Texts(texts) => {
-                let text = |group: &usize| &texts[groups[*group][0]];
-                strata.iter_mut().for_each(|stratum| stratum.sort_by_key(text));
-                let runs = strata.iter().flat_map(|stratum| stratum.chunk_by(|a, b| text(a) == text(b)));
-                strata = runs.map(<[usize]>::to_vec).collect();
+            Column::Numbers(numbers) if covariate.is_numbered => {
+                strata = divide(strata, |group| (numbers[groups[*group][0]] + 0.0).to_bits());
             }
+            Column::Numbers(numbers) => numeric.push(numbers),
+            Column::Texts(texts) => strata = divide(strata, |group| &texts[groups[*group][0]]),
         }
     }
     loop {
@@ -116,6 +137,12 @@ pub(crate) fn strata(bags: &Bags, groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
             return strata;
         }
     }
+}
+
+fn divide<T: Ord>(mut strata: Vec<Vec<usize>>, category: impl Fn(&usize) -> T) -> Vec<Vec<usize>> {
+    strata.iter_mut().for_each(|stratum| stratum.sort_by_key(&category));
+    let runs = strata.iter().flat_map(|stratum| stratum.chunk_by(|a, b| category(a) == category(b)));
+    runs.map(<[usize]>::to_vec).collect()
 }
 
 /// Cuts a stratum between two different values, as near its middle as can be. A number with just two values is a

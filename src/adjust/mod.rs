@@ -6,4 +6,5 @@ pub(crate) mod covariates;
 mod depth;
 pub(crate) mod imputed;
 mod kernel_copies;
+pub(crate) mod numbered;
 pub(crate) mod size;

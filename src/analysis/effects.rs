@@ -3,21 +3,22 @@
 use ndarray::{Array2, Axis, concatenate};
 
 use super::dependence::Blocks;
-use crate::adjust::confounders;
+use crate::adjust::confounders::{self, group_means};
 use crate::bags::{Bags, Covariate};
 use crate::runtime::linear_algebra::{parallel_product, standardised};
 use crate::runtime::{Dimension, Job, Report, Result, memory};
 
-/// Adds the table `terms`. Any blocks come first; each other term has what it adds to all the rest.
+/// Adds the table `terms`. Any blocks come first; each other term has what it adds to all the rest. The rows of
+/// the Gram and of the targets are the means of the `units` of bags.
 pub(super) fn describe(
     job: &Job,
     report: &mut Report,
     gram: &Array2<f64>,
-    bags: &Bags,
+    (bags, units): (&Bags, &[Vec<usize>]),
     targets: &Array2<f64>,
     blocks: &Blocks,
 ) -> Result<()> {
-    let (count, covariates) = (bags.len() as f64, bags.covariates());
+    let (count, covariates) = (units.len() as f64, bags.covariates());
     let labels = standardised(targets)? / count.sqrt();
     let block_sum = |block: &Vec<usize>| {
         block.iter().flat_map(|&row| block.iter().map(move |&column| gram[(row, column)])).sum::<f64>()
@@ -30,9 +31,11 @@ pub(super) fn describe(
         let squares = (parallel_product(job, gram, &basis)? * &basis).sum();
         Ok([(blocks.0.len() + basis.ncols()) as f64 - 1.0, of_blocks + squares - of_mean])
     };
+    let basis_of =
+        |covariates: &[&Covariate]| group_means(&confounders::basis_of(job, bags, covariates)?, units);
     let all_but = |left_out: Option<usize>| {
         let kept = covariates.iter().enumerate().filter(|(index, _)| Some(*index) != left_out);
-        confounders::basis_of(job, bags, &kept.map(|(_, covariate)| covariate).collect::<Vec<&Covariate>>())
+        basis_of(&kept.map(|(_, covariate)| covariate).collect::<Vec<&Covariate>>())
     };
     let with_labels = |basis: Array2<f64>| fitted(memory::copy(&concatenate![Axis(1), basis, labels])?);
     let (full, total) = (with_labels(all_but(None)?)?, [count - 1.0, gram.diag().sum() - of_mean]);
@@ -40,7 +43,7 @@ pub(super) fn describe(
 
     let mut terms = Vec::new();
     if !blocks.0.is_empty() {
-        terms.push(("groups", fitted(confounders::basis_of(job, bags, &[])?)?));
+        terms.push(("groups", fitted(basis_of(&[])?)?));
     }
     for (index, covariate) in covariates.iter().enumerate() {
         terms.push((&covariate.name, less(full, with_labels(all_but(Some(index))?)?)));

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use ndarray::Array2;
-
 use super::dependence::{Blocks, Dependence};
 use super::effects;
 use super::shuffles::Shuffles;
-use crate::adjust::confounders;
+use crate::adjust::confounders::{self, group_means};
 use crate::adjust::copies::group_numbers;
 use crate::bags::{Bags, Row};
 use crate::encoder::Encoder;
@@ -42,7 +40,6 @@ pub(crate) fn test_groups(engine: Engine, mut study: Study, permutations: usize)
     let mut basis = confounders::basis(job, bags)?;
     let mut gram = job.part(0.0, 0.9, || study.cohort(engine)?.geometry(job))?.products;
     let (blocks, mut report) = (Blocks(shuffles.mixed.clone()), Report::default());
-    effects::describe(job, &mut report, &gram, bags, problem.outcome.targets(), &blocks)?;
     let (mut targets, mut groups) = (problem.outcome.targets().clone(), problem.groups.clone());
     // The rows that are tested, each as its bags.
     let mut units: Vec<Vec<usize>> = (0..count).map(|bag| vec![bag]).collect();
@@ -52,6 +49,7 @@ pub(crate) fn test_groups(engine: Engine, mut study: Study, permutations: usize)
         gram = group_means(&memory::copy(&group_means(&gram, &units)?.t())?, &units)?;
         (targets, basis) = (group_means(&targets, &units)?, orthonormal(&group_means(&basis, &units)?)?);
     }
+    effects::describe(job, &mut report, &gram, (bags, &units), &targets, &blocks)?;
     let dependence = Dependence::new(job, gram, basis, &targets, &blocks, &groups)?;
 
     let (unit_of, total) = (group_numbers(&units), 1 + permutations);
@@ -72,15 +70,6 @@ pub(crate) fn test_groups(engine: Engine, mut study: Study, permutations: usize)
     report.add_texts("covariates", bags.covariates().iter().map(|covariate| &covariate.name));
     study.left_out.describe(&mut report);
     Ok(report)
-}
-
-/// The mean of each group's rows.
-fn group_means(values: &Array2<f64>, groups: &[Vec<usize>]) -> Result<Array2<f64>> {
-    let mut means = memory::matrix(groups.len(), values.ncols(), "the groups' means")?;
-    for (mut mean, group) in means.rows_mut().into_iter().zip(groups) {
-        group.iter().for_each(|&bag| mean.scaled_add(1.0 / group.len() as f64, &values.row(bag)));
-    }
-    Ok(means)
 }
 
 /// Tests whether two bags come from one distribution. Their points are dealt into blocks of one size, which

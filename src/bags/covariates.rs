@@ -8,6 +8,8 @@ pub(crate) struct Covariate {
     pub(crate) values: Column,
     /// Whether a model must not rely on it. Otherwise a model predicts from it.
     pub(crate) is_confounder: bool,
+    /// Whether a study has found its numbers to be the names of categories.
+    pub(crate) is_numbered: bool,
 }
 
 /// One value for each bag. None is missing.
@@ -23,7 +25,7 @@ impl Covariate {
             Column::Numbers(numbers) => Column::Numbers(bags.iter().map(|&bag| numbers[bag]).collect()),
             Column::Texts(texts) => Column::Texts(bags.iter().map(|&bag| texts[bag].clone()).collect()),
         };
-        Self { name: self.name.clone(), values, is_confounder: self.is_confounder }
+        Self { name: self.name.clone(), values, ..*self }
     }
 }
 

@@ -41,14 +41,14 @@ impl Study {
             "some labels are missing; name the kernel matrix's rows and columns, or leave those bags out of it"
         );
         let bags = encoder.map_or_else(|| Ok(bags.clone()), |encoder| inputs_of_encoder(encoder, &bags))?;
-        let bags = super::draft::within_reach(job, &bags, &specification)?;
+        let mut bags = super::draft::within_reach(job, &bags, &specification)?;
         let mut options =
             LabelOptions { is_kernel: specification.views[0].kind.is_given, ..LabelOptions::new(settings) };
         if labels.is_ordered() && specification.learner.only_classifies() {
             // The SVM has no use for an order.
             options.task.get_or_insert("classify");
         }
-        let problem = Problem::new(job, &bags, &labels, &options)?;
+        let problem = Problem::new(job, &mut bags, &labels, &options)?;
         specification.settle(&*problem.outcome, &bags, settings)?;
         let (labels, encoder) = (Arc::new(labels), encoder.cloned().map(Arc::new));
         Ok(Self { bags, labels, left_out, problem, encoder, specification })

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, Axis};
 
 use super::specification::LabelOptions;
-use crate::adjust::{confounders, copies, imputed};
+use crate::adjust::{confounders, copies, imputed, numbered};
 use crate::bags::Bags;
 use crate::learner::Examples;
 use crate::outcome::{self, Labels, Outcome};
@@ -87,7 +87,8 @@ fn check_features(outcome: &dyn Outcome, bags: &Bags) -> Result<()> {
 }
 
 impl Problem {
-    pub(crate) fn new(job: &Job, bags: &Bags, labels: &Labels, options: &LabelOptions) -> Result<Self> {
+    /// It also marks those of the bags' covariates that are [numbered](numbered).
+    pub(crate) fn new(job: &Job, bags: &mut Bags, labels: &Labels, options: &LabelOptions) -> Result<Self> {
         let mut problem = Self::plain(outcome::of(job, bags, labels, options.task)?);
         problem.weights = labels.weights_of(job, bags)?;
         if let Some((names, observed)) = problem.outcome.classes() {
@@ -113,6 +114,7 @@ impl Problem {
             copies::warn(job, bags, &copies);
             problem.groups = joined;
         }
+        *bags = numbered::marked(job, bags, problem.outcome.targets(), &problem.groups)?;
         if !bags.confounders().is_empty() {
             problem.confounders = Some(confounders::basis_of(job, bags, &bags.confounders())?.into());
             let variance = |targets: &Array2<f64>| targets.var_axis(Axis(0), 0.0).sum();

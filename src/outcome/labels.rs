@@ -240,6 +240,6 @@ impl Labels {
             }
             LabelValues::Texts(texts) => Column::Texts(texts),
         };
-        Ok(Covariate { name: name.to_owned(), values, is_confounder })
+        Ok(Covariate { name: name.to_owned(), values, is_confounder, is_numbered: false })
     }
 }

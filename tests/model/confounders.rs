@@ -100,3 +100,63 @@ fn a_repeated_design_finds_a_small_change_among_very_different_patients() {
     let (null, real) = (rejections(0.0, 100), rejections(0.4, 10));
     assert!(null <= 10 && real >= 8, "{null} of 100 and {real} of 10");
 }
+
+/// The degrees of freedom that a test gives to a confounder with these numbers, and whether it rejects.
+fn tested(lab: &Lab, bags: &Bags, numbers: &[f64], labels: &Labels) -> (f64, bool) {
+    let bags = lab.0.with_confounder(bags, "number", &Labels::numbers(numbers)).unwrap();
+    let report = lab.0.test_groups(&bags, labels, None, &options!(permutations = 99)).unwrap();
+    (report.numbers("terms").unwrap()[0], report.numbers("p_value").unwrap()[0] <= 0.05)
+}
+
+#[test]
+fn numbered_batches_are_held_fixed_as_categories() {
+    let (lab, mut random) = (Lab::new(), Random::new(21));
+    for (batches, first, step, strength) in [(12, 2101.0, 1.0, 1.0), (20, 0.5, 7.0, 1.0), (30, 1.0, 1.0, 0.1)]
+    {
+        let mut rejected = 0;
+        for _ in 0..20 {
+            let effects = random.matrix(batches, 1);
+            let effect = |bag: usize| effects[(bag % batches, 0)];
+            let labels = Labels::flags((0..60).map(|bag| effect(bag) > random.normal()).collect::<Vec<_>>());
+            let bags =
+                lab.bags(&random.cloud(&[20; 60], 2).map(|bag, _, _, value| value + strength * effect(bag)));
+            let numbers: Vec<f64> = (0..60).map(|bag| first + step * (bag % batches) as f64).collect();
+            let (freedom, rejects) = tested(&lab, &bags, &numbers, &labels);
+            assert_eq!(freedom, batches as f64 - 1.0);
+            rejected += usize::from(rejects);
+        }
+        assert!(rejected <= 3, "{rejected} of 20 with {batches} batches");
+    }
+}
+
+#[test]
+fn an_age_in_whole_years_stays_a_curve_though_each_patient_has_several_samples() {
+    let (lab, mut random, mut as_categories) = (Lab::new(), Random::new(22), 0);
+    for _ in 0..20 {
+        let patients: Vec<[f64; 2]> =
+            (0..50).map(|_| [random.whole(40..70) as f64, random.normal()]).collect();
+        let shift = |bag: usize| patients[bag / 2][0] / 20.0 + 0.5 * patients[bag / 2][1];
+        let bags = lab.bags(&random.cloud(&[15; 100], 2).map(|bag, _, _, value| value + shift(bag)));
+        let labels = Labels::flags((0..100).map(|bag| bag % 4 < 2)).with_groups(groups_of(2, 100)).unwrap();
+        let ages: Vec<f64> = (0..100).map(|bag| patients[bag / 2][0]).collect();
+        as_categories += usize::from(tested(&lab, &bags, &ages, &labels).0 > 8.0);
+    }
+    assert!(as_categories <= 3, "{as_categories} of 20");
+}
+
+#[test]
+fn effect_sizes_count_a_patient_with_several_samples_once() {
+    let (lab, mut random, mut omega) = (Lab::new(), Random::new(23), 0.0);
+    for _ in 0..40 {
+        let patients = random.matrix(12, 3);
+        let cloud =
+            random.cloud(&[15; 72], 3).map(|bag, _, column, value| value + patients[(bag / 6, column)]);
+        let labels = Labels::flags((0..72).map(|bag| bag < 36)).with_groups(groups_of(6, 72)).unwrap();
+        let report =
+            lab.0.test_groups(&lab.bags(&cloud), &labels, None, &options!(permutations = 1)).unwrap();
+        let terms: Vec<&[f64]> = report.numbers("terms").unwrap().chunks(5).collect();
+        assert_eq!([terms[0][0], terms[1][0], terms[2][0]], [1.0, 10.0, 11.0]);
+        omega += terms[0][3] / 40.0;
+    }
+    assert!(omega.abs() < 0.015, "{omega}");
+}

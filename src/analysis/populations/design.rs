@@ -66,13 +66,7 @@ impl Design {
                 rows.extend(group.iter().map(|&bag| vec![bag]));
             }
         }
-        let by_row = |values: &Array2<f64>| -> Result<Array2<f64>> {
-            let mut means = memory::matrix(rows.len(), values.ncols(), "the design")?;
-            for (mut mean, bags) in means.rows_mut().into_iter().zip(&rows) {
-                bags.iter().for_each(|&bag| mean.scaled_add(1.0 / bags.len() as f64, &values.row(bag)));
-            }
-            Ok(means)
-        };
+        let by_row = |values: &Array2<f64>| confounders::group_means(values, &rows);
         let centred = |mut values: Array2<f64>| {
             for block in &blocks {
                 let mut own = values.slice_axis_mut(Axis(0), block.clone().into());
