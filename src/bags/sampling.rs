@@ -57,18 +57,15 @@ impl Bags {
     }
 
     /// The bags as they might have been had none been worth more than `most` draws. `sizes` says what each is worth.
+    /// Weighted points become equal ones in every bag, or uneven weights would still tell some bags from others.
     pub(crate) fn thinned(&self, job: &Job, sizes: &[f64], most: f64, seed: u64) -> Result<Self> {
-        if self.tally().is_none() && sizes.iter().all(|&size| size <= most) {
+        if self.tally().is_none() && !self.is_weighted() && sizes.iter().all(|&size| size <= most) {
             return Ok(self.clone());
         }
         let members = self.map_bags(job, |bag| match self.tally() {
             Some(_) => self.thinned_counts(bag, sizes[bag], most, seed),
-            None if sizes[bag] <= most => self.rows_of(bag).filter(|row| row.weight > 0.0).collect(),
-            None => {
-                let mut rows = self.shuffled_rows(bag, seed);
-                rows.truncate(((rows.len() as f64 * most / sizes[bag]).round() as usize).max(1));
-                rows
-            }
+            None if self.size(bag) as f64 <= most && !self.is_weighted() => self.rows_of(bag).collect(),
+            None => self.thinned_points(bag, sizes[bag].min(most) as usize, seed),
         })?;
         let Some(tally) = self.tally() else { return self.with_members(&members) };
         let (mut offsets, mut weights, mut items, mut draws) = (vec![0], Vec::new(), Vec::new(), Vec::new());
@@ -86,6 +83,14 @@ impl Bags {
             offsets: offsets.into(),
             ..self.clone()
         })
+    }
+
+    /// So many different points, each with a chance in proportion to its weight, by sequential Poisson sampling.
+    fn thinned_points(&self, bag: usize, count: usize, seed: u64) -> Vec<Row> {
+        let mut rows: Vec<(usize, Row)> = self.shuffled_rows(bag, seed).into_iter().enumerate().collect();
+        let key = |(place, row): &(usize, Row)| (*place as f64 + 0.5) / row.weight;
+        rows.sort_by(|first, second| key(first).total_cmp(&key(second)));
+        rows.into_iter().take(count.max(1)).map(|(_, row)| Row { weight: 1.0, ..row }).collect()
     }
 
     /// Up to `most` of a count bag's `size` draws, taken without replacement. The weights of the result are its counts.

@@ -26,6 +26,23 @@ fn bag_size_does_not_leak() {
 }
 
 #[test]
+fn nor_do_uneven_weights() {
+    let (lab, uneven) = (Lab::new(), odd(40));
+    let one = |seed| {
+        let mut random = Random::new(seed);
+        let [train, test] = [(); 2].map(|()| {
+            let weights =
+                (0..40 * 80).map(|row| (1.5 * f64::from(uneven[row / 80]) * random.normal()).exp()).collect();
+            lab.bags(&Cloud { weights: Some(weights), ..random.cloud(&[80; 40], 3) })
+        });
+        let model = lab.fit(&train, &Labels::flags(uneven.clone()), Options::new());
+        auc(&lab.predict(&model, &test, "score").column(1).to_vec(), &uneven)
+    };
+    let mean = (0..12).map(one).sum::<f64>() / 12.0;
+    assert!(mean < 0.6, "{mean}");
+}
+
+#[test]
 fn nor_does_the_noise_of_small_bags_in_one_dimension() {
     let lab = Lab::new();
     let large: Vec<bool> = (0..40).map(|bag| bag % 2 == 1).collect();
