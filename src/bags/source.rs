@@ -234,7 +234,7 @@ impl Source {
                 let (matrix, first) = self.place(&**lender, self.outline.offsets[bag]);
                 let rows = (first..first + self.outline.size(bag))
                     .map(|row| caller_rows.as_ref().map_or(row, |rows| rows[row]));
-                for_points!(matrix, view => Trend::of(rows.map(|row| view[(row, feature)].widen())))
+                for_points!(matrix, view => Trend::of(|| rows.clone().map(|row| view[(row, feature)].widen())))
             }
             Origin::Reader(_, trends) => {
                 let place = trends[bag].binary_search_by_key(&feature, |&(feature, _)| feature);

@@ -4,21 +4,33 @@ use super::trend::Trend;
 use super::{Bags, mention};
 use crate::runtime::{Job, Result, Settings, ensure, listing};
 
+/// A pattern with a smaller chance than this is no accident.
+const COINCIDENCE: f64 = 1e-3;
+
 impl Bags {
-    /// Whether a feature is whole numbers that rise through all bags, as the row names of a CSV file do. A short table
-    /// may do that by chance.
+    /// Whether a feature is whole numbers that never repeat, as the row names of a CSV file are: each bag has a stretch
+    /// of its own, or together they leave no gap. A short table may do that by chance.
     fn numbers_the_rows(&self, feature: usize) -> bool {
-        let mut last = f64::NEG_INFINITY;
-        let mut goes_on =
-            |trend: Trend| trend.counts && trend.first > std::mem::replace(&mut last, trend.last);
-        self.len() > 1
-            && self.point_count() >= 100
-            && (0..self.len()).all(|bag| self.trend(bag, feature).is_some_and(&mut goes_on))
+        let counter = |bag| self.trend(bag, feature).filter(|trend| trend.counts);
+        let Some(mut trends) = (0..self.len()).map(counter).collect::<Option<Vec<Trend>>>() else {
+            return false;
+        };
+        // Measurements of a wide range seldom repeat either, so those out of order must be too dense for that.
+        let repeats = |(size, trend): (usize, &Trend)| {
+            (size * (size - 1) / 2) as f64 / (trend.greatest - trend.least + 1.0)
+        };
+        let chance = (-self.sizes().zip(&trends).map(repeats).sum::<f64>()).exp();
+        let is_no_accident = trends.iter().all(|trend| trend.rises) || chance < COINCIDENCE;
+        trends.sort_by(|a, b| a.least.total_cmp(&b.least));
+        let are_apart = trends.windows(2).all(|pair| pair[0].greatest < pair[1].least);
+        let greatest = trends.iter().map(|trend| trend.greatest).fold(f64::MIN, f64::max);
+        let are_gapless = greatest - trends[0].least + 1.0 == self.point_count() as f64;
+        self.len() > 1 && self.point_count() >= 100 && is_no_accident && (are_apart || are_gapless)
     }
 
     /// Whether a feature is named time and never falls within a bag, like the clock that a cytometer records.
     fn is_clock(&self, feature: usize) -> bool {
-        let rises = |bag| self.trend(bag, feature).is_some();
+        let rises = |bag| self.trend(bag, feature).is_some_and(|trend| trend.rises);
         self.feature_names().is_some_and(|names| names[feature].eq_ignore_ascii_case("time"))
             && (0..self.len()).all(rises)
     }

@@ -94,6 +94,23 @@ fn row_numbers_are_no_feature() {
 }
 
 #[test]
+fn row_numbers_are_known_in_any_order_but_distinct_measurements_stay() {
+    let (lab, cloud) = (Lab::new(), Random::new(5).cloud(&[40; 3], 2));
+    let stays = |number: &dyn Fn(usize, usize) -> usize| {
+        let cloud =
+            cloud.clone().map(|bag, row, column, value| [number(bag, row % 40) as f64, value][column]);
+        cloud.bags_with(&lab.0, &options!(bag_level_features = "drop")).dim() == 2
+    };
+    let shuffled = |row: usize| row * 7 % 40;
+    assert!(!stays(&|bag, row| 100 * (2 - bag) + row));
+    assert!(!stays(&|bag, row| 500 * (bag * 2 % 3) + 2 * shuffled(row)));
+    assert!(!stays(&|bag, row| 3 * shuffled(row) + bag));
+    assert!(stays(&|bag, row| 100_000 * bag + 997 * shuffled(row)));
+    assert!(stays(&|bag, row| 100 * bag + shuffled(row) / 2));
+    assert!(stays(&|bag, row| 10 * bag + shuffled(row)));
+}
+
+#[test]
 fn a_clock_is_no_feature_unless_it_is_asked_for() {
     let (lab, warnings) = (Lab::new(), Warnings::default());
     let cloud = Random::new(6).cloud(&[35; 4], 3);
