@@ -32,7 +32,7 @@
 #'   several outcomes, probabilities, scores or survival curves, a matrix with a row for each bag.
 #'
 #'   A classifier's residuals are a matrix: 1 for the observed class and 0 for the others, less the
-#'   probabilities. A survival model's are its martingale residuals.
+#'   probabilities. A survival model's are its martingale residuals, with every bag weighed equally.
 #' @examples
 #' model <- fit_model(Diet ~ weight + Time, ChickWeight[ChickWeight$Chick != 50, ], bag = "Chick")
 #' predict(model, ChickWeight[ChickWeight$Chick == 50, ])
@@ -136,12 +136,9 @@ observed <- function(model) {
 #' @export
 residuals.distkern_model <- function(object, ...) {
   if (fact(object, "task") == "survival") {
-    risks <- fitted(object, ...)
-    ends <- observed(object)
-    # One bag's curve gives the others', since their hazards are proportional.
-    curve <- fitted(object, ..., type = "survival")[which.min(abs(log(risks))), ]
-    hazards <- c(0, -log(curve) / risks[which.min(abs(log(risks)))])
-    return(ends[, "event"] - risks * hazards[1L + findInterval(ends[, "time"], fact(object, "times"))])
+    known <- data.frame(observed(object), score = fitted(object, ..., type = "score"))
+    cox <- survival::coxph(survival::Surv(time, event) ~ offset(score), known, timefix = FALSE)
+    return(stats::setNames(stats::residuals(cox), fact(object, "names")))
   }
   if (!is_classifier(object)) {
     return(-fitted(object, ..., type = if (!is_regression(object)) "prob") + observed(object))

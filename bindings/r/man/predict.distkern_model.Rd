@@ -53,7 +53,7 @@ A vector named by bag: numbers, or classes in the type of the labels (a factor f
 several outcomes, probabilities, scores or survival curves, a matrix with a row for each bag.
 
 A classifier's residuals are a matrix: 1 for the observed class and 0 for the others, less the
-probabilities. A survival model's are its martingale residuals.
+probabilities. A survival model's are its martingale residuals, with every bag weighed equally.
 }
 \description{
 Predictions for new bags and for the training bags. Features are matched by name, so new data may have

@@ -59,7 +59,9 @@ test_that("survival times come as a Surv object, a column, a formula or two colu
     file
   })))
   expect_output(print(summary(model)), "Survival model \\(cox\\)")
-  expect_gt(cor(residuals(model), residuals(survival::coxph(cohort$y ~ offset(log(risks))))), 0.95)
+  expect_equal(residuals(model), residuals(survival::coxph(cohort$y ~ offset(log(risks)))), ignore_attr = TRUE)
+  tied <- survival::Surv(ceiling(3 * cohort$table$time), cohort$table$event)
+  expect_equal(sum(residuals(fit_model(cohort$x, tied, seed = 1))), 0)
   expect_length(explain(model, cohort$x), 1200)
 
   result <- cross_validate(cohort$x, cohort$y, seed = 1)
