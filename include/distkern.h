@@ -85,12 +85,6 @@ typedef struct dk_context dk_context;
  */
 typedef struct dk_encoder dk_encoder;
 
-/**
- * A kernel between two points, or between two bags: one formula, or a weighted sum of them.
- *
- * It is made from text such as `"matern52(bandwidth=2)"` or `"0.5*gaussian(1) + linear"` with [`str::parse`],
- * and displays as such text. `docs/kernels.md` lists the families.
- */
 typedef struct dk_kernel dk_kernel;
 
 /**
@@ -1100,7 +1094,8 @@ dk_status dk_plan_blocks(const dk_bags *a,
 /**
  * Finds the populations of points, or the items of count bags, whose shares differ with the labels once the bags'
  * covariates are allowed for. There may be none. `types` is NULL, or the `n_types` cell types of the rows of
- * `dk_bags_points`, where NULL or empty text is no type. Takes the options of `find_populations`.
+ * `dk_bags_points`, where NULL or empty text is no type. Takes the options of `find_populations`, of which
+ * `types_by_bag` must be set for the types of a subset that has reordered the rows.
  */
 dk_status dk_find_populations(dk_context *context,
                               const dk_bags *bags,

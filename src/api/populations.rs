@@ -9,8 +9,8 @@ use crate::runtime::{Call, Options, Report, Result, ensure};
 
 impl Context {
     /// The populations of points, or the items of count bags, whose shares differ with the labels once the bags'
-    /// covariates are allowed for. `types` gives each point's type, in the rows that the points came in, with empty
-    /// text for none.
+    /// covariates are allowed for. `types` gives each point's type, in the rows that the points came in or, with the
+    /// option `types_by_bag`, bag after bag. Empty text is no type.
     pub fn find_populations(
         &self,
         bags: &Bags,
@@ -25,9 +25,9 @@ impl Context {
                 "finding populations uses no folds or bag weights"
             );
             let bags = &bags.held(engine.job)?;
-            let labelled = labels.without_missing(engine.job, bags)?;
+            let mut labelled = labels.without_missing(engine.job, bags)?;
             let problem =
-                Problem::new(engine.job, &labelled.bags, &labelled.labels, &LabelOptions::new(settings))?;
+                Problem::new(engine.job, &mut labelled.bags, &labelled.labels, &LabelOptions::new(settings))?;
             let testing = Testing {
                 permutations: settings.count("permutations"),
                 alpha: settings.number("alpha"),
@@ -35,8 +35,9 @@ impl Context {
                 seed: settings.number("seed") as u64,
             };
             let most = settings.given_numbers("populations").map(|most| most[0] as usize);
+            let by_bag = settings.flag("types_by_bag");
             let types = types
-                .map(|names| PointTypes::new(engine.job, names, bags, &labelled.left_out))
+                .map(|names| PointTypes::new(engine.job, names, by_bag, bags, &labelled.left_out))
                 .transpose()?;
             analysis::find_populations(engine.job, &labelled, &problem, types, testing, most)
         })

@@ -1,8 +1,6 @@
 //! Missing values. What is left out or filled in never depends on a label, and a value is only ever filled in from its
 //! own bag, so nothing passes from a bag that a fold tests to one that it trains on.
 
-use std::sync::Arc;
-
 use super::{Bags, Row, mention};
 use crate::runtime::{Job, Result, ensure, error};
 
@@ -82,14 +80,8 @@ impl Bags {
                 mention(job, self.names(), bag)
             ));
         }
-        // The rows that are left keep their order, and close up.
-        let caller_rows = self.caller_rows().map(|rows| {
-            let mut kept: Vec<usize> = members.iter().flatten().map(|row| rows[row.point]).collect();
-            let mut rising = kept.clone();
-            rising.sort_unstable();
-            kept.iter_mut().for_each(|row| *row = rising.partition_point(|other| other < row));
-            Arc::new(kept)
-        });
+        let caller_rows =
+            self.caller_rows().map(|_| self.closed_up_rows(members.iter().flatten().map(|row| row.point)));
         Ok(Self { caller_rows, grouped_by_id: self.grouped_by_id, ..self.with_members(&members)? })
     }
 }

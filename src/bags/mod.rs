@@ -99,6 +99,8 @@ pub struct Bags {
     grouped_by_id: bool,
     /// The caller's row of each point, where grouping moved it.
     caller_rows: Option<Arc<Vec<usize>>>,
+    /// Whether this is a subset whose points, bag after bag, are in another order than the caller's rows.
+    has_lost_row_order: bool,
 }
 
 /// What [`Bags`] know besides their points.
@@ -136,6 +138,7 @@ impl Bags {
             panel_name: None,
             grouped_by_id: naming.grouped_by_id,
             caller_rows: naming.caller_rows.map(Arc::new),
+            has_lost_row_order: false,
         }
     }
 
@@ -245,8 +248,30 @@ impl Bags {
             imputed: self.imputed_shares().map(|shares| chosen.iter().map(|&bag| shares[bag]).collect()),
             panels: self.panels.iter().map(|panel| panel.subset(job, chosen)).collect::<Result<_>>()?,
             caller_rows: None,
+            has_lost_row_order: self.has_lost_row_order || self.caller_rows.is_some() || !chosen.is_sorted(),
             ..self.clone()
         })
+    }
+
+    /// A [subset](Self::subset) of different bags. If they came from a table, its points keep the order of their rows.
+    fn subset_in_rows(&self, job: &Job, chosen: &[usize]) -> Result<Self> {
+        let subset = self.subset(job, chosen)?;
+        if !self.grouped_by_id || self.has_lost_row_order || self.tally.is_some() {
+            return Ok(subset);
+        }
+        let points = chosen.iter().flat_map(|&bag| self.offsets[bag]..self.offsets[bag + 1]);
+        let caller_rows = Some(self.closed_up_rows(points));
+        Ok(Self { caller_rows, has_lost_row_order: false, ..subset })
+    }
+
+    /// The caller's rows of some points, renumbered as if there were no others.
+    fn closed_up_rows(&self, points: impl Iterator<Item = usize>) -> Arc<Vec<usize>> {
+        let mut kept: Vec<usize> =
+            points.map(|point| self.caller_rows().map_or(point, |rows| rows[point])).collect();
+        let mut rising = kept.clone();
+        rising.sort_unstable();
+        kept.iter_mut().for_each(|row| *row = rising.partition_point(|other| other < row));
+        Arc::new(kept)
     }
 
     /// The same bags with new points, given bag after bag. Count bags become point bags.
@@ -302,6 +327,10 @@ impl Bags {
 
     pub(crate) fn is_grouped_by_id(&self) -> bool {
         self.grouped_by_id
+    }
+
+    pub(crate) fn has_lost_row_order(&self) -> bool {
+        self.has_lost_row_order
     }
 
     pub(crate) fn caller_rows(&self) -> Option<&[usize]> {

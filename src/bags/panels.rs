@@ -21,7 +21,7 @@ pub(crate) fn join_panels(job: &Job, panels: &[(&str, &Bags)], drops: bool) -> R
     let (mut aligned, mut covariates) = (Vec::new(), Vec::new());
     for (&(name, bags), positions) in panels.iter().zip(&positions) {
         let is_whole = positions.iter().copied().eq(0..bags.len());
-        let bags = if is_whole { bags.clone() } else { bags.subset(job, positions)? };
+        let bags = if is_whole { bags.clone() } else { bags.subset_in_rows(job, positions)? };
         for own in bags.covariates() {
             let agrees = |known: &Covariate| known.name != own.name || are_equal(&known.values, &own.values);
             ensure!(

@@ -35,6 +35,9 @@ impl Part for Bags {
         if let Some(rows) = self.caller_rows() {
             writer.indices(format!("{at}caller_rows"), rows.iter().copied())?;
         }
+        if self.has_lost_row_order {
+            writer.flag(format!("{at}lost_row_order"), true);
+        }
         write_covariates(writer, at, self)?;
         writer.names(format!("{at}names"), self.names());
         writer.names(format!("{at}features"), self.feature_names());
@@ -107,6 +110,7 @@ impl Bags {
         require(naming.caller_rows.iter().all(|rows| are_distinct(rows)), &name)?;
         require(naming.names.is_some() || !naming.grouped_by_id, &format!("{at}names"))?;
         let mut bags = read_covariates(reader, at, Self::assemble(values, dim, &offsets, weights, naming))?;
+        bags.has_lost_row_order = reader.flag(&format!("{at}lost_row_order")).unwrap_or(false);
         bags.panel_name = reader.names(&format!("{at}panel"), Some(1))?.map(|name| name[0].as_str().into());
         let imputed = reader.optional(&format!("{at}imputed"), |name| reader.list(name, Some(bags.len())))?;
         bags.imputed = imputed.map(Arc::from);
@@ -182,7 +186,7 @@ fn read_covariates(reader: &Reader, at: &str, mut bags: Bags) -> Result<Bags> {
             None => Column::Numbers(reader.list(&entry, count)?),
         };
         let is_confounder = reader.flag(&format!("{at}confounder{index}")).unwrap_or(false);
-        bags = bags.with_covariate(Covariate { name, values, is_confounder });
+        bags = bags.with_covariate(Covariate { name, values, is_confounder, is_numbered: false });
     }
     Ok(bags)
 }

@@ -11,7 +11,8 @@ use crate::{Bags, Context, Labels, Options, Persist, Populations};
 
 /// Finds the populations of points, or the items of count bags, whose shares differ with the labels once the bags'
 /// covariates are allowed for. There may be none. `types` is NULL, or the `n_types` cell types of the rows of
-/// `dk_bags_points`, where NULL or empty text is no type. Takes the options of `find_populations`.
+/// `dk_bags_points`, where NULL or empty text is no type. Takes the options of `find_populations`, of which
+/// `types_by_bag` must be set for the types of a subset that has reordered the rows.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dk_find_populations(
     context: Option<&Context>,

@@ -1,5 +1,5 @@
 use distkern::ndarray::{Array2, Axis};
-use distkern::{Bags, Counts, ErrorKind, ItemSpace, Kernel, Labels, Model, Persist};
+use distkern::{Bags, Counts, ErrorKind, Grouping, ItemSpace, Kernel, Labels, Model, Persist};
 
 use crate::cohort::{Lab, Warnings, auc, odd, rmse};
 use crate::common::{Random, assert_refused, gap, names};
@@ -199,5 +199,25 @@ fn calls_for_one_panel_say_how_to_pick_it() {
     ];
     for result in results {
         assert_refused(result, ErrorKind::Argument, &["\"B\", \"T\", \"stool\"", "dk_bags_panel"]);
+    }
+}
+
+#[test]
+fn a_panel_keeps_the_rows_of_its_table_whatever_the_order_of_its_patients() {
+    let lab = Lab::new();
+    let table = |ids: &[&str]| {
+        let rows = Array2::from_shape_fn((ids.len(), 1), |(row, _)| row as f64);
+        lab.0.bags(&rows, Grouping::TextIds(ids), None, &options!()).unwrap()
+    };
+    let first = table(&["a", "a", "b", "c"]);
+    for (ids, rows) in [
+        (&["c", "c", "b", "a", "a"][..], &[0.0, 1.0, 2.0, 3.0, 4.0][..]),
+        (&["b", "d", "a", "c", "b", "d", "a"], &[0.0, 2.0, 3.0, 4.0, 6.0]),
+    ] {
+        let panels = [("first", &first), ("second", &table(ids))];
+        let joined = lab.0.bags_from_panels(&panels, &options!(missing = "drop_bags")).unwrap();
+        let second = Bags::from_bytes(&joined.to_bytes().unwrap()).unwrap().panel("second").unwrap();
+        assert_eq!(second.names().unwrap(), ["a", "b", "c"]);
+        assert_eq!(second.to_points().unwrap().column(0).to_vec(), rows);
     }
 }

@@ -308,3 +308,47 @@ fn odd_data_finds_nothing_and_bad_input_is_named() {
         .unwrap();
     assert_refused(attempt(&bags, &few, None, Options::new()), ErrorKind::Data, &["too few"]);
 }
+
+#[test]
+fn a_subset_that_reorders_the_rows_takes_its_types_only_bag_by_bag() {
+    let lab = Lab::new();
+    // Bag `row % 6` has as many points of type "a" as its number.
+    let (ids, points) =
+        ((0..60).map(|row| f64::from(row % 6)).collect::<Vec<_>>(), Random::new(9).matrix(60, 2));
+    let kind = |bag: usize, point: usize| if point < bag { "a" } else { "b" };
+    let by_row: Vec<&str> = (0..60).map(|row| kind(row % 6, row / 6)).collect();
+    let by_bag: Vec<&str> = (0..60).map(|point| kind(point / 10, point % 10)).collect();
+    let shares = |bags: &Bags, types: &[&str], by_bag: bool| {
+        let options = options!(permutations = 19, types_by_bag = by_bag);
+        let mut labels = Labels::flags(odd(6));
+        if let Some(names) = bags.names() {
+            labels = labels.with_ids(names)?;
+        }
+        let found = lab.0.find_populations(bags, &labels, Some(types), &options)?;
+        Ok(found
+            .describe()
+            .numbers("type_shares")
+            .unwrap()
+            .iter()
+            .step_by(2)
+            .map(|own| (10.0 * own).round())
+            .collect())
+    };
+    let interleaved = lab.0.bags(&points, Grouping::NumberIds(&ids), None, &options!()).unwrap();
+    let subset = lab.0.subset(&interleaved, &[0, 1, 2, 3, 4, 5]).unwrap();
+    let adjacent = lab.bags(&Cloud::new(points, &[10; 6]));
+    let in_order = lab.0.subset(&adjacent, &[0, 1, 2, 3, 4, 5]).unwrap();
+    for (bags, types, by_bag) in [
+        (&interleaved, &by_row, false),
+        (&interleaved, &by_bag, true),
+        (&subset, &by_bag, true),
+        (&in_order, &by_bag, false),
+    ] {
+        let found: Vec<f64> = shares(bags, types, by_bag).unwrap();
+        assert_eq!(found, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+    }
+    let saved = Bags::from_bytes(&subset.to_bytes().unwrap()).unwrap();
+    for bags in [subset, saved, lab.0.subset(&adjacent, &[1, 0, 2, 3, 4, 5]).unwrap()] {
+        assert_refused(shares(&bags, &by_row, false), ErrorKind::Data, &["bag by bag"]);
+    }
+}

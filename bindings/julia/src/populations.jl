@@ -17,27 +17,33 @@ Finds the populations of points, or the items of count bags, whose shares differ
 rule on a few features, in the data's own units. There may be none. Labels, `groups`, `adjust` and `covariates` are
 given as to [`test_groups`](@ref).
 
-`types` has a cell type, or `missing`, for each of [`points`](@ref), in one vector or in one for each bag. The types'
-shares are then tested too.
+`types` has a cell type, or `missing`, for each row that the bags were made from. The types' shares are then tested
+too. For a subset, give a vector for each bag, or a `Dict` of those by the bags' names.
 
 ```julia
 found = find_populations(x, y; adjust = (batch = batches,))
 findings(found).population, predict(found, x)
 ```
 """
-function find_populations(x::Bags, labels; types::Union{Nothing,AbstractVector} = nothing, options...)
+function find_populations(x::Bags, labels; types::Union{Nothing,AbstractVector,AbstractDict} = nothing, options...)
     settings = settings_of(options)
     refuse(settings, :folds, :bag_weights, :class_weights, :encoder)
     bags, native, _ = labelled!(settings, x, labels)
-    names = types === nothing ? nothing : type_names(types, x)
+    names = types === nothing ? nothing : type_names!(settings, types, x)
     inputs = (bags, native, names, length(something(names, ())))
     return Populations(compute_new(:populations, :dk_find_populations, inputs, settings), x.name_type)
 end
 
-function type_names(types::AbstractVector, x::Bags)
-    all(part -> part isa AbstractVector, types) || return texts(types)
-    length.(types) == bag_sizes(x) && !entry(describe(x.handle), :grouped_by_id) ||
-        throw(DimensionMismatch("`types` needs a type for each of the $(point_count(x)) rows of `points(x)`"))
+function type_names!(settings, types, x::Bags)
+    if types isa AbstractDict
+        types = [get(types, name, ()) for name in something(bag_names(x), ())]
+    elseif !all(part -> part isa AbstractVector, types)
+        return texts(types)
+    elseif entry(describe(x.handle), :grouped_by_id)
+        throw(ArgumentError("the bags were grouped by id, so `types` for each bag come in a `Dict` by id"))
+    end
+    length.(types) == bag_sizes(x) || throw(DimensionMismatch("`types` needs a type for each point of each bag"))
+    settings[:types_by_bag] = true
     return texts(Iterators.flatten(types))
 end
 

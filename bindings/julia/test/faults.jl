@@ -56,9 +56,10 @@ end
     outcomes = [0.1, 1, 2, 3, 0.1]
     K = gram(around(0:3)[[1, 2, 3, 4, 1]]; kernel = KERNEL)
     @test_throws "5 x 4" fit_model(Precomputed(K[:, 1:4]), outcomes)
-    @test details(@test_logs (:warn, r"indefinite") fit_model(Precomputed(K - 0.02I), outcomes)).repaired > 0
-    warnings = [(:warn, r"identical"), (:warn, r"penalty was raised")]
-    exact = @test_logs warnings[1] warnings[2] fit_model(Precomputed(K), outcomes; penalty = 0)
+    copies = (:warn, r"identical")
+    repaired = @test_logs (:warn, r"indefinite") copies match_mode = :any fit_model(Precomputed(K - 0.02I), outcomes)
+    @test details(repaired).repaired > 0
+    exact = @test_logs copies (:warn, r"penalty was raised") fit_model(Precomputed(K), outcomes; penalty = 0)
     @test fitted(exact) ≈ outcomes atol = 1e-2
 end
 

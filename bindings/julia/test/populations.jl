@@ -36,7 +36,11 @@ end
     listed = Bags([points(bag) for bag in x]; bag_names = 101:124, feature_names = [:a, :b, :c])
     by_bag = [ifelse.(points(bag)[:, 1] .> 4.5, :rare, :common) for bag in x]
     @test details(find_populations(listed, y; types = by_bag)).type_shares[:, 2] ≈ count.(==(:rare), by_bag) / 200
-    @test_throws "rows of `points(x)`" find_populations(x, y; types = by_bag)
+    @test_throws "`Dict` by id" find_populations(x, y; types = by_bag)
+    by_id = Dict(101:124 .=> by_bag)
+    @test details(find_populations(x[24:-1:2], y; types = by_id)).type_shares[:, 2] ≈
+          count.(==(:rare), by_bag[24:-1:2]) / 200
+    @test_throws "bag by bag" find_populations(x[24:-1:1], y; types = ifelse.(is_rare, :rare, :common))
     @test_throws "4800" find_populations(x, y; types = [:a, :b])
     @test_throws ":population or :shares" predict(found, x; type = :prob)
 end

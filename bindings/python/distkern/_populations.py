@@ -1,12 +1,13 @@
 """The populations of points whose shares differ with an outcome."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _columns as columns
-from ._bags import BagsLike, as_bags
+from ._bags import Bags, BagsLike, as_bags
 from ._columns import Column, Floats
 from ._native.calls import compute
 from ._objects import Saved
@@ -94,8 +95,16 @@ class Populations(Saved):
         return "\n".join(lines)
 
 
+def _bag_after_bag(types: Mapping[Any, Column], bags: Bags) -> Column:
+    names = range(len(bags)) if bags.names is None else bags.names
+    parts = [np.asarray(types.get(name, ()), dtype=object) for name in names]
+    for name, part, size in zip(names, parts, bags.sizes, strict=True):
+        columns.check_length(part, size, f"types of bag {name}", "points")
+    return np.concatenate(parts)
+
+
 def find_populations(
-    x: BagsLike, y: str | Column, *, types: Column | None = None, **options: Any
+    x: BagsLike, y: str | Column, *, types: Column | Mapping[Any, Column] | None = None, **options: Any
 ) -> Populations:
     """Find the populations of points, or the items of count bags, whose shares differ with `y`.
 
@@ -104,11 +113,14 @@ def find_populations(
     Parameters
     ----------
     types
-        A cell type for each row of `x.points`. These are tested too, and describe the populations.
+        A cell type for each row that the bags were made from. These are tested too, and describe
+        the populations. For a subset, give a dict with a column for each bag's name or position.
     **options
         Such as `alpha`, which is the chance of any finding in noise.
     """
     problem, coded = Problem(x, y, options), None
+    if isinstance(types, Mapping):
+        types, problem.options["types_by_bag"] = _bag_after_bag(types, problem.bags), True
     if types is not None:
         columns.check_length(types, problem.bags.n_points, "types", "points")
         coded = columns.distinct(types, "types")[1]

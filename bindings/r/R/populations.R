@@ -11,8 +11,8 @@
 #'
 #' @inheritParams test_bags
 #' @param x Bags, count bags, or a list that [as_bags()] takes. For the methods, the result.
-#' @param types Each point's cell type, in the order of the rows that the bags were made from. For bags made from a
-#'   list, it may be a list too.
+#' @param types Each point's cell type, in the order of the rows that the bags were made from. For a subset of the
+#'   bags, give a list with a vector for each bag, such as `split(cells$type, cells$id)`. It is joined by name.
 #' @param ... Settings: `alpha`, the highest p-value to report; the `level` of the intervals; the most `populations` to
 #'   report; and `permutations`.
 #' @return An object of class `distkern_populations`. `as.data.frame()` and `tidy()` give a row for each population,
@@ -40,7 +40,8 @@ find_populations <- function(x, y, groups = NULL, types = NULL, ..., adjust = NU
                              outcome = NULL) {
   problem <- problem_from_bags(x, y, NULL, list(groups = groups), list(...), covariates, bag, outcome, adjust)
   if (is_plain_list(types)) {
-    types <- unlist(lapply(types, as.character), use.names = FALSE)
+    types <- types_by_bag(types, problem$x)
+    problem$settings[["types_by_bag"]] <- TRUE
   }
   if (!is.null(types) && (!is.atomic(types) || NCOL(types) != 1L)) {
     fail("`types` must be a vector or factor with each point's type, such as cells$type")
@@ -50,6 +51,19 @@ find_populations <- function(x, y, groups = NULL, types = NULL, ..., adjust = NU
            types = if (!is.null(types)) as.character(types), .settings = with_seed(problem$settings))$value
   })
   new_populations(new_object("populations", handle, source = source_of(problem$x), owns_points = FALSE))
+}
+
+types_by_bag <- function(types, x) {
+  if (!is.null(names(types)) && !is.null(names(x)) && !anyDuplicated(names(x))) {
+    types <- types[names(x)]
+  } else if (fact(x, "grouped_by_id") == 1 || length(types) != length(x)) {
+    fail("a list of `types` needs a vector for each bag, named by bag if the bags have ids", kind = "data")
+  }
+  odd <- which(lengths(types) != fact(x, "sizes"))
+  if (length(odd) > 0L) {
+    fail("`types` needs a type for each point of these bags: ", listing(names(x)[odd] %||% odd), kind = "data")
+  }
+  unlist(lapply(types, as.character), use.names = FALSE)
 }
 
 new_populations <- function(found) {
@@ -105,7 +119,8 @@ shares_table <- function(x) {
   if (is.null(x$shares)) {
     fail("populations from a file hold no shares; use predict(found, x, type = \"shares\")")
   }
-  bags <- fact(x, "names") %||% as.character(seq_len(nrow(x$shares)))
+  left_out <- fact(x, "left_out")
+  bags <- fact(x, "names") %||% as.character(setdiff(seq_len(nrow(x$shares) + length(left_out)), left_out))
   targets <- fact(x, "targets")[, match(fact(x, "contrast"), colnames(fact(x, "targets")))]
   classes <- fact(x, "bag_classes")
   if (!is.null(classes)) {
@@ -194,8 +209,8 @@ glance_populations <- function(x, ...) {
 #' @param file A path.
 #' @param ... Not used.
 #' @return A factor whose levels are the `population` column of `as.data.frame(object)`, with `NA` for a point in none.
-#'   Its values follow the rows that the points came in; for count bags, those of [count_entries()]. For `"shares"`, a
-#'   matrix with a row for each bag.
+#'   Its values follow the rows that the points came in, or run bag after bag for a subset. For count bags they follow
+#'   [count_entries()]. For `"shares"`, a matrix with a row for each bag.
 #' @examples
 #' x <- as_bags(ChickWeight, bag = "Chick", features = c("weight", "Time"))
 #' found <- find_populations(x, ChickWeight, outcome = "Diet")

@@ -41,5 +41,10 @@ Bags, kernels and all fitted objects work with \code{\link[=saveRDS]{saveRDS()}}
 \author{
 \strong{Maintainer}: The distkern authors \email{distkern@example.org}
 
+Other contributors:
+\itemize{
+  \item The authors of the bundled Rust crates (named in inst/COPYRIGHTS) [contributor, copyright holder]
+}
+
 }
 \keyword{internal}

@@ -35,8 +35,8 @@ whose row names are ids; or a data frame with a column of ids and the outcome.}
 have one label trade it whole, and the bags of any other group trade labels among themselves. So
 \code{groups} is how to give a paired or a repeated design.}
 
-\item{types}{Each point's cell type, in the order of the rows that the bags were made from. For bags made from a
-list, it may be a list too.}
+\item{types}{Each point's cell type, in the order of the rows that the bags were made from. For a subset of the
+bags, give a list with a vector for each bag, such as \code{split(cells$type, cells$id)}. It is joined by name.}
 
 \item{...}{Settings: \code{alpha}, the highest p-value to report; the \code{level} of the intervals; the most \code{populations} to
 report; and \code{permutations}.}

@@ -34,8 +34,8 @@ load_populations(file)
 }
 \value{
 A factor whose levels are the \code{population} column of \code{as.data.frame(object)}, with \code{NA} for a point in none.
-Its values follow the rows that the points came in; for count bags, those of \code{\link[=count_entries]{count_entries()}}. For \code{"shares"}, a
-matrix with a row for each bag.
+Its values follow the rows that the points came in, or run bag after bag for a subset. For count bags they follow
+\code{\link[=count_entries]{count_entries()}}. For \code{"shares"}, a matrix with a row for each bag.
 }
 \description{
 Applies the rules of \code{\link[=find_populations]{find_populations()}} to any bags. A point belongs to the first population whose rule it meets.

@@ -6,7 +6,7 @@ use ndarray::{Array2, aview1};
 
 use super::{Definition, Gates, Populations};
 use crate::bags::{Bags, ROWS_PER_TASK, Row};
-use crate::runtime::{Job, Result, ensure, memory};
+use crate::runtime::{Job, Result, ensure, listing, memory};
 
 const OWNER: &str = "the populations";
 
@@ -20,13 +20,21 @@ impl Gates {
 
     /// The bags with a feature for each level of their categories that is known here, and their column for each
     /// feature. Named bags need only the features that the rules use.
-    fn matched(&self, bags: &Bags) -> Result<(Bags, Vec<usize>)> {
+    fn matched(&self, job: &Job, bags: &Bags) -> Result<(Bags, Vec<usize>)> {
         let (Some(names), Some(_)) = (&self.features, bags.feature_names()) else {
             return Ok((bags.clone(), bags.find_features(None, self.overall.len(), OWNER)?));
         };
         let used: BTreeSet<usize> =
             self.rules.iter().flat_map(|rule| &rule.0).map(|own| own.feature).collect();
         let wanted: Vec<String> = used.iter().map(|&feature| names[feature].clone()).collect();
+        let mut new = bags.unknown_levels(Some(&wanted));
+        new.retain(|level| !names.contains(level));
+        if !new.is_empty() {
+            job.warn(&format!(
+                "the populations were found without these levels, so their points count as none of those in the rules: {}",
+                listing(new)
+            ));
+        }
         let (bags, mut columns) = (bags.with_levels(Some(&wanted))?, vec![0; names.len()]);
         for (feature, column) in
             used.into_iter().zip(bags.find_features(Some(&wanted), names.len(), OWNER)?)
@@ -44,11 +52,11 @@ impl Populations {
     }
 
     /// With the bags whose rows it takes.
-    fn assigner(&self, bags: &Bags) -> Result<(Bags, Assigner<'_>)> {
+    fn assigner(&self, job: &Job, bags: &Bags) -> Result<(Bags, Assigner<'_>)> {
         bags.require_one_panel("assigning populations")?;
         match &self.definition {
             Definition::Gates(gates) => {
-                let (own, columns) = gates.matched(bags)?;
+                let (own, columns) = gates.matched(job, bags)?;
                 Ok((
                     own.clone(),
                     Box::new(move |row| gates.first(|feature| own.value(row.stored, columns[feature]))),
@@ -73,7 +81,7 @@ impl Populations {
 
     /// One column, in the caller's order of the points. NaN is no population.
     pub(crate) fn assign(&self, job: &Job, bags: &Bags) -> Result<Array2<f64>> {
-        let (bags, population_of) = self.assigner(bags)?;
+        let (bags, population_of) = self.assigner(job, bags)?;
         let mut assigned = memory::matrix(bags.point_count(), 1, "the points' populations")?;
         job.for_each(
             memory::flat_mut(&mut assigned).chunks_mut(ROWS_PER_TASK).enumerate(),
@@ -88,7 +96,7 @@ impl Populations {
 
     /// A row for each bag, and a column for each population.
     pub(crate) fn shares(&self, job: &Job, bags: &Bags) -> Result<Array2<f64>> {
-        let (bags, population_of) = self.assigner(bags)?;
+        let (bags, population_of) = self.assigner(job, bags)?;
         let mut shares = memory::matrix(bags.len(), self.count(), "the shares")?;
         let by_bag = bags.map_bags(job, |bag| tally(bags.rows_of(bag), self.count(), &population_of))?;
         shares.rows_mut().into_iter().zip(by_bag).for_each(|(mut row, own)| row.assign(&aview1(&own)));

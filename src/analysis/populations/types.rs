@@ -13,8 +13,10 @@ use crate::runtime::{Job, Result, ensure, memory};
 const MOST_TYPES: usize = 1000;
 
 pub(crate) struct PointTypes<'a> {
-    /// Each point's, in the caller's order. Empty text is no type.
+    /// Empty text is no type.
     of_points: &'a [&'a str],
+    /// Each point's place among those, unless they run bag after bag.
+    rows: Option<&'a [usize]>,
     distinct: Vec<&'a str>,
     /// The bags as the caller gave them, and the position among those of each one that has a label.
     given: &'a Bags,
@@ -25,6 +27,7 @@ impl<'a> PointTypes<'a> {
     pub(crate) fn new(
         job: &Job,
         of_points: &'a [&'a str],
+        by_bag: bool,
         given: &'a Bags,
         left_out: &LeftOut,
     ) -> Result<Self> {
@@ -32,9 +35,14 @@ impl<'a> PointTypes<'a> {
         given.require_one_panel("finding populations")?;
         ensure!(given.tally().is_none(), Argument, "count bags take no types; their items are reported");
         ensure!(
+            by_bag || !given.has_lost_row_order(),
+            Data,
+            "these bags are a subset whose points no longer follow the rows that they came in, so one column of types could misalign; give the types bag by bag"
+        );
+        ensure!(
             count == points,
             Data,
-            "there are {count} types for {points} points; give one for each point"
+            "there are {count} types for {points} points; give one for each point, and none for rows that a subset or a missing value has left out"
         );
         let mut distinct = BTreeSet::new();
         for name in of_points.iter().filter(|name| !name.is_empty()) {
@@ -50,7 +58,8 @@ impl<'a> PointTypes<'a> {
             left_out.positions.binary_search_by(|other| other.total_cmp(&(job.position(bag) as f64))).is_err()
         };
         let kept = (0..given.len()).filter(has_label).collect();
-        Ok(Self { of_points, distinct: distinct.into_iter().collect(), given, kept })
+        let rows = given.caller_rows().filter(|_| !by_bag);
+        Ok(Self { of_points, rows, distinct: distinct.into_iter().collect(), given, kept })
     }
 
     /// Also gives each type's share of each bag.
@@ -64,9 +73,7 @@ impl<'a> PointTypes<'a> {
         let bags = sample.bags;
         let type_of = |bag: usize, row: Row| {
             let point = self.given.offsets()[self.kept[bag]] + row.point - bags.offsets()[bag];
-            self.distinct
-                .binary_search(&self.of_points[self.given.caller_rows().map_or(point, |rows| rows[point])])
-                .ok()
+            self.distinct.binary_search(&self.of_points[self.rows.map_or(point, |rows| rows[point])]).ok()
         };
         let shares = sample.shares(job, count, false, type_of)?;
         let capped =

@@ -110,6 +110,8 @@ pub(super) const FIND_POPULATIONS: &[Spec] = &[
     spec("level", Real(0.01, 0.9999), "0.95", "The chance that the intervals of all effects cover together."),
     spec("populations", Whole(1.0, 1e4), "auto", "The most populations to report. `auto` is 10 gates, or any number of items."),
     spec("permutations", Whole(1.0, 1e7), "999", "Shuffles of the labels. They stop after 99 if nothing is near significance."),
+    spec("types_by_bag", Flag, "0",
+         "The cell types run bag after bag, and not in the rows that the points came in. A subset that has reordered those rows takes them only so."),
     SEED,
 ];
 

@@ -25,6 +25,29 @@ test_that("a planted population is gated by a rule that R can evaluate", {
   expect_error(find_populations(tissue_bags, illness, types = c("a", "b")), "2 types for 6000 points")
 })
 
+test_that("a subset takes its types by bag, and never by position", {
+  types <- ifelse(is_rare, "rare", "other")
+  kept <- sort(names(tissue_bags))[-1L]
+  part <- find_populations(tissue_bags[kept], illness, types = split(types, tissue$id), permutations = 19)
+  expect_equal(part$type_shares, gated$type_shares[kept, ])
+  expect_error(find_populations(tissue_bags[names(tissue_bags)], illness, types = types), "bag by bag")
+  expect_error(find_populations(tissue_bags, illness, types = unname(split(types, tissue$id))), "named by bag")
+  expect_error(find_populations(tissue_bags, illness, types = split(types, tissue$id)[-1L]), "p1")
+})
+
+test_that("unnamed bags keep their numbers when one is left out", {
+  cells <- unname(split(tissue[-1L], tissue$id)[names(illness)])
+  found <- suppressWarnings(find_populations(cells, replace(unname(illness), 3L, NA), permutations = 99))
+  expect_identical(unique(as.data.frame(found, what = "shares")$bag), as.character(c(1:2, 4:20)))
+})
+
+test_that("a gate warns of a level that it has never seen", {
+  typed <- data.frame(tissue[c("id", "CD4")], type = ifelse(is_rare, "T", "B"))
+  found <- find_populations(as_bags(typed, bag = "id"), illness, permutations = 99)
+  expect_no_warning(predict(found, typed))
+  expect_warning(predict(found, transform(typed, type = tolower(type))), "type=t")
+})
+
 test_that("populations survive saveRDS and a file", {
   file <- tempfile()
   on.exit(unlink(file))
