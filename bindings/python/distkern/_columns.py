@@ -100,15 +100,15 @@ def resolved(value: object, table: Table) -> Column:
         return value
     if table is None:
         raise TypeError(f"{value!r} names a column, but no table was given as data=")
-    if value not in column_names(table) and (level := index_level(table, value)) is not None:
-        return level
-    return columns_of(table, [value])[0]
+    return column_of(table, value)
 
 
-def index_level(values: Any, name: str | None) -> Column | None:
-    """The part of a pandas index that has this name."""
-    named = name is not None and name in getattr(getattr(values, "index", None), "names", ())
-    return values.index.get_level_values(name) if named else None
+def column_of(table: Table, name: object) -> Column:
+    """A column, or else the level of a pandas index that has this name."""
+    index = index_of(table)
+    if name not in column_names(table) and index is not None and name in index.names:
+        return index.get_level_values(name)
+    return columns_of(table, [name])[0]
 
 
 def is_categorical(column: Column) -> bool:
@@ -212,9 +212,17 @@ def exact_numbers(ids: Column) -> NDArray[Any] | None:
     return array if exact else None
 
 
+def index_of(values: object) -> Column | None:
+    """The index of a pandas object. That of a list is a method."""
+    index = getattr(values, "index", None)
+    return None if callable(index) else index
+
+
+def numbers_rows(index: Column) -> bool:
+    return index.name is None and index.dtype.kind in "iu"
+
+
 def index_ids(values: object) -> Column | None:
     """A pandas index, unless it is only row numbers, which are whole numbers without a name."""
-    index = getattr(values, "index", None)
-    if index is None or callable(index) or (index.name is None and index.dtype.kind in "iu"):
-        return None
-    return index
+    index = index_of(values)
+    return None if index is None or numbers_rows(index) else index

@@ -1,6 +1,7 @@
 """Labels, with their groups, weights, folds and covariates, for the library."""
 
 import datetime
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -52,11 +53,12 @@ class Joiner:
         self.bags, self.data, self.ids = bags, data, ids
 
     def _id_column(self, table: Table) -> str | None:
-        name = self.ids if isinstance(self.ids, str) else self.bags._id_column
-        usable = self.ids is None or isinstance(self.ids, str)
-        return (
-            name if usable and table is not None and name in columns.column_names(table) else None
-        )
+        """`ids` speaks for `data`, while another table may still have the bags' own column."""
+        names: list[str | None] = [self.ids] if isinstance(self.ids, str) else []
+        if self.ids is None or table is not self.data:
+            names.append(self.bags._id_column)
+        present = () if table is None else columns.column_names(table)
+        return next((name for name in names if name is not None and name in present), None)
 
     def keyed(self, given: object, what: str, table: Table = None) -> tuple[Column, Column | None]:
         """`table` is where `given` was taken from, if that is not `data`."""
@@ -74,11 +76,14 @@ class Joiner:
             table = values
             if (name := self._id_column(table)) is not None:
                 values = table[[other for other in table.columns if other != name]]
+        # A level of a table's index has no index of its own.
+        index = columns.index_of(table if columns.is_frame(table) else values)
         if (name := self._id_column(table)) is not None:
-            return values, table[name]
+            return values, self._beside(index, table[name], table, what)
         if self.ids is not None:
-            return values, columns.resolved(self.ids, self.data if table is None else table)
-        ids = self._index(values, what)
+            source = table if self.data is None else self.data
+            return values, self._beside(index, columns.resolved(self.ids, source), source, what)
+        ids = self._index(index, what, self.bags.names)
         # A table's rows are seldom in the order of bags that have names, as a vector's are.
         rows_of_table = table is not None and table is not values and columns.is_frame(table)
         if ids is None and rows_of_table and self.bags.names is not None:
@@ -88,15 +93,36 @@ class Joiner:
             )
         return values, ids
 
-    def _index(self, values: Column, what: str) -> Column | None:
-        names, index = self.bags._names, getattr(values, "index", None)
-        if index is None or callable(index) or (names := names or self.bags.names) is None:
+    def _beside(self, index: Column | None, ids: Column, source: Table, what: str) -> Column:
+        """The ids of values with this index, given `ids` for the rows of `source`."""
+        rows = columns.index_of(source if columns.index_of(ids) is None else ids)
+        if index is None or (rows is not None and index.equals(rows)):
+            return ids
+        own = self._index(index, what, ids if rows is None else None)
+        if own is not None and not set(_keys(own)).isdisjoint(_keys(self.bags.names or ())):
+            return own
+        if rows is not None:
+            raise ValueError(
+                f"the index of the {what} differs from that of the ids, so their rows may not "
+                "match; take both from one table, give it a named index of the bags' ids, or "
+                "give .to_numpy() to go by position"
+            )
+        return ids
+
+    def _index(self, index: Column | None, what: str, by_position: Column | None) -> Column | None:
+        """The ids in an index, if any. Without them, its rows would get those `by_position`."""
+        if index is None or (names := self.bags.names) is None:
             return None
-        if (level := columns.index_level(values, self.bags._id_column)) is not None:
-            return level
-        if columns.index_ids(values) is not None:
+        for name in (self.ids, self.bags._id_column):
+            if isinstance(name, str) and name in index.names:
+                return index.get_level_values(name)
+        if not columns.numbers_rows(index):
             return index
-        if set(names) <= set(rows := index.tolist()) and names != rows:
+        if by_position is None or (rows := _keys(index)) == _keys(by_position):
+            return None
+        shared = set(rows).intersection(keys := _keys(names))
+        # 0, 1, 2 and so on meet some ids by chance, so they are in doubt only if they hold all.
+        if shared == set(keys) if rows == _keys(range(len(rows))) else shared:
             raise ValueError(
                 f"the index of the {what} could hold the bags' ids or only row numbers; name it "
                 "with .rename_axis('id') to join by id, or give .to_numpy() to go by position"
@@ -135,11 +161,16 @@ class Joiner:
             table, names = self.data, list(listed(given))
         else:
             raise TypeError("give a table, such as {'age': ages}, or column names with data=")
-        for name, column in zip(names, columns.columns_of(table, names), strict=True):
-            what = f"values of {name!r}"
+        for name in names:
+            what, column = f"values of {name!r}", columns.column_of(table, name)
             values, ids = self.keyed(column, what, table)
             categories = columns.is_categorical(values)
             yield text(name), native_labels(_in_days(values), ids, what, categories)
+
+
+def _keys(ids: Column) -> list[str]:
+    """Ids as the library compares them, for which 007 and 7.0 are 7."""
+    return [re.sub(r"^0+(?=\d)|\.0+$", "", text(each)) for each in columns.items(ids)]
 
 
 def _names_columns(given: list[object], table: Table) -> bool:

@@ -191,7 +191,8 @@ def fit_model(
         A table whose columns `y` and the other arguments about bags may name. Its
         ids are the column that made the bags, or else its index.
     ids
-        The bag of each label, where the labels do not say.
+        The bag of each row of `data`, or of each label. A pandas series whose index differs from
+        that of those rows is joined by its own ids.
     groups
         Each bag's group, such as its patient. No split inside the fit separates a group.
     covariates, adjust
