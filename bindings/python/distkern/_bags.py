@@ -21,7 +21,7 @@ class Bags(Native):
     """Examples that are each a set of points, such as each patient's cells.
 
     `x[i]` is the points of one bag. A slice, a mask, a list of positions or a list of names in
-    text gives bags again, which share the points.
+    text gives bags again, which share the points. A mask that is a series is joined as labels are.
 
     Parameters
     ----------
@@ -69,6 +69,8 @@ class Bags(Native):
     # The names in the caller's own types, and the column that they came from.
     _names: list[Any] | None = None
     _id_column: str | None = None
+    # Whether they came from a grouped table, of which the library saw only a list.
+    _from_groups = False
 
     def __init__(
         self,
@@ -95,6 +97,7 @@ class Bags(Native):
         coded = points.texts(options.get("text_features")) or []
         if bag is None and sizes is None:
             keys, bags = _each_bag(data)
+            self._note_grouping(data)
             options = self._named(keys if names is None else names, options)
             options["copy"] = any(map(columns.is_frame, bags)) if copy is None else copy
             if isinstance(weights, str):
@@ -130,9 +133,23 @@ class Bags(Native):
         self._names = None if names is None else columns.items(points.listed(names))
         return options if names is None else options | {"bag_names": points.texts(self._names)}
 
+    def _note_grouping(self, data: object) -> None:
+        if _is_grouped(data):
+            # pandas' name for what it grouped by, and that of Polars.
+            by = vars(data).get("keys", vars(data).get("by"))
+            by = by[0] if isinstance(by, list | tuple) and len(by) == 1 else by
+            self._from_groups, self._id_column = True, by if isinstance(by, str) else None
+
+    @property
+    def _by_id(self) -> bool:
+        """Whether grouping gave the bags their order, which the caller may then not know."""
+        return self._from_groups or bool(self._fact("grouped_by_id"))
+
     def _like(self, handle: Handle) -> Self:
         """Another form of the same bags."""
-        return self._wrap(handle, _names=self._names, _id_column=self._id_column)
+        return self._wrap(
+            handle, _names=self._names, _id_column=self._id_column, _from_groups=self._from_groups
+        )
 
     def __len__(self) -> int:
         return int(lib.dk_bags_count(self._handle))
@@ -208,8 +225,8 @@ class Bags(Native):
             raise IndexError("bags have one axis, so they take a slice, a mask or a list")
         if index.dtype.kind in "OUT":
             return self.select(index)
-        if index.dtype.kind == "b" and columns.index_ids(key) is not None and self.names:
-            index = self.align(key)
+        if index.dtype.kind == "b":
+            index = Joiner(self).aligned(key, "flags of the mask")
         if index.dtype.kind in "iu" and ((-len(self) <= index) & (index < len(self))).all():
             return self._subset(index.astype(np.intp) % len(self))
         return self._subset(np.arange(len(self))[index] if len(index) else np.arange(0))
@@ -238,8 +255,11 @@ class Bags(Native):
         return self._like(call("dk_bags_panel", self, columns.text(name)))
 
     def align(self, values: Column) -> NDArray[Any]:
-        """The values of a dict or a pandas series by id, in the order of the bags."""
-        return Joiner(self).in_order(values, "values")
+        """The values of a dict or a pandas series by id, in the order of the bags.
+
+        A list or an array is taken to be in that order already.
+        """
+        return Joiner(self).aligned(values, "values")
 
     def with_covariates(
         self,
@@ -293,12 +313,16 @@ class Bags(Native):
 BagsLike: TypeAlias = Bags | Sequence[Any] | Mapping[Any, Any] | NDArray[Any]
 
 
+def _is_grouped(data: object) -> bool:
+    return type(data).__name__.endswith("GroupBy")
+
+
 def _each_bag(data: Any) -> tuple[Column | None, list[Any]]:
     if isinstance(data, Mapping):
         # Grouping by one column gives keys that are tuples of one.
         keys = [key[0] if isinstance(key, tuple) and len(key) == 1 else key for key in data]
         return keys, list(data.values())
-    if type(data).__name__.endswith("GroupBy"):
+    if _is_grouped(data):
         return _each_bag(dict(iter(data)))
     flat = getattr(data, "ndim", 1) == 2 or columns.is_frame(data) or points.is_anndata(data)
     if flat:
@@ -337,10 +361,12 @@ def as_bags(data: BagsLike, fitted: Native | None = None) -> Bags:
         return data
     names, bags = _each_bag(data)
     known = None if fitted is None else fitted._facts.get("features")
-    if not (known and bags and columns.is_frame(bags[0])):
-        return Bags(bags, names=names)
-    features, categories = columns_behind(known, bags[0])
-    return Bags(bags, names=names, features=features, text_features=categories or None)
+    features, categories = None, None
+    if known and bags and columns.is_frame(bags[0]):
+        features, categories = columns_behind(known, bags[0])
+    made = Bags(bags, names=names, features=features, text_features=categories or None)
+    made._note_grouping(data)
+    return made
 
 
 def compared(data: BagsLike, method: object, fitted: Native | None = None) -> Bags:

@@ -35,6 +35,11 @@ def is_frame(value: object) -> bool:
     return has(value, "columns")
 
 
+def is_tabular(value: object) -> bool:
+    """A data frame or a series, whose rows are in the order of some table."""
+    return is_frame(value) or has(value, "to_frame")
+
+
 def is_missing(value: Any) -> bool:
     # NaN and NaT differ from themselves, and pandas' NA does not know.
     same = value == value

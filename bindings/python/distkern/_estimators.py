@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ._bags import BagsLike, compared
+from ._bags import BagsLike, as_bags, compared
 from ._columns import Column, Floats
 from ._encoder import Encoder
 from ._kernel import KernelLike
+from ._labels import Joiner
 from ._landmarks import fit_landmarks
 from ._model import fit_model
 from ._settings import info
@@ -94,10 +95,11 @@ class _Predictor(_Estimator):
         """The class or the value of each bag."""
         return self._predict(X, "response")
 
-    def _aligned(self, x: BagsLike, *columns: Column) -> tuple[Any, ...]:
+    def _aligned(self, x: BagsLike, y: Column, weights: Column) -> tuple[Any, ...]:
         """scikit-learn's scores go by position, so labels with ids are put in the bags' order."""
         bags = compared(x, self.method, self._fitted("model_"))
-        return bags, *(None if each is None else bags.align(each) for each in columns)
+        join = Joiner(bags).in_order
+        return bags, join(y, "labels"), None if weights is None else join(weights, "weights")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -133,15 +135,19 @@ class BagClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
 
     def fit(
-        self, X: BagsLike, y: Column, sample_weight: Column = None, groups: Column = None
+        self,
+        X: BagsLike,
+        y: Column,
+        sample_weight: Column = None,
+        groups: Column = None,
+        ids: Column = None,
     ) -> Self:
-        """Fit to bags and their classes. No split inside the fit separates one of the `groups`."""
+        """Fit to bags and their classes. `groups` and `ids` are as in `fit_model`."""
         options = self._fit_options()
         weights = options.pop("class_weight")
         options |= {"balance": True} if weights == "balanced" else {"class_weights": weights}
-        self._fit(
-            X, y, {"task": "classify", "bag_weights": sample_weight, "groups": groups} | options
-        )
+        given = {"task": "classify", "bag_weights": sample_weight, "groups": groups, "ids": ids}
+        self._fit(X, y, given | options)
         self.classes_ = self.model_.classes
         return self
 
@@ -171,10 +177,15 @@ class BagRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
     """
 
     def fit(
-        self, X: BagsLike, y: Column, sample_weight: Column = None, groups: Column = None
+        self,
+        X: BagsLike,
+        y: Column,
+        sample_weight: Column = None,
+        groups: Column = None,
+        ids: Column = None,
     ) -> Self:
-        """Fit to bags and their values. No split inside the fit separates one of the `groups`."""
-        given = {"task": "regress", "bag_weights": sample_weight, "groups": groups}
+        """Fit to bags and their values. `groups` and `ids` are as in `fit_model`."""
+        given = {"task": "regress", "bag_weights": sample_weight, "groups": groups, "ids": ids}
         return self._fit(X, y, given | self._fit_options())
 
     def predict_interval(self, X: BagsLike, level: float | None = None) -> Floats:
@@ -213,7 +224,8 @@ class BagEmbedding(TransformerMixin, _Estimator):  # type: ignore[misc]
     """
 
     def fit(self, X: BagsLike, y: Column = None) -> Self:
-        """Choose the landmarks. `y` is not used."""
+        """Choose the landmarks. `y` is only checked to be in the bags' order, for later steps."""
+        Joiner(X := as_bags(X)).check_order(y, "labels")
         self.landmarks_ = fit_landmarks(X, **self._fit_options())
         self._note_features(self.landmarks_._facts)
         return self
@@ -224,7 +236,7 @@ class BagEmbedding(TransformerMixin, _Estimator):  # type: ignore[misc]
 
     def fit_transform(self, X: BagsLike, y: Column = None) -> Floats:
         """`fit`, then `transform`."""
-        return self.fit(X := compared(X, None)).transform(X)
+        return self.fit(X := as_bags(X), y).transform(X)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """A name for each column of `transform`."""

@@ -22,6 +22,9 @@ class BagMap(Report):
 
     coordinates: Floats
     explained: Floats
+    # How the bags were grouped, so that colours are joined to them as labels are.
+    _by_id = False
+    _id_column: str | None = None
 
     def _table(self) -> "pd.DataFrame | pd.Series[Any]":
         return self.to_pandas("coordinates")
@@ -69,7 +72,9 @@ def map_bags(
     """
     x = compared(x, options.get("method"))
     x = x if adjust is None else x.with_confounders(adjust, data=data, ids=ids)
-    return BagMap._read(compute("dk_map_bags", options, x, encoder), x.names)
+    found = BagMap._read(compute("dk_map_bags", options, x, encoder), x.names)
+    found._by_id, found._id_column = x._by_id, x._id_column
+    return found
 
 
 def test_bags(pair: BagsLike, *, encoder: Encoder | None = None, **options: Any) -> PermutationTest:

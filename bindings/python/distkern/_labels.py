@@ -91,6 +91,12 @@ class Joiner:
                 f"the bags have names, so say with ids= which column has the ids for the {what}: "
                 f"{columns.listing(table.columns)}"
             )
+        if ids is None and self.bags._by_id:
+            raise ValueError(
+                f"the bags were grouped by id, so by position the {what} could misalign: give a "
+                "dict, or a pandas series whose named index holds the ids. A fit also takes a "
+                "column of data=, or ids=, which scikit-learn passes on as params={'ids': y.index}"
+            )
         return values, ids
 
     def _beside(self, index: Column | None, ids: Column, source: Table, what: str) -> Column:
@@ -137,6 +143,20 @@ class Joiner:
         if (names := self.bags.names) is None:
             raise ValueError(f"the {what} have ids, but the bags have no names to match them to")
         return array[columns.positions(names, columns.items(ids), f"ids of the {what}")]
+
+    def aligned(self, given: object, what: str) -> NDArray[Any]:
+        """`in_order`, except that a bare array, such as the bags' sizes, is in order already."""
+        joined = columns.is_tabular(given) or isinstance(given, Mapping)
+        return self.in_order(given, what) if joined else columns.array_of(given)
+
+    def check_order(self, given: object, what: str) -> None:
+        """For values that others will pair with the bags by position."""
+        ids = self.keyed(given, what)[1] if columns.is_tabular(given) else None
+        if ids is not None and _keys(ids) != _keys(self.bags.names or ()):
+            raise ValueError(
+                f"scikit-learn pairs the {what} with the bags by position, but their ids are not "
+                "the bags' in the same order; give y.loc[x.names] or x.align(y)"
+            )
 
     def labels(self, given: object, what: str, categories: bool = False) -> Handle:
         return native_labels(*self.keyed(given, what), what, categories)

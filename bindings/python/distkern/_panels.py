@@ -24,4 +24,5 @@ def join_panels(panels: Mapping[str, BagsLike], **options: Any) -> Bags:
         own = {text(name): name for part in parts[::-1] for name in part.names or ()}
         joined._names = [own[name] for name in joined.names]
     joined._id_column = next((part._id_column for part in parts if part._id_column), None)
+    joined._from_groups = parts[0]._from_groups
     return joined

@@ -56,11 +56,6 @@ class Problem:
         survival = as_survival(y)
         values: Column
         values, ids = joiner.keyed(y, "labels") if survival is None else joiner.spells(survival)
-        if ids is None and self.bags._fact("grouped_by_id"):
-            raise ValueError(
-                "the bags were grouped by id, so each label needs its bag's id: give a dict, a "
-                "pandas series whose named index holds the ids, a column of data=, or ids="
-            )
         if survival is not None:
             return values, with_ids(call("dk_labels_survival", values), ids, len(values), "labels")
         if columns.is_frame(values) and len(own := columns.column_names(values)) == 1:

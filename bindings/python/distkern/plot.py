@@ -73,6 +73,7 @@ def bag_map(found: "BagMap", ax: Axes | None = None, *, color: Column = None) ->
         ax.scatter(*places.T)
         return ax
     bags = Bags(places, sizes=np.ones(len(places), dtype=np.intp), names=found.get("names"))
+    bags._from_groups, bags._id_column = found._by_id, found._id_column
     values = bags.align(color)
     columns.check_length(values, len(places), "colors", "bags")
     if values.dtype.kind in "iuf" and len(set(values)) > 2 and not columns.is_categorical(color):

@@ -2,10 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 import distkern as dk
+from support import FEATURES
 
 STATUS = ["healthy", "ill"] * 8
 
@@ -55,3 +60,53 @@ def test_a_level_of_the_index_serves_as_a_column(x, samples):
     expected = dk.fit_model(x, "status", data=samples, **given).fitted("prob")
     levels = samples.set_index(["patient", "id", "age", "status"])
     assert_array_equal(dk.fit_model(x, "status", data=levels, **given).fitted("prob"), expected)
+
+
+def test_a_mask_from_a_table_needs_ids(x, samples):
+    ill = samples["status"] == "ill"
+    for use in (x.__getitem__, x.align, lambda mask: dk.map_bags(x).plot(color=mask)):
+        for mask in (ill, pl.Series(ill.tolist())):
+            with pytest.raises(ValueError, match="grouped by id"):
+                use(mask)
+    assert x[x.align(ill.set_axis(samples["id"]))].names == x.names[1::2]
+    assert x[x.sizes > 0].names == x.names
+
+
+def test_a_score_needs_ids(x, samples, status):
+    classifier = dk.BagClassifier().fit(x, status)
+    for given in ([samples["status"]], [status.to_numpy()], [status, samples["age"]]):
+        with pytest.raises(ValueError, match="grouped by id"):
+            classifier.score(x, *given)
+
+
+def test_a_grouped_table_is_grouped_by_id(cells, samples, status):
+    grouped = cells.groupby("id")[FEATURES]
+    x = dk.Bags(grouped)
+    other = dk.Bags(pl.DataFrame(cells.to_dict("list")).group_by("id"), features=FEATURES)
+    for bags in (grouped, x[:], dk.join_panels({"a": x, "b": other}), other):
+        for y, given in [(STATUS, {}), (status, {"groups": samples["patient"]})]:
+            with pytest.raises(ValueError, match="grouped by id"):
+                dk.fit_model(bags, y, **given)
+        model = dk.fit_model(bags, "status", data=samples)
+        assert model.fitted().tolist() == status[model.details.names].tolist()
+
+
+def test_a_pipeline_needs_its_labels_in_order(x, samples, status):
+    pipeline = make_pipeline(dk.BagEmbedding(), LogisticRegression(C=100))
+    for y, message in [(status, "same order"), (samples["status"], "grouped by id")]:
+        with pytest.raises(ValueError, match=message):
+            pipeline.fit(x, y)
+    for y in (status[x.names], x.align(status)):
+        assert cross_val_score(pipeline, x, y, cv=2).min() == 1
+
+
+def test_ids_reach_a_fit_whose_labels_scikit_learn_has_encoded(x, status):
+    def predict(y, **given):
+        return cross_val_predict(dk.BagClassifier(), x, y, cv=2, method="predict_proba", **given)
+
+    y = status[x.names]
+    assert predict(y, params={"ids": y.index}).argmax(axis=1).tolist() == [0, 1] * 8
+    with pytest.raises(ValueError, match="params="):
+        predict(y)
+    with pytest.raises(ValueError, match="no label"):
+        predict(status, params={"ids": status.index})

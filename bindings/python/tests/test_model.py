@@ -40,7 +40,7 @@ def test_labels_that_could_misalign_are_refused(x, cells, samples, status):
         (samples["status"], {}, "grouped by id"),
         (status.drop("Zoë-3"), {}, "no label.*Zoë-3"),
         ("status", {"data": varying}, "varies within bag"),
-        (status, {"groups": range(16)}, "each group needs its bag's id"),
+        (status, {"groups": range(16)}, "by position the groups"),
     ]:
         with pytest.raises(ValueError, match=message):
             dk.fit_model(x, y, **given)
