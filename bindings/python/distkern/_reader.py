@@ -59,12 +59,23 @@ def stream_bags(
         names = list(map(os.fsdecode, items))
     own = None if names is None else columns.items(points.listed(names))
     wanted = None if features is None else list(points.listed(features))
-    # As in `Bags`, these name the columns in their order, whatever names a table has.
+    # As in `Bags`, these name the first table's columns in order, and the others are matched to it.
     renamed = points.texts(options.pop("feature_names", None))
+    first: dict[str, list[str]] = {}
 
     def read_bag(bag: int) -> tuple[Floats, list[str] | None]:
-        values, own = _with_names(read(items[bag]), wanted)
-        return values, renamed or own
+        values, found = _with_names(read(items[bag]), wanted)
+        if not (renamed and found):
+            return values, renamed or found
+        owner = f"bag {bag}" if own is None else f'bag "{columns.text(own[bag])}"'
+        if not first:
+            first[owner] = found
+        ((first_owner, order),) = first.items()
+        if found != order:
+            tables = [dict.fromkeys(order), dict.fromkeys(found)]
+            columns.check_columns(tables, [first_owner, owner])
+            values = values[:, columns.positions(order, found, "columns")]
+        return values, renamed
 
     reader = ffi.new_handle(read_bag)
     settings = {"bag_level_features": "keep" if wanted else "drop_named", **options}

@@ -106,3 +106,13 @@ def test_a_reader_takes_columns_as_bags_in_memory_do():
     assert_array_equal(renamed[0], Bags(frames, feature_names=list("cba"))[0])
     with pytest.raises(OSError, match="categorical: 'kind'"):
         stream_bags(frames, lambda frame: frame.assign(kind=pd.Categorical([1, 2] * 15)))
+
+
+def test_a_reader_matches_columns_by_name_before_it_renames_them():
+    files = {"p": pd.DataFrame({"FL1": [1, 2], "FL2": [10, 20]})}
+    files["q"] = pd.DataFrame({"FL2": [30, 40], "FL1": [3, 4]})
+    x = stream_bags(list(files), files.get, feature_names=["CD4", "CD8"])
+    assert (x.features, x["q"].tolist()) == (["CD4", "CD8"], [[3, 30], [4, 40]])
+    files["q"].columns = ["FL2", "FL3"]
+    with pytest.raises(OSError, match=r'bag "q".*FL3'):
+        stream_bags(list(files), files.get, feature_names=["CD4", "CD8"])
