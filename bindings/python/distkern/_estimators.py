@@ -115,7 +115,7 @@ class BagClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     feature_transform, n_landmarks
         Its options `transform` and `landmarks`.
     class_weight
-        A dict of weights by class, or `"balanced"`.
+        A dict or a pandas series of weights by class, or `"balanced"`.
     random_state
         The seed. The default is a fixed one, so a fit can be repeated.
     n_jobs, device
@@ -128,7 +128,7 @@ class BagClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     model_
         The fitted `Model`, which also explains and saves.
     classes_
-        The sorted classes.
+        The sorted classes, even if `model_` has them in an order of their own.
     """
 
     cost: float | Sequence[float] | None = None
@@ -145,15 +145,21 @@ class BagClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         """Fit to bags and their classes. `groups` and `ids` are as in `fit_model`."""
         options = self._fit_options()
         weights = options.pop("class_weight")
-        options |= {"balance": True} if weights == "balanced" else {"class_weights": weights}
+        balanced = isinstance(weights, str) and weights == "balanced"
+        options |= {"balance": True} if balanced else {"class_weights": weights}
         given = {"task": "classify", "bag_weights": sample_weight, "groups": groups, "ids": ids}
         self._fit(X, y, given | options)
-        self.classes_ = self.model_.classes
+        # scikit-learn's scorers take the columns to be sorted, even if the classes have an order.
+        classes = self.model_.classes
+        self._columns: NDArray[np.intp] | slice = slice(None)
+        if classes is not None and self.model_._facts.get("ordered"):
+            self._columns = np.argsort(classes)
+        self.classes_ = None if classes is None else classes[self._columns]
         return self
 
     def predict_proba(self, X: BagsLike) -> Floats:
         """The probability of each of `classes_`, for each bag."""
-        return self._predict(X, "prob")
+        return self._predict(X, "prob")[:, self._columns]
 
     def predict_log_proba(self, X: BagsLike) -> Floats:
         """The logarithm of `predict_proba`."""
@@ -161,7 +167,7 @@ class BagClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
 
     def decision_function(self, X: BagsLike) -> Floats:
         """A score for each class. With two classes, it is the log odds of the second."""
-        scores = self._predict(X, "score")
+        scores = self._predict(X, "score")[:, self._columns]
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def score(self, X: BagsLike, y: Column, sample_weight: Column = None) -> float:

@@ -234,6 +234,19 @@ def with_ids(labels: Handle, ids: Column | None, count: int, what: str) -> Handl
     return labels
 
 
+def class_texts(classes: Iterable[object], values: Column) -> list[str]:
+    """The classes as the library spells the labels that equal them, as True equals 1."""
+    array = columns.array_of(values).ravel()
+    labels = {each: each for each in columns.items(array) if not columns.is_missing(each)}
+    own = [labels.get(each, each) for each in columns.items(listed(classes))]
+    if not columns.holds_numbers(array):
+        return list(map(text, own))
+    return [
+        np.format_float_positional(each + 0.0, trim="-") if isinstance(each, float) else text(each)
+        for each in own
+    ]
+
+
 def stored_classes(facts: Mapping[str, Any]) -> NDArray[Any] | None:
     """The classes as a file records them: text, flags or numbers."""
     if "classes" not in facts:

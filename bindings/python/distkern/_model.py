@@ -201,7 +201,7 @@ def fit_model(
     order
         The classes from the lowest, if they have an order. An ordered categorical has its own.
     bag_weights, class_weights
-        A weight in the loss for each bag, and a dict of weights by class.
+        A weight in the loss for each bag, and a dict or a pandas series of weights by class.
     encoder
         An encoder whose points become one more view.
     **options

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from . import _columns as columns
 from ._bags import BagsLike, compared
 from ._columns import Column
-from ._labels import Joiner, as_survival, native_labels, own_classes, with_ids
+from ._labels import Joiner, as_survival, class_texts, native_labels, own_classes, with_ids
 from ._native.calls import Handle, call, compute
 from ._native.reports import Axis
 from ._objects import Native
@@ -47,8 +47,10 @@ class Problem:
         rows, outputs = np.shape(options.get("operator_matrix", ())), np.shape(self.values)[1:]
         if rows[1:] and rows[1:] != (outputs or (1,)):
             raise ValueError(f"operator_matrix needs a column for each output, not {rows[1]}")
-        if isinstance(by_class := options.get("class_weights"), Mapping):
-            options.update(weighted_classes=texts(by_class), class_weights=list(by_class.values()))
+        if columns.has(options.get("class_weights"), "items"):
+            by_class = list(options["class_weights"].items())
+            options["weighted_classes"] = class_texts([key for key, _ in by_class], self.values)
+            options["class_weights"] = [weight for _, weight in by_class]
 
     def _outcome(self, joiner: Joiner, y: object) -> tuple[Column, Handle]:
         if y is None:
@@ -67,7 +69,8 @@ class Problem:
             order = columns.category_order(values)
         if order is None and task == "auto" and columns.is_categorical(values):
             self.options["task"] = "classify"
-        if (classes := texts(order)) is not None:
+        if order is not None:
+            classes = class_texts(order, values)
             call("dk_labels_set_order", labels, classes, len(classes))
         names = texts(self.options.pop("output_names", getattr(values, "columns", None)))
         if names is not None and len(names) > 1:

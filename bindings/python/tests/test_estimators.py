@@ -1,6 +1,7 @@
 """The estimators inside scikit-learn's own tools."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier, is_regressor
@@ -103,3 +104,12 @@ def test_an_embedding_can_be_a_data_frame():
     frame = embedding.fit_transform(BAGS)
     assert frame.columns[-1] == "bagembedding3"
     assert_array_equal(frame, embedding.landmarks_.embed(BAGS))
+
+
+def test_an_ordinal_classifier_has_sorted_classes():
+    y = pd.Series(pd.Categorical.from_codes(np.arange(24) % 3, ["lo", "mid", "hi"], ordered=True))
+    classifier = dk.BagClassifier(options={"task": "ordinal"}).fit(BAGS, y)
+    assert classifier.classes_.tolist() == ["hi", "lo", "mid"]
+    for scores in (classifier.predict_proba(BAGS), classifier.decision_function(BAGS)):
+        assert_array_equal(classifier.classes_[scores.argmax(axis=1)], y)
+    assert cross_val_score(classifier, BAGS, y, scoring="roc_auc_ovr", cv=2).min() > 0.9

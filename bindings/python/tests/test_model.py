@@ -176,6 +176,25 @@ def test_weights_move_the_probabilities():
         assert dk.fit_model(bags, y, **given).fitted("prob")[:, 1].mean() > 0.7
 
 
+def test_class_weights_find_their_classes():
+    bags, flags = normal_bags([10] * 20), np.arange(20) % 2 == 1
+    expected = dk.fit_model(bags, flags, class_weights=[1, 9]).predict_proba(bags)
+    for y, weights in [
+        (np.where(flags, "ill", "healthy"), pd.Series({"ill": 9, "healthy": 1})),
+        (flags * 1, pd.Series([9, 1], [1, 0])),
+        (flags, {1: 9}),
+        (flags * 1, {True: 9}),
+    ]:
+        found = dk.BagClassifier(class_weight=weights).fit(bags, y).predict_proba(bags)
+        assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("order", [[1e23, 1e-7], [1e-7, 1e21], [True, False]])
+def test_ordered_classes_may_be_any_numbers(x, order):
+    model = dk.fit_model(list(x), pd.Categorical(order * 8, order, ordered=True))
+    assert (model.classes.tolist(), model.fitted().tolist()) == (order, order * 8)
+
+
 def test_a_validation_keeps_groups_whole(x, samples):
     found = dk.cross_validate(x, "status", data=samples, groups="patient", folds=4, repeats=2)
     patients = x.align(samples.set_index("id")["patient"])
