@@ -35,9 +35,9 @@ class Bags(Native):
     sizes
         Instead of `bag`, the number of consecutive rows in each bag.
     features
-        The columns to use. Without it, a table's columns that never vary within a bag, its row
-        numbers and a clock named time are left out, with a warning. Text and categoricals give a
-        0/1 feature for each level, named `column=level`.
+        The columns to use. Without it, a table or an AnnData loses the columns that vary between
+        bags but never within one, its row numbers and a clock named time, with a warning. Text and
+        categoricals give a 0/1 feature for each level, named `column=level`.
     weights
         The points' weights, which are scaled to sum to 1 in each bag: numbers, or the name of a
         column. For a list or a dict, one vector for each bag.
@@ -113,6 +113,9 @@ class Bags(Native):
         if points.is_anndata(data):
             table = data.obs
             rows = points.from_matrix(*points.anndata_matrix(data, layer, obsm), features)
+            # Named columns are a table's, as they are for a reader.
+            if features is None and rows.features is not None:
+                rows.rule = "drop"
             if obs is not None:
                 rows = with_columns(rows, obsm or "X", table, list(points.listed(obs)), coded)
         elif columns.is_frame(data) or isinstance(data, Mapping):

@@ -238,6 +238,17 @@ def test_columns_that_give_away_the_bag_are_left_out(cells, samples):
         dk.Bags(cells.assign(day=days), "id", features=["a", "day"])
 
 
+def test_an_anndata_loses_the_columns_that_a_table_does(cells, status):
+    cells = cells.assign(silent=0.0, file=pd.factorize(cells["id"])[0] % 2).rename(index=str)
+    data = anndata.AnnData(cells.drop(columns="id").astype(float), cells[["id"]])
+    with pytest.warns(dk.DistkernWarning, match='never within one: "file"'):
+        x = dk.Bags(data, "id")
+    assert x.features == [*FEATURES, "silent"]
+    assert dk.Bags(data, "id", features=["a", "file"]).features == ["a", "file"]
+    model, alone = dk.fit_model(x, status), data[data.obs["id"] == "Zoë-1"]
+    assert model.predict(dk.Bags(alone, "id", features=model.features)).tolist() == ["ill"]
+
+
 def test_categories_become_a_feature_for_each_level(cells):
     cells["kind"] = np.random.default_rng(0).choice(["T", "B", "Zoë"], len(cells))
     expected = pd.get_dummies(cells.drop(columns="id"), prefix_sep="=").astype(float)
