@@ -93,14 +93,14 @@ class Bags(Native):
             raise TypeError("layer, obsm and obs are for an AnnData")
         if bag is not None and not (sizes is None and names is None):
             raise TypeError("the ids of bag give the sizes and the names; leave those out")
-        taken = [name for name in (bag, weights) if isinstance(name, str)]
         coded = points.texts(options.get("text_features")) or []
         if bag is None and sizes is None:
             keys, bags = _each_bag(data)
             self._note_grouping(data)
             options = self._named(keys if names is None else names, options)
             options["copy"] = any(map(columns.is_frame, bags)) if copy is None else copy
-            if isinstance(weights, str):
+            taken = [weights] if columns.is_name(weights) else []
+            if taken:
                 weights = [columns.resolved(weights, table) for table in bags]
             elif isinstance(weights, Mapping):
                 weights = columns.columns_of(weights, keys or ())
@@ -109,19 +109,19 @@ class Bags(Native):
             return
 
         options["copy"] = copy is None or copy
-        table: Table = None
+        table: Table = data if columns.is_frame(data) or isinstance(data, Mapping) else None
+        table = data.obs if points.is_anndata(data) else table
+        # `Bags(table, table["id"])` is the same request as `Bags(table, "id")`.
+        taken = [columns.name_in(table, each) for each in (bag, weights)]
         if points.is_anndata(data):
-            table = data.obs
             rows = points.from_matrix(*points.anndata_matrix(data, layer, obsm), features)
             # Named columns are a table's, as they are for a reader.
             if features is None and rows.features is not None:
                 rows.rule = "drop"
             if obs is not None:
                 rows = with_columns(rows, obsm or "X", table, list(points.listed(obs)), coded)
-        elif columns.is_frame(data) or isinstance(data, Mapping):
-            # `Bags(table, table["id"])` is the same request as `Bags(table, "id")`.
-            taken += [getattr(each, "name", None) or "" for each in (bag, weights)]
-            table, rows = data, from_tables([data], features, taken, coded)
+        elif table is not None:
+            rows = from_tables([table], features, taken, coded)
         else:
             rows = points.from_matrix(data, None, features)
         weights = columns.resolved(weights, table)
@@ -130,7 +130,7 @@ class Bags(Native):
         else:
             ids = columns.resolved(bag, table)
             self._handle, self._names = points.by_ids(rows, ids, weights, options)
-            self._id_column = bag if isinstance(bag, str) else getattr(bag, "name", None)
+            self._id_column = taken[0] if isinstance(taken[0], str) else None
 
     def _named(self, names: Iterable[object] | None, options: dict[str, Any]) -> dict[str, Any]:
         self._names = None if names is None else columns.items(points.listed(names))
@@ -341,7 +341,7 @@ def _each_bag(data: Any) -> tuple[Column | None, list[Any]]:
 def _from_list(
     bags: list[Any],
     features: Iterable[object] | None,
-    taken: list[str],
+    taken: Sequence[object],
     coded: list[str],
     names: list[str] | None,
 ) -> points.Points:

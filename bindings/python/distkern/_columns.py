@@ -99,9 +99,28 @@ def columns_of(table: Table, wanted: Iterable[object]) -> list[Column]:
     return [table[names[position]] for position in positions(wanted, names, "columns")]
 
 
+def is_name(value: object) -> bool:
+    """Whether an argument names a column. Those of a table without a header are numbers."""
+    return isinstance(value, str | int | np.integer) and not isinstance(value, bool)
+
+
+def name_in(table: Table, given: Column) -> Any:
+    """The name that `given` is or has, unless it only inherited that from a column of the table."""
+    if is_name(given):
+        return given
+    name = getattr(given, "name", None)
+    if table is None or name not in column_names(table):
+        return name
+    (column,) = columns_of(table, [name])
+    if type(column) is type(given) and has(given, "equals") and given.equals(column):
+        return name
+    pairs = zip(items(given), items(column), strict=False)
+    return name if all(text(one) == text(other) for one, other in pairs) else None
+
+
 def resolved(value: object, table: Table) -> Column:
     """An argument that is the name of a column, or holds the values itself."""
-    if not isinstance(value, str):
+    if not is_name(value) or (table is None and not isinstance(value, str)):
         return value
     if table is None:
         raise TypeError(f"{value!r} names a column, but no table was given as data=")

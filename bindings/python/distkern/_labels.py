@@ -52,9 +52,9 @@ class Joiner:
     def __init__(self, bags: "Bags", data: Table = None, ids: str | Column | None = None) -> None:
         self.bags, self.data, self.ids = bags, data, ids
 
-    def _id_column(self, table: Table) -> str | None:
+    def _id_column(self, table: Table) -> Any:
         """`ids` speaks for `data`, while another table may still have the bags' own column."""
-        names: list[str | None] = [self.ids] if isinstance(self.ids, str) else []
+        names: list[Any] = [self.ids] if columns.is_name(self.ids) else []
         if self.ids is None or table is not self.data:
             names.append(self.bags._id_column)
         present = () if table is None else columns.column_names(table)
@@ -70,7 +70,7 @@ class Joiner:
         values = self.data[given] if named else columns.resolved(given, self.data)
         if not hasattr(values, "__len__"):
             raise TypeError(f"the {what} must have a value for each bag, not {values!r}")
-        if table is None and (named or isinstance(given, str)):
+        if table is None and (named or columns.is_name(given)):
             table = self.data
         elif table is None and columns.is_frame(values):
             table = values

@@ -12,7 +12,7 @@ from ._points import Points, listed
 def from_tables(
     tables: list[Table],
     features: Iterable[object] | None,
-    taken: list[str],
+    taken: Sequence[object],
     coded: list[str],
     bag_names: Sequence[str] | None = None,
 ) -> Points:
@@ -21,7 +21,8 @@ def from_tables(
     The columns named in `coded` are categories even if they hold numbers.
     """
     offered = dict.fromkeys(name for table in tables for name in columns.column_names(table))
-    names = [name for name in offered if name not in taken]
+    used = {text(name) for name in taken if name is not None}
+    names = [name for name in offered if text(name) not in used]
     names = names if features is None else list(listed(features))
     if not names:
         raise ValueError("there are no columns left to be the features")

@@ -163,6 +163,24 @@ def test_a_doubled_weight_is_a_repeated_point(cells):
         assert_allclose(dk.gram(x, kernel=UNIT), expected, atol=2e-6)
 
 
+def test_a_series_takes_a_column_only_if_it_is_that_column(cells):
+    cells["w"] = np.exp(cells["a"])
+    for table in (cells, polars(cells)):
+        assert dk.Bags(table, table["id"], weights=table["w"]).features == FEATURES
+        assert dk.Bags(table, "id", weights=table["a"] ** 2).features == [*FEATURES, "w"]
+    assert dk.Bags(cells, cells["id"].astype("category"), weights="w").features == FEATURES
+    assert dk.Bags(cells[FEATURES], pd.qcut(cells["a"], 4)).features == FEATURES
+
+
+def test_a_column_may_be_named_by_a_number():
+    table = pd.DataFrame([[0.5, 1, 7], [1.5, 3, 7], [2.5, 1, 8]])
+    x = dk.Bags(table, bag=2, weights=1)
+    assert (x.names, x.features) == ([7, 8], ["0"])
+    assert_allclose(dk.gram(x, kernel="linear"), np.outer([1.25, 2.5], [1.25, 2.5]))
+    assert dk.Bags([table], weights=1).features == ["0", "2"]
+    assert dk.count_bags(table, 2, 0, 1).sizes.tolist() == [2, 1]
+
+
 POINTS = np.arange(6.0).reshape(3, 2)
 
 

@@ -110,3 +110,8 @@ def test_ids_reach_a_fit_whose_labels_scikit_learn_has_encoded(x, status):
         predict(y)
     with pytest.raises(ValueError, match="no label"):
         predict(status, params={"ids": status.index})
+
+
+def test_columns_of_data_may_be_named_by_numbers(x, samples):
+    headless = samples.set_axis(range(5), axis=1)
+    assert dk.fit_model(x, 1, data=headless, ids=0, groups=3).fitted().tolist() == STATUS
