@@ -1,6 +1,7 @@
 """Bags of points."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
@@ -95,7 +96,7 @@ class Bags(Native):
             raise TypeError("the ids of bag give the sizes and the names; leave those out")
         coded = points.texts(options.get("text_features")) or []
         if bag is None and sizes is None:
-            keys, bags = _each_bag(data)
+            keys, bags = _each_bag(data, borrow=copy is False)
             self._note_grouping(data)
             options = self._named(keys if names is None else names, options)
             options["copy"] = any(map(columns.is_frame, bags)) if copy is None else copy
@@ -320,7 +321,7 @@ def _is_grouped(data: object) -> bool:
     return type(data).__name__.endswith("GroupBy")
 
 
-def _each_bag(data: Any) -> tuple[Column | None, list[Any]]:
+def _each_bag(data: Any, borrow: bool = False) -> tuple[Column | None, list[Any]]:
     if isinstance(data, Mapping):
         # Grouping by one column gives keys that are tuples of one.
         keys = [key[0] if isinstance(key, tuple) and len(key) == 1 else key for key in data]
@@ -335,7 +336,9 @@ def _each_bag(data: Any) -> tuple[Column | None, list[Any]]:
         )
     if isinstance(data, str | bytes) or not isinstance(data, Iterable):
         raise TypeError(f"expected bags or a list of matrices, not {type(data).__name__}")
-    return columns.index_ids(data), list(data)
+    # A generator may fill the same buffer for each bag.
+    kept = borrow or isinstance(data, Collection)
+    return columns.index_ids(data), list(data if kept else map(deepcopy, data))
 
 
 def _from_list(

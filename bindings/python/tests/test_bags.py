@@ -98,6 +98,18 @@ def test_any_layout_and_type_is_read(layout):
     assert_array_equal(dk.Bags([layout(bags[0]), bags[1]]).points, np.concatenate(bags))
 
 
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+@pytest.mark.parametrize("copy", [None, True])
+def test_a_generator_may_reuse_its_buffer(form, copy):
+    def read():
+        buffer = np.empty((2, 1))
+        for bag in range(3):
+            buffer[:, 0] = bag, -bag
+            yield form(buffer)
+
+    assert dk.Bags(read(), copy=copy).points.ravel().tolist() == [0, 0, 1, -1, 2, -2]
+
+
 def test_python_makes_no_copy_of_arrays():
     bags = [np.asfortranarray(bag, np.float32) for bag in normal_bags([100_000] * 3)]
     tracemalloc.start()
