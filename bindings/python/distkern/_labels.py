@@ -28,7 +28,7 @@ class Survival:
     Attributes
     ----------
     time
-        When each bag's event was seen, or when it was censored.
+        When each bag's event was seen, or when it was censored. Durations count as days.
     event
         True or 1 if the event was seen, and False or 0 if the bag was censored.
     """
@@ -170,7 +170,7 @@ class Joiner:
         columns.check_length(events, len(times), "events", "times")
         if ids is not own and (ids is None or own is None or texts(ids) != texts(own)):
             raise ValueError("the times and the events must have the same ids, in the same order")
-        parts = columns.floats(_in_days(times), "the times"), columns.floats(events, "the events")
+        parts = columns.floats(in_days(times), "the times"), columns.floats(events, "the events")
         return np.column_stack(parts), ids
 
     def covariates(self, given: Table | Iterable[str]) -> Iterator[tuple[str, Handle]]:
@@ -185,7 +185,7 @@ class Joiner:
             what, column = f"values of {name!r}", columns.column_of(table, name)
             values, ids = self.keyed(column, what, table)
             categories = columns.is_categorical(values)
-            yield text(name), native_labels(_in_days(values), ids, what, categories)
+            yield text(name), native_labels(in_days(values), ids, what, categories)
 
 
 def _keys(ids: Column) -> list[str]:
@@ -198,12 +198,25 @@ def _names_columns(given: list[object], table: Table) -> bool:
     return bool(given) and all(isinstance(name, str) and name in names for name in given)
 
 
-def _in_days(values: Column) -> Column:
+def times_in_days(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with those that are survival times in the unit that labels get."""
+    return {
+        name: in_days(value) if name in ("times", "horizon") else value
+        for name, value in options.items()
+    }
+
+
+def in_days(values: Column) -> Column:
     """As categories, no two dates would be alike. The unit and the origin are R's."""
+    if values is None:
+        return None
     array = columns.array_of(values)
     if array.dtype.kind == "O" and columns.holds_only(datetime.date, array):
-        days = [None if columns.is_missing(day) else day.isoformat()[:19] for day in array]
-        array = np.array(days, dtype="datetime64[s]")
+        days = [None if columns.is_missing(day) else day.isoformat()[:19] for day in array.flat]
+        array = np.array(days, dtype="datetime64[s]").reshape(array.shape)
+    elif array.dtype.kind == "O" and columns.holds_only(datetime.timedelta | np.timedelta64, array):
+        spans = [None if columns.is_missing(span) else span for span in array.flat]
+        array = np.array(spans, dtype="timedelta64[us]").reshape(array.shape)
     if array.dtype.kind == "M":
         array = array - np.datetime64("1970-01-01")
     return array / np.timedelta64(1, "D") if array.dtype.kind == "m" else values

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ._bags import Bags, BagsLike, compared
 from ._columns import Column, Floats, Table
 from ._encoder import Encoder
-from ._labels import own_classes, stored_classes
+from ._labels import own_classes, stored_classes, times_in_days
 from ._native.calls import call, compute
 from ._objects import Saved
 from ._problem import Problem, responses, with_classes
@@ -117,11 +117,13 @@ class Model(Saved):
             with the value and its lower and upper end, at the option `level`. `"novelty"` is above
             1 for a bag that is unlike those in training. A survival model's response is its
             `"risk"`, and `"survival"` has the chance of outlasting each of the option `times`.
+            Durations count as days there, as they do in `Survival`.
         **options
             `covariates`, `data` and `ids` give the model's covariates as in `fit_model`, unless the
             bags have them. `data` alone is enough. `explain` and `feature_importance` take
             these too.
         """
+        options = times_in_days(options)
         out = self._room(len(x := self._bags(x, options)), type, options.get("times"))
         compute("dk_predict", options | {"type": type}, self, x, out)
         return self._present(out, type)
@@ -135,6 +137,7 @@ class Model(Saved):
 
         With `held_out=True`, each bag is predicted by a fit that left it out.
         """
+        options = times_in_days(options)
         out = self._room(self._fact("bags"), type, options.get("times"))
         compute("dk_model_fitted", options | {"type": type}, self, out)
         return self._present(out, type)

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from . import _columns as columns
 from ._bags import BagsLike, compared
 from ._columns import Column
-from ._labels import Joiner, as_survival, class_texts, native_labels, own_classes, with_ids
+from ._labels import (
+    Joiner,
+    as_survival,
+    class_texts,
+    native_labels,
+    own_classes,
+    times_in_days,
+    with_ids,
+)
 from ._native.calls import Handle, call, compute
 from ._native.reports import Axis
 from ._objects import Native
@@ -25,7 +33,7 @@ class Problem:
     def __init__(
         self, x: BagsLike, y: object, keywords: Mapping[str, Any], fitted: Native | None = None
     ) -> None:
-        self.options = options = dict(keywords)
+        self.options = options = times_in_days(keywords)
         self.fitted = fitted
         self.bags = compared(
             x, (options if fitted is None else fitted._facts).get("method"), fitted

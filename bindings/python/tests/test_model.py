@@ -1,5 +1,6 @@
 """Labels in every form, and what a model and its analyses give back."""
 
+import datetime
 import pickle
 
 import numpy as np
@@ -168,6 +169,21 @@ def test_covariates_are_joined_and_needed(x, samples):
     assert_allclose(model.predict(x.with_covariates({"when": days})), expected, rtol=1e-4)
     with pytest.raises(ValueError, match="when"):
         model.predict(x)
+
+
+def test_durations_count_as_days():
+    bags, days = normal_bags([10] * 20), np.arange(3, 63, 3)
+    y = dk.Survival([datetime.timedelta(int(each)) for each in days], [True] * 20)
+    model, plain = dk.fit_model(bags, y), dk.fit_model(bags, dk.Survival(days, y.event))
+    expected, brier = (
+        plain.predict(bags, "survival", times=28),
+        dk.assess(plain, bags, y, horizon=28).brier,
+    )
+    for span in (np.timedelta64(4, "W"), pd.Timedelta(days=28), datetime.timedelta(28)):
+        for times in (span, [span], np.array([span]), pd.to_timedelta([span]).to_numpy()):
+            assert_array_equal(model.predict(bags, "survival", times=times), expected)
+            assert_allclose(model.fitted("survival", times=times), expected, atol=1e-5)
+        assert dk.assess(model, bags, y, horizon=span).brier == brier
 
 
 def test_weights_move_the_probabilities():

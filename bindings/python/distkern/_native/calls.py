@@ -105,7 +105,8 @@ def cached_context(**settings: Any) -> Handle:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real | np.bool_)
+    # NumPy counts a duration as an integer, whatever its unit.
+    return isinstance(value, numbers.Real | np.bool_) and not isinstance(value, np.timedelta64)
 
 
 def _is_text(value: object) -> bool:
