@@ -300,6 +300,14 @@ class Bags(Native):
         """
         return self._with("dk_bags_with_confounder", confounders, Joiner(self, data, ids))
 
+    def _completed(self, fitted: Native | None, given: Any, data: Table, ids: Column) -> Self:
+        """With the covariates that are `given`, or else those of `data` that a model needs."""
+        if given is None and data is not None and fitted is not None:
+            needed = fitted._facts.get("covariates", ())
+            own = set(self._facts.get("covariates", ())) - set(columns.column_names(data))
+            given = [name for name in needed if name not in own]
+        return self if given is None else self.with_covariates(given, data=data, ids=ids)
+
     def _with(self, function: str, given: Table | Iterable[str], joiner: Joiner) -> Self:
         bags = self
         for name, values in joiner.covariates(given):

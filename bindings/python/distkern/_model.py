@@ -86,11 +86,8 @@ class Model(Saved):
 
     def _bags(self, x: BagsLike, options: dict[str, Any]) -> Bags:
         """Takes the keywords that describe the bags out of `options`."""
-        bags, needed = compared(x, self._fact("method"), self), self._facts.get("covariates")
-        data, ids, given = (options.pop(name, None) for name in ("data", "ids", "covariates"))
-        if given is None and data is not None and needed:
-            given = needed
-        return bags if given is None else bags.with_covariates(given, data=data, ids=ids)
+        given = (options.pop(name, None) for name in ("covariates", "data", "ids"))
+        return compared(x, self._fact("method"), self)._completed(self, *given)
 
     def _room(self, rows: int, type: str, times: object = None) -> Floats:
         width = np.zeros(1, dtype=np.uintp)

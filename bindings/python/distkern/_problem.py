@@ -47,8 +47,7 @@ class Problem:
             call("dk_labels_set_weights", self.labels, joiner.labels(weights, "bag weights"))
         if hasattr(options.get("folds"), "__len__"):
             call("dk_labels_set_folds", self.labels, joiner.labels(options.pop("folds"), "folds"))
-        if (covariates := options.pop("covariates", None)) is not None:
-            self.bags = self.bags.with_covariates(covariates, data=data, ids=ids)
+        self.bags = self.bags._completed(fitted, options.pop("covariates", None), data, ids)
         if (confounders := options.pop("adjust", None)) is not None:
             self.bags = self.bags.with_confounders(confounders, data=data, ids=ids)
         # The library gets the rows one after another, and could not tell their length.

@@ -182,8 +182,9 @@ def cross_validate(
 def assess(model: Model, x: BagsLike, y: str | Column, **options: Any) -> Assessment:
     """Score a model on a cohort that it was not fitted to.
 
-    It takes `data`, `ids`, `groups` and `covariates` as `fit_model` does. For a survival model,
-    the option `horizon` is the time by which the Brier score and the calibration count events.
+    It takes `data`, `ids`, `groups` and `covariates` as `fit_model` does, and finds the model's
+    covariates in `data` as `Model.predict` does. For a survival model, the option `horizon` is the
+    time by which the Brier score and the calibration count events.
     """
     if not isinstance(model, Model):
         raise TypeError(f"expected distkern.Model, not {type(model).__name__}")

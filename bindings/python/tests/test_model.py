@@ -171,6 +171,15 @@ def test_covariates_are_joined_and_needed(x, samples):
         model.predict(x)
 
 
+def test_an_assessment_finds_the_covariates_in_data(x, samples):
+    model = dk.fit_model(x, "status", data=samples, covariates=["age"])
+    aged = x.with_covariates(["age"], data=samples)
+    for bags, data in [(x, samples), (aged, samples.drop(columns="age"))]:
+        found = dk.assess(model, bags, "status", data=data).predictions
+        assert_allclose(found, model.predict_proba(aged))
+        assert_allclose(found, model.predict_proba(bags, data=data))
+
+
 def test_durations_count_as_days():
     bags, days = normal_bags([10] * 20), np.arange(3, 63, 3)
     y = dk.Survival([datetime.timedelta(int(each)) for each in days], [True] * 20)
