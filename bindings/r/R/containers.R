@@ -109,7 +109,7 @@ bag_table <- function(x) {
 # Whether labels are left out or are the names of columns of the bags' own table, and not a class for each bag.
 names_columns <- function(y, x) {
   columns <- names(source_of(x)[["table"]])
-  !is.null(columns) && (missing(y) || is.character(y) && is.null(names(y)) && (length(y) == 1L || all(y %in% columns)))
+  !is.null(columns) && (is.null(y) || is.character(y) && is.null(names(y)) && (length(y) == 1L || all(y %in% columns)))
 }
 
 is_container <- function(x) {

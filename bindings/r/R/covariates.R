@@ -33,58 +33,66 @@ with_covariates <- function(x, table, columns = NULL, bag = NULL) {
   columns <- columns %||% others
   ids <- table_ids(table, bag, x)
   check_position_is_safe(ids, x, setdiff(others, columns), "the table of covariates")
-  attach_covariates(x, table, columns, ids, bag)
+  attach_covariates(x, lapply(columns_of(table, columns, "the table of covariates"), labelled, ids), bag)
 }
 
+# Text that repeats is a confounder's values, since no column is named twice and a batch holds several bags.
 adjusted_columns <- function(adjust) {
-  if (is.character(adjust) && is.null(names(adjust))) adjust
+  if (is.character(adjust) && is.null(names(adjust)) && !anyDuplicated(adjust)) adjust
 }
 
-# The bags with the confounders of `adjust`: a table or a vector of their own, or columns of the labels' `table`
-# or else of the bags' own.
-adjusted <- function(x, adjust, table = NULL, ids = NULL, bag = NULL) {
+# The bags with the confounders of `adjust`: a table, a vector, or the names of columns.
+adjusted <- function(x, adjust, rows = list()) {
   adjust <- plain_table(adjust)
-  if (!is.null(adjusted_columns(adjust))) {
-    return(adjusted_by_columns(x, adjust, table, ids, bag))
-  }
-  if (is.null(adjust)) {
-    return(x)
-  }
-  if (is.data.frame(adjust)) {
-    bag <- id_column(adjust, x, if (isTRUE(column_name(bag) %in% names(adjust))) bag)
-    return(attach_covariates(x, adjust, setdiff(names(adjust), bag), table_ids(adjust, bag, x), bag, "confounder"))
-  }
-  if (!is.atomic(adjust) || !is.null(dim(adjust))) {
+  columns <- if (is.null(adjust) || !is.null(adjusted_columns(adjust))) {
+    named_columns(adjust, "adjust", x, rows)
+  } else if (is.data.frame(adjust)) {
+    columns_beside_labels(adjust, "adjust", x, rows)
+  } else if (is.atomic(adjust) && is.null(dim(adjust))) {
+    list(confounder = values_beside_labels(adjust, "adjust", x, rows))
+  } else {
     fail("`adjust` must be a data frame or a vector named by bag, or names of columns; not ", class(adjust)[1L])
   }
-  attach_covariates(x, list(confounder = adjust), "confounder", labelled_for(adjust, x)$ids, NULL, "confounder")
+  attach_covariates(x, columns, NULL, "confounder")
 }
 
-adjusted_by_columns <- function(x, adjust, table, ids, bag) {
-  if (is.null(table) && !is.null(source_of(x)[["table"]])) {
-    return(attach_covariates(x, bag_table(x), adjust, names(x), NULL, "confounder"))
+columns_beside_labels <- function(table, argument, x, rows) {
+  bag <- id_column(table, x, if (isTRUE(column_name(rows$bag) %in% names(table))) rows$bag)
+  # Columns that were cut from the labels' table keep its row names, which need not be ids.
+  ids <- if (!is.null(bag) || !identical(row_ids(table), row_ids(rows$table))) table_ids(table, bag, x)
+  if (is.null(ids)) {
+    check_has_no_ids(table, argument, x)
+    ids <- ids_beside_labels(nrow(table), argument, x, rows)
   }
-  if (is.null(table)) {
-    fail("`adjust` names columns of the labels' table, but there is none; give it a data frame with the bags' ids, ",
-         "such as patients[c(\"id\", \"batch\")]")
-  }
-  attach_covariates(x, table, adjust, ids, bag, "confounder")
+  lapply(columns_of(table, setdiff(names(table), bag), paste0("`", argument, "`")), labelled, ids)
 }
 
-attach_covariates <- function(x, table, columns, ids, bag, role = "covariate") {
+# A column of ids that nothing names would be taken for a confounder, and its order ignored.
+check_has_no_ids <- function(table, argument, x) {
+  has_ids <- function(column) {
+    !anyDuplicated(column) && all(names(x) %in% if (is_plain_number(column)) id_text(c(column)) else column)
+  }
+  found <- if (!is.null(names(x)) && length(table) > 1L) names(Filter(has_ids, as.list(table)))
+  if (length(found) > 0L) {
+    fail("the column ", listing(found[1L]), " of `", argument, "` has the bags' ids; to join by them, make them its ",
+         "row names, as text", kind = "data")
+  }
+}
+
+# Each of the `columns` is labelled values.
+attach_covariates <- function(x, columns, bag, role = "covariate") {
   if (length(columns) == 0L) {
     return(x)
   }
-  columns <- columns_of(table, columns, paste0("the table of ", role, "s"))
   handle <- bags_handle(x)
   attach <- switch(role, covariate = "bags_with_covariate", confounder = "bags_with_confounder")
   for (name in names(columns)) {
-    values <- in_days(columns[[name]])
+    values <- in_days(columns[[name]]$values)
     if (!is_number(values) && !is.factor(values) && !is.character(values)) {
       fail("the ", role, " \"", name, "\" must be numbers, logical, dates, a factor or text, not ",
            class(values)[1L], kind = "data")
     }
-    handle <- with_labels(labelled(values, ids), function(labels) {
+    handle <- with_labels(labelled(values, columns[[name]]$ids), function(labels) {
       native(attach, x = handle, name = name, values = labels)$value
     })
   }

@@ -54,6 +54,20 @@ labels_in_table <- function(table, x, bag, outcome, taken) {
   labelled(outcome_values(table, outcome), ids)
 }
 
+labels_in_vector <- function(values, x, bag, outcome) {
+  if (is.null(values)) {
+    fail("give the labels as `y`: a vector named by bag, or a table")
+  }
+  if (!is.null(bag %||% outcome)) {
+    fail("`bag` and `outcome` name columns of `y`, which is not a data frame")
+  }
+  if (is.null(ids_of(values)) && fact(x, "grouped_by_id") == 1) {
+    fail("the bags were grouped by id, so each label needs its bag's id: give the table of labels with ",
+         "`outcome = `, or setNames(labels, ids)", kind = "data")
+  }
+  labelled_for(values, x)
+}
+
 outcome_values <- function(table, outcome) {
   columns <- columns_of(table, outcome, "the table of labels")
   if (length(columns) == 1L) {
@@ -65,15 +79,69 @@ outcome_values <- function(table, outcome) {
   bind_columns(columns, nrow(table))
 }
 
-# Groups, weights or folds with ids of their own are joined by those. Others belong to the table's rows.
-values_in_table <- function(values, argument, table, ids, x) {
-  if (argument == "folds" && is.character(values) && length(values) > 1L && all(values %in% names(table))) {
-    return(labelled(do.call(cbind, lapply(columns_of(table, values), function(fold) as.integer(factor(fold)))), ids))
+# What goes with the labels is read against `rows`: their `ids`, and their `table` if they came in one.
+
+# A column of the labels' table, or else of the bags' own.
+named_column <- function(name, argument, x, rows) {
+  own <- names(source_of(x)[["table"]])
+  if (!name %in% names(rows$table) && (name %in% own || is.null(rows$table) && !is.null(own))) {
+    rows <- list(table = bag_table(x), ids = names(x))
   }
+  if (is.null(rows$table)) {
+    fail("`", argument, "` names columns of the labels' table, but there is none; ",
+         if (argument == "covariates") "use with_covariates()" else "give values named by bag, as by setNames()")
+  }
+  labelled(columns_of(rows$table, name, paste0("the table of `", argument, "`"))[[1L]], rows$ids)
+}
+
+named_columns <- function(names, argument, x, rows) {
+  sapply(unique(names), named_column, argument, x, rows, simplify = FALSE)
+}
+
+# The ids of `count` values that have none of their own. NULL where they go by the bags' positions.
+ids_beside_labels <- function(count, argument, x, rows) {
+  if (!is.null(rows$table)) {
+    per_row(seq_len(count), rows$table, argument)
+    return(rows$ids)
+  }
+  if (count == length(rows$ids) && !identical(rows$ids, names(x))) {
+    fail("`", argument, "` has no ids, so it could follow the labels or the bags, which are in different orders; ",
+         "name its values or rows by bag, as the labels are", kind = "data")
+  }
+  NULL
+}
+
+values_beside_labels <- function(values, argument, x, rows) {
   if (!is.null(ids_of(values))) {
     return(labelled_for(values, x))
   }
-  labelled(if (is.matrix(values)) values else per_row(values, table, argument), ids)
+  labelled(values, ids_beside_labels(NROW(with_methods(values)), argument, x, rows))
+}
+
+# Groups, weights or folds, as values or as the names of columns.
+extra_values <- function(values, argument, x, rows) {
+  if (is.null(values)) {
+    return(NULL)
+  }
+  if (is_string(values)) {
+    return(named_column(values, argument, x, rows))
+  }
+  if (argument == "folds" && are_columns(values, x, rows)) {
+    return(rounds_of_folds(lapply(values, named_column, argument, x, rows)))
+  }
+  values_beside_labels(values, argument, x, rows)
+}
+
+are_columns <- function(values, x, rows) {
+  known <- c(names(rows$table), names(source_of(x)[["table"]]))
+  is.character(values) && is.null(names(values)) && all(values %in% known)
+}
+
+rounds_of_folds <- function(rounds) {
+  if (length(unique(lapply(rounds, `[[`, "ids"))) > 1L) {
+    fail("the columns of `folds` must all be in the labels' table, or all in the bags' own")
+  }
+  labelled(do.call(cbind, lapply(rounds, function(round) as.integer(factor(round$values)))), rounds[[1L]]$ids)
 }
 
 # Hands each new native object to `keep`, whose owner frees it.

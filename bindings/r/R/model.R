@@ -7,7 +7,8 @@
 #'
 #' Labels that carry ids are joined to named bags by id: they may be in any order, repeat, and cover other
 #' bags too. Bags that were grouped by id take no other labels, since a bare vector could misalign unnoticed.
-#' For bags from a list, bare labels go by position.
+#' For bags from a list, bare labels go by position. Groups, weights and confounders without ids follow the rows
+#' of the labels' table. Beside named labels that are in another order than the bags, they need names too.
 #'
 #' @section Views:
 #' The default model blends several ways to compare bags, and weighs each by how well it predicts held-out bags:

@@ -11,30 +11,28 @@ problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL
   }
   settings <- with_method_for(x, settings)
   x <- bags_for_method(x, settings)
+  y <- if (!missing(y)) plain_table(y)
   if (names_columns(y, x)) {
-    outcome <- if (missing(y)) outcome else y
+    outcome <- y %||% outcome
     y <- bag_table(x)
   }
-  y <- plain_table(y)
-  if (!is.data.frame(y)) {
-    if (!is.null(bag %||% outcome %||% covariates)) {
-      fail("`bag`, `outcome` and `covariates` name columns of `y`, which is not a data frame",
-           if (!is.null(covariates)) "; use with_covariates()")
-    }
-    if (is.null(ids_of(y)) && fact(x, "grouped_by_id") == 1) {
-      fail("the bags were grouped by id, so each label needs its bag's id: give the table of labels with ",
-           "`outcome = `, or setNames(labels, ids)", kind = "data")
-    }
-    extras <- lapply(extras, labelled_for, x)
-    x <- adjusted(x, adjust)
-    return(list(x = x, labels = labelled_for(y, x), extras = extras, encoder = encoder, settings = settings))
-  }
-  bag <- id_column(y, x, bag)
   check_covariates(covariates, outcome, adjust)
-  labels <- labels_in_table(y, x, bag, outcome, taken = c(extra_columns(extras), covariates, adjusted_columns(adjust)))
+  if (is.data.frame(y)) {
+    bag <- id_column(y, x, bag)
+    taken <- c(extra_columns(extras), covariates, adjusted_columns(adjust))
+    labels <- labels_in_table(y, x, bag, outcome, taken)
+  } else {
+    labels <- labels_in_vector(y, x, bag, outcome)
+  }
+  rows <- list(table = if (is.data.frame(y)) y, ids = labels$ids, bag = bag)
+  new_problem(x, labels, rows, extras, covariates, adjust, encoder, settings)
+}
+
+new_problem <- function(x, labels, rows, extras, covariates, adjust, encoder, settings) {
+  x <- attach_covariates(x, named_columns(covariates, "covariates", x, rows), rows$bag)
   list(
-    x = adjusted(attach_covariates(x, y, covariates, labels$ids, bag), adjust, y, labels$ids, bag), labels = labels,
-    extras = extras_in_table(extras, y, labels$ids, x), encoder = encoder, settings = settings
+    x = adjusted(x, adjust, rows), labels = labels, encoder = encoder, settings = settings,
+    extras = Map(extra_values, extras, names(extras), list(x), list(rows))
   )
 }
 
@@ -54,19 +52,13 @@ problem_from_formula <- function(formula, data, bag, weights, encoder, extras, s
   source$columns <- intersect(all.vars(source$terms), names(data))
   x <- formula_bags(frame_table(frame), per_row(bag, data, "bag"), per_row(weights, data, "weights"), source)
   y <- eval(formula[[2L]], lapply(data, with_methods), environment(formula))
-  list(
-    x = adjusted(attach_covariates(x, data, covariates, ids, bag), adjust, data, ids, bag), labels = labelled(y, ids),
-    extras = extras_in_table(extras, data, ids, x), encoder = encoder, settings = settings
-  )
+  new_problem(x, labelled(y, ids), list(table = data, ids = ids, bag = bag), extras, covariates, adjust, encoder,
+              settings)
 }
 
 # Values of text that are no column's name do no harm here.
 extra_columns <- function(extras) {
   unlist(c(lapply(extras, column_name), Filter(is.character, extras["folds"])), use.names = FALSE)
-}
-
-extras_in_table <- function(extras, table, ids, x) {
-  Map(values_in_table, extras, names(extras), list(table), list(ids), list(x))
 }
 
 check_covariates <- function(covariates, outcome, adjust) {

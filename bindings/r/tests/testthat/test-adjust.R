@@ -70,3 +70,44 @@ test_that("the outcome and `adjust` may be columns of an experiment's own table"
   expect_equal(test_groups(x, "y", adjust = "batch", seed = 1)$terms, expected$terms)
   expect_output(print(map_bags(x, adjust = "batch")), "Adjusted for: \"batch\"")
 })
+
+test_that("values without ids follow the rows of the labels' table", {
+  cohort <- make_batches(0, 24)
+  table <- `rownames<-`(cohort$table[24:1, ], cohort$table$id)
+  terms <- function(y, ...) test_groups(cohort$x, y, ..., permutations = 9)$terms$r_squared
+  expected <- terms(table, bag = "id", outcome = "y", adjust = "batch")
+  for (adjust in list(table$batch, factor(table$batch), table["batch"], data.frame(batch = table$batch))) {
+    expect_equal(terms(table, bag = "id", outcome = "y", adjust = adjust), expected)
+  }
+  expect_equal(terms(cohort$y, adjust = cohort$table$batch), expected)
+  expect_error(terms(table, bag = "id", outcome = "y", adjust = table$batch[-1]), "`adjust` has 23 values for 24 rows")
+  expect_error(terms(cohort$y, adjust = cohort$table[c("id", "batch")]), "\"id\" of `adjust` has the bags' ids")
+
+  fit <- function(...) fitted(fit_model(score ~ a, cells, "id", seed = 1, ...))
+  cells$site <- ifelse(cells$id > "p06", "north", "south")
+  expect_equal(fit(adjust = cells$site), fit(adjust = "site"))
+})
+
+test_that("values without ids are refused beside named labels in another order than the bags", {
+  cohort <- make_batches(0, 24)
+  for (bare in list(list(adjust = cohort$table$batch), list(adjust = cohort$table["age"]), list(groups = 1:24),
+                    list(bag_weights = 1:24), list(folds = rep(1:2, 12)))) {
+    expect_error(do.call(cross_validate, c(list(cohort$x, rev(cohort$y)), bare)),
+                 paste0("`", names(bare), "` has no ids"))
+  }
+  expect_equal(unname(cross_validate(cohort$x[1:20], cohort$y, folds = rep(1:2, 10))$fold[, 1]), rep(1:2, 10))
+})
+
+test_that("any column that is named may be in the bags' own table, wherever the labels are", {
+  cohort <- make_batches(0, 24)
+  table <- transform(cohort$table, pair = rep(1:12, 2), weight = 1:24, odd = 1:2, third = rep(1:3, 8))
+  cells <- table[rep(1:24, each = 30), ]
+  x <- as_bags(SummarizedExperiment::SummarizedExperiment(t(as.matrix(cohort$x)), colData = cells), bag = "id")
+  predictions <- function(...) {
+    cross_validate(..., groups = "pair", bag_weights = "weight", folds = c("odd", "third"), covariates = "age",
+                   adjust = "batch", baselines = FALSE, views = "quantiles", seed = 1)$predictions
+  }
+  expected <- predictions(cohort$x, table, bag = "id", outcome = "y")
+  expect_equal(predictions(x, rev(cohort$y)), expected)
+  expect_equal(predictions(x, table[24:1, c("id", "y", "age")]), expected)
+})

@@ -60,5 +60,5 @@ test_that("a summary says which panel each view and kernel belongs to", {
 
 test_that("a table in the wrong place is pointed out", {
   expect_error(predict(fit_model(bags, status), bags, data.frame(age = 1), type = "prob"), "data.frame has none")
-  expect_error(map_bags(as_bags(matrices), adjust = "age"), "data frame with the bags' ids")
+  expect_error(map_bags(as_bags(matrices), adjust = "age"), "give values named by bag")
 })
