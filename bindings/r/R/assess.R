@@ -30,12 +30,19 @@
 #' plot(result)
 #' @export
 assess <- function(model, x, y, groups = NULL, ..., outcome = NULL, bag = NULL, weights = NULL, covariates = NULL) {
-  y <- plain_table(y)
+  y <- if (!missing(y)) plain_table(y)
+  covariates <- plain_table(covariates)
   needed <- fact(model, "covariates")
   in_labels <- is.data.frame(y) && length(needed) > 0L && all(needed %in% names(y))
-  x <- model_bags(model, x, if (!inherits(x, "distkern_bags")) bag, weights, covariates %||% if (in_labels) y)
+  reads_ids <- in_labels || is.data.frame(covariates) || !inherits(x, c("distkern_bags", "list"))
+  x <- model_bags(model, x, if (reads_ids) bag, weights, covariates, if (in_labels) y)
   problem <- problem_from_bags(x, y, NULL, list(groups = groups), list(), if (in_labels) needed,
                                if (is.data.frame(y)) bag, outcome)
+  # A table with no column to spare for ids goes with the labels.
+  if (is.data.frame(covariates) && all(names(covariates) %in% needed)) {
+    x <- attach_covariates(x, columns_beside_labels(covariates, "covariates", x, problem$rows), NULL)
+  }
+  problem$labels$values <- as_outputs_of(model, problem$labels)
   info <- with_labels(problem$labels, extras = problem$extras, function(labels) {
     native("assess", model = model$handle, x = bags_handle(x), labels = labels, .settings = list(...))$value
   })
@@ -45,6 +52,15 @@ assess <- function(model, x, y, groups = NULL, ..., outcome = NULL, bag = NULL, 
     predictions = by_column(info$predictions, result, info[["names"]]), observed = observed(result)
   ), result)
   structure(c(result, info[setdiff(names(info), names(result))]), class = "distkern_assessment")
+}
+
+# The library says which outputs are absent, if it gets even a single column as a named output.
+as_outputs_of <- function(model, labels) {
+  values <- labels$values
+  if (length(fact(model, "output_names")) < 2L || !is_number(values) || NCOL(values) > 1L) {
+    return(values)
+  }
+  matrix(as_numbers(values), dimnames = list(NULL, colnames(values) %||% labels$outcome))
 }
 
 # A row for each bin that has bags.

@@ -51,7 +51,7 @@ labels_in_table <- function(table, x, bag, outcome, taken) {
   }
   outcome <- outcome %||% others
   check_position_is_safe(ids, x, setdiff(others, outcome), "the table of labels")
-  labelled(outcome_values(table, outcome), ids)
+  c(labelled(outcome_values(table, outcome), ids), list(outcome = outcome))
 }
 
 labels_in_vector <- function(values, x, bag, outcome) {

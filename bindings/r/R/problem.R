@@ -31,7 +31,7 @@ problem_from_bags <- function(x, y, encoder, extras, settings, covariates = NULL
 new_problem <- function(x, labels, rows, extras, covariates, adjust, encoder, settings) {
   x <- attach_covariates(x, named_columns(covariates, "covariates", x, rows), rows$bag)
   list(
-    x = adjusted(x, adjust, rows), labels = labels, encoder = encoder, settings = settings,
+    x = adjusted(x, adjust, rows), labels = labels, rows = rows, encoder = encoder, settings = settings,
     extras = Map(extra_values, extras, names(extras), list(x), list(rows))
   )
 }

@@ -8,6 +8,9 @@ expect_like_the_table <- function(x, object, plain = bags, table = patients) {
   testthat::expect_identical(bag_table(x[3:2])$status, table$status[3:2])
   model <- fit_model(x, "status", groups = "family", seed = 1)
   expected <- fit_model(plain, described, outcome = "status", groups = "family", seed = 1)
+  for (new in list(x, object)) {
+    testthat::expect_equal(assess(model, new, outcome = "status")$measures, assess(model, x, "status")$measures)
+  }
   testthat::expect_equal(predict(model, object, type = "prob"), predict(expected, plain, type = "prob"))
 }
 

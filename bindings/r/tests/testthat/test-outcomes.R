@@ -108,3 +108,24 @@ test_that("bags without a label are left out and named", {
   expect_warning(expect_equal(assess(model, bags, gaps)$bags, 10), "left out")
   expect_error(fit_model(status ~ a, transform(cells, status = replace(status, 1, NA)), "id"), "only some of its rows")
 })
+
+test_that("an assessment names the output that its labels lack", {
+  answers <- data.frame(id = patients$id, case = patients$status == "case", early = 1:12 <= 6)
+  model <- fit_model(bags, answers, outcome = c("case", "early"))
+  expect_error(assess(model, bags, answers, outcome = "early"), "lack the model's output \"case\"")
+  expect_error(assess(model, bags, answers[1:2]), "lack the model's output \"early\"")
+})
+
+test_that("an assessment's covariates go with its labels", {
+  table <- transform(patients, age = 10 * score + 1:12 %% 3)
+  model <- fit_model(bags, table, outcome = "score", covariates = "age")
+  expected <- predict(model, bags, covariates = table)
+  back <- stats::setNames(table, c("patient", names(table)[-1]))[12:1, ]
+  same <- function(y, ...) {
+    expect_equal(assess(model, matrices, y, outcome = "score", bag = "patient", ...)$predictions[, 1], expected)
+  }
+  same(back)
+  same(back, covariates = "age")
+  same(back[1:3], covariates = back["age"])
+  expect_error(assess(model, matrices, rev(score), covariates = back["age"]), "`covariates` has no ids")
+})
