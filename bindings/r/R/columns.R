@@ -23,12 +23,22 @@ as_frame <- function(columns, rows) {
   structure(columns, class = "data.frame", row.names = if (is.character(rows)) rows else .set_row_names(rows))
 }
 
-# Without bit64's methods, which readRDS() does not load, an integer64 would pass for a tiny double.
+# Without bit64's methods, which readRDS() does not load, an integer64 would pass for a tiny double. Without
+# survival's, some rows of a Surv object would pass for two outcomes.
 with_methods <- function(x) {
   if (inherits(x, "integer64")) {
     loadNamespace("bit64")
   }
+  if (is_survival(x)) {
+    loadNamespace("survival")
+  }
   x
+}
+
+# The rows of a table about bags that have these ids as their names.
+rows_named <- function(table, ids) {
+  lapply(table, with_methods)
+  table[match(ids, rownames(table)), , drop = FALSE]
 }
 
 as_numbers <- function(x) {

@@ -103,7 +103,7 @@ bag_table <- function(x) {
   if (is.null(table)) {
     fail("these bags have no table, since they were not made from an object that has metadata")
   }
-  table[match(names(x), rownames(table)), , drop = FALSE]
+  rows_named(table, names(x))
 }
 
 # Whether labels are left out or are the names of columns of the bags' own table, and not a class for each bag.
@@ -161,9 +161,12 @@ cell_bags <- function(points, cells, bag, weights, reading, settings) {
 # The columns that never vary within a bag, with a row for each.
 bag_level_table <- function(cells, ids) {
   first <- match(ids, ids)
-  is_steady <- function(column) NCOL(column) == 1L && identical(unname(column), unname(column[first]))
+  at <- function(column, rows) {
+    if (length(dim(column)) < 2L) unname(column[rows]) else `rownames<-`(column[rows, , drop = FALSE], NULL)
+  }
+  is_steady <- function(column) length(dim(column)) <= 2L && identical(at(column, seq_along(ids)), at(column, first))
   rows <- unique(first)
-  as_frame(lapply(Filter(is_steady, as.list(cells)), function(column) unname(column[rows])), ids[rows])
+  as_frame(lapply(Filter(is_steady, lapply(cells, with_methods)), at, rows), ids[rows])
 }
 
 phyloseq_bags <- function(object, ...) {

@@ -55,7 +55,7 @@ panels_of <- function(x) {
 
 # A column on which the panels disagree, such as each tube's batch, is kept for each as "panel: column".
 joined_tables <- function(tables, ids) {
-  tables <- lapply(Filter(Negate(is.null), tables), function(table) table[match(ids, rownames(table)), , drop = FALSE])
+  tables <- lapply(Filter(Negate(is.null), tables), rows_named, ids)
   versions <- function(name) {
     found <- Filter(Negate(is.null), lapply(tables, `[[`, name))
     if (length(unique(lapply(found, as.character))) == 1L) {

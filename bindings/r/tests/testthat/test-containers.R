@@ -94,3 +94,14 @@ test_that("a flowSet gives a bag for each file without its clock, and tubes join
   expect_lt(test_groups(both, "status")$p.value, 0.05)
   expect_error(as_bags(tube("T"), "status"), "each file needs an id of its own")
 })
+
+test_that("survival times in the metadata are labels, also in a process that has not loaded survival", {
+  sce <- SingleCellExperiment::SingleCellExperiment(list(logcounts = markers), colData = described)
+  sce$followed <- survival::Surv(cells$score, cells$id > "p02")
+  sce$of_cell <- survival::Surv(1:180)
+  x <- as_bags(sce, "id")
+  expect_named(bag_table(x), c("id", "status", "family", "followed"))
+  expected <- fitted(fit_model(bags, `rownames<-`(survival::Surv(score, names(score) > "p02"), names(score)), seed = 1))
+  expect_equal(in_new_process(function(x) stats::fitted(distkern::fit_model(x, "followed", seed = 1)), x), expected)
+  expect_s3_class(bag_table(join_panels(a = x, b = x))$followed, "Surv")
+})
