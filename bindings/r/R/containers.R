@@ -13,7 +13,8 @@
 #' @param bag The name of the column of the metadata that has each cell's bag, or a vector of ids. For a `flowSet` it is
 #'   optional, and names a column of its `pData()` with a different id for each file.
 #' @param features The names of the rows of the assay, of the columns of the reduction, or of the channels to use. A
-#'   sparse assay of over 1,000 rows needs them, since bags are dense.
+#'   sparse assay of over 1,000 rows needs them, since bags are dense. Without them, those that never vary within a
+#'   bag are left out with a warning, as a table's columns are.
 #' @param assay The name of an assay. An experiment's default is `logcounts`, `exprs` or else its first, and a Seurat
 #'   object's is its default assay.
 #' @param reduction Instead of an assay, the name of a reduction, such as `"PCA"`.
@@ -88,7 +89,7 @@ as_bags.flowSet <- function(x, bag = NULL, features = NULL, ...) {
          "; for several files from one patient, leave out `bag` and give the patient as `groups`", kind = "data")
   }
   frames <- stats::setNames(lapply(files, function(file) Biobase::exprs(x[[file]])), ids)
-  bags <- as_bags(frames, features = features, ...)
+  bags <- do.call(as_bags, c(alist(frames, features = features), like_a_table(list(...), features)))
   reading <- list(features = fact(bags, "features"))
   with_source(bags, list(bag = column_name(bag), table = as_frame(table, ids), reading = reading))
 }
@@ -140,12 +141,20 @@ assay_points <- function(assay, features) {
   if (inherits(assay, "sparseMatrix")) as.matrix(Matrix::t(assay)) else t(as.matrix(assay))
 }
 
+like_a_table <- function(settings, features) {
+  if (is.null(features)) for_all_columns(settings, "drop") else settings
+}
+
 # `cells` is the metadata of the rows of `points`. `reading` has the arguments that new data will be read with.
 cell_bags <- function(points, cells, bag, weights, reading, settings) {
   if (missing(bag) || is.null(bag)) {
     fail("name the column of the metadata that has each cell's bag, with `bag = `, one of ", listing(names(cells)))
   }
   ids <- id_text(per_row(bag, cells, "bag"))
+  # Columns without names could not be found again in new data.
+  if (!is.null(colnames(points))) {
+    settings <- like_a_table(settings, reading$features)
+  }
   if (length(reading$metadata) > 0L) {
     colnames(points) <- colnames(points) %||% paste("feature", seq_len(ncol(points)))
     points <- as_frame(c(as.data.frame(points), columns_of(cells, reading$metadata, "the metadata")), nrow(cells))

@@ -42,7 +42,8 @@ bag_table(x)
 optional, and names a column of its \code{pData()} with a different id for each file.}
 
 \item{features}{The names of the rows of the assay, of the columns of the reduction, or of the channels to use. A
-sparse assay of over 1,000 rows needs them, since bags are dense.}
+sparse assay of over 1,000 rows needs them, since bags are dense. Without them, those that never vary within a
+bag are left out with a warning, as a table's columns are.}
 
 \item{assay}{The name of an assay. An experiment's default is \code{logcounts}, \code{exprs} or else its first, and a Seurat
 object's is its default assay.}

@@ -80,9 +80,9 @@ test_that("a flowSet gives a bag for each file without its clock, and tubes join
   methods::setMethod(Biobase::exprs, "flowFrame", function(object) object@exprs, where = where)
   methods::setMethod(Biobase::pData, "flowSet", function(object) Biobase::pData(object@phenoData), where = where)
   methods::setMethod(Biobase::sampleNames, "flowSet", function(object) rownames(object@phenoData), where = where)
-  tube <- function(name) {
+  tube <- function(name, ...) {
     files <- paste0(patients$id, name, ".fcs")
-    frames <- lapply(matrices, function(points) frame(exprs = cbind(points, Time = 1:15)))
+    frames <- lapply(matrices, function(points) frame(exprs = cbind(points, Time = 1:15, ...)))
     table <- data.frame(patients[1:2], batch = name, row.names = files)
     set(frames = list2env(stats::setNames(frames, files)), phenoData = Biobase::AnnotatedDataFrame(table))
   }
@@ -92,6 +92,10 @@ test_that("a flowSet gives a bag for each file without its clock, and tubes join
   both <- join_panels(t = as_bags(tube("T"), "id", "a"), b = as_bags(tube("B"), "id", "b"))
   expect_named(bag_table(both), c("id", "status", "t: batch", "b: batch"))
   expect_lt(test_groups(both, "status")$p.value, 0.05)
+  tagged <- tube("T", tag = 0)
+  tagged@frames[[paste0(patients$id[1], "T.fcs")]]@exprs[, "tag"] <- 1
+  expect_warning(x <- ignoring("clock", as_bags(tagged)), "never within one: \"tag\"")
+  expect_identical(colnames(x[[1]]), c("a", "b"))
   expect_error(as_bags(tube("T"), "status"), "each file needs an id of its own")
 })
 
@@ -104,4 +108,19 @@ test_that("survival times in the metadata are labels, also in a process that has
   expected <- fitted(fit_model(bags, `rownames<-`(survival::Surv(score, names(score) > "p02"), names(score)), seed = 1))
   expect_equal(in_new_process(function(x) stats::fitted(distkern::fit_model(x, "followed", seed = 1)), x), expected)
   expect_s3_class(bag_table(join_panels(a = x, b = x))$followed, "Surv")
+})
+
+test_that("a feature that never varies within a bag is left out as from a table, in new data too", {
+  tagged <- rbind(markers, tag = cells$score)
+  sce <- SingleCellExperiment::SingleCellExperiment(list(logcounts = tagged), colData = described)
+  seurat <- SeuratObject::CreateSeuratObject(abs(tagged), meta.data = described)
+  for (object in list(sce, seurat)) {
+    for (metadata in list(NULL, "type")) {
+      expect_warning(x <- as_bags(object, "id", metadata = metadata), "never within one: \"tag\"")
+      expect_identical(colnames(x[[1]]), c("a", "b", if (!is.null(metadata)) c("type=B", "type=T")))
+      model <- fit_model(x, "status")
+      expect_equal(predict(model, object, type = "prob"), predict(model, x, type = "prob"))
+    }
+    expect_identical(colnames(as_bags(object, "id", features = c("a", "tag"))[[1]]), c("a", "tag"))
+  }
 })
