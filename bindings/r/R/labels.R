@@ -12,6 +12,12 @@ times_and_events <- function(values) {
   if (!identical(attr(values, "type"), "right")) {
     fail("survival times must be censored on the right only, as Surv(time, event) makes them", kind = "data")
   }
+  # difftime() picks its unit from the data, so two cohorts may differ in it, and `times` has none.
+  unit <- attr(values, "inputAttributes")[["time"]][["units"]]
+  if (isTRUE(unit %in% c("secs", "mins", "hours", "weeks"))) {
+    fail("the survival times are a difftime in ", unit, ", but a model keeps no unit; give Surv() days, or numbers ",
+         "in the unit of `times` and `horizon`, such as as.numeric(time, units = \"", unit, "\")", kind = "data")
+  }
   matrix(as.double(unclass(values)), ncol = 2L)
 }
 

@@ -129,3 +129,14 @@ test_that("an assessment's covariates go with its labels", {
   same(back[1:3], covariates = back["age"])
   expect_error(assess(model, matrices, rev(score), covariates = back["age"]), "`covariates` has no ids")
 })
+
+test_that("survival times that are a difftime must be in days", {
+  skip_if_not_installed("survival")
+  cohort <- make_followed()
+  times <- function(units) survival::Surv(as.difftime(cohort$table$time, units = units), cohort$table$event)
+  model <- fit_model(cohort$x, times("days"), seed = 1)
+  expect_equal(fitted(model, type = "survival"), fitted(fit_model(cohort$x, cohort$y, seed = 1), type = "survival"))
+  expect_error(fit_model(cohort$x, times("weeks")), "difftime in weeks")
+  expect_error(assess(model, cohort$x, times("hours")), "difftime in hours")
+  expect_error(assess(model, cohort$x, cohort$y, horizon = as.difftime(1, units = "weeks")), "not difftime")
+})
