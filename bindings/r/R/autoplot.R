@@ -34,9 +34,10 @@ autoplot.distkern_map <- function(object, ..., labels = NULL, axes = 1:2) {
   shown <- map_axes(object, labels, axes)
   data <- data.frame(x = shown$points[, 1L], y = shown$points[, 2L], label = shown$labels %||% "")
   colours <- if (is.numeric(data$label)) {
-    ggplot2::scale_colour_viridis_c()
+    ggplot2::scale_colour_viridis_c(na.value = missing_colour)
   } else {
-    ggplot2::scale_colour_manual(values = class_colours(length(unique(data$label))),
+    ggplot2::scale_colour_manual(values = class_colours(max(1L, nlevels(factor(data$label)))),
+                                 na.value = missing_colour,
                                  guide = if (is.null(labels)) "none" else "legend")
   }
   ggplot2::ggplot(data, mapping(x = "x", y = "y", colour = "label")) + ggplot2::geom_point() + colours +

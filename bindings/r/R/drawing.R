@@ -23,8 +23,16 @@ class_colours <- function(count) {
   unname(grDevices::palette.colors(8L)[c(6L, 7L, 4L, 2L, 8L, 3L, 1L)][seq_len(count)])
 }
 
+missing_colour <- "grey70"
+
 # A colour for each value, and the legend's entries. Signed values get a scale that is grey at zero.
 colour_key <- function(values, signed = FALSE) {
+  known <- !is.na(if (is.factor(values)) as.character(values) else values)
+  if (!all(known)) {
+    key <- if (any(known)) colour_key(values[known], signed)
+    return(list(of = replace(rep(missing_colour, length(values)), known, key$of), text = c(key$text, "missing"),
+                colours = c(key$colours, missing_colour), shades = key$shades))
+  }
   if (!is.numeric(values)) {
     values <- factor(values)
     colours <- class_colours(nlevels(values))
@@ -77,8 +85,8 @@ labels_for <- function(labels, names, count, grouped_by_id = FALSE) {
   } else if (length(labels) != count) {
     fail("there are ", length(labels), " labels for ", count, " bags", kind = "data")
   }
-  if (anyNA(labels) || any(is.infinite(labels))) {
-    fail("some `labels` are missing or not finite", kind = "data")
+  if (any(is.infinite(labels))) {
+    fail("some `labels` are infinite", kind = "data")
   }
   labels
 }

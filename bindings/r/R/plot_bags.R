@@ -48,6 +48,7 @@ check_scores <- function(scores, count) {
 
 #' @rdname map_bags
 #' @param labels Classes or numbers to colour the bags by. Their names are the bags' ids.
+#'   A missing label is grey.
 #' @param axes The two axes to draw.
 #' @param names Whether to write each bag's name beside it.
 #' @export
@@ -84,6 +85,7 @@ map_axes <- function(map, labels, axes) {
 #' @param x A [dist] object or square matrix, such as from [distances()]; or a map from
 #'   `map_bags(x, distances = TRUE)`.
 #' @param labels Classes or numbers, shown as a strip along two edges. Their names are the bags' ids.
+#'   A missing label is grey.
 #' @param reorder Whether to cluster the bags, or keep their order.
 #' @param ... Graphical parameters.
 #' @return The positions of the bags in the order drawn, invisibly.

@@ -19,7 +19,8 @@ compared. For \code{plot()}, graphical parameters.}
 
 \item{adjust}{Confounders to remove, such as batch: a data frame or a vector named by bag.}
 
-\item{labels}{Classes or numbers to colour the bags by. Their names are the bags' ids.}
+\item{labels}{Classes or numbers to colour the bags by. Their names are the bags' ids.
+A missing label is grey.}
 
 \item{axes}{The two axes to draw.}
 

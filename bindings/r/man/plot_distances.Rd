@@ -10,7 +10,8 @@ plot_distances(x, labels = NULL, reorder = TRUE, ...)
 \item{x}{A \link{dist} object or square matrix, such as from \code{\link[=distances]{distances()}}; or a map from
 \code{map_bags(x, distances = TRUE)}.}
 
-\item{labels}{Classes or numbers, shown as a strip along two edges. Their names are the bags' ids.}
+\item{labels}{Classes or numbers, shown as a strip along two edges. Their names are the bags' ids.
+A missing label is grey.}
 
 \item{reorder}{Whether to cluster the bags, or keep their order.}
 

@@ -49,3 +49,16 @@ test_that("figures say the level of their intervals", {
 test_that("labels that would overlap are moved apart", {
   expect_equal(spread_down(c(6.1, 9, 6.3, 6.2), 0.5), c(5.3, 9, 6.3, 5.8))
 })
+
+test_that("bags without a label are grey", {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  map <- map_bags(bags, distances = TRUE)
+  for (labels in list(replace(status, 3, NA), replace(score, 3, NaN), score * NA, score > NA)) {
+    expect_silent(plot(map, labels))
+    expect_silent(plot_distances(map, labels))
+    expect_identical(colour_key(labels)$of == missing_colour, unname(is.na(labels)))
+    drawn <- ggplot2::layer_data(ggplot2::autoplot(map, labels = labels))
+    expect_identical(drawn$colour == missing_colour, unname(is.na(labels)))
+  }
+})
