@@ -32,11 +32,34 @@ with_confounders(x::Compared, table; ids = nothing) = attached(:dk_bags_with_con
 attached(attach::Symbol, role::String, x::Precomputed, table, ids) =
     Precomputed(attached(attach, role, x.rows, table, ids))
 
-function attached(attach::Symbol, role::String, x::Bags, @nospecialize(table), @nospecialize(ids))
+columns_for(columns::Columns, ::String) = copy(columns)
+function columns_for(@nospecialize(table), role::String)
     # Values such as dates have properties too, and must not be taken for rows.
     table isa AbstractArray && !(eltype(table) <: Union{NamedTuple,AbstractDict}) && isnothing(source_columns(table)) &&
         throw(ArgumentError("$(role)s need names, as in `(age = ages,)`"))
-    columns = named_values(table)
+    return named_values(table)
+end
+
+"The columns of a table that came with the labels, unless its rows could go to the wrong bags."
+function beside_labels(@nospecialize(table), role::String, x::Bags, @nospecialize(labels), @nospecialize(ids))
+    columns, names = columns_for(table, role), bag_names(x)
+    names === nothing && return columns
+    # A dictionary has no order for the rows to share.
+    reordered = labels isa AbstractDict || labels isa Keyed && texts(first.(labels)) != texts(names)
+    cure = "attach the table with `with_$(role)s(x, table; ids)`"
+    for (name, column) in columns
+        column isa AbstractVector && !(column isa Keyed) && column !== ids || continue
+        length(columns) > 1 && allunique(column) && texts(names) ⊆ texts(column) &&
+            throw(ArgumentError("the $role \"$name\" has the bags' ids; leave it out, or $cure"))
+        reordered && throw(ArgumentError(
+            "the labels are joined by id, but the $role \"$name\" has no ids; give it as a `Dict` too, or $cure",
+        ))
+    end
+    return columns
+end
+
+function attached(attach::Symbol, role::String, x::Bags, @nospecialize(table), @nospecialize(ids))
+    columns = columns_for(table, role)
     ids isa Textual && (ids = take_column!(columns, ids))
     for (name, column) in columns
         column === ids && continue

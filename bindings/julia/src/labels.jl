@@ -83,8 +83,8 @@ function labelled!(settings::Settings, x::Bags, @nospecialize(labels))
     if get(settings, :folds, nothing) isa Union{AbstractDict,AbstractVecOrMat}
         call(:dk_labels_set_folds, native, native_labels(companion_of(pop!(settings, :folds), ids, "folds")))
     end
-    covariates === nothing || (x = with_covariates(x, covariates; ids))
-    adjust === nothing || (x = with_confounders(x, adjust; ids))
+    covariates === nothing || (x = with_covariates(x, beside_labels(covariates, "covariate", x, labels, ids); ids))
+    adjust === nothing || (x = with_confounders(x, beside_labels(adjust, "confounder", x, labels, ids); ids))
     return x, native, given.values
 end
 

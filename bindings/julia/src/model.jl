@@ -35,7 +35,8 @@ may then be in any order, repeat, and cover other bags too. Bags that were group
 `kernel` and `outer` take a [`Kernel`](@ref), and `outer` a vector of them too. `operator_matrix` is a matrix with a
 column for each output. `x` may be a [`Precomputed`](@ref) kernel matrix. It may have [covariates](@ref
 with_covariates), or take their table as `covariates`, which shares `ids`. `adjust` is such a table of
-[confounders](@ref with_confounders), which the model is kept from relying on.
+[confounders](@ref with_confounders), which the model is kept from relying on. If the labels are a dictionary, or pairs
+in another order than the bags, the columns of both tables need ids of their own too.
 
 ```julia
 model = fit_model(x[train], y[train]; encoder = fit_encoder(x))

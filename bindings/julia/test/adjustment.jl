@@ -30,6 +30,22 @@
     @test_throws "confounders need names" test_groups(x, y; adjust = adjust.batch)
 end
 
+@testset "a table beside the labels is never matched in another way than they are" begin
+    ids, batch, y = collect(101:112), repeat([:a, :b]; inner = 6), isodd.(1:12)
+    x, back = Bags(ragged(52, fill(10, 12)); bag_names = ids), 12:-1:1
+    sums(labels; options...) = test_groups(x, labels; permutations = 9, options...).terms.sum_of_squares
+    for keyword in (:adjust, :covariates)
+        expected = sums(y; keyword => (; batch))
+        @test sums(ids .=> y; keyword => (; batch)) ≈ expected
+        @test sums(Dict(ids .=> y); keyword => (batch = Dict(ids .=> batch),)) ≈ expected
+        @test sums(y[back]; ids = ids[back], keyword => (batch = ids .=> batch,)) ≈ expected
+        @test sums(y; ids, keyword => (; ids, batch)) ≈ expected
+        @test_throws "\"batch\" has no ids" sums(Dict(ids .=> y); keyword => (; batch))
+        @test_throws "\"batch\" has no ids" sums(ids[back] .=> y[back]; keyword => (; batch))
+        @test_throws "\"id\" has the bags' ids" sums(y; ids, keyword => (id = ids[back], batch = batch[back]))
+    end
+end
+
 @testset "importance has intervals, for $count features" for count in (1, 3)
     matrices, flags = two_classes(51)
     x = with_covariates(Bags([bag[:, 1:count] for bag in matrices]), (age = 1:12,))
