@@ -142,8 +142,9 @@ class Model(Saved):
     def explain(self, x: BagsLike, **options: Any) -> Floats:
         """A score for each point, whose weighted mean over a bag is the bag's own score.
 
-        The rows are those of `x.points`, so for a table or an AnnData they are its own rows. There
-        is a column for each class or output, and one output gives a vector.
+        The rows are those of `x.points`. For bags made from a table or an AnnData they are its own
+        rows, but for a subset such as `x[mask]` they run bag after bag, even if it has every bag.
+        There is a column for each class or output, and one output gives a vector.
         """
         x = self._bags(x, options)
         out = self._room(x.n_points, "response" if self._classes is None else "score")

@@ -252,6 +252,11 @@ def test_point_scores_follow_the_table_s_rows(cells, x, model):
     assert model.feature_importance(x).to_pandas().idxmax() == "a"
 
 
+def test_point_scores_of_a_subset_run_bag_after_bag(x, model):
+    by_bag = model.explain(x)[:, 1].reshape(25, 16).T
+    assert_allclose(model.explain(x[x.sizes > 0])[:, 1], by_bag.ravel(), atol=1e-4)
+
+
 def test_the_map_and_the_tests_see_the_difference(x, status):
     first = dk.map_bags(x).to_pandas("coordinates").iloc[:, 0]
     assert abs(np.corrcoef(first[status.index], status == "ill")[0, 1]) > 0.9
