@@ -104,7 +104,11 @@ def _bag_after_bag(types: Mapping[Any, Column], bags: Bags) -> Column:
 
 
 def find_populations(
-    x: BagsLike, y: str | Column, *, types: Column | Mapping[Any, Column] | None = None, **options: Any
+    x: BagsLike,
+    y: str | Column,
+    *,
+    types: Column | Mapping[Any, Column] | None = None,
+    **options: Any,
 ) -> Populations:
     """Find the populations of points, or the items of count bags, whose shares differ with `y`.
 
