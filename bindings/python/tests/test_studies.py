@@ -118,7 +118,7 @@ def test_a_planted_population_is_found_and_assigned(tmp_path):
     assert found.to_pandas(types=True)["type"].tolist() == ["rare", "usual"]
     by_bag = dict(iter(pd.Series(types).groupby(cells["id"])))
     part = dk.find_populations(x[:0:-1], "status", data=samples, types=by_bag, permutations=19)
-    assert_allclose(part.details().type_shares, found.details().type_shares[:0:-1])
+    assert_allclose(part.details.type_shares, found.details.type_shares[:0:-1])
     with pytest.raises(ValueError, match="bag by bag"):
         dk.find_populations(x[:], "status", data=samples, types=types)
     found.save(tmp_path / "populations")
