@@ -443,6 +443,12 @@ impl Bags {
         for_values!(&*self.values, values => values[stored * self.dim + feature].widen())
     }
 
+    /// One feature of the `stored` rows. In so short a loop, their cache misses overlap.
+    pub(crate) fn column(&self, feature: usize, stored: impl IntoIterator<Item = usize>) -> Vec<f64> {
+        let (stored, dim) = (stored.into_iter(), self.dim);
+        for_values!(&*self.values, values => stored.map(|row| values[row * dim + feature].widen()).collect())
+    }
+
     /// A new row of `width` values for each point, computed in parallel from its coordinates.
     pub(crate) fn map_points<T: bytemuck::Zeroable + Send>(
         &self,

@@ -58,23 +58,53 @@ pub(crate) fn order_by(keys: &[f64]) -> Vec<usize> {
     order
 }
 
-/// The share of the `sorted` values that are below `value`. Those that differ from it only by rounding count half.
-pub(crate) fn percentile(sorted: &[f64], value: f64) -> f64 {
-    let rounding = if value.is_finite() { 1e-11 * value.abs() } else { 0.0 };
-    let below = sorted.partition_point(|&other| other < value - rounding);
-    let tied = match sorted.get(below) {
-        Some(&next) if next <= value + rounding => {
-            sorted[below..].partition_point(|&other| other <= value + rounding)
+/// For each of the `values`, the number of `sorted` ones that are below it, in halves. Those that differ from it only by
+/// rounding count one half. The searches go in step, so that none waits for its own last comparison.
+fn half_ranks<const N: usize>(sorted: &[f64], values: [f64; N]) -> [usize; N] {
+    let rounding = values.map(|value| if value.is_finite() { 1e-11 * value.abs() } else { 0.0 });
+    let lows: [f64; N] = std::array::from_fn(|index| values[index] - rounding[index]);
+    let (mut below, mut left) = ([0; N], sorted.len() + 1);
+    while left > 1 {
+        let half = left / 2;
+        for (below, &low) in below.iter_mut().zip(&lows) {
+            *below = std::hint::select_unpredictable(sorted[*below + half - 1] < low, *below + half, *below);
         }
-        _ => 0,
-    };
-    (below as f64 + 0.5 * tied as f64) / sorted.len() as f64
+        left -= half;
+    }
+    std::array::from_fn(|index| {
+        let (rest, is_tied) =
+            (&sorted[below[index]..], |other: &f64| *other <= values[index] + rounding[index]);
+        let tied = match rest.get(1) {
+            Some(second) if is_tied(second) => rest.partition_point(is_tied),
+            _ => usize::from(rest.first().is_some_and(is_tied)),
+        };
+        2 * below[index] + tied
+    })
+}
+
+/// Replaces each of the `values` by a function of its [`half_ranks`].
+pub(crate) fn map_half_ranks(sorted: &[f64], values: &mut [f64], map: impl Fn(usize) -> f64) {
+    let (blocks, rest) = values.as_chunks_mut::<16>();
+    for block in blocks {
+        *block = half_ranks(sorted, *block).map(&map);
+    }
+    rest.iter_mut().for_each(|value| *value = map(half_ranks(sorted, [*value])[0]));
+}
+
+/// The share of the `sorted` values that are below `value`, with ties counting half.
+pub(crate) fn percentile(sorted: &[f64], value: f64) -> f64 {
+    half_ranks(sorted, [value])[0] as f64 / (2 * sorted.len()) as f64
+}
+
+/// The [`percentile`] of each of the `values`.
+pub(crate) fn percentiles_among(sorted: &[f64], mut values: Vec<f64>) -> Vec<f64> {
+    map_half_ranks(sorted, &mut values, |halves| halves as f64 / (2 * sorted.len()) as f64);
+    values
 }
 
 /// Each value's [`percentile`] among all of them.
 pub(crate) fn percentiles(values: &[f64]) -> Vec<f64> {
-    let sorted = sorted(values.iter().copied());
-    values.iter().map(|&value| percentile(&sorted, value)).collect()
+    percentiles_among(&sorted(values.iter().copied()), values.to_vec())
 }
 
 #[cfg(test)]
@@ -95,5 +125,13 @@ mod tests {
     #[test]
     fn ties_share_their_rank() {
         assert_eq!(percentiles(&[3.0, 1.0, 1.0 + 1e-15, f64::INFINITY]), [0.625, 0.25, 0.25, 0.875]);
+        let values: Vec<f64> = (-2..70).map(|value| f64::from(value) / 2.0).collect();
+        for len in 1..40 {
+            let known = sorted((0..len).map(|index| f64::from(index * index % 31)));
+            let halves =
+                |value: f64| known.iter().map(move |&own| f64::from(own < value) + f64::from(own <= value));
+            let counted: Vec<f64> = values.iter().map(|&value| mean(halves(value)) / 2.0).collect();
+            assert_eq!(percentiles_among(&known, values.clone()), counted);
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::deviates::{NORMAL_SCALE, ONE_BAD_IN};
 use crate::adjust::size;
 use crate::bags::{Bags, Row, median};
-use crate::runtime::statistics::{normal_quantile, percentile, sorted};
+use crate::runtime::statistics::{map_half_ranks, normal_quantile, sorted};
 use crate::runtime::{Job, Result, memory};
 
 /// A bag is measured by at most this many of its points, and ranks come from about the second number.
@@ -75,6 +75,15 @@ pub(super) fn of(job: &Job, bags: &Bags, prefix: &str) -> Result<Vec<Measurement
     Ok(measurements.into_iter().flatten().collect())
 }
 
+/// The normal score of each rank, in halves, among `count` values. A value beyond them all scores as the outermost.
+fn normal_scores(count: usize) -> Vec<f64> {
+    let mut scores: Vec<f64> =
+        (0..=count).map(|halves| normal_quantile(halves.max(1) as f64 / (2 * count) as f64)).collect();
+    let upper: Vec<f64> = scores[..count].iter().rev().map(|score| -score).collect();
+    scores.extend(upper);
+    scores
+}
+
 /// The level and spread of a feature's normal scores, which do not depend on its units or on any transform of it.
 fn of_feature(
     bags: &Bags,
@@ -83,29 +92,32 @@ fn of_feature(
     sample: &[Vec<Row>],
     sizes: &[f64],
 ) -> Vec<Measurement> {
-    let value = |row: &Row| bags.value(row.stored, feature);
+    let values: Vec<Vec<f64>> =
+        sample.iter().map(|rows| bags.column(feature, rows.iter().map(|row| row.stored))).collect();
     let moments_against = |is_good: &dyn Fn(usize) -> bool| {
         let each = RANKED_POINTS.div_ceil(bags.len());
         let good = (0..bags.len()).filter(|&bag| is_good(bag));
-        let ranked = sorted(good.flat_map(|bag| sample[bag].iter().take(each).map(value)));
-        let half = 0.5 / ranked.len() as f64;
-        let score = |row: &Row| normal_quantile(percentile(&ranked, value(row)).clamp(half, 1.0 - half));
-        let mut least = f64::INFINITY;
-        let moments = |rows: &Vec<Row>| {
-            let (scores, total): (Vec<f64>, f64) =
-                (rows.iter().map(score).collect(), rows.iter().map(|row| row.weight).sum());
-            least = scores.iter().copied().fold(least, f64::min);
-            let average = |of: &dyn Fn(f64) -> f64| {
-                rows.iter().zip(&scores).map(|(row, &score)| row.weight * of(score)).sum::<f64>() / total
-            };
-            let mean = average(&|score| score);
-            [mean, average(&|score| (score - mean).powi(2)), average(&|score| (score - mean).powi(4))]
+        let ranked = sorted(good.flat_map(|bag| values[bag].iter().take(each).copied()));
+        let (by_rank, mut least) = (normal_scores(ranked.len()), f64::INFINITY);
+        let moments = |(rows, values): (&Vec<Row>, &Vec<f64>)| {
+            let (mut scores, mut sums) = (values.clone(), [0.0; 4]);
+            map_half_ranks(&ranked, &mut scores, |halves| by_rank[halves]);
+            for (row, &score) in rows.iter().zip(&scores) {
+                (least, sums[0], sums[1]) =
+                    (least.min(score), sums[0] + row.weight, sums[1] + row.weight * score);
+            }
+            let mean = sums[1] / sums[0];
+            for (row, &score) in rows.iter().zip(&scores) {
+                let square = (score - mean).powi(2);
+                (sums[2], sums[3]) = (sums[2] + row.weight * square, sums[3] + row.weight * square * square);
+            }
+            [mean, sums[2] / sums[0], sums[3] / sums[0]]
         };
-        let moments: Vec<[f64; 3]> = sample.iter().map(moments).collect();
+        let moments: Vec<[f64; 3]> = sample.iter().zip(&values).map(moments).collect();
         (moments, least)
     };
     let mut distinct = Vec::new();
-    for value in sample.iter().flatten().map(value) {
+    for &value in values.iter().flatten() {
         if distinct.len() < 3 && !distinct.contains(&value) {
             distinct.push(value);
         }

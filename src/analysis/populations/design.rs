@@ -180,9 +180,7 @@ impl Design {
         // Single precision sets a floor of its own.
         let mut squares = [(self.freedom * (MODERATION * self.unit).max(1e-12)) as f32; LANES];
         for roots in left.iter() {
-            for (square, root) in squares.iter_mut().zip(roots) {
-                *square += root * root;
-            }
+            squares = std::array::from_fn(|lane| squares[lane] + roots[lane] * roots[lane]);
         }
         squares
     }

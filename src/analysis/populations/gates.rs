@@ -12,7 +12,7 @@ use super::search::{Found, Search};
 use super::seeds::{MOST_MARKERS, seeds};
 use super::{Definition, Finding, Gates, Inquiry, Searched};
 use crate::bags::Bags;
-use crate::runtime::statistics::{mean, percentile, sorted};
+use crate::runtime::statistics::{mean, percentiles_among, sorted};
 use crate::runtime::{Job, Result, memory};
 
 const MOST_POPULATIONS: usize = 10;
@@ -87,7 +87,7 @@ fn describe(job: &Job, bags: &Bags, grid: &Grid, populations: &[Population]) -> 
         let all = values(&grid.used);
         let profile = |population: &Population| {
             let own = values(&population.places);
-            [median(&own), mean(own.iter().map(|&value| percentile(&all, value)))]
+            [median(&own), mean(percentiles_among(&all, own))]
         };
         Ok((median(&all), populations.iter().map(profile).collect::<Vec<[f64; 2]>>()))
     })?;

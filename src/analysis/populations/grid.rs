@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::design::{LANES, Lanes};
 use super::thresholds::{MOST_THRESHOLDS, thresholds, valley};
 use crate::bags::Bags;
 use crate::runtime::statistics::{mean, sorted};
@@ -10,19 +9,6 @@ use crate::runtime::{Job, Result, memory, vectorised};
 
 /// As the highest level of a [`Band`], it sets no limit.
 pub(super) const TOP: u8 = MOST_THRESHOLDS as u8;
-
-/// For each byte, the positions of its set bits, and then zeros.
-static SET_BITS: [[u32; 8]; 256] = {
-    let (mut table, mut entry) = ([[0; 8]; 256], 0_usize);
-    while entry < 256 * 8 {
-        let (byte, bit) = (entry / 8, entry % 8);
-        if byte >> bit & 1 == 1 {
-            table[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u32;
-        }
-        entry += 1;
-    }
-    table
-};
 
 /// The points whose level of a marker is from `low` to `high`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -75,12 +61,12 @@ pub(super) struct Grid {
     /// The stored row at each place that is used.
     stored: Vec<usize>,
     /// The words of bits of each bag.
-    words: Vec<Range<usize>>,
+    pub(super) words: Vec<Range<usize>>,
     /// The places that are used, and those that are still searched.
     pub(super) used: Vec<u64>,
-    searched: Vec<u64>,
+    pub(super) searched: Vec<u64>,
     /// One over each bag's number of those.
-    scales: Vec<f32>,
+    pub(super) scales: Vec<f32>,
 }
 
 impl Grid {
@@ -139,7 +125,7 @@ impl Grid {
 
     /// One feature of the points at these places.
     pub(super) fn values(&self, bags: &Bags, feature: usize, chosen: &[u64]) -> Vec<f64> {
-        places(chosen).map(|place| bags.value(self.stored[place], feature)).collect()
+        bags.column(feature, places(chosen).map(|place| self.stored[place]).collect::<Vec<usize>>())
     }
 
     /// Searches these places no more.
@@ -151,7 +137,7 @@ impl Grid {
 
     /// Keeps those of the `chosen` places that are in all the `bands`.
     #[inline(always)]
-    fn narrow<'a>(&self, chosen: &mut [u64], bands: impl IntoIterator<Item = &'a Band>) {
+    pub(super) fn narrow<'a>(&self, chosen: &mut [u64], bands: impl IntoIterator<Item = &'a Band>) {
         let words = chosen.len();
         for band in bands {
             let above =
@@ -190,58 +176,6 @@ impl Grid {
         };
         self.words.iter().map(share).collect()
     }
-
-    /// Lists the searched points that are in all the `bands`.
-    #[inline(always)]
-    pub(super) fn list<'a>(&self, bands: impl IntoIterator<Item = &'a Band>, members: &mut Members) {
-        members.bits.clone_from(&self.searched);
-        self.narrow(&mut members.bits, bands);
-        let Members { bits, places, ends } = members;
-        places.resize(64 * bits.len(), 0);
-        ends.clear();
-        let (places, mut end) = (&mut places[..], 0);
-        for own in &self.words {
-            for word in own.clone().filter(|&word| bits[word] != 0) {
-                // Eight places are written whatever the byte, since a loop over its bits would end unpredictably.
-                for (index, byte) in bits[word].to_le_bytes().into_iter().enumerate() {
-                    let (first, own) = ((64 * word + 8 * index) as u32, SET_BITS[usize::from(byte)]);
-                    for (place, bit) in places[end..end + 8].iter_mut().zip(own) {
-                        *place = first + bit;
-                    }
-                    end += byte.count_ones() as usize;
-                }
-            }
-            ends.push(end);
-        }
-    }
-
-    /// Each bag's share of its searched points that are `members`, and are at or below each level of the marker.
-    #[inline(always)]
-    pub(super) fn cumulate(&self, members: &Members, marker: usize, shares: &mut [Lanes]) {
-        let (levels, mut start) = (&self.markers[marker].levels, 0);
-        for ((shares, &end), scale) in shares.iter_mut().zip(&members.ends).zip(&self.scales) {
-            let (mut counts, mut total) = ([0_i32; LANES], 0);
-            for &place in &members.places[start..end] {
-                counts[usize::from(levels[place as usize]) % LANES] += 1;
-            }
-            for count in &mut counts {
-                total += *count;
-                *count = total;
-            }
-            for (share, count) in shares.iter_mut().zip(counts) {
-                *share = count as f32 * scale;
-            }
-            start = end;
-        }
-    }
-}
-
-/// The places of some points, and where each bag's end among them.
-#[derive(Default)]
-pub(super) struct Members {
-    bits: Vec<u64>,
-    places: Vec<u32>,
-    ends: Vec<usize>,
 }
 
 #[inline(always)]

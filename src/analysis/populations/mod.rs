@@ -8,6 +8,7 @@ mod gates;
 mod grid;
 mod items;
 mod kinds;
+mod members;
 mod null;
 mod report;
 mod rule;

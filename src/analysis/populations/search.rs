@@ -7,7 +7,8 @@ use ndarray::s;
 
 use super::candidates::{Candidates, strongest};
 use super::design::{Contrast, Design, Fit, LANES, Lanes, combine};
-use super::grid::{Band, Gate, Grid, Members, TOP};
+use super::grid::{Band, Gate, Grid, TOP};
+use super::members::{Members, Totals};
 use super::seeds::MOST_MARKERS;
 use crate::runtime::{GoOn, Job, Result, vectorised};
 
@@ -35,6 +36,7 @@ pub(super) struct Search<'a> {
     design: &'a Design,
     seeds: &'a [Vec<Gate>; MOST_MARKERS],
     candidates: Candidates,
+    totals: Totals,
 }
 
 impl<'a> Search<'a> {
@@ -47,7 +49,7 @@ impl<'a> Search<'a> {
         let all: Vec<&Gate> = seeds.iter().flatten().collect();
         let candidates =
             Candidates::new(job, design, all.len(), |seed, shares| grid.shares(all[seed], shares))?;
-        Ok(Self { grid, design, seeds, candidates })
+        Ok(Self { grid, design, seeds, candidates, totals: Totals::new(job, grid)? })
     }
 
     /// For each labelling, the best gate of each size. It is empty if there is none.
@@ -115,7 +117,7 @@ impl Tuner<'_> {
             }
             let others = || gate.iter().filter(|band| band.marker != gate[index].marker);
             let seconds = others().filter(|band| band.limits() == 2).count();
-            vectorised!(_simd => self.search.grid.list(others(), &mut self.members));
+            vectorised!(_simd => self.members.list(self.search.grid, others()));
             let Some((band, own)) = self.best_band(gate[index], seconds, &contrasts[target]) else { return };
             settled = if band == gate[index] { settled + 1 } else { 1 };
             (gate[index], fit) = (band, own);
@@ -126,7 +128,7 @@ impl Tuner<'_> {
     }
 
     fn grow(&mut self, gate: &Gate, contrast: &Contrast) -> Option<Gate> {
-        vectorised!(_simd => self.search.grid.list(gate, &mut self.members));
+        vectorised!(_simd => self.members.list(self.search.grid, gate));
         let go_on = self.go_on;
         let unused =
             (0..self.search.grid.markers.len()).filter(|&new| gate.iter().all(|band| band.marker != new));
@@ -157,9 +159,9 @@ impl Tuner<'_> {
 
     /// The best band that moves one end of `band`, among the members. Their gate has `seconds` bands with two limits.
     fn best_band(&mut self, band: Band, seconds: usize, contrast: &Contrast) -> Option<(Band, Fit)> {
-        let Search { grid, design, .. } = self.search;
+        let Search { grid, design, totals, .. } = self.search;
         let [lows, highs] = vectorised!(_simd => {
-            grid.cumulate(&self.members, band.marker, &mut self.cumulated);
+            self.members.cumulate(grid, totals, band.marker, &mut self.cumulated);
             for (shares, cumulated) in self.shares.iter_mut().zip(&self.cumulated) {
                 let upto = cumulated[usize::from(band.high)];
                 shares[0] = upto;
