@@ -43,7 +43,26 @@ enum Lack {
 }
 
 impl Table {
-    /// `count` is the number of all bags.
+    /// `count` is the number of all bags. The references' `summaries` have no rows if the view is yet to adopt them.
+    fn new(
+        count: usize,
+        references: &[usize],
+        summaries: Array2<f64>,
+        others: &[usize],
+        of_others: Option<Array2<f64>>,
+    ) -> Result<Self> {
+        let mut table = Self { rows: Array2::zeros((0, 0)), lacks: Lack::All };
+        if summaries.nrows() > 0 {
+            table.place(count, references, summaries)?;
+            table.lacks = if others.is_empty() { Lack::Nothing } else { Lack::AllButReferences };
+        }
+        if let Some(rows) = of_others {
+            table.place(count, others, rows)?;
+            table.lacks = Lack::Nothing;
+        }
+        Ok(table)
+    }
+
     fn place(&mut self, count: usize, positions: &[usize], rows: Array2<f64>) -> Result<()> {
         if positions.len() == count {
             self.rows = rows;
@@ -120,7 +139,7 @@ impl Draft {
         // The samples of many more bags than the references could outgrow memory.
         let samples = samples.filter(|_| count <= specification.reference_bags.saturating_mul(2));
 
-        let (mut sources, mut by_source, mut panels) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut sources, mut known, mut panels) = (Vec::new(), Vec::new(), Vec::new());
         let parts: Vec<Bags> = bags.parts().collect();
         for (panel, (part, training)) in parts.iter().zip(training.parts()).enumerate() {
             let specification = &of_part(specification, bags, part)?;
@@ -147,28 +166,30 @@ impl Draft {
                     )
                 });
                 let (view, summaries) = fitted.map_err(|cause| part.in_panel(cause))?;
-                let mut table = Table { rows: Array2::zeros((0, 0)), lacks: Lack::All };
-                if summaries.nrows() > 0 {
-                    table.place(count, &references, summaries)?;
-                    table.lacks = if others.is_empty() { Lack::Nothing } else { Lack::AllButReferences };
-                }
+                let mut of_others = None;
                 // A view that needed only the references' sample needs no more of the other bags.
-                if let (Some(sample), Lack::AllButReferences, false) =
-                    (&sample, table.lacks, thinned || encoded)
-                {
+                let sample_suffices = summaries.nrows() > 0 && !(others.is_empty() || thinned || encoded);
+                if let Some(sample) = sample.as_ref().filter(|_| sample_suffices) {
                     let input = Input::outline(
                         part.subset(job, &others)?.offsets(),
                         sample.subset(job, &others)?,
                         inputs.seed,
                     );
-                    table.place(count, &others, job.part(0.0, 0.0, || view.summarise(engine, &input))?)?;
-                    table.lacks = Lack::Nothing;
+                    of_others = Some(job.part(0.0, 0.0, || view.summarise(engine, &input))?);
                 }
                 sources.push(Source { choice, panel, thinned, view });
-                by_source.push(table);
+                known.push((summaries, of_others));
             }
             panels.push(Panel { name: part.panel_name().unwrap_or_default().to_owned(), inputs });
         }
+        if !others.is_empty() {
+            // The kernel matrices are made after the long pass over the bags, which is too late to refuse them.
+            let summaries: usize = known.iter().map(|(summaries, _)| summaries.ncols()).sum();
+            let width = summaries + specification.kernel_matrices() * references.len();
+            memory::probe::<f64>(rows.len(), width, "the bags' summaries and kernels")?;
+        }
+        let table = |(summaries, of_others)| Table::new(count, &references, summaries, &others, of_others);
+        let by_source = known.into_iter().map(table).collect::<Result<_>>()?;
         let inputs = if bags.has_panels() { Inputs::of_panels(&panels) } else { panels.remove(0).inputs };
         let representation = Representation { inputs, panels, sources, codings: Coding::fit_all(&training) };
         Ok(Self { representation, references, keys, by_source })

@@ -423,6 +423,11 @@ impl Specification {
             || (self.outers.is_none() && self.outer_bandwidths.is_none() && !self.learner.is_local())
     }
 
+    /// How many matrices of bags × reference bags a fit holds at once. A blend of weighted views has a cross-fitted copy.
+    pub(super) fn kernel_matrices(&self) -> usize {
+        1 + usize::from(self.select && self.views.len() > 1)
+    }
+
     /// Whether any kernel between the bags of a view of this kind is not linear.
     pub(super) fn bends(&self, kind: &Kind) -> bool {
         self.outers

@@ -44,6 +44,15 @@ fn too_many_bags() {
 }
 
 #[test]
+fn kernel_matrices_that_cannot_fit_are_refused_before_the_bags_are_compared() {
+    let (many, labels) = (bags(6000, 1), classes(6000));
+    let few_landmarks = options!(landmark_bags = 100);
+    refused(ErrorKind::Memory, &["summaries and kernels", "6000 x"], |context| {
+        context.fit_model(&many, &labels, None, &few_landmarks)
+    });
+}
+
+#[test]
 fn too_many_items_kernels_or_terms() {
     let counts = Counts::Triplets { shape: (1, 1 << 32), bags: &[0], items: &[0], counts: None };
     refused(ErrorKind::Memory, &["4294967295 items"], |context| {
