@@ -23,12 +23,20 @@ const MOST_LEVELS: usize = 500;
 const ITEMS: usize = 64;
 
 /// The same bags, with each numeric covariate that counts from one, or that no curve fits, marked as categories.
-pub(crate) fn marked(job: &Job, bags: &Bags, targets: &Array2<f64>, groups: &[Vec<usize>]) -> Result<Bags> {
+pub(crate) fn marked(
+    job: &Job,
+    bags: &Bags,
+    targets: Option<&Array2<f64>>,
+    groups: &[Vec<usize>],
+) -> Result<Bags> {
     let (mut marked, mut of_points) = (bags.clone(), Vec::new());
     for covariate in bags.covariates() {
         let Column::Numbers(numbers) = &covariate.values else { continue };
         let Some(test) = LackOfFit::new(job, &marked, numbers, groups)? else { continue };
-        let mut is_numbered = count_from_one(numbers) || test.p_value(targets)? <= ALPHA / 2.0;
+        let mut is_numbered = count_from_one(numbers);
+        if let Some(targets) = targets.filter(|_| !is_numbered) {
+            is_numbered = test.p_value(targets)? <= ALPHA / 2.0;
+        }
         if !is_numbered && of_points.is_empty() {
             of_points = summaries(job, bags)?;
         }
@@ -40,6 +48,26 @@ pub(crate) fn marked(job: &Job, bags: &Bags, targets: &Array2<f64>, groups: &[Ve
         }
     }
     Ok(marked)
+}
+
+/// [`marked`] confounders, for a call that has no labels or groups. There a misfit is ambiguous: the bags that share an age
+/// may be one patient's, and categories would remove all differences between patients.
+pub(crate) fn marked_without_groups(job: &Job, bags: &Bags) -> Result<Bags> {
+    let alone: Vec<Vec<usize>> = (0..bags.len()).map(|bag| vec![bag]).collect();
+    let mut certain = bags.clone();
+    for confounder in marked(job, bags, None, &alone)?.confounders().into_iter().filter(|own| own.is_numbered)
+    {
+        if matches!(&confounder.values, Column::Numbers(numbers) if count_from_one(numbers)) {
+            certain = certain.with_covariate(confounder.clone());
+        } else {
+            job.warn(&format!(
+                "only a smooth effect of \"{}\" is removed, but bags that share a value of it are more alike than that \
+                 explains; if its numbers name batches, give them as text",
+                confounder.name
+            ));
+        }
+    }
+    Ok(certain)
 }
 
 /// Whether the values are 1, 2, 3 and so on, or that from 0. Batches of two or three bags give the test little power.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use crate::adjust::confounders;
+use crate::adjust::{confounders, numbered};
 use crate::bags::Bags;
 use crate::encoder::Encoder;
 use crate::engine::Engine;
@@ -35,6 +35,7 @@ pub(crate) fn map(
         geometry.products[(bag, column)] -= geometry.rows.biases[bag];
     }
     let mut centred = memory::rows_of(&geometry.products, &cohort.references)?;
+    let bags = &numbered::marked_without_groups(job, bags)?;
     let confounders = bags.confounders();
     let basis =
         (!confounders.is_empty()).then(|| confounders::basis_of(job, bags, &confounders)).transpose()?;

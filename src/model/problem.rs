@@ -114,7 +114,7 @@ impl Problem {
             copies::warn(job, bags, &copies);
             problem.groups = joined;
         }
-        *bags = numbered::marked(job, bags, problem.outcome.targets(), &problem.groups)?;
+        *bags = numbered::marked(job, bags, Some(problem.outcome.targets()), &problem.groups)?;
         if !bags.confounders().is_empty() {
             problem.confounders = Some(confounders::basis_of(job, bags, &bags.confounders())?.into());
             let variance = |targets: &Array2<f64>| targets.var_axis(Axis(0), 0.0).sum();

@@ -130,6 +130,32 @@ fn numbered_batches_are_held_fixed_as_categories() {
 }
 
 #[test]
+fn a_map_takes_batches_that_count_from_one_as_categories_and_names_an_ambiguous_number() {
+    let (lab, mut random, warnings) = (Lab::new(), Random::new(24), Warnings::default());
+    for (batches, first) in [(8, 1), (12, 0), (20, 1)] {
+        // The batches have unequal sizes.
+        let (effects, batch) = (random.matrix(batches, 2), |bag: usize| bag % 47 % batches);
+        let cloud = random.cloud(&[20; 60], 2);
+        let bags = lab.bags(&cloud.map(|bag, _, column, value| value + effects[(batch(bag), column)]));
+        let distances = |confounder: Labels| {
+            let bags = lab.0.with_confounder(&bags, "plate", &confounder).unwrap();
+            let report = lab.0.map_bags(&bags, None, &warnings.listen(options!(distances = true))).unwrap();
+            report.numbers("distances").unwrap().to_vec()
+        };
+        let as_text = distances(Labels::texts((0..60).map(|bag| batch(bag).to_string())));
+        let gap_from = |first: usize| {
+            let numbers: Vec<f64> = (0..60).map(|bag| (first + batch(bag)) as f64).collect();
+            let own = distances(Labels::numbers(&numbers));
+            own.iter().zip(&as_text).fold(0.0, |most, (own, text)| (own - text).abs().max(most))
+        };
+        assert!(gap_from(first) < 1e-6);
+        assert_eq!(warnings.take(), "");
+        // These could be the ages of patients with several samples each.
+        assert!(gap_from(40) > 0.01 && warnings.take().contains("smooth effect of \"plate\""));
+    }
+}
+
+#[test]
 fn an_age_in_whole_years_stays_a_curve_though_each_patient_has_several_samples() {
     let (lab, mut random, mut as_categories) = (Lab::new(), Random::new(22), 0);
     for _ in 0..20 {
