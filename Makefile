@@ -10,7 +10,7 @@ link_to = -L$(1) -ldistkern -Wl,-rpath,$(abspath $(1)) -lm -pthread
 LINK := $(call link_to,$(BUILD))
 COMPILE_C = mkdir -p $(@D) && $(CC) -std=c11 $(WARNINGS) $(CFLAGS) -Iinclude $< -o $@ $(LINK)
 
-.PHONY: library demo evaluate reproduce study bench bench-counts generated test test-rust test-c lint lint-rust lint-layers lint-generated lint-python clean
+.PHONY: library demo evaluate reproduce study bench bench-counts fresh-generated generated test test-rust test-c lint lint-rust lint-layers lint-generated lint-python clean
 
 library:
 	$(CARGO) build --release --locked
@@ -42,13 +42,18 @@ bench: library
 bench-counts: library
 	$(PYTHON) benches/counts.py "$(DATA)"
 
-# Rewrites the committed files that are made from the source. A context is never const in the C ABI,
-# which cbindgen cannot be told.
-generated:
-	$(CBINDGEN) --quiet --config cbindgen.toml --output include/distkern.h src/lib.rs
-	sed 's/const dk_context/dk_context/' include/distkern.h > include/distkern.h.new
-	mv include/distkern.h.new include/distkern.h
-	$(CARGO) run --release --locked --quiet --example print_options > docs/options.md
+# Makes the header and the page of options in the build folder, since other targets may be reading the committed ones.
+# A context is never const in the C ABI, which cbindgen cannot be told.
+FRESH := $(BUILD)/generated
+fresh-generated:
+	@mkdir -p $(FRESH)
+	$(CBINDGEN) --quiet --config cbindgen.toml --output $(FRESH)/cbindgen.h src/lib.rs
+	sed 's/const dk_context/dk_context/' $(FRESH)/cbindgen.h > $(FRESH)/distkern.h
+	$(CARGO) run --release --locked --quiet --example print_options > $(FRESH)/options.md
+
+generated: fresh-generated
+	cp $(FRESH)/distkern.h include/
+	cp $(FRESH)/options.md docs/
 
 test: test-rust test-c demo
 
@@ -63,8 +68,9 @@ test-c: $(C_SUITES)
 
 lint: lint-rust lint-layers lint-generated lint-python
 
-lint-generated: generated
-	git diff --exit-code -- include/distkern.h docs/options.md
+lint-generated: fresh-generated
+	@diff -u include/distkern.h $(FRESH)/distkern.h && diff -u docs/options.md $(FRESH)/options.md || \
+	    { echo "a generated file is stale: run make generated" >&2; exit 1; }
 
 lint-rust:
 	$(CARGO) fmt --check

@@ -25,10 +25,11 @@ else
 endif
 
 # The fibers jump between stacks, which the two hardening features take for an attack.
+# The emulator runs only where it is built, so it may use this CPU's vectors, but it must not fuse what the kernels do not.
 $(EMULATOR): $(wildcard tests/emulator/* kernels/*.cu kernels/*.cuh kernels/*.inc)
 	@mkdir -p $(@D)
-	$(CXX) -std=c++17 $(WARNINGS) -O2 -U_FORTIFY_SOURCE -fcf-protection=none -fno-strict-aliasing -fPIC -shared \
-	    -Wl,-Bsymbolic tests/emulator/driver.cpp -o $@ -ldl -pthread
+	$(CXX) -std=c++17 $(WARNINGS) -O2 -march=native -ffp-contract=off -U_FORTIFY_SOURCE -fcf-protection=none \
+	    -fno-strict-aliasing -fPIC -shared -Wl,-Bsymbolic tests/emulator/driver.cpp -o $@ -ldl -pthread
 
 $(BUILD)/c/tests/gpu/host $(BUILD)/c/tests/gpu/counts: private LINK += -ldl
 

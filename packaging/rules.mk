@@ -24,8 +24,8 @@ HAS_R := $(shell command -v Rscript)
 HAS_JULIA := $(shell command -v $(JULIA))
 HAS_PYTHON = $(shell $(TEST_PYTHON) -c 'import cffi, numpy; print("yes")' 2>/dev/null)
 
-# Under `make -j`, the R package is installed before any suite copies or loads it.
-test-r test-manual-r: $(if $(HAS_R),r-library)
+# Under `make -j`, the R package is installed before anything copies or loads it.
+lint-r test-r test-manual-r: $(if $(HAS_R),r-library)
 
 test: test-exchange
 test-exchange: $(BUILD)/c/tests/exchange/exchange $(BUILD)/cpp/tests/exchange/exchange \
@@ -33,7 +33,7 @@ test-exchange: $(BUILD)/c/tests/exchange/exchange $(BUILD)/cpp/tests/exchange/ex
 	tests/exchange/run.sh C $(word 1,$^) C++ $(word 2,$^) \
 	    $(if $(HAS_R),R '$(RSCRIPT) tests/exchange/exchange.R') \
 	    $(if $(HAS_PYTHON),Python '$(WITH_PACKAGE) $(TEST_PYTHON) tests/exchange/exchange.py') \
-	    $(if $(HAS_JULIA),Julia '$(RUN_JULIA) --project=bindings/julia tests/exchange/exchange.jl')
+	    $(if $(HAS_JULIA),Julia '$(CHECKED_JULIA) --project=bindings/julia tests/exchange/exchange.jl')
 	@test -n "$(HAS_R)" || $(call skip,exchange with R,R)
 	@test -n "$(HAS_JULIA)" || $(call skip,exchange with Julia,Julia)
 	@test -n "$(HAS_PYTHON)" || $(call skip,exchange with Python,Python with NumPy and cffi)

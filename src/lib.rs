@@ -27,8 +27,15 @@ mod api;
 mod bags;
 mod encoder;
 mod engine;
+#[cfg(not(test))]
 #[allow(unsafe_code)]
 mod ffi;
+// The exports would pull the whole library into the unit tests, and more than double their build. The C suites test them.
+#[cfg(test)]
+#[allow(dead_code, non_camel_case_types, unsafe_code)]
+mod ffi {
+    mod guard;
+}
 mod gram;
 mod kernel;
 mod learner;

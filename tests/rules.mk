@@ -27,7 +27,7 @@ CHECKED := target/checked/release
 checked-library: library
 	test -d $(CHECKED) || { mkdir -p $(CHECKED) && cp -Rp $(addprefix $(BUILD)/,.fingerprint build deps) $(CHECKED); }
 	$(CARGO) rustc --release --locked --target-dir $(dir $(CHECKED)) --lib --crate-type cdylib \
-	    --config profile.release.package.ndarray.debug-assertions=true -- -C debug-assertions -C overflow-checks -C opt-level=1
+	    --config profile.release.package.ndarray.debug-assertions=true -- -C debug-assertions -C overflow-checks -C opt-level=1 -C lto=off
 
 $(CHECKED)/c/%: LINK := $(call link_to,$(CHECKED))
 $(CHECKED)/c/%: %.c include/distkern.h checked-library

@@ -4,6 +4,8 @@ JULIA ?= julia
 JULIA_DEPOT := $(abspath target/julia)
 JULIA_REGISTRY := $(JULIA_DEPOT)/registries/Empty/Registry.toml
 RUN_JULIA := JULIA_DEPOT_PATH="$(JULIA_DEPOT):" JULIA_PKG_OFFLINE=true JULIA_PKG_PRECOMPILE_AUTO=0 $(JULIA) --startup-file=no
+# The flags under which test-julia runs. With any others, the package would be precompiled again.
+CHECKED_JULIA := $(RUN_JULIA) --check-bounds=yes -O0
 
 .PHONY: test-julia test-julia-extensions test-julia-newest test-julia-install test-julia-source bench-julia lint-julia
 

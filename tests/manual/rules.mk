@@ -53,7 +53,7 @@ r-examples: $(R_EXAMPLES) r-library
 	@$(call run_each,$(RSCRIPT),$(R_EXAMPLES))
 
 test-manual-julia: $(JULIA_EXAMPLES) $(JULIA_REGISTRY) library
-	@$(if $(HAS_JULIA),$(call run_each,$(RUN_JULIA) --project=$(abspath bindings/julia),$(JULIA_EXAMPLES)),$(call skip,$@,Julia))
+	@$(if $(HAS_JULIA),$(call run_each,$(CHECKED_JULIA) --project=$(abspath bindings/julia),$(JULIA_EXAMPLES)),$(call skip,$@,Julia))
 
 test-manual-python: $(PYTHON_EXAMPLES) library
 	@$(call with_python,$(PYTHON_EXTRAS),$(call run_each,$(WITH_PACKAGE) MPLBACKEND=agg $(TEST_PYTHON),$(PYTHON_EXAMPLES)))
